@@ -1,0 +1,1 @@
+//! File formats and hashes that other programs define.

@@ -1,0 +1,5 @@
+//! MapReduce as small Unix filters. Each module imports only those below it in
+//! `docs/architecture.md`.
+
+pub mod format;
+pub mod runtime;
