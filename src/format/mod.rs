@@ -1,1 +1,4 @@
 //! File formats and hashes that other programs define.
+
+pub mod codec;
+mod read;

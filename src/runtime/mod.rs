@@ -1,1 +1,3 @@
 //! Threads, memory and spills.
+
+pub mod pool;

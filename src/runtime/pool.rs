@@ -1,0 +1,78 @@
+//! Jobs run on several threads, with results in the order of submission.
+
+use std::collections::VecDeque;
+use std::thread;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Starts no thread until two jobs wait at once, so small work costs none.
+pub struct OrderedPool<T> {
+    threads: usize,
+    started: usize,
+    submitted: Sender<Job>,
+    waiting: Receiver<Job>,
+    results: VecDeque<Receiver<T>>,
+}
+
+impl<T: Send + 'static> OrderedPool<T> {
+    /// With one thread, every job runs in the caller of [`Self::pop`].
+    pub fn new(threads: usize) -> Self {
+        let (submitted, waiting) = unbounded();
+        Self {
+            threads,
+            started: 0,
+            submitted,
+            waiting,
+            results: VecDeque::new(),
+        }
+    }
+
+    /// Whether every thread has work. Popping while this holds bounds the memory.
+    pub fn is_full(&self) -> bool {
+        let spare = if self.threads > 1 {
+            self.threads / 2 + 1
+        } else {
+            0
+        };
+        self.results.len() >= self.threads.max(1) + spare
+    }
+
+    pub fn push(&mut self, job: impl FnOnce() -> T + Send + 'static) {
+        let (done, result) = bounded(1);
+        self.results.push_back(result);
+        // The result has no taker once the pool is dropped.
+        let job = Box::new(move || drop(done.send(job())));
+        self.submitted.send(job).expect("the pool holds a receiver");
+
+        let wanted = self.threads.min(self.results.len());
+        while wanted > 1 && self.started < wanted {
+            let waiting = self.waiting.clone();
+            let work = move || waiting.iter().for_each(|job| job());
+            if thread::Builder::new().spawn(work).is_err() {
+                self.threads = self.started;
+                break;
+            }
+            self.started += 1;
+        }
+    }
+
+    /// Waits for the result of the oldest job; `None` when no job is left.
+    pub fn pop(&mut self) -> Option<T> {
+        let result = self.results.pop_front()?;
+        if self.started == 0
+            && let Ok(job) = self.waiting.try_recv()
+        {
+            job();
+        }
+        Some(result.recv().expect("a worker panicked"))
+    }
+}
+
+impl<T> Drop for OrderedPool<T> {
+    /// Cancels the jobs that have not begun.
+    fn drop(&mut self) {
+        self.waiting.try_iter().for_each(drop);
+    }
+}
