@@ -2,3 +2,5 @@
 
 pub mod codec;
 mod read;
+pub mod seq;
+pub mod writable;

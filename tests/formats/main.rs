@@ -2,4 +2,6 @@
 
 mod codecs;
 mod pool;
+mod seq;
 mod support;
+mod writable;
