@@ -2,4 +2,6 @@
 //! `docs/architecture.md`.
 
 pub mod format;
+pub mod record;
 pub mod runtime;
+pub mod sys;

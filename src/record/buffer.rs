@@ -1,0 +1,277 @@
+//! Byte buffers with slack after the data. A short field is then copied or loaded with one
+//! fixed-size move, where an exact copy would cost a call and a mispredicted branch.
+
+use std::io;
+use std::ops::{Deref, DerefMut, Range};
+
+/// Spare bytes kept after a buffer's data: a vector, and one more for looking ahead.
+const SLACK: usize = 128;
+
+/// Some bytes, along with whatever follows them in memory.
+#[derive(Clone, Copy, Default)]
+pub struct Span<'a> {
+    onward: &'a [u8],
+    len: usize,
+}
+
+impl<'a> Span<'a> {
+    /// The `range` of `memory`.
+    #[inline(always)]
+    pub fn within(memory: &'a [u8], range: Range<usize>) -> Self {
+        Span {
+            onward: &memory[range.start..],
+            len: range.end - range.start,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.onward[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        debug_assert!(range.end <= self.len);
+        Span::within(self.onward, range)
+    }
+
+    #[inline(always)]
+    pub fn skip(self, count: usize) -> Self {
+        self.slice(count..self.len)
+    }
+
+    /// The first `N` bytes. Those past the end of the span are arbitrary.
+    #[inline(always)]
+    pub fn head<const N: usize>(self) -> [u8; N] {
+        #[cold]
+        fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+            let mut head = [0; N];
+            head[..bytes.len()].copy_from_slice(bytes);
+            head
+        }
+        self.onward
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| padded(self.onward))
+    }
+
+    /// The first 8 bytes as a little-endian number, with zeros past the end of the span.
+    #[inline(always)]
+    pub fn word(self) -> u64 {
+        const MASKS: [u64; 9] = {
+            let mut masks = [u64::MAX; 9];
+            let mut len = 0;
+            while len < 8 {
+                masks[len] = (1 << (8 * len)) - 1;
+                len += 1;
+            }
+            masks
+        };
+        u64::from_le_bytes(self.head()) & MASKS[self.len.min(8)]
+    }
+}
+
+impl<'a> From<&'a [u8]> for Span<'a> {
+    #[inline(always)]
+    fn from(bytes: &'a [u8]) -> Self {
+        Span {
+            onward: bytes,
+            len: bytes.len(),
+        }
+    }
+}
+
+/// A growable run of bytes, made to be cleared and used again.
+#[derive(Default, Clone)]
+pub struct Buffer {
+    /// Empty, or at least `SLACK` longer than `len`.
+    memory: Vec<u8>,
+    len: usize,
+}
+
+impl Buffer {
+    pub fn capacity(&self) -> usize {
+        self.memory.len()
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    #[inline(always)]
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    pub fn remove_front(&mut self, count: usize) {
+        if count > 0 {
+            self.copy_within(count.., 0);
+            self.len -= count;
+        }
+    }
+
+    /// Room for at least `count` more bytes, to be filled and then claimed by `advance`.
+    #[inline(always)]
+    pub fn room(&mut self, count: usize) -> &mut [u8] {
+        if self.len + count + SLACK > self.memory.len() {
+            self.grow(count);
+        }
+        &mut self.memory[self.len..]
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, count: usize) {
+        // Fresh zeroed pages cost nothing until they are touched; `resize` would touch them all.
+        let mut memory = vec![0; (self.len + count + SLACK).max(self.memory.len() / 2 * 3)];
+        memory[..self.len].copy_from_slice(self);
+        self.memory = memory;
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self, count: usize) {
+        self.len += count;
+        debug_assert!(self.len + SLACK <= self.memory.len());
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, byte: u8) {
+        self.room(1)[0] = byte;
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.room(bytes.len())[..bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len();
+    }
+
+    /// Like `append`, and much faster for short spans.
+    #[inline(always)]
+    pub fn put(&mut self, span: Span) {
+        copy_with_overrun(self.room(span.len), span);
+        self.len += span.len;
+    }
+
+    /// Adds `span` and the separator or line ending after it.
+    #[inline(always)]
+    pub fn put_then(&mut self, span: Span, ending: u8) {
+        let room = self.room(span.len + 1);
+        copy_with_overrun(room, span);
+        room[span.len] = ending;
+        self.len += span.len + 1;
+    }
+
+    /// Turns the separator written last into a line ending.
+    #[inline(always)]
+    pub fn end_line(&mut self) {
+        self.memory[self.len - 1] = b'\n';
+    }
+
+    #[inline]
+    pub fn put_integer(&mut self, value: impl itoa::Integer) {
+        self.append(itoa::Buffer::new().format(value).as_bytes());
+    }
+
+    /// Adds `value` seven bits to a byte, lowest first; [`take_varint`] reads it back.
+    #[inline(always)]
+    pub fn put_varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.push(value as u8);
+    }
+
+    #[inline(always)]
+    pub fn span(&self, range: Range<usize>) -> Span<'_> {
+        Span::within(&self.memory, range)
+    }
+
+    #[inline(always)]
+    pub fn whole(&self) -> Span<'_> {
+        self.span(0..self.len)
+    }
+
+    /// The data and the slack after it, for code that loads whole vectors.
+    #[inline(always)]
+    pub fn with_slack(&self) -> &[u8] {
+        &self.memory
+    }
+}
+
+#[inline(always)]
+fn copy_with_overrun(room: &mut [u8], span: Span) {
+    if span.len <= 64
+        && let Some(head) = span.onward.first_chunk::<64>()
+        && let Some(target) = room.first_chunk_mut::<64>()
+    {
+        target[..16].copy_from_slice(&head[..16]);
+        if span.len > 16 {
+            target[16..].copy_from_slice(&head[16..]);
+        }
+    } else {
+        room[..span.len].copy_from_slice(span.bytes());
+    }
+}
+
+/// Reads what [`Buffer::put_varint`] wrote at `at`, and moves `at` past it. For our own data only.
+#[inline(always)]
+pub fn take_varint(bytes: &[u8], at: &mut usize) -> u64 {
+    let (mut value, mut shift) = (0, 0);
+    loop {
+        let byte = bytes[*at];
+        *at += 1;
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return value;
+        }
+        shift += 7;
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        &self.memory[..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.memory[..self.len]
+    }
+}
+
+impl From<&[u8]> for Buffer {
+    fn from(bytes: &[u8]) -> Self {
+        let mut buffer = Buffer::default();
+        buffer.append(bytes);
+        buffer
+    }
+}
+
+impl io::Write for Buffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.append(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,298 @@
+//! Field names and field lists, and their resolution to positions.
+
+use std::str::FromStr;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::{Buffer, Row, Rows, Span, Usage, excerpt};
+use crate::usage;
+
+/// The highest field number that a list may name.
+const MAX_FIELD: usize = 1_000_000;
+
+pub type Names = Vec<Vec<u8>>;
+
+/// What is known of the fields before the records are read.
+#[derive(Clone, Default)]
+pub struct Schema {
+    pub names: Option<Names>,
+    /// The number of fields in the header, or else in the first record.
+    pub width: usize,
+    /// A header was expected, but the input is empty. Any name will then do: no record has it.
+    pub is_void: bool,
+    /// The number of the header's line, and the first few lines after it, for hints.
+    pub context: (u64, Vec<Vec<u8>>),
+}
+
+fn loosely(name: &[u8]) -> Vec<u8> {
+    name.trim().to_lowercase()
+}
+
+impl Schema {
+    pub fn named(names: Names) -> Self {
+        Schema {
+            width: names.len(),
+            names: Some(names),
+            ..Schema::default()
+        }
+    }
+
+    /// The header's name for a field; failing that, `f` and its number.
+    pub fn name(&self, field: usize) -> Vec<u8> {
+        let name = self.names.as_ref().and_then(|names| names.get(field));
+        name.cloned()
+            .unwrap_or_else(|| format!("f{}", field + 1).into_bytes())
+    }
+
+    /// The position, from 0, of the field with this number or name.
+    pub fn find(&self, field: &str) -> Result<usize> {
+        match field.trim().parse::<usize>() {
+            // A number past the last field can only mean a name, such as a year.
+            Ok(number) if (number == 0 || number > self.width) && self.has_name(field) => {
+                self.find_name(field)
+            }
+            Ok(0) => usage!("fields are numbered from 1"),
+            Ok(number) if number > MAX_FIELD => usage!("field numbers go up to {MAX_FIELD}"),
+            Ok(number) => Ok(number - 1),
+            Err(_) => self.find_name(field),
+        }
+    }
+
+    /// The position of the field with this name: exactly, else ignoring case and outer spaces.
+    pub fn find_name(&self, name: &str) -> Result<usize> {
+        match self.matches(name)[..] {
+            [field] => Ok(field),
+            [] if self.is_void => Ok(0),
+            [] => usage!("no field is named {name:?}: {}", self.why_unknown(name)),
+            ref fields => {
+                let numbers = fields.iter().map(|field| field + 1).join(" and ");
+                usage!("fields {numbers} are each named {name:?}: give the number")
+            }
+        }
+    }
+
+    fn has_name(&self, name: &str) -> bool {
+        !self.matches(name).is_empty()
+    }
+
+    fn matches(&self, name: &str) -> Vec<usize> {
+        let names = || self.names.iter().flatten();
+        let exact = names()
+            .positions(|other| other == name.as_bytes())
+            .collect_vec();
+        if !exact.is_empty() {
+            return exact;
+        }
+        let wanted = loosely(name.as_bytes());
+        names()
+            .positions(|other| loosely(other) == wanted)
+            .collect()
+    }
+
+    fn why_unknown(&self, name: &str) -> String {
+        let Some(names) = &self.names else {
+            return "if the first line names the fields, add -H".into();
+        };
+        let wanted = loosely(name.as_bytes());
+        let holds_name = |line: &[u8], separator: &str| {
+            line.split_str(separator)
+                .any(|part| loosely(part).trim_with(|c| c == '"') == wanted)
+        };
+        let (header_line, later_lines) = &self.context;
+        if let Some(index) = later_lines.iter().position(|line| holds_name(line, "\t")) {
+            let skipped = header_line + index as u64;
+            return format!(
+                "line {} looks like the header: add --skip {skipped}",
+                skipped + 1
+            );
+        }
+        let header = names.join(&b'\t');
+        let cures = [
+            ("\t", "the names are quoted: add --csv -d '\\t'"),
+            (",", "the header has commas: add --csv"),
+            (";", "the header has semicolons: add --csv -d ';'"),
+            ("|", "the header has bars: add -d '|'"),
+            (" ", "the header has spaces between its names: add -w"),
+        ];
+        match cures
+            .iter()
+            .find(|(separator, _)| holds_name(&header, separator))
+        {
+            Some((separator, cure)) if names.len() == 1 || *separator == "\t" => (*cure).into(),
+            _ => format!(
+                "the header has {}",
+                names.iter().take(40).map(|name| excerpt(name)).join(", ")
+            ),
+        }
+    }
+}
+
+/// A list such as `4,3,5`, `2-4`, `3-` or `name,age`, as the user wrote it.
+#[derive(Clone, Debug)]
+pub struct FieldList(String);
+
+impl FromStr for FieldList {
+    type Err = Usage;
+
+    fn from_str(text: &str) -> Result<Self, Usage> {
+        let list = FieldList(text.to_owned());
+        if text.split(',').any(|item| item.is_empty()) {
+            usage!("a field list looks like 4,3,5 or 2-4 or name,age");
+        }
+        Ok(list)
+    }
+}
+
+impl FieldList {
+    /// Field 1, the key by convention.
+    pub fn first() -> Self {
+        FieldList("1".into())
+    }
+
+    pub fn resolve(&self, schema: &Schema) -> Result<Selection> {
+        if self.0.contains(',') && schema.has_name(&self.0) {
+            return Ok(Selection::of([schema.find_name(&self.0)?]));
+        }
+        let mut selection = Selection::default();
+        for item in self.0.split(',') {
+            selection.push(resolve_item(item, schema)?);
+        }
+        Ok(selection)
+    }
+}
+
+fn resolve_item(item: &str, schema: &Schema) -> Result<Run> {
+    let is_number = |text: &str| text.trim().bytes().all(|byte| byte.is_ascii_digit());
+    let is_bound = |text: &str| is_number(text) || schema.has_name(text);
+    let range = item
+        .split_once('-')
+        .filter(|&(from, to)| item != "-" && is_bound(from) && is_bound(to));
+    let Some((from, to)) = range.filter(|_| !schema.has_name(item)) else {
+        let field = schema.find(item)?;
+        return Ok(Run {
+            first: field,
+            end: field + 1,
+            is_open: false,
+        });
+    };
+    let first = if from.is_empty() {
+        0
+    } else {
+        schema.find(from)?
+    };
+    let last = if to.is_empty() {
+        first
+    } else {
+        schema.find(to)?
+    };
+    if last < first {
+        usage!("the field range {item} runs backwards");
+    }
+    Ok(Run {
+        first,
+        end: last + 1,
+        is_open: to.is_empty(),
+    })
+}
+
+/// Neighbouring fields, which one copy can take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Run {
+    first: usize,
+    /// Past the last field that must be present.
+    end: usize,
+    /// Takes any later fields too.
+    is_open: bool,
+}
+
+impl Run {
+    #[inline(always)]
+    fn of(self, rows: &Rows, row: Row) -> Span<'_> {
+        rows.fields(
+            row,
+            self.first,
+            if self.is_open { row.width() } else { self.end },
+        )
+    }
+}
+
+/// A resolved field list.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection(Vec<Run>);
+
+impl Selection {
+    pub fn of(fields: impl IntoIterator<Item = usize>) -> Self {
+        let mut selection = Selection::default();
+        for first in fields {
+            selection.push(Run {
+                first,
+                end: first + 1,
+                is_open: false,
+            });
+        }
+        selection
+    }
+
+    fn push(&mut self, run: Run) {
+        match self.0.last_mut() {
+            Some(last) if !last.is_open && last.end == run.first => {
+                *last = Run {
+                    first: last.first,
+                    ..run
+                }
+            }
+            _ => self.0.push(run),
+        }
+    }
+
+    pub fn extend(&mut self, other: &Selection) {
+        other.0.iter().for_each(|&run| self.push(run));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The fields that a record must have.
+    pub fn needed_width(&self) -> usize {
+        self.0.iter().map(|run| run.end).max().unwrap_or(0)
+    }
+
+    /// The positions selected from a record with `width` fields.
+    pub fn positions(&self, width: usize) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(move |run| {
+            run.first..if run.is_open {
+                width.max(run.end)
+            } else {
+                run.end
+            }
+        })
+    }
+
+    pub fn names(&self, schema: &Schema) -> Names {
+        self.positions(schema.width)
+            .map(|field| schema.name(field))
+            .collect()
+    }
+
+    /// Writes the selected fields, each followed by a TAB.
+    #[inline(always)]
+    pub fn write(&self, rows: &Rows, row: Row, out: &mut Buffer) {
+        for run in &self.0 {
+            out.put_then(run.of(rows, row), b'\t');
+        }
+    }
+
+    /// The selected fields joined by TABs: in place where they are neighbours, else in `scratch`.
+    #[inline(always)]
+    pub fn joined<'a>(&self, rows: &'a Rows, row: Row, scratch: &'a mut Buffer) -> Span<'a> {
+        if let [run] = self.0[..] {
+            return run.of(rows, row);
+        }
+        scratch.clear();
+        self.write(rows, row, scratch);
+        scratch.span(0..scratch.len().saturating_sub(1))
+    }
+}

@@ -1,0 +1,192 @@
+//! Sort keys. Each record's keys are encoded once, into bytes that compare as the keys should.
+//! No encoding is a prefix of another, so keys can follow one another, and inverting the bytes
+//! reverses the order.
+
+mod numeric;
+mod spec;
+mod version;
+
+pub use numeric::encode_number;
+pub use spec::{KeyDef, KeyFlags};
+
+use super::{Buffer, Row, Rows, Span};
+
+/// How the text of a key is read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Kind {
+    #[default]
+    Text,
+    Numeric,
+    General,
+    Human,
+    Version,
+}
+
+/// One end of a key: a field, and a count of bytes into it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Bound {
+    field: usize,
+    /// At the end of a key, 0 means the end of the field.
+    bytes: usize,
+    skips_blanks: bool,
+}
+
+/// A resolved `-k` option, with GNU sort's meaning.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Key {
+    start: Bound,
+    /// `None` is the end of the line.
+    end: Option<Bound>,
+    kind: Kind,
+    folds_case: bool,
+    is_reversed: bool,
+}
+
+fn blank_count(text: &[u8]) -> usize {
+    text.iter()
+        .take_while(|&&byte| byte == b' ' || byte == b'\t')
+        .count()
+}
+
+impl Key {
+    /// The field in which the key starts, from 0.
+    pub fn first_field(&self) -> usize {
+        self.start.field
+    }
+
+    /// The key's text. As in GNU sort, a field that is absent is empty.
+    #[inline(always)]
+    fn text<'a>(&self, rows: &'a Rows, row: Row) -> Span<'a> {
+        let Bound {
+            field,
+            bytes: 0,
+            skips_blanks: false,
+        } = self.start
+        else {
+            return self.text_within_fields(rows, row);
+        };
+        let end = match self.end {
+            None => row.width(),
+            Some(Bound {
+                field, bytes: 0, ..
+            }) => row.width().min(field + 1),
+            Some(_) => return self.text_within_fields(rows, row),
+        };
+        if field < end {
+            rows.fields(row, field, end)
+        } else {
+            Span::default()
+        }
+    }
+
+    fn text_within_fields<'a>(&self, rows: &'a Rows, row: Row) -> Span<'a> {
+        let line = rows.line(row);
+        let field_start =
+            |field: usize| rows.offset(row, field.min(row.width())) - rows.offset(row, 0);
+        // Blanks and byte counts may run on past the field's end, as they do in GNU sort.
+        let locate = |bound: Bound| {
+            let start = field_start(bound.field).min(line.len());
+            let blanks = if bound.skips_blanks {
+                blank_count(&line.bytes()[start..])
+            } else {
+                0
+            };
+            (start + blanks).saturating_add(bound.bytes).min(line.len())
+        };
+        let start = locate(self.start);
+        let end = match self.end {
+            None => line.len(),
+            Some(Bound {
+                field, bytes: 0, ..
+            }) => field_start(field + 1) - 1,
+            Some(bound) => locate(bound),
+        };
+        line.slice(start..end.max(start))
+    }
+}
+
+/// Encodes the keys of rows.
+#[derive(Clone)]
+pub struct KeyEncoder {
+    keys: Vec<Key>,
+    folded: Buffer,
+}
+
+impl KeyEncoder {
+    pub fn new(keys: Vec<Key>) -> Self {
+        KeyEncoder {
+            keys,
+            folded: Buffer::default(),
+        }
+    }
+
+    /// The same keys, each in the opposite direction.
+    pub fn reversed(mut self) -> Self {
+        self.keys.iter_mut().for_each(|key| key.is_reversed ^= true);
+        self
+    }
+
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    #[inline(always)]
+    pub fn encode(&mut self, rows: &Rows, row: Row, out: &mut Buffer) {
+        for key in &self.keys {
+            let mut text = key.text(rows, row);
+            if key.folds_case {
+                self.folded.clear();
+                self.folded.put(text);
+                self.folded.make_ascii_uppercase();
+                text = self.folded.whole();
+            }
+            let start = out.len();
+            match key.kind {
+                Kind::Text => encode_text(text, out),
+                Kind::Numeric => numeric::encode_numeric(text, out),
+                Kind::General => numeric::encode_general(text, out),
+                Kind::Human => numeric::encode_human(text.bytes(), out),
+                Kind::Version => version::encode(text.bytes(), out),
+            }
+            if key.is_reversed {
+                invert_from(start, out);
+            }
+        }
+    }
+}
+
+/// Reverses the order of the key that was written from `start` on.
+#[inline(always)]
+pub fn invert_from(start: usize, out: &mut Buffer) {
+    let len = out.len() - start;
+    out.truncate(start);
+    // Whole words, running on into the slack.
+    for word in &mut out.room(len).as_chunks_mut::<8>().0[..len.div_ceil(8)] {
+        *word = (!u64::from_ne_bytes(*word)).to_ne_bytes();
+    }
+    out.advance(len);
+}
+
+/// Encodes bytes for ordering as bytes: they end in 0, so 0 and 1 are written as two bytes.
+#[inline(always)]
+pub fn encode_text(text: Span, out: &mut Buffer) {
+    const ONES: u128 = u128::from_le_bytes([1; 16]);
+    let is_plain = if text.len() <= 16 {
+        let head = u128::from_le_bytes(text.head());
+        let low_bytes = head.wrapping_sub(2 * ONES) & !head & (0x80 * ONES);
+        low_bytes.trailing_zeros() as usize / 8 >= text.len()
+    } else {
+        memchr::memchr2(0, 1, text.bytes()).is_none()
+    };
+    if is_plain {
+        return out.put_then(text, 0);
+    }
+    for &byte in text.bytes() {
+        if byte <= 1 {
+            out.append(&[1, byte + 1])
+        } else {
+            out.push(byte)
+        }
+    }
+    out.push(0);
+}

@@ -1,0 +1,32 @@
+//! Records in memory: buffers, the field index, field lists, numbers and sort keys.
+
+mod buffer;
+mod fault;
+mod fields;
+pub mod key;
+mod number;
+mod number_text;
+mod rows;
+mod scan;
+mod sum;
+
+pub use buffer::{Buffer, Span, take_varint};
+pub use fault::{Fault, Faults, Problem, excerpt};
+pub use fields::{FieldList, Names, Schema, Selection};
+pub use number::Number;
+pub use number_text::{NotANumber, NumberReader};
+pub use rows::{Row, Rows};
+pub use sum::Sum;
+
+/// A mistake in the command line, as opposed to a failure while working.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+/// Returns a [`Usage`] error, formatted like `format!`.
+#[macro_export]
+macro_rules! usage {
+    ($($message:tt)*) => {
+        return Err($crate::record::Usage(format!($($message)*)).into())
+    };
+}

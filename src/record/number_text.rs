@@ -1,0 +1,275 @@
+//! The one grammar of numbers: blanks, sign, digits, fraction, exponent.
+
+use bigdecimal::BigDecimal;
+use bigdecimal::num_bigint::BigInt;
+
+use super::number::shifted;
+use super::{Faults, Number, Problem, Rows, Span};
+
+const MAX_EXPONENT: i64 = 1000;
+/// Converting digits takes quadratic time, so there has to be a limit.
+const MAX_DIGITS: usize = 10_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub enum NotANumber {
+    #[error("is not a number")]
+    Malformed,
+    #[error("has an exponent beyond \u{b1}{MAX_EXPONENT}")]
+    Exponent,
+    #[error("has more than {MAX_DIGITS} digits")]
+    Length,
+}
+
+/// The parts of the number that starts a text. Any of them may be empty.
+pub(super) struct Numeral<'a> {
+    pub sign: Option<u8>,
+    pub whole: &'a [u8],
+    pub fraction: &'a [u8],
+    /// The text after the digits, exponent included.
+    pub rest: &'a [u8],
+}
+
+#[inline(always)]
+pub(super) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    let mut count = 0;
+    while let Some(chunk) = text[count..].first_chunk() {
+        let others = non_digits(u64::from_le_bytes(*chunk) ^ ZEROS);
+        count += others.trailing_zeros() as usize / 8;
+        if others != 0 {
+            return text.split_at(count);
+        }
+    }
+    text.split_at(
+        count
+            + text[count..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count(),
+    )
+}
+
+#[inline(always)]
+pub(super) fn split_sign(text: &[u8]) -> (Option<u8>, &[u8]) {
+    match text {
+        [sign @ (b'-' | b'+'), rest @ ..] => (Some(*sign), rest),
+        _ => (None, text),
+    }
+}
+
+/// The exponent that starts `text` after its letter (`e` or `p`), and what follows it.
+pub(super) fn split_exponent(text: &[u8], letter: u8) -> Option<(i64, &[u8])> {
+    let (_, text) = text
+        .split_first()
+        .filter(|(first, _)| first.to_ascii_lowercase() == letter)?;
+    let (sign, text) = split_sign(text);
+    let (digits, rest) = split_digits(text);
+    let size = digits.iter().fold(0, |size: i64, digit| {
+        (size * 10 + i64::from(digit - b'0')).min(1 << 40)
+    });
+    (!digits.is_empty()).then_some((if sign == Some(b'-') { -size } else { size }, rest))
+}
+
+impl<'a> Numeral<'a> {
+    #[inline(always)]
+    pub fn starting(text: &'a [u8]) -> Self {
+        let (sign, text) = split_sign(text);
+        let (whole, rest) = split_digits(text);
+        let (fraction, rest) = rest
+            .strip_prefix(b".")
+            .map_or((&[][..], rest), split_digits);
+        Numeral {
+            sign,
+            whole,
+            fraction,
+            rest,
+        }
+    }
+
+    pub fn digit_count(&self) -> usize {
+        self.whole.len() + self.fraction.len()
+    }
+}
+
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// The top bit of each byte that is above 9.
+#[inline(always)]
+fn non_digits(values: u64) -> u64 {
+    const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
+    (((values & LOW_BITS) + u64::from_le_bytes([0x76; 8])) | values) & !LOW_BITS
+}
+
+/// The value of eight digits, one to a byte, with the most significant in the lowest byte.
+#[inline(always)]
+fn value_of(digits: u64) -> u64 {
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    quads.wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+/// Continues `units` with more digits. Wraps past 19 of them.
+#[inline(always)]
+fn accumulate(units: u64, digits: &[u8]) -> u64 {
+    let (chunks, tail) = digits.as_chunks();
+    let units = chunks.iter().fold(units, |units, chunk| {
+        units
+            .wrapping_mul(100_000_000)
+            .wrapping_add(value_of(u64::from_le_bytes(*chunk) ^ ZEROS))
+    });
+    tail.iter().fold(units, |units, digit| {
+        units.wrapping_mul(10).wrapping_add((digit - b'0').into())
+    })
+}
+
+/// The units and scale of the commonest numbers: an optional minus, then up to eight bytes of
+/// digits and one point. There is no loop, so varying lengths cost no mispredicted branches.
+#[inline(always)]
+pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
+    let is_negative = text.head::<1>() == *b"-" && !text.is_empty();
+    let text = text.skip(is_negative.into());
+    if !(1..=8).contains(&text.len()) {
+        return None;
+    }
+    let mut digits = (u64::from_le_bytes(text.head()) ^ ZEROS) << (64 - 8 * text.len());
+    let mut scale = 0;
+    let others = non_digits(digits);
+    if others != 0 {
+        let point = others.trailing_zeros() - 7;
+        if !others.is_power_of_two() || (digits >> point) as u8 != b'.' ^ b'0' || text.len() == 1 {
+            return None;
+        }
+        let before = (1 << point) - 1;
+        digits = (digits & before) << 8 | digits & !(before << 8 | 0xff);
+        scale = 7 - point as u8 / 8;
+    }
+    let units = value_of(digits) as i64;
+    Some((if is_negative { -units } else { units }, scale))
+}
+
+impl Number {
+    #[inline(always)]
+    pub fn parse(text: Span) -> Result<Number, NotANumber> {
+        match parse_short(text) {
+            Some((units, scale)) => Ok(Number::Small { units, scale }),
+            None => parse_any(text.bytes()),
+        }
+    }
+}
+
+#[inline(never)]
+fn parse_any(text: &[u8]) -> Result<Number, NotANumber> {
+    let numeral = Numeral::starting(text.trim_ascii());
+    let (exponent, rest) = split_exponent(numeral.rest, b'e').unwrap_or((0, numeral.rest));
+    if numeral.digit_count() == 0 || !rest.is_empty() {
+        return Err(NotANumber::Malformed);
+    } else if exponent.abs() > MAX_EXPONENT {
+        return Err(NotANumber::Exponent);
+    } else if numeral.digit_count() > MAX_DIGITS {
+        return Err(NotANumber::Length);
+    }
+    let sign: i8 = if numeral.sign == Some(b'-') { -1 } else { 1 };
+    let scale = numeral.fraction.len() as i64 - exponent;
+    let digits = || numeral.whole.iter().chain(numeral.fraction);
+    let count = numeral.digit_count();
+    if (count <= 19 || digits().take(count - 19).all(|&digit| digit == b'0'))
+        && let Ok(places) = u8::try_from(scale.abs())
+    {
+        let units = i128::from(accumulate(accumulate(0, numeral.whole), numeral.fraction))
+            * i128::from(sign);
+        if scale >= 0 {
+            return Ok(Number::scaled(units, places));
+        } else if let Some(units) = shifted(units, places) {
+            return Ok(Number::scaled(units, 0));
+        }
+    }
+    let units =
+        BigInt::parse_bytes(&digits().copied().collect::<Vec<u8>>(), 10).expect("only digits");
+    Ok(BigDecimal::new(units * sign, scale).into())
+}
+
+/// Reads fields as numbers, knowing the spellings of "missing".
+#[derive(Clone, Default)]
+pub struct NumberReader {
+    missing: Vec<Vec<u8>>,
+    /// A spelling such as `-999` must be looked for before parsing, not only after a failure.
+    some_are_numbers: bool,
+}
+
+impl NumberReader {
+    pub fn new(missing: &[String]) -> Self {
+        let missing: Vec<Vec<u8>> = missing.iter().map(|text| text.trim().into()).collect();
+        let some_are_numbers = missing.iter().any(|text| parse_any(text).is_ok());
+        NumberReader {
+            missing,
+            some_are_numbers,
+        }
+    }
+
+    pub fn is_missing(&self, text: &[u8]) -> bool {
+        let text = text.trim_ascii();
+        text.is_empty() || self.missing.iter().any(|spelling| spelling == text)
+    }
+
+    /// `None` for a missing value.
+    #[inline(always)]
+    pub fn read(&self, text: Span) -> Result<Option<Number>, NotANumber> {
+        if self.some_are_numbers && self.is_missing(text.bytes()) {
+            return Ok(None);
+        }
+        match Number::parse(text) {
+            Ok(number) => Ok(Some(number)),
+            Err(_) if self.is_missing(text.bytes()) => Ok(None),
+            Err(reason) => Err(reason),
+        }
+    }
+
+    /// Fills `column` with one value for each row. A bad one is noted, and counts as missing.
+    pub fn read_column(
+        &self,
+        rows: &Rows,
+        field: usize,
+        column: &mut Vec<Option<Number>>,
+        faults: &mut Faults,
+    ) {
+        column.clear();
+        column.extend(rows.iter().map(|row| {
+            let text = rows.field(row, field);
+            self.read(text).unwrap_or_else(|_| {
+                faults.add(row, Some(field), Problem::NotANumber(text.bytes().to_vec()));
+                None
+            })
+        }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::str::FromStr;
+
+    use super::*;
+
+    #[test]
+    fn parsing_agrees_with_a_regex_and_a_decimal_library() {
+        let grammar = regex::Regex::new(r"^ *[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)? *$").unwrap();
+        let mut random = fastrand::Rng::with_seed(3);
+        for round in 0..30_000 {
+            let alphabet = [&b"00123456789.-+e ,"[..], b"0000001234567890123456789."][round % 2];
+            let len = random.usize(..[8, 26][round % 2]);
+            let text: String = (0..len)
+                .map(|_| *random.choice(alphabet).unwrap() as char)
+                .collect();
+            match Number::parse(Span::within(format!("{text}-1.5").as_bytes(), 0..len)) {
+                Ok(number) => {
+                    assert!(grammar.is_match(&text), "{text}");
+                    let expected = Number::from(BigDecimal::from_str(text.trim()).unwrap());
+                    assert_eq!(number.to_string(), expected.to_string(), "{text}");
+                }
+                Err(reason) => assert_eq!(
+                    grammar.is_match(&text),
+                    reason == NotANumber::Exponent,
+                    "{text}"
+                ),
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! A block of lines, with an index to every field.
+
+use super::scan::find_field_starts;
+use super::{Buffer, Faults, Problem, Span};
+
+/// One record of a [`Rows`].
+#[derive(Clone, Copy, Default)]
+pub struct Row {
+    /// Its first field, counted through the whole block.
+    first: u32,
+    width: u32,
+    /// The line of the input that it came from, counted from 0 at the block's start.
+    pub line: u32,
+}
+
+impl Row {
+    /// The number of fields.
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        self.width as usize
+    }
+}
+
+/// Fill `text` with whole lines, call `index`, then read fields. Fields count from 0.
+#[derive(Default)]
+pub struct Rows {
+    pub text: Buffer,
+    /// Where each field starts. The field ends one byte before the next one starts.
+    starts: Vec<u32>,
+    rows: Vec<Row>,
+    indexed: usize,
+    /// No row has fewer fields than this.
+    min_width: usize,
+}
+
+impl Rows {
+    /// Indexes `text`, which is empty or ends in LF. With LF as `separator`, a line is one field.
+    pub fn index(&mut self, separator: u8) {
+        let found = find_field_starts(&self.text, separator, &mut self.starts);
+        self.indexed = found.lines;
+        let (text, ends) = (&self.text[..], &self.starts[1..=found.fields]);
+        let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
+
+        let width = found.fields / found.lines.max(1);
+        let is_rectangular = found.fields == found.lines
+            || (width * found.lines == found.fields
+                && ends
+                    .chunks_exact(width)
+                    .all(|row| ends_line(&row[width - 1])));
+        if is_rectangular {
+            let width = width as u32;
+            self.rows.clear();
+            self.rows.extend((0..found.lines as u32).map(|line| Row {
+                first: line * width,
+                width,
+                line,
+            }));
+            self.min_width = width as usize;
+            return;
+        }
+
+        self.rows.resize(found.lines, Row::default());
+        let (mut line, mut first) = (0, 0);
+        for (next, end) in (1..).zip(ends) {
+            // Written for every field and kept for the last: row ends are too irregular to branch on.
+            self.rows[line as usize] = Row {
+                first,
+                width: next - first,
+                line,
+            };
+            let is_last = ends_line(end);
+            line += u32::from(is_last);
+            first = std::hint::select_unpredictable(is_last, next, first);
+        }
+        self.min_width = self.rows.iter().map(|row| row.width()).min().unwrap_or(0);
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn list(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// For setting each row's `line`, where the text was made from other lines.
+    pub fn list_mut(&mut self) -> &mut [Row] {
+        &mut self.rows
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Row> + Clone {
+        self.rows.iter().copied()
+    }
+
+    /// A field that the row is known to have: see `require_width`.
+    #[inline(always)]
+    pub fn field(&self, row: Row, field: usize) -> Span<'_> {
+        self.fields(row, field, field + 1)
+    }
+
+    /// The fields from `first` up to but excluding `end`, with the separators between them.
+    #[inline(always)]
+    pub fn fields(&self, row: Row, first: usize, end: usize) -> Span<'_> {
+        debug_assert!(first < end && end <= row.width());
+        let stop = self.starts[row.first as usize + end] as usize - 1;
+        self.text.span(self.offset(row, first)..stop)
+    }
+
+    /// The whole record, without its line ending.
+    #[inline(always)]
+    pub fn line(&self, row: Row) -> Span<'_> {
+        self.fields(row, 0, row.width())
+    }
+
+    /// Where a field starts in `text`.
+    #[inline(always)]
+    pub fn offset(&self, row: Row, field: usize) -> usize {
+        self.starts[row.first as usize + field] as usize
+    }
+
+    /// Keeps the rows for which `keep`, called once for each in order, is true.
+    #[inline]
+    pub fn retain(&mut self, mut keep: impl FnMut(&Rows, Row) -> bool) {
+        let mut rows = std::mem::take(&mut self.rows);
+        let mut kept = 0;
+        for index in 0..rows.len() {
+            let row = rows[index];
+            rows[kept] = row;
+            kept += usize::from(keep(self, row));
+        }
+        rows.truncate(kept);
+        self.rows = rows;
+    }
+
+    pub fn drop_empty_lines(&mut self) {
+        if self.min_width <= 1 {
+            self.retain(|rows, row| !rows.line(row).is_empty());
+            self.min_width = self.iter().map(Row::width).min().unwrap_or(0);
+        }
+    }
+
+    /// Drops a spreadsheet's blank rows: those with nothing but TABs.
+    pub fn drop_blank_rows(&mut self) {
+        let is_blank = |rows: &Rows, row: Row| {
+            rows.text[rows.offset(row, 0)] <= b'\n'
+                && rows.line(row).bytes().iter().all(|&byte| byte == b'\t')
+        };
+        if self.iter().any(|row| is_blank(self, row)) {
+            self.retain(|rows, row| !is_blank(rows, row));
+        }
+    }
+
+    /// Drops, as bad records, the rows that have fewer than `width` fields.
+    pub fn require_width(&mut self, width: usize, faults: &mut Faults) {
+        if self.min_width >= width {
+            return;
+        }
+        self.retain(|rows, row| {
+            // Whoever needs a second field is reading a table, where empty lines mean nothing.
+            if row.width() < width && !rows.line(row).is_empty() {
+                faults.add(row, Some(width - 1), Problem::Absent { width: row.width() });
+            }
+            row.width() >= width
+        });
+        self.min_width = width;
+    }
+
+    /// Drops the rows from lines that have a fault. True if there were any.
+    pub fn drop_faulty(&mut self, faults: &mut Faults) -> bool {
+        let (faults, before) = (faults.in_order(), self.len());
+        if !faults.is_empty() {
+            self.retain(|_, row| {
+                faults
+                    .binary_search_by_key(&row.line, |fault| fault.line)
+                    .is_err()
+            });
+        }
+        self.len() < before
+    }
+
+    /// Writes the remaining rows as lines.
+    pub fn write_lines(&self, out: &mut Buffer) {
+        if self.len() == self.indexed {
+            return out.append(&self.text);
+        }
+        for row in self.iter() {
+            out.put_then(self.line(row), b'\n');
+        }
+    }
+}

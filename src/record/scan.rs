@@ -1,0 +1,115 @@
+//! Finds every separator and line ending of a block in one vector pass.
+
+use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64, u32x16};
+
+use super::Buffer;
+
+/// What a scan counted.
+pub struct Found {
+    pub fields: usize,
+    pub lines: usize,
+}
+
+/// Fills `starts[..=fields]` with the offset of each field of `text`, and lastly its length.
+pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) -> Found {
+    // Room for the worst case costs only the pages that get touched.
+    if starts.len() < text.len() + 2 * 64 {
+        *starts = vec![0; text.len() + text.len() / 8 + 2 * 64];
+    }
+    dispatch!(Level::new(), simd => scan(simd, text, separator, starts))
+}
+
+#[inline(always)]
+fn scan<S: Simd>(simd: S, text: &Buffer, separator: u8, starts: &mut [u32]) -> Found {
+    let mut found = Found {
+        fields: 0,
+        lines: 0,
+    };
+    let (chunks, tail) = text.as_chunks::<64>();
+    let mut last = [if separator == 0 { 1 } else { 0 }; 64];
+    last[..tail.len()].copy_from_slice(tail);
+    for (index, chunk) in chunks.iter().enumerate() {
+        scan_chunk(simd, chunk, index, separator, starts, &mut found);
+    }
+    scan_chunk(simd, &last, chunks.len(), separator, starts, &mut found);
+    found
+}
+
+#[inline(always)]
+fn scan_chunk<S: Simd>(
+    simd: S,
+    chunk: &[u8; 64],
+    index: usize,
+    separator: u8,
+    starts: &mut [u32],
+    found: &mut Found,
+) {
+    let bytes = u8x64::from_slice(simd, chunk);
+    let endings = bytes.simd_eq(b'\n').to_bitmask();
+    let stops = endings | bytes.simd_eq(separator).to_bitmask();
+    let slots = starts[found.fields + 1..]
+        .first_chunk_mut()
+        .expect("room for a whole chunk");
+    write_offsets(simd, stops, index as u32 * 64 + 1, slots);
+    found.fields += stops.count_ones() as usize;
+    found.lines += endings.count_ones() as usize;
+}
+
+/// Writes `base` plus the index of each set bit. Slots past those get arbitrary values:
+/// working in fixed batches keeps the branches predictable.
+#[inline(always)]
+fn write_offsets<S: Simd>(simd: S, mut bits: u64, base: u32, slots: &mut [u32; 64]) {
+    let count = bits.count_ones() as usize;
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx512().is_some() {
+        let lanes = u8x64::from_fn(simd, |lane| lane as u8);
+        let packed = simd.compress_u8x64(lanes, mask8x64::from_bitmask(simd, bits));
+        for (batch, slots) in slots.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+            let spread = u8x64::from_fn(simd, |lane| (batch * 16 + lane / 4) as u8);
+            let offsets: u32x16<S> = simd.swizzle_dyn_u8x64(packed, spread).bitcast();
+            ((offsets & 0xff) + base).store_slice(slots);
+            if count <= batch * 16 + 16 {
+                break;
+            }
+        }
+        return;
+    }
+    for (batch, slots) in slots.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+        for slot in slots {
+            *slot = base + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+        }
+        if count <= batch * 4 + 4 {
+            break;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_agrees_with_a_plain_loop() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for len in 0..400 {
+            let alphabet = &b"\t\n\0abcdefghijkl"[..2 + len % 13];
+            let text: Vec<u8> = (0..len)
+                .map(|_| *random.choice(alphabet).unwrap())
+                .collect();
+            let separator = [b'\t', 0][len % 2];
+            let stops = (1..=len).filter(|&at| [separator, b'\n'].contains(&text[at - 1]));
+            let expected: Vec<u32> = [0].into_iter().chain(stops.map(|at| at as u32)).collect();
+            let text = Buffer::from(&text[..]);
+            for level in [Level::new(), Level::baseline()] {
+                let mut starts = vec![0; len + 128];
+                let found = dispatch!(level, simd => scan(simd, &text, separator, &mut starts));
+                assert_eq!(starts[..=found.fields], expected);
+                assert_eq!(
+                    found.lines,
+                    text.iter().filter(|&&byte| byte == b'\n').count()
+                );
+            }
+        }
+    }
+}

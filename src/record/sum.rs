@@ -1,0 +1,58 @@
+//! An exact running total.
+
+use super::Number;
+use super::number::shifted;
+
+/// Adds in 128 bits, and sets aside in a big decimal whatever does not fit.
+#[derive(Clone, Debug, Default)]
+pub struct Sum {
+    units: i128,
+    scale: u8,
+    overflow: Option<Box<Number>>,
+}
+
+impl Sum {
+    #[inline(always)]
+    pub fn add(&mut self, number: &Number) {
+        match *number {
+            Number::Small { units, scale } => self.add_scaled(units.into(), scale),
+            Number::Big(_) => self.set_aside(number),
+        }
+    }
+
+    /// Adds `units` / 10^`scale`.
+    #[inline(always)]
+    pub fn add_scaled(&mut self, units: i128, scale: u8) {
+        match self.units.checked_add(units) {
+            Some(total) if scale == self.scale => self.units = total,
+            _ => self.add_unlike(units, scale),
+        }
+    }
+
+    #[inline(never)]
+    fn add_unlike(&mut self, units: i128, scale: u8) {
+        let finer = scale.max(self.scale);
+        let terms = shifted(self.units, finer - self.scale).zip(shifted(units, finer - scale));
+        if let Some(total) = terms.and_then(|(a, b)| a.checked_add(b)) {
+            (self.units, self.scale) = (total, finer);
+        } else {
+            self.set_aside(&Number::scaled(self.units, self.scale));
+            (self.units, self.scale) = (units, scale);
+        }
+    }
+
+    #[cold]
+    fn set_aside(&mut self, number: &Number) {
+        let overflow = self.overflow.get_or_insert_with(|| Box::new(Number::ZERO));
+        **overflow = &**overflow + number;
+    }
+
+    #[inline]
+    pub fn total(&self) -> Number {
+        let total = Number::scaled(self.units, self.scale);
+        match &self.overflow {
+            Some(overflow) => &total + overflow,
+            None => total,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Files that have no name until they are complete, and other file calls that std lacks.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::path::Path;
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
+use rustix::process::{Resource, getrlimit};
+
+/// A file in `folder` that vanishes with the process unless `give_name` is called.
+/// Some file systems cannot make one.
+pub fn create_unnamed(folder: &Path) -> io::Result<File> {
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666))?);
+    // Naming it will need /proc.
+    std::fs::symlink_metadata(descriptor_path(&file))?;
+    Ok(file)
+}
+
+pub fn give_name(file: &File, path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::linkat(
+        CWD,
+        descriptor_path(file),
+        CWD,
+        path,
+        AtFlags::SYMLINK_FOLLOW,
+    )?)
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// Swaps two paths in one step. Some file systems cannot.
+pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(
+        CWD,
+        one,
+        CWD,
+        other,
+        RenameFlags::EXCHANGE,
+    )?)
+}
+
+/// Waits until everything written to the file system that holds `file` is on disk.
+pub fn sync_file_system(file: &File) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(file)?)
+}
+
+/// A standard stream as a `File`, free of std's locking and line buffering.
+pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
+}
+
+/// How many more files a tool may keep open, leaving some for inputs, spills and pipes.
+pub fn spare_descriptors(threads: usize) -> usize {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    (limit.min(1 << 20) as usize).saturating_sub(16 + 2 * threads)
+}

@@ -1,0 +1,48 @@
+//! Pipes: their size, their readiness, and the mark that says "the writer has not finished".
+//!
+//! Both ends of an anonymous pipe share one inode, so a mode bit set by the writer is seen by the
+//! reader, and outlives a writer that is killed.
+
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, fchmod, fstat, fstatfs};
+
+const PIPEFS_MAGIC: u64 = 0x5049_5045;
+const MARK: Mode = Mode::XUSR;
+/// The most that Linux grants an unprivileged user by default.
+pub const ROOMY: usize = 1 << 20;
+
+/// The mode of an anonymous pipe; `None` for anything else, named FIFOs included.
+fn pipe_mode(pipe: impl AsFd) -> Option<Mode> {
+    let is_anonymous = fstatfs(&pipe).ok()?.f_type as u64 == PIPEFS_MAGIC;
+    is_anonymous.then_some(Mode::from_raw_mode(fstat(&pipe).ok()?.st_mode))
+}
+
+/// Marks the pipe as unfinished. True if this call did so; only then should it be cleared.
+pub fn mark(pipe: impl AsFd) -> bool {
+    pipe_mode(&pipe).is_some_and(|mode| !mode.contains(MARK) && fchmod(&pipe, mode | MARK).is_ok())
+}
+
+pub fn clear_mark(pipe: impl AsFd) {
+    if let Some(mode) = pipe_mode(&pipe) {
+        // On failure the reader fails too, which is the safe side.
+        let _ = fchmod(&pipe, mode - MARK);
+    }
+}
+
+pub fn is_marked(pipe: impl AsFd) -> bool {
+    pipe_mode(pipe).is_some_and(|mode| mode.contains(MARK))
+}
+
+/// Asks for a larger pipe. Other files, and users past their quota, keep what they have.
+pub fn enlarge(pipe: impl AsFd, size: usize) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, size);
+}
+
+/// Waits up to `patience` for a read to be possible without blocking.
+pub fn is_readable(source: impl AsFd, patience: Duration) -> bool {
+    let timeout = Timespec::try_from(patience).ok();
+    poll(&mut [PollFd::new(&source, PollFlags::IN)], timeout.as_ref()).is_ok_and(|ready| ready > 0)
+}
