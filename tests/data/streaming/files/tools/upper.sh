@@ -1,0 +1,2 @@
+#!/bin/sh
+exec tr a-m A-M
