@@ -273,6 +273,31 @@ fn bzip2_is_one_stream_even_where_runs_of_four_make_blocks_grow() {
 }
 
 #[test]
+fn bzip2_blocks_of_every_shape_satisfy_bzip2() {
+    let mut random = fastrand::Rng::with_seed(3);
+    // Short, periodic texts of few letters try the sorting of rotations.
+    let mut texts: Vec<Vec<u8>> = (0..1500)
+        .map(|_| {
+            let (first, letters) = ([0, 97, 253][random.usize(..3)], random.u8(..3));
+            let unit = (0..random.usize(1..14)).map(|_| first + random.u8(..=letters));
+            unit.collect::<Vec<u8>>().repeat(random.usize(1..4))
+        })
+        .collect();
+    texts.extend((250..265).map(|length| vec![251; length]));
+    // Each symbol is half as common as the one before, so code words must be cut short.
+    texts.push(
+        (0..400_000)
+            .map(|_| random.u32(..).leading_zeros() as u8)
+            .collect(),
+    );
+    let mut packed = Vec::new();
+    texts
+        .iter()
+        .for_each(|text| Codec::Bzip2.compress(text, &mut packed).unwrap());
+    assert!(filter("bzip2 -d", &packed) == texts.concat());
+}
+
+#[test]
 fn lzo_matches_of_every_kind_satisfy_lzop() {
     let mut random = fastrand::Rng::with_seed(2);
     let mut data = noise(50_000);

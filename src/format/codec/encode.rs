@@ -16,6 +16,8 @@ pub(super) struct Packed {
     pub raw_length: usize,
     /// Of the raw bytes, where the stream's trailer needs one.
     pub checksum: u32,
+    /// Of `bytes`, for bzip2, whose blocks end at any bit.
+    pub bit_length: usize,
 }
 
 /// What a stream needs around and between its chunks.
@@ -109,7 +111,7 @@ impl Codec {
             Self::Deflate | Self::Gzip => {
                 packed.checksum = deflate::pack(self, chunk, is_last, out)
             }
-            Self::Bzip2 => bzip2::pack(chunk, out)?,
+            Self::Bzip2 => bzip2::pack(chunk, packed)?,
             Self::Zstd => zstd::pack(chunk, out)?,
             Self::Snappy => framing::pack(BlockCodec::Snappy, chunk, out)?,
             Self::Lz4 => framing::pack(BlockCodec::Lz4, chunk, out)?,

@@ -52,6 +52,10 @@ impl BitWriter {
         }
     }
 
+    pub fn bit_length(&self) -> usize {
+        self.bytes.len() * 8 + self.pending_bits
+    }
+
     pub fn take_whole_bytes(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.bytes)
     }

@@ -1,11 +1,13 @@
 //! bzip2 on all threads. Its blocks are independent but start at any bit, so they are shifted
-//! out of and into streams of one block each, which the library can handle.
+//! into place when written, and into a stream of their own for the library to read.
 
 mod bits;
 mod decode;
+mod encode;
+mod huffman;
 mod scan;
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 use bits::{BitWriter, bits_at};
 pub use decode::Decoder;
@@ -13,7 +15,6 @@ pub use decode::Decoder;
 use super::encode::Packed;
 
 const HEADER: &[u8] = b"BZh9";
-const HEADER_BITS: usize = 32;
 const BLOCK_MAGIC: u64 = 0x3141_5926_5359;
 const END_MAGIC: u64 = 0x1772_4538_5090;
 const MAGIC_BITS: usize = 48;
@@ -21,14 +22,15 @@ const MAGIC_BITS: usize = 48;
 const CRC_BITS: usize = 32;
 
 /// Always makes one block, although bzip2's first step can add a quarter.
-pub const CHUNK_SIZE: usize = 700_000;
+pub const CHUNK_SIZE: usize = 719_000;
 
-/// Writes a stream of one block, or of none for no data.
-pub fn pack(chunk: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-    // The level only sets the room for a block, and less is quicker to set up.
-    let level = (chunk.len() + chunk.len() / 4 + 100).div_ceil(100_000);
-    let level = ::bzip2::Compression::new(level as u32);
-    ::bzip2::bufread::BzEncoder::new(chunk, level).read_to_end(out)?;
+pub fn pack(chunk: &[u8], packed: &mut Packed) -> io::Result<()> {
+    if !chunk.is_empty() {
+        let mut bits = BitWriter::after(&[]);
+        encode::write_block(chunk, &mut bits)?;
+        packed.bit_length = bits.bit_length();
+        packed.bytes = bits.into_padded();
+    }
     Ok(())
 }
 
@@ -51,12 +53,7 @@ impl Joiner {
         if chunk.raw_length == 0 {
             return Ok(());
         }
-        let stream = &chunk.bytes;
-        let end = (0..8)
-            .map(|padding| stream.len() * 8 - padding - CRC_BITS - MAGIC_BITS)
-            .find(|&at| bits_at(stream, at, MAGIC_BITS) == END_MAGIC)
-            .expect("a stream ends in its end mark");
-        self.push_block(stream, HEADER_BITS, end);
+        self.push_block(&chunk.bytes, 0, chunk.bit_length);
         sink.write_all(&self.bits.take_whole_bytes())
     }
 
