@@ -1,0 +1,30 @@
+"""The cases, a module per subject. Each module is a group on the command line."""
+
+from ..model import Case
+from . import (
+    codecs,
+    csv,
+    joining,
+    mapping,
+    partitioning,
+    paths,
+    pipelines,
+    reducing,
+    shapes,
+    sorting,
+    startup,
+)
+
+GROUPS: dict[str, list[Case]] = {
+    "sort": sorting.CASES,
+    "reduce": reducing.CASES,
+    "map": mapping.CASES,
+    "partition": partitioning.CASES,
+    "join": joining.CASES,
+    "pipelines": pipelines.CASES,
+    "csv": csv.CASES,
+    "codecs": codecs.CASES,
+    "startup": startup.CASES,
+    "paths": paths.CASES,
+    "shapes": shapes.CASES,
+}

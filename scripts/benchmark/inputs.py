@@ -1,0 +1,145 @@
+"""The input files: what each holds, and making it on first use."""
+
+import shutil
+import struct
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from . import tables
+
+MILLION = 1_000_000
+HADOOP_BLOCK = 128 * 1024
+
+
+@dataclass(frozen=True)
+class Input:
+    make: Callable[[np.random.Generator, int], pl.DataFrame]
+    rows: int
+    scales: bool = True
+    csv: bool = False  # with a header
+    quoted: bool = False
+    crlf: bool = False
+    files: int = 1  # more than one makes a folder
+
+    @cached_property
+    def schema(self) -> dict[str, str]:
+        """Each column's type, by the name that Polars and ClickHouse share."""
+        sample = self.make(np.random.default_rng(0), 10)
+        return {name: str(kind) for name, kind in sample.schema.items()}
+
+    @property
+    def separator(self) -> str:
+        return "," if self.csv else "\t"
+
+
+EMPLOYEES = Input(tables.employees, 10 * MILLION)
+STAFF = Input(tables.employees, 2 * MILLION)
+
+INPUTS = {
+    "employees.tsv": EMPLOYEES,
+    "employees.csv": replace(EMPLOYEES, csv=True),
+    "quoted.csv": Input(tables.quotable_employees, 10 * MILLION, csv=True, quoted=True),
+    "staff.tsv": STAFF,
+    "staff-files": replace(STAFF, files=10_000),
+    "team.tsv": Input(tables.employees, 200_000),
+    "tiny.tsv": Input(tables.employees, 13, scales=False),
+    "departments.tsv": Input(tables.departments, tables.DEPARTMENTS, scales=False),
+    "accounts.tsv": Input(tables.accounts, EMPLOYEES.rows),
+    "random.tsv": Input(tables.random_keys, 4 * MILLION),
+    "urls.txt": Input(tables.urls, 5 * MILLION),
+    "words.txt": Input(tables.words, 30 * MILLION),
+    "prose.txt": Input(tables.prose, 4_100_000),
+    "access.log": Input(tables.access_log, 2 * MILLION),
+    "wide.tsv": Input(tables.wide, 190_000),
+    "long-keys.tsv": Input(tables.long_keys, 95_000),
+    "equal-keys.tsv": Input(tables.equal_keys, 2_500_000),
+    "sorted.tsv": Input(tables.ascending, 2_500_000),
+    "reversed.tsv": Input(tables.descending, 2_500_000),
+    "crlf.tsv": Input(tables.plain, 2_500_000, crlf=True),
+    "non-ascii.tsv": Input(tables.non_ascii, 2_500_000),
+    "floats.tsv": Input(tables.floats, 2 * MILLION),
+    "skew.tsv": Input(tables.skewed, 2_500_000),
+}
+
+# Any input's name may take one of these suffixes, or ".snappy".
+COMPRESSORS = {
+    ".gz": "pigz",
+    ".deflate": "pigz -z",
+    ".bz2": "lbzip2",
+    ".zst": "zstd -T0",
+    ".xz": "xz -T0 -1",
+    ".lz4": "lz4",
+    ".lzo": "lzop",
+}
+
+
+def write_table(table: pl.DataFrame, spec: Input, path: Path) -> None:
+    table.write_csv(
+        path,
+        separator=spec.separator,
+        include_header=spec.csv,
+        quote_style="non_numeric" if spec.quoted else "never",
+        line_terminator="\r\n" if spec.crlf else "\n",
+    )
+
+
+def write_hadoop_snappy(source: Path, path: Path) -> None:
+    import pyarrow
+
+    with source.open("rb") as plain, path.open("wb") as packed:
+        while block := plain.read(HADOOP_BLOCK):
+            body = pyarrow.compress(block, "snappy", asbytes=True)
+            packed.write(struct.pack(">II", len(block), len(body)) + body)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The inputs of one scale and seed."""
+
+    root: Path
+    scale: float
+    seed: int
+
+    @property
+    def folder(self) -> Path:
+        return self.root / f"scale-{self.scale:g}-seed-{self.seed}"
+
+    def provide(self, name: str) -> Path:
+        path = self.folder / name
+        if not path.exists():
+            print(f"making {path}", file=sys.stderr)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft = self.folder / f".{name}.draft"
+            if name in INPUTS:
+                self._generate(INPUTS[name], draft)
+            else:
+                self._compress(self.provide(path.stem), path.suffix, draft)
+            draft.rename(path)
+        return path
+
+    def _generate(self, spec: Input, path: Path) -> None:
+        rows = max(spec.files, int(spec.rows * (self.scale if spec.scales else 1)))
+        table = spec.make(np.random.default_rng(self.seed), rows)
+        if spec.files == 1:
+            write_table(table, spec, path)
+            return
+        shutil.rmtree(path, ignore_errors=True)
+        path.mkdir()
+        for number, piece in enumerate(table.iter_slices(rows // spec.files)):
+            write_table(piece, spec, path / f"{number:05}.tsv")
+
+    @staticmethod
+    def _compress(source: Path, suffix: str, path: Path) -> None:
+        if suffix == ".snappy":
+            write_hadoop_snappy(source, path)
+            return
+        with source.open("rb") as plain, path.open("wb") as packed:
+            command = COMPRESSORS[suffix].split()
+            subprocess.run(command, stdin=plain, stdout=packed, check=True)

@@ -1,0 +1,186 @@
+"""Seeded tables. Each maker takes a random generator and a number of rows."""
+
+import string
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+DEPARTMENTS = 1000
+# Drawing four rows per account reaches 98% of them: 2.5 M in 10 M rows.
+ACCOUNTS_PER_ROW = 0.255
+
+
+def letters(
+    rng: Generator, rows: int, width: int, alphabet: str = string.ascii_lowercase
+) -> pl.Series:
+    codes = np.frombuffer(alphabet.encode(), np.uint8)
+    drawn = codes[rng.integers(0, len(codes), rows * width, dtype=np.uint8)]
+    return pl.Series(drawn.view(f"S{width}")).cast(pl.String)
+
+
+def integers(rng: Generator, rows: int, low: int, high: int) -> pl.Series:
+    return pl.Series(rng.integers(low, high, rows))
+
+
+def labels(prefix: str, numbers: pl.Series) -> pl.Series:
+    return prefix + numbers.cast(pl.String)
+
+
+def uniform(rng: Generator, rows: int, values: pl.Series | list[str]) -> pl.Series:
+    return pl.Series(values).gather(rng.integers(0, len(values), rows))
+
+
+def zipf(rng: Generator, rows: int, values: pl.Series) -> pl.Series:
+    """The value of rank r is drawn about 1/r as often as the first."""
+    ranks = (len(values) + 1.0) ** rng.random(rows)
+    return values.gather(ranks.astype(np.uint32) - 1)
+
+
+def vocabulary(rng: Generator, size: int) -> pl.Series:
+    """Words of 2 to 12 letters, the early ones shorter."""
+    lengths = 2 + np.log10(np.arange(1, size + 1)) * rng.uniform(0.6, 2, size)
+    spelling = pl.lit(letters(rng, size, 12))
+    return pl.select(spelling.str.head(pl.Series(lengths.astype(int)))).to_series()
+
+
+def account_count(employee_rows: int) -> int:
+    return max(1, int(employee_rows * ACCOUNTS_PER_ROW))
+
+
+def employees(rng: Generator, rows: int) -> pl.DataFrame:
+    age = rng.integers(16, 66, rows)
+    salary = 10_000 + age * 500 * rng.lognormal(0, 0.5, rows)
+    return pl.DataFrame(
+        {
+            "id": np.arange(1, rows + 1),
+            "name": uniform(rng, rows, vocabulary(rng, 50_000)),
+            "age": age,
+            "gender": uniform(rng, rows, ["Female", "Male"]),
+            "salary": salary.astype(np.int64),
+            "dept": labels("dept", integers(rng, rows, 0, DEPARTMENTS)),
+            "account": labels("u", integers(rng, rows, 0, account_count(rows))),
+        }
+    )
+
+
+def quotable_employees(rng: Generator, rows: int) -> pl.DataFrame:
+    """Names hold a comma, and one in ten holds quotes."""
+    nickname = pl.when(pl.col("id") % 10 == 0).then(pl.lit('"Al"'))
+    name = pl.col("name") + ", " + nickname.otherwise(pl.lit("Jo"))
+    return employees(rng, rows).with_columns(name)
+
+
+def lookup(rng: Generator, prefix: str, keys: int) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "code": labels(prefix, pl.Series(rng.permutation(keys))),
+            "city": uniform(rng, keys, vocabulary(rng, 5000)),
+        }
+    )
+
+
+def departments(rng: Generator, _rows: int) -> pl.DataFrame:
+    return lookup(rng, "dept", DEPARTMENTS)
+
+
+def accounts(rng: Generator, employee_rows: int) -> pl.DataFrame:
+    return lookup(rng, "u", account_count(employee_rows))
+
+
+def random_keys(rng: Generator, rows: int) -> pl.DataFrame:
+    key = letters(rng, rows, 10, string.ascii_letters + string.digits)
+    return pl.DataFrame({"key": key, "payload": letters(rng, rows, 88)})
+
+
+def url_paths(rng: Generator, rows: int) -> pl.Series:
+    words = vocabulary(rng, 2000)
+    section = zipf(rng, rows, words.head(30))
+    item = labels("/item-", integers(rng, rows, 0, 10**7))
+    return "/catalog/" + section + "/" + zipf(rng, rows, words) + item
+
+
+def urls(rng: Generator, rows: int) -> pl.DataFrame:
+    hosts = [
+        f"https://{name}.shopping-mall.example.com" for name in ("www", "m", "static")
+    ]
+    return pl.DataFrame({"line": uniform(rng, rows, hosts) + url_paths(rng, rows)})
+
+
+def words(rng: Generator, rows: int) -> pl.DataFrame:
+    return pl.DataFrame({"line": zipf(rng, rows, vocabulary(rng, 200_000))})
+
+
+def prose(rng: Generator, rows: int) -> pl.DataFrame:
+    known = vocabulary(rng, 200_000)
+    columns = [zipf(rng, rows, known) for _ in range(10)]
+    return pl.select(line=pl.concat_str(columns, separator=" "))
+
+
+def access_log(rng: Generator, rows: int) -> pl.DataFrame:
+    moment = pl.from_epoch(pl.Series(1_700_000_000 + np.arange(rows) // 20))
+    line = pl.format(
+        '10.{}.{}.{} - - [{} +0000] "{} {} HTTP/1.1" {} {}',
+        *(integers(rng, rows, 0, 256) for _ in range(3)),
+        moment.dt.strftime("%d/%b/%Y:%H:%M:%S"),
+        uniform(rng, rows, ["GET", "GET", "GET", "POST"]),
+        url_paths(rng, rows),
+        uniform(rng, rows, ["200"] * 7 + ["304", "404", "500"]),
+        integers(rng, rows, 100, 100_000),
+    )
+    return pl.select(line=line)
+
+
+def keyed(rng: Generator, key: pl.Series) -> pl.DataFrame:
+    """The layout that all the unusual shapes share."""
+    rows = len(key)
+    return pl.DataFrame(
+        {
+            "key": key,
+            "amount": integers(rng, rows, 0, 10**6),
+            "note": letters(rng, rows, 20),
+        }
+    )
+
+
+def plain(rng: Generator, rows: int) -> pl.DataFrame:
+    return keyed(rng, uniform(rng, rows, letters(rng, 100_000, 11)))
+
+
+def wide(rng: Generator, rows: int) -> pl.DataFrame:
+    extra = {f"c{n}": letters(rng, rows, 4) for n in range(4, 101)}
+    return plain(rng, rows).with_columns(**extra)
+
+
+def long_keys(rng: Generator, rows: int) -> pl.DataFrame:
+    return keyed(rng, "k" * 1000 + uniform(rng, rows, letters(rng, 10_000, 24)))
+
+
+def equal_keys(rng: Generator, rows: int) -> pl.DataFrame:
+    return keyed(rng, uniform(rng, rows, ["the-one-key"]))
+
+
+def ascending(rng: Generator, rows: int) -> pl.DataFrame:
+    return plain(rng, rows).sort("key", maintain_order=True)
+
+
+def descending(rng: Generator, rows: int) -> pl.DataFrame:
+    return ascending(rng, rows).reverse()
+
+
+def non_ascii(rng: Generator, rows: int) -> pl.DataFrame:
+    keys = letters(rng, 100_000, 5).str.replace_many(
+        list(string.ascii_lowercase), list("éüñçøßабвгдежзαβγδε東京大阪山川語")
+    )
+    return keyed(rng, uniform(rng, rows, keys))
+
+
+def floats(rng: Generator, rows: int) -> pl.DataFrame:
+    return plain(rng, rows).with_columns(amount=pl.Series(rng.uniform(1, 2, rows)))
+
+
+def skewed(rng: Generator, rows: int) -> pl.DataFrame:
+    """One key holds 90% of the rows."""
+    keys = letters(rng, 100_000, 11)
+    ranks = rng.integers(0, len(keys), rows) * (rng.random(rows) > 0.9)
+    return keyed(rng, keys.gather(ranks))
