@@ -36,7 +36,7 @@ The status is 1 if results differ or one of our commands fails.
 EPILOG = f"""\
 Groups: {", ".join(GROUPS)}
 
-MR_BENCH_DATA is the folder for inputs and saved times (target/bench-data, 4 GB).
+MR_BENCH_DATA is the folder for inputs and saved times (target/bench-data, 4.5 GB).
 MR_BENCH_PEERS is the folder for peers (target/bench-peers).
 
 {HOW_TO}"""
@@ -132,7 +132,6 @@ def run_cases(cases: list[Case], dataset: Dataset, options: Namespace) -> list[O
 def publish(outcomes: list[Outcome], dataset: Dataset, options: Namespace) -> None:
     conditions = f"{report.hardware()}; scale {dataset.scale:g}, seed {dataset.seed}"
     table = report.markdown(outcomes, conditions)
-    print(f"\n{table}")
     record = {"conditions": conditions, "cases": [each.as_json() for each in outcomes]}
     json_path = options.json or dataset.folder / "results.json"
     json_path.write_text(json.dumps(record, indent=1) + "\n")
@@ -140,6 +139,7 @@ def publish(outcomes: list[Outcome], dataset: Dataset, options: Namespace) -> No
         options.markdown.write_text(table + "\n")
     if options.svg:
         options.svg.write_text(chart.svg(outcomes, conditions))
+    print(f"\n{table}")
 
 
 def main() -> int:

@@ -52,12 +52,12 @@ CASES = [
         "employees.tsv",
         'mr-partition --by-value -f 6 -o "$OUT" $IN',
         [
+            polars("t", part="c.dept"),
+            *sql(ALL, part="dept"),
             Rival(
                 "mawk",
                 f"""mkdir "$OUT" && {AWK} -v to="$OUT/" '{{ print > (to $6) }}' $IN""",
             ),
-            polars("t", part="c.dept"),
-            *sql(ALL, part="dept"),
         ],
         Check(parted_by=6),
     ),
