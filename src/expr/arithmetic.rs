@@ -1,0 +1,180 @@
+//! Operations on single numbers. An error is the phrase that describes the bad record.
+
+use bigdecimal::{BigDecimal, RoundingMode};
+
+use super::syntax::Operator;
+use crate::record::Number;
+
+/// Keeps products and powers from taking unbounded time.
+const MAX_DIGITS: u64 = 20_000;
+const TOO_LONG: &str = "a result has more than 20000 digits";
+const MAX_PLACES: i64 = 1000;
+const BAD_PLACES: &str = "the places to round to must be a whole number within \u{b1}1000";
+const ZERO_DIVISOR: &str = "division by zero";
+const OUT_OF_RANGE: &str = "a number is outside the range of a double";
+
+pub type Outcome = Result<Number, &'static str>;
+pub type Unary = fn(&Number) -> Outcome;
+
+#[derive(Clone, Copy)]
+pub enum Binary {
+    Operator(Operator),
+    Round,
+    Fixed,
+    Power,
+    Min,
+    Max,
+}
+
+#[inline(always)]
+pub fn multiply(a: &Number, b: &Number) -> Outcome {
+    match a * b {
+        Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
+        product => Ok(product),
+    }
+}
+
+fn is_too_long(big: &BigDecimal) -> bool {
+    let (units, scale) = big.as_bigint_and_scale();
+    let digits = units.bits() as f64 * std::f64::consts::LOG10_2;
+    (digits as u64).max(scale.unsigned_abs()) > MAX_DIGITS
+}
+
+#[inline]
+pub fn divide(a: &Number, b: &Number) -> Outcome {
+    match a.divided_by(b).ok_or(ZERO_DIVISOR)? {
+        Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
+        quotient => Ok(quotient),
+    }
+}
+
+/// Has the sign of `a`, as in awk and C.
+#[inline]
+pub fn remainder(a: &Number, b: &Number) -> Outcome {
+    if b.is_zero() {
+        return Err(ZERO_DIVISOR);
+    }
+    Ok(match a.aligned(b) {
+        Some((a, b, scale)) => match (u64::try_from(a), u64::try_from(b)) {
+            (Ok(a), Ok(b)) => Number::scaled((a % b).into(), scale),
+            _ => Number::scaled(a % b, scale),
+        },
+        None => (a.to_big() % b.to_big()).into(),
+    })
+}
+
+pub fn negate(x: &Number) -> Outcome {
+    Ok(-x)
+}
+
+pub fn abs(x: &Number) -> Outcome {
+    Ok(if *x < Number::ZERO { -x } else { x.clone() })
+}
+
+pub fn floor(x: &Number) -> Outcome {
+    Ok(rescaled(x, 0, RoundingMode::Floor))
+}
+
+pub fn ceil(x: &Number) -> Outcome {
+    Ok(rescaled(x, 0, RoundingMode::Ceiling))
+}
+
+#[inline]
+pub fn places(places: &Number) -> Result<i64, &'static str> {
+    let is_allowed = |places: &i64| (-MAX_PLACES..=MAX_PLACES).contains(places);
+    places.to_integer().filter(is_allowed).ok_or(BAD_PLACES)
+}
+
+/// With exactly that many places; halves go away from zero.
+#[inline]
+pub fn fixed(x: &Number, count: &Number) -> Outcome {
+    Ok(rescaled(x, places(count)?, RoundingMode::HalfUp))
+}
+
+/// With at most that many places.
+#[inline]
+pub fn round(x: &Number, count: &Number) -> Outcome {
+    let scale = match x {
+        Number::Small { scale, .. } => (*scale).into(),
+        Number::Big(big) => big.fractional_digit_count(),
+    };
+    let places = places(count)?.min(scale);
+    Ok(rescaled(x, places, RoundingMode::HalfUp))
+}
+
+/// `mode` is `Floor`, `Ceiling` or `HalfUp`.
+#[inline]
+fn rescaled(x: &Number, places: i64, mode: RoundingMode) -> Number {
+    if let Number::Small { units, scale } = *x
+        && (-18..=18).contains(&places)
+        && let Some(step) = 10i64.checked_pow(places.abs_diff(scale.into()) as u32)
+    {
+        let kept = places.max(0) as u8;
+        if places >= scale.into() {
+            return Number::scaled(i128::from(units) * i128::from(step), kept);
+        }
+        let (steps, rest) = (units / step, units % step);
+        let goes_outward = match mode {
+            RoundingMode::Floor => rest < 0,
+            RoundingMode::Ceiling => rest > 0,
+            _ => rest.abs() >= step / 2,
+        };
+        let steps = steps + i64::from(goes_outward) * rest.signum();
+        let tens = 10i64.pow((-places).max(0) as u32);
+        return Number::scaled(i128::from(steps) * i128::from(tens), kept);
+    }
+    x.to_big().with_scale_round(places, mode).into()
+}
+
+fn to_double(x: &Number) -> Result<f64, &'static str> {
+    let double = x.to_f64();
+    let fits = double.is_normal() || x.is_zero();
+    fits.then_some(double).ok_or(OUT_OF_RANGE)
+}
+
+fn from_double(double: f64) -> Outcome {
+    Number::from_f64(double).ok_or(OUT_OF_RANGE)
+}
+
+pub fn log(x: &Number) -> Outcome {
+    match to_double(x)? {
+        ..=0.0 => Err("log of a number that is not positive"),
+        x => from_double(x.ln()),
+    }
+}
+
+pub fn exp(x: &Number) -> Outcome {
+    from_double(x.to_f64().exp())
+}
+
+pub fn sqrt(x: &Number) -> Outcome {
+    match to_double(x)? {
+        ..0.0 => Err("sqrt of a negative number"),
+        x => from_double(x.sqrt()),
+    }
+}
+
+/// Exact for whole numbers, and otherwise a double.
+pub fn power(base: &Number, exponent: &Number) -> Outcome {
+    if let (Some(base), Some(exponent @ 0..)) = (base.to_integer(), exponent.to_integer()) {
+        return whole_power(base.into(), exponent);
+    }
+    match (to_double(base)?, to_double(exponent)?) {
+        (0.0, ..0.0) => Err(ZERO_DIVISOR),
+        (..0.0, exponent) if exponent.fract() != 0.0 => {
+            Err("a fractional power of a negative number")
+        }
+        (base, exponent) => from_double(base.powf(exponent)),
+    }
+}
+
+fn whole_power(base: Number, exponent: i64) -> Outcome {
+    let mut result = Number::from(1);
+    for bit in (0..i64::BITS - exponent.leading_zeros()).rev() {
+        result = multiply(&result, &result)?;
+        if exponent >> bit & 1 == 1 {
+            result = multiply(&result, &base)?;
+        }
+    }
+    Ok(result)
+}

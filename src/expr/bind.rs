@@ -1,0 +1,196 @@
+//! Gives every part of an expression its type, and every name its meaning.
+
+use super::arithmetic::Binary;
+use super::numbers::{NumberNode, NumberOp};
+use super::syntax::{Form, Infix, Mistake, Relation, Syntax, mistake};
+use super::texts::{TextNode, TextOp};
+use super::truths::{TruthNode, TruthOp};
+use super::{Needs, Pattern, Scope};
+use crate::record::Number;
+
+pub enum Typed {
+    Truth(TruthNode),
+    Number(NumberNode),
+    Text(TextNode),
+    /// Text or a number, whichever its use calls for, as a field is.
+    Either(TextNode),
+}
+
+impl Typed {
+    fn is_numeric(&self) -> bool {
+        matches!(self, Typed::Number(_) | Typed::Truth(_))
+    }
+
+    pub fn into_text(self) -> TextNode {
+        match self {
+            Typed::Text(text) | Typed::Either(text) => text,
+            Typed::Number(number) => TextNode::from_number(number),
+            Typed::Truth(truth) => TextNode::from_number(NumberOp::Truth(truth).into()),
+        }
+    }
+}
+
+pub struct Binder<'a> {
+    pub scope: Scope<'a>,
+    pub needs: &'a mut Needs,
+}
+
+impl Binder<'_> {
+    pub fn truth(&mut self, syntax: &Syntax) -> Result<TruthNode, Mistake> {
+        match self.bind(syntax)? {
+            Typed::Truth(truth) => Ok(truth),
+            _ => Err(mistake(
+                &syntax.place,
+                r#"expected a test, such as $1 > 0 or $1 != """#,
+            )),
+        }
+    }
+
+    pub fn text(&mut self, syntax: &Syntax) -> Result<TextNode, Mistake> {
+        self.bind(syntax).map(Typed::into_text)
+    }
+
+    pub fn number(&mut self, syntax: &Syntax) -> Result<NumberNode, Mistake> {
+        let typed = self.bind(syntax)?;
+        self.as_number(typed, syntax)
+    }
+
+    pub fn as_number(&self, typed: Typed, syntax: &Syntax) -> Result<NumberNode, Mistake> {
+        match typed {
+            Typed::Number(number) => Ok(number),
+            Typed::Truth(truth) => Ok(NumberOp::Truth(truth).into()),
+            Typed::Text(text) if text.constant().is_some() => Err(mistake(
+                &syntax.place,
+                "expected a number, but this is text; to join texts, write concat(a, b)",
+            )),
+            Typed::Text(text) | Typed::Either(text) => Ok(text.into_number(self.scope.reader)),
+        }
+    }
+
+    /// Text that is the same for every record.
+    pub fn constant(&mut self, syntax: &Syntax, expected: &str) -> Result<Vec<u8>, Mistake> {
+        let text = self.text(syntax)?;
+        let constant = text.constant().map(<[u8]>::to_vec);
+        constant.ok_or_else(|| mistake(&syntax.place, format!("expected {expected}")))
+    }
+
+    pub fn bind(&mut self, syntax: &Syntax) -> Result<Typed, Mistake> {
+        let fail = |message: String| mistake(&syntax.place, message);
+        match &syntax.form {
+            Form::Field(name) => self.field(name).map_err(|error| fail(error.to_string())),
+            Form::Variable(name) => self.variable(name).map_err(fail),
+            Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),
+            Form::Text(text) => Ok(Typed::Text(TextNode::literal(text))),
+            Form::Pattern(_) => Err(fail("a pattern goes after ~, as in $0 ~ /a/".into())),
+            Form::Not => Ok(Typed::Truth(
+                TruthOp::Not(self.truth(&syntax.parts[0])?).into(),
+            )),
+            Form::Negate => Ok(Typed::Number(self.number(&syntax.parts[0])?.negated())),
+            Form::Infix(infix) => self.infix(*infix, &syntax.parts),
+            Form::Call(function) => self.call(*function, syntax),
+        }
+    }
+
+    fn field(&mut self, name: &str) -> anyhow::Result<Typed> {
+        if name == "0" {
+            return Ok(Typed::Either(TextOp::Record.into()));
+        }
+        let field = self.scope.schema.find(name)?;
+        self.needs.width = self.needs.width.max(field + 1);
+        Ok(Typed::Either(TextOp::Field(field).into()))
+    }
+
+    fn variable(&self, name: &str) -> Result<Typed, String> {
+        let Some(variable) = self.scope.variables.iter().rfind(|set| set.name == name) else {
+            return Err(format!(
+                "unknown name: write ${name} for a field or \"{name}\" for text, or add -v {name}=VALUE"
+            ));
+        };
+        let text = TextNode::literal(&variable.value);
+        Ok(match Number::parse(variable.value.as_bytes().into()) {
+            Ok(number) if number.to_string() == variable.value => {
+                Typed::Number(NumberOp::Constant(number).into())
+            }
+            // A spelling such as 007 may be an identifier.
+            Ok(_) => Typed::Either(text),
+            Err(_) => Typed::Text(text),
+        })
+    }
+
+    fn infix(&mut self, infix: Infix, parts: &[Syntax]) -> Result<Typed, Mistake> {
+        let op = match infix {
+            Infix::Arithmetic(operator) => {
+                let (left, right) = (self.number(&parts[0])?, self.number(&parts[1])?);
+                let op = NumberOp::Binary(Binary::Operator(operator), left, right);
+                return Ok(Typed::Number(op.into()));
+            }
+            Infix::And | Infix::Or => TruthOp::Logic {
+                undecided: infix == Infix::And,
+                left: self.truth(&parts[0])?,
+                right: self.truth(&parts[1])?,
+                list: Vec::new(),
+            },
+            Infix::Compare(relation) => self.comparison(relation, &parts[0], &parts[1])?,
+            Infix::Matches { wanted } => TruthOp::Matches {
+                text: self.text(&parts[0])?,
+                pattern: self.pattern(&parts[1])?,
+                wanted,
+            },
+            Infix::In => self.membership(&parts[0], &parts[1..])?,
+        };
+        Ok(Typed::Truth(op.into()))
+    }
+
+    fn pattern(&mut self, syntax: &Syntax) -> Result<Pattern, Mistake> {
+        if let Form::Pattern(pattern) = &syntax.form {
+            return Ok((**pattern).clone());
+        }
+        let source = self.constant(syntax, "a pattern, such as /^a/")?;
+        Pattern::new(&String::from_utf8_lossy(&source)).map_err(|why| mistake(&syntax.place, why))
+    }
+
+    fn comparison(
+        &mut self,
+        relation: Relation,
+        left: &Syntax,
+        right: &Syntax,
+    ) -> Result<TruthOp, Mistake> {
+        let (a, b) = (self.bind(left)?, self.bind(right)?);
+        let is_numeric = match (&a, &b) {
+            (Typed::Either(_), Typed::Either(_)) => !relation.is_equality(),
+            _ => a.is_numeric() || b.is_numeric(),
+        };
+        Ok(if is_numeric {
+            let (a, b) = (self.as_number(a, left)?, self.as_number(b, right)?);
+            TruthOp::compare_numbers(relation, a, b)
+        } else {
+            TruthOp::compare_texts(relation, a.into_text(), b.into_text())
+        })
+    }
+
+    fn membership(&mut self, subject: &Syntax, items: &[Syntax]) -> Result<TruthOp, Mistake> {
+        let value = self.bind(subject)?;
+        let bound = items.iter().map(|item| self.bind(item));
+        let bound = bound.collect::<Result<Vec<_>, _>>()?;
+        let is_numeric = value.is_numeric() || bound.iter().any(Typed::is_numeric);
+        let members = bound.into_iter().zip(items);
+        let unfit =
+            |item: &Syntax| mistake(&item.place, "a list is all numbers, or all text in quotes");
+        if !is_numeric {
+            let texts = members.map(|(member, item)| {
+                let text = member.into_text().constant().map(<[u8]>::to_vec);
+                text.ok_or_else(|| unfit(item))
+            });
+            let texts = texts.collect::<Result<_, _>>()?;
+            return Ok(TruthOp::AmongTexts(value.into_text(), texts));
+        }
+        let mut numbers = Vec::new();
+        for (member, item) in members {
+            let number = self.as_number(member, item).map_err(|_| unfit(item))?;
+            numbers.push(number.constant().ok_or_else(|| unfit(item))?.clone());
+        }
+        numbers.sort();
+        let value = self.as_number(value, subject)?;
+        Ok(TruthOp::AmongNumbers(value, numbers))
+    }
+}

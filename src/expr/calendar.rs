@@ -1,0 +1,90 @@
+//! Dates to seconds since the epoch, and back. An error is the phrase for the bad record.
+
+use bigdecimal::ToPrimitive;
+use jiff::Timestamp;
+use jiff::fmt::StdIoWrite;
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
+use jiff::tz::{Offset, TimeZone};
+
+use super::arithmetic;
+use crate::record::{Buffer, Number, excerpt};
+
+const NANOSECONDS: i64 = 1_000_000_000;
+/// A moment in which every part of the date takes its full width.
+const SAMPLE: Timestamp = Timestamp::constant(1_700_000_000, 123_456_789);
+
+pub fn check_for_writing(format: &[u8]) -> Result<(), jiff::Error> {
+    print(SAMPLE, format, &mut Buffer::default())
+}
+
+pub fn check_for_reading(format: &[u8]) -> Result<(), jiff::Error> {
+    let mut sample = Buffer::default();
+    print(SAMPLE, format, &mut sample)?;
+    BrokenDownTime::parse(format, &sample[..]).map(drop)
+}
+
+pub fn read(text: &[u8], format: &[u8]) -> Result<Number, String> {
+    let moment = parse(text.trim_ascii(), format.trim_ascii()).map_err(|why| {
+        let (text, format) = (excerpt(text), excerpt(format));
+        format!("{text} is not a time in the format {format}: {why}")
+    })?;
+    if moment.subsec_nanosecond() == 0 {
+        return Ok(moment.as_second().into());
+    }
+    let (mut units, mut scale) = (moment.as_nanosecond(), 9);
+    while units % 10 == 0 {
+        (units, scale) = (units / 10, scale - 1);
+    }
+    Ok(Number::scaled(units, scale))
+}
+
+/// What the format leaves out is taken from the start of 1970, in UTC.
+fn parse(text: &[u8], format: &[u8]) -> Result<Timestamp, jiff::Error> {
+    let mut time = BrokenDownTime::parse(format, text)?;
+    if let Some(moment) = time.timestamp() {
+        return Ok(moment);
+    }
+    let weeks = [
+        time.iso_week(),
+        time.sunday_based_week(),
+        time.monday_based_week(),
+    ];
+    if weeks == [None; 3] {
+        time.set_year(time.year().or(Some(1970)))?;
+        if time.day_of_year().is_none() {
+            time.set_month(time.month().or(Some(1)))?;
+            time.set_day(time.day().or(Some(1)))?;
+        }
+    }
+    if time.iana_time_zone().is_some() {
+        return Ok(time.to_zoned_datetime()?.timestamp());
+    }
+    time.set_offset(time.offset().or(Some(Offset::UTC)));
+    time.to_timestamp()
+}
+
+pub fn write(seconds: &Number, format: &[u8], out: &mut Buffer) -> Result<(), String> {
+    let moment = moment(seconds).ok_or_else(|| {
+        let seconds = excerpt(seconds.to_string().as_bytes());
+        format!("{seconds} seconds is past the year 9999; if it is milliseconds, divide by 1000")
+    })?;
+    print(moment, format, out).map_err(|why| why.to_string())
+}
+
+fn moment(seconds: &Number) -> Option<Timestamp> {
+    if let Number::Small { units, scale: 0 } = *seconds {
+        return Timestamp::from_second(units).ok();
+    }
+    let nanoseconds = match arithmetic::floor(&(seconds * &NANOSECONDS.into())).ok()? {
+        Number::Small { units, .. } => units.into(),
+        Number::Big(big) => big.to_i128()?,
+    };
+    let range = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
+    Timestamp::from_nanosecond(Some(nanoseconds).filter(|x| range.contains(x))?).ok()
+}
+
+fn print(moment: Timestamp, format: &[u8], out: &mut Buffer) -> Result<(), jiff::Error> {
+    let config = Config::new().custom(PosixCustom::new());
+    let time = BrokenDownTime::from(&moment.to_zoned_datetime(TimeZone::UTC));
+    time.format_with_config(&config, format, &mut StdIoWrite(out))
+}

@@ -1,0 +1,172 @@
+//! Binds calls of the built-in functions.
+
+use super::arithmetic::{self, Binary, Unary};
+use super::bind::{Binder, Typed};
+use super::numbers::{NumberNode, NumberOp};
+use super::strings::Replacer;
+use super::syntax::{Form, Function, Mistake, Syntax, mistake};
+use super::texts::TextOp;
+use super::truths::TruthOp;
+use super::{Fork, calendar};
+use crate::record::Number;
+
+fn number(op: NumberOp) -> Result<Typed, Mistake> {
+    Ok(Typed::Number(op.into()))
+}
+
+fn text(op: TextOp) -> Result<Typed, Mistake> {
+    Ok(Typed::Text(op.into()))
+}
+
+impl Binder<'_> {
+    pub fn call(&mut self, function: Function, syntax: &Syntax) -> Result<Typed, Mistake> {
+        let parts = &syntax.parts[..];
+        match function {
+            Function::Num => self.conversion(&parts[0]).map(Typed::Number),
+            Function::Text => self.text(&parts[0]).map(Typed::Text),
+            Function::If => self.choice(parts),
+            Function::Lower | Function::Upper => text(TextOp::Case {
+                text: self.text(&parts[0])?,
+                is_upper: function == Function::Upper,
+                scratch: Vec::new(),
+            }),
+            Function::Trim => text(TextOp::Trim(self.text(&parts[0])?)),
+            Function::Len => number(NumberOp::Length(self.text(&parts[0])?)),
+            Function::Substr => text(TextOp::Substring {
+                text: self.text(&parts[0])?,
+                start: self.number(&parts[1])?,
+                length: self.optional(parts.get(2), i64::MAX)?,
+            }),
+            Function::Replace => self.replacement(parts),
+            Function::Part => text(TextOp::Part {
+                text: self.text(&parts[0])?,
+                separator: self.text(&parts[1])?,
+                index: self.number(&parts[2])?,
+            }),
+            Function::Concat => {
+                let parts = parts.iter().map(|part| self.text(part));
+                text(TextOp::Concat(parts.collect::<Result<_, _>>()?))
+            }
+            Function::Md5 => text(TextOp::Md5(self.text(&parts[0])?)),
+            Function::Abs => self.unary(arithmetic::abs, parts),
+            Function::Floor => self.unary(arithmetic::floor, parts),
+            Function::Ceil => self.unary(arithmetic::ceil, parts),
+            Function::Log => self.unary(arithmetic::log, parts),
+            Function::Exp => self.unary(arithmetic::exp, parts),
+            Function::Sqrt => self.unary(arithmetic::sqrt, parts),
+            Function::Round => self.binary(Binary::Round, parts),
+            Function::Fixed => self.binary(Binary::Fixed, parts),
+            Function::Pow => self.binary(Binary::Power, parts),
+            Function::Min => self.extreme(Binary::Min, parts).map(Typed::Number),
+            Function::Max => self.extreme(Binary::Max, parts).map(Typed::Number),
+            Function::Time => number(NumberOp::Time {
+                text: self.text(&parts[0])?,
+                format: self.format(&parts[1], calendar::check_for_reading)?,
+                reader: self.scope.reader.clone(),
+            }),
+            Function::Date => text(TextOp::Date {
+                seconds: self.number(&parts[0])?,
+                format: self.format(&parts[1], calendar::check_for_writing)?,
+            }),
+            Function::File => {
+                self.needs.file = true;
+                text(TextOp::File)
+            }
+            Function::Line => {
+                self.needs.line = true;
+                number(NumberOp::Line)
+            }
+            Function::Offset => {
+                self.needs.offset = true;
+                number(NumberOp::Offset)
+            }
+            Function::Position | Function::Tokens if !self.scope.has_tokens => Err(mistake(
+                &syntax.place,
+                "this is for the tokens of mr-map --words or --explode",
+            )),
+            Function::Position | Function::Tokens => {
+                self.needs.tokens = true;
+                let is_count = function == Function::Tokens;
+                number(NumberOp::Token { is_count })
+            }
+        }
+    }
+
+    /// Unlike a use as a number, `num` accepts a number in quotes.
+    fn conversion(&mut self, syntax: &Syntax) -> Result<NumberNode, Mistake> {
+        let typed = match self.bind(syntax)? {
+            Typed::Text(text) if text.constant().is_none_or(is_number) => Typed::Either(text),
+            typed => typed,
+        };
+        self.as_number(typed, syntax)
+    }
+
+    fn optional(&mut self, syntax: Option<&Syntax>, default: i64) -> Result<NumberNode, Mistake> {
+        let default = || Ok(NumberOp::Constant(default.into()).into());
+        syntax.map_or_else(default, |syntax| self.number(syntax))
+    }
+
+    fn unary(&mut self, function: Unary, parts: &[Syntax]) -> Result<Typed, Mistake> {
+        number(NumberOp::Unary(function, self.number(&parts[0])?))
+    }
+
+    fn binary(&mut self, function: Binary, parts: &[Syntax]) -> Result<Typed, Mistake> {
+        let (left, right) = (self.number(&parts[0])?, self.optional(parts.get(1), 0)?);
+        if let (Binary::Round | Binary::Fixed, Some(places)) = (function, right.constant()) {
+            arithmetic::places(places).map_err(|why| mistake(&parts[1].place, why))?;
+        }
+        number(NumberOp::Binary(function, left, right))
+    }
+
+    /// A balanced tree, which stays low however many arguments there are.
+    fn extreme(&mut self, function: Binary, parts: &[Syntax]) -> Result<NumberNode, Mistake> {
+        if let [only] = parts {
+            return self.number(only);
+        }
+        let (left, right) = parts.split_at(parts.len() / 2);
+        let left = self.extreme(function, left)?;
+        Ok(NumberOp::Binary(function, left, self.extreme(function, right)?).into())
+    }
+
+    fn choice(&mut self, parts: &[Syntax]) -> Result<Typed, Mistake> {
+        let fork = Fork::new(self.truth(&parts[0])?);
+        Ok(match (self.bind(&parts[1])?, self.bind(&parts[2])?) {
+            (Typed::Truth(a), Typed::Truth(b)) => Typed::Truth(TruthOp::If(fork, a, b).into()),
+            (Typed::Number(a), Typed::Number(b)) => Typed::Number(NumberOp::If(fork, a, b).into()),
+            (a @ Typed::Text(_), b) | (a, b @ Typed::Text(_)) => {
+                Typed::Text(TextOp::If(fork, a.into_text(), b.into_text()).into())
+            }
+            (a, b) => Typed::Either(TextOp::If(fork, a.into_text(), b.into_text()).into()),
+        })
+    }
+
+    fn replacement(&mut self, parts: &[Syntax]) -> Result<Typed, Mistake> {
+        let subject = self.text(&parts[0])?;
+        let Form::Pattern(pattern) = &parts[1].form else {
+            let (old, new) = (self.text(&parts[1])?, self.text(&parts[2])?);
+            return text(TextOp::Replace(subject, old, new));
+        };
+        let template = self.constant(&parts[2], "text in quotes, where $1 is the first group")?;
+        let replacer = Replacer::new((**pattern).clone(), &template)
+            .map_err(|why| mistake(&parts[2].place, why))?;
+        text(TextOp::ReplaceMatches(subject, replacer))
+    }
+
+    fn format(
+        &mut self,
+        syntax: &Syntax,
+        check: fn(&[u8]) -> Result<(), jiff::Error>,
+    ) -> Result<Vec<u8>, Mistake> {
+        let format = self.constant(syntax, r#"a format in quotes, such as "%Y-%m-%d""#)?;
+        if !format.contains(&b'%') {
+            let message = r#"a format is made of % codes, as in "%Y-%m-%d %H:%M:%S""#;
+            return Err(mistake(&syntax.place, message));
+        }
+        check(&format).map_err(|why| mistake(&syntax.place, format!("bad format: {why}")))?;
+        Ok(format)
+    }
+}
+
+fn is_number(text: &[u8]) -> bool {
+    Number::parse(text.into()).is_ok()
+}

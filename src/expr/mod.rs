@@ -1,0 +1,286 @@
+//! The expression language of `docs/expressions.md`.
+//!
+//! An [`Expression`] is parsed from the command line, then typed and bound to the input's fields.
+//! The result is a tree whose nodes own their buffers, so each thread works on a clone.
+
+mod arithmetic;
+mod bind;
+mod calendar;
+mod calls;
+mod lexer;
+mod numbers;
+mod parser;
+mod pattern;
+mod strings;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod texts;
+mod truths;
+
+use std::str::FromStr;
+
+use anyhow::Result;
+
+use crate::record::{Faults, Number, NumberReader, Row, Rows, Schema, Usage};
+use crate::usage;
+use bind::Binder;
+use numbers::NumberNode;
+pub use pattern::Pattern;
+use syntax::{Mistake, Syntax};
+use texts::TextNode;
+pub use texts::Texts;
+use truths::TruthNode;
+
+/// The rows to evaluate at once: enough to hide the dispatch, few enough to stay in cache.
+pub const BATCH: usize = 512;
+
+/// An expression whose syntax is right.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    source: String,
+    syntax: Syntax,
+}
+
+impl FromStr for Expression {
+    type Err = Usage;
+
+    fn from_str(source: &str) -> Result<Self, Usage> {
+        Ok(Expression {
+            syntax: parser::parse(source).map_err(|mistake| mistake.shown_in(source))?,
+            source: source.to_owned(),
+        })
+    }
+}
+
+/// A name given a value on the command line, as `NAME=VALUE`.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    name: String,
+    value: String,
+}
+
+impl FromStr for Variable {
+    type Err = Usage;
+
+    fn from_str(text: &str) -> Result<Self, Usage> {
+        match text.split_once('=') {
+            Some((name, value)) if lexer::is_name(name) => Ok(Variable {
+                name: name.into(),
+                value: value.into(),
+            }),
+            _ => usage!("write NAME=VALUE, where NAME is a letter, then letters, digits or _"),
+        }
+    }
+}
+
+/// What the names in an expression refer to.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// A void schema accepts any field name, which lets types be checked before input is opened.
+    pub schema: &'a Schema,
+    pub variables: &'a [Variable],
+    pub reader: &'a NumberReader,
+    /// The records are tokens, so `position()` and `tokens()` have a meaning.
+    pub has_tokens: bool,
+}
+
+/// What bound expressions require of the records and of their [`Origin`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Needs {
+    /// The fields that a record must have: see [`Rows::require_width`].
+    pub width: usize,
+    pub file: bool,
+    pub line: bool,
+    pub offset: bool,
+    pub tokens: bool,
+}
+
+/// Where a block's records are from. Only what [`Needs`] asks for has to be filled in.
+#[derive(Clone, Copy, Default)]
+pub struct Origin<'a> {
+    pub file: &'a [u8],
+    /// The number of the line whose [`Row::line`] is 0.
+    pub first_line: u64,
+    /// The byte offset of each line, by [`Row::line`].
+    pub offsets: &'a [u64],
+    /// One for each row of the block, in order.
+    pub tokens: &'a [TokenPlace],
+}
+
+#[derive(Clone, Copy)]
+pub struct TokenPlace {
+    /// Where the token's row starts in the block's text.
+    pub start: u32,
+    /// Counted from 1.
+    pub position: u32,
+    /// The number of tokens in the record that it came from.
+    pub count: u32,
+}
+
+/// Some rows of a block, in their order, to evaluate an expression on.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub rows: &'a Rows,
+    pub list: &'a [Row],
+    pub origin: &'a Origin<'a>,
+}
+
+impl<'a> Batch<'a> {
+    /// All of `rows`.
+    pub fn new(rows: &'a Rows, origin: &'a Origin<'a>) -> Self {
+        let list = rows.list();
+        Batch { rows, list, origin }
+    }
+
+    pub fn with(self, list: &'a [Row]) -> Self {
+        Batch { list, ..self }
+    }
+
+    /// In pieces of at most [`BATCH`] rows.
+    pub fn pieces(self) -> impl Iterator<Item = Batch<'a>> {
+        self.list.chunks(BATCH).map(move |list| self.with(list))
+    }
+}
+
+/// Each method adds to `needs` what its result requires.
+impl Expression {
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn condition(&self, scope: Scope, needs: &mut Needs) -> Result<Condition> {
+        Ok(Condition {
+            root: self.bind(scope, needs, Binder::truth)?,
+            results: Vec::new(),
+        })
+    }
+
+    pub fn quantity(&self, scope: Scope, needs: &mut Needs) -> Result<Quantity> {
+        self.bind(scope, needs, Binder::number).map(Quantity)
+    }
+
+    pub fn formula(&self, scope: Scope, needs: &mut Needs) -> Result<Formula> {
+        self.bind(scope, needs, Binder::text).map(Formula)
+    }
+
+    fn bind<'a, T>(
+        &self,
+        scope: Scope<'a>,
+        needs: &'a mut Needs,
+        convert: fn(&mut Binder<'a>, &Syntax) -> Result<T, Mistake>,
+    ) -> Result<T> {
+        convert(&mut Binder { scope, needs }, &self.syntax)
+            .map_err(|mistake| mistake.shown_in(&self.source).into())
+    }
+}
+
+/// An expression that is true or false.
+#[derive(Clone)]
+pub struct Condition {
+    root: TruthNode,
+    results: Vec<bool>,
+}
+
+impl Condition {
+    /// One answer for each row, of any number. That of a bad record is arbitrary.
+    pub fn test(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
+        self.results.clear();
+        for piece in batch.pieces() {
+            self.results.extend(self.root.evaluate(piece, faults));
+        }
+        &self.results
+    }
+
+    /// Keeps the rows for which it holds. Bad records are left to [`Rows::drop_faulty`].
+    pub fn retain(&mut self, rows: &mut Rows, origin: &Origin, faults: &mut Faults) {
+        let mut results = self.test(Batch::new(rows, origin), faults).iter();
+        rows.retain(|_, _| results.next() == Some(&true));
+    }
+}
+
+/// An expression read as a number.
+#[derive(Clone)]
+pub struct Quantity(NumberNode);
+
+impl Quantity {
+    /// One value for each row of one of [`Batch::pieces`]; `None` where it is missing or bad.
+    pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Number>] {
+        self.0.evaluate(batch, faults)
+    }
+}
+
+/// An expression to be printed.
+#[derive(Clone)]
+pub struct Formula(TextNode);
+
+impl Formula {
+    /// The field that it merely copies, if that is all it does.
+    pub fn field(&self) -> Option<usize> {
+        self.0.field()
+    }
+
+    /// Its value is `$0`, perhaps changed within the fields, so its TABs are separators.
+    pub fn is_whole_record(&self) -> bool {
+        self.0.is_whole_record()
+    }
+
+    /// Makes sure that the value is one field, by writing TAB, LF and CR as their pictures.
+    pub fn into_one_field(self) -> Self {
+        Formula(self.0.into_one_field())
+    }
+
+    /// One value for each row of one of [`Batch::pieces`].
+    pub fn evaluate<'a>(&'a mut self, batch: Batch<'a>, faults: &mut Faults) -> Texts<'a> {
+        self.0.evaluate(batch, faults)
+    }
+}
+
+/// The rows of `list` whose flag equals `wanted`.
+fn select<'a>(list: &[Row], flags: &[bool], wanted: bool, chosen: &'a mut Vec<Row>) -> &'a [Row] {
+    chosen.resize(list.len(), Row::default());
+    let mut count = 0;
+    for (&row, &flag) in list.iter().zip(flags) {
+        chosen[count] = row;
+        count += usize::from(flag == wanted);
+    }
+    &chosen[..count]
+}
+
+/// The test of an `if`, which shares out the rows so that each branch sees only its own.
+#[derive(Clone)]
+struct Fork {
+    test: TruthNode,
+    lists: [Vec<Row>; 2],
+}
+
+impl Fork {
+    fn new(test: TruthNode) -> Box<Self> {
+        let lists = Default::default();
+        Box::new(Fork { test, lists })
+    }
+
+    fn split<'a>(
+        &'a mut self,
+        batch: Batch<'a>,
+        faults: &mut Faults,
+    ) -> (&'a [bool], Batch<'a>, Batch<'a>) {
+        let flags = self.test.evaluate(batch, faults);
+        let [yes, no] = &mut self.lists;
+        (
+            flags,
+            batch.with(select(batch.list, flags, true, yes)),
+            batch.with(select(batch.list, flags, false, no)),
+        )
+    }
+}
+
+/// Undoes [`Fork::split`]: for each row, which branch has its value (0 for yes) and where.
+fn rejoin(flags: &[bool]) -> impl Iterator<Item = (usize, usize)> {
+    let mut taken = 0;
+    flags.iter().enumerate().map(move |(index, &flag)| {
+        let place = std::hint::select_unpredictable(flag, taken, index - taken);
+        taken += usize::from(flag);
+        (usize::from(!flag), place)
+    })
+}

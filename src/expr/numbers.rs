@@ -1,0 +1,210 @@
+//! The nodes whose values are numbers.
+
+use super::arithmetic::{self, Binary, Outcome, Unary};
+use super::syntax::Operator;
+use super::texts::TextNode;
+use super::truths::TruthNode;
+use super::{Batch, Fork, calendar, rejoin, strings};
+use crate::record::{Faults, Number, NumberReader, Problem, Row, Span};
+
+#[derive(Clone)]
+pub enum NumberOp {
+    Constant(Number),
+    Field(usize, NumberReader),
+    Parse(TextNode, NumberReader),
+    /// 1 or 0.
+    Truth(TruthNode),
+    Unary(Unary, NumberNode),
+    Binary(Binary, NumberNode, NumberNode),
+    If(Box<Fork>, NumberNode, NumberNode),
+    Length(TextNode),
+    Time {
+        text: TextNode,
+        format: Vec<u8>,
+        reader: NumberReader,
+    },
+    Line,
+    Offset,
+    Token {
+        is_count: bool,
+    },
+}
+
+type Column = Vec<Option<Number>>;
+
+#[derive(Clone)]
+pub struct NumberNode {
+    pub op: Box<NumberOp>,
+    values: Column,
+}
+
+impl From<NumberOp> for NumberNode {
+    fn from(op: NumberOp) -> Self {
+        NumberNode {
+            op: Box::new(op),
+            values: Vec::new(),
+        }
+    }
+}
+
+/// Reads `text`, from `field` if it is one. A bad number is noted, and counts as missing.
+#[inline(always)]
+pub fn read(
+    reader: &NumberReader,
+    text: Span,
+    row: Row,
+    field: Option<usize>,
+    faults: &mut Faults,
+) -> Option<Number> {
+    reader.read(text).unwrap_or_else(|_| {
+        faults.add(row, field, Problem::NotANumber(text.bytes().to_vec()));
+        None
+    })
+}
+
+#[inline(always)]
+fn noted(outcome: Outcome, row: Row, faults: &mut Faults) -> Option<Number> {
+    outcome
+        .map_err(|why| faults.add(row, None, Problem::Other(why.into())))
+        .ok()
+}
+
+fn whole(count: u64) -> Option<Number> {
+    Some(Number::scaled(count.into(), 0))
+}
+
+impl NumberNode {
+    pub fn constant(&self) -> Option<&Number> {
+        match &*self.op {
+            NumberOp::Constant(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn negated(self) -> Self {
+        match self.constant() {
+            Some(number) => NumberOp::Constant(-number).into(),
+            None => NumberOp::Unary(arithmetic::negate, self).into(),
+        }
+    }
+
+    pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Number>] {
+        let (values, rows) = (&mut self.values, batch.list.iter().copied());
+        if !matches!(*self.op, NumberOp::Constant(_)) {
+            values.clear();
+        }
+        match &mut *self.op {
+            NumberOp::Constant(number) => {
+                values.resize(values.len().max(rows.len()), Some(number.clone()));
+            }
+            NumberOp::Field(field, reader) => values.extend(rows.map(|row| {
+                let text = batch.rows.field(row, *field);
+                read(reader, text, row, Some(*field), faults)
+            })),
+            NumberOp::Parse(text, reader) => {
+                let texts = text.evaluate(batch, faults).iter().zip(rows);
+                values.extend(texts.map(|(text, row)| read(reader, text, row, None, faults)));
+            }
+            NumberOp::Truth(truth) => {
+                let flags = truth.evaluate(batch, faults);
+                values.extend(flags.iter().map(|&flag| whole(flag.into())));
+            }
+            NumberOp::Unary(function, x) => {
+                let xs = x.evaluate(batch, faults).iter().zip(rows);
+                values.extend(xs.map(|(x, row)| noted(function(x.as_ref()?), row, faults)));
+            }
+            NumberOp::Binary(function, left, right) => {
+                let pairs = Pairs {
+                    left: left.evaluate(batch, faults),
+                    right: right.evaluate(batch, faults),
+                    list: batch.list,
+                    values,
+                    faults,
+                };
+                pairs.apply(*function);
+            }
+            NumberOp::If(fork, yes, no) => {
+                let (flags, first, second) = fork.split(batch, faults);
+                let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
+                values.extend(rejoin(flags).map(|(branch, at)| branches[branch][at].clone()));
+            }
+            NumberOp::Length(text) => {
+                let texts = text.evaluate(batch, faults).iter();
+                values.extend(texts.map(|text| whole(strings::length(text.bytes()) as u64)));
+            }
+            NumberOp::Time {
+                text,
+                format,
+                reader,
+            } => {
+                let field = text.field();
+                let texts = text.evaluate(batch, faults).iter().zip(rows);
+                values.extend(texts.map(|(text, row)| {
+                    let text = Some(text.bytes()).filter(|text| !reader.is_missing(text))?;
+                    calendar::read(text, format)
+                        .map_err(|why| faults.add(row, field, Problem::Other(why)))
+                        .ok()
+                }));
+            }
+            NumberOp::Line => {
+                values.extend(rows.map(|row| whole(batch.origin.first_line + u64::from(row.line))));
+            }
+            NumberOp::Offset => {
+                values.extend(rows.map(|row| whole(batch.origin.offsets[row.line as usize])));
+            }
+            NumberOp::Token { is_count } => token_places(batch, *is_count, values),
+        }
+        &self.values[..batch.list.len()]
+    }
+}
+
+fn token_places(batch: Batch, is_count: bool, values: &mut Column) {
+    let start = |row: &Row| batch.rows.offset(*row, 0) as u32;
+    let (places, first) = (batch.origin.tokens, batch.list.first().map_or(0, start));
+    let mut places = places[places.partition_point(|place| place.start < first)..].iter();
+    values.extend(batch.list.iter().map(|row| {
+        let place = places.find(|place| place.start == start(row))?;
+        whole(
+            if is_count {
+                place.count
+            } else {
+                place.position
+            }
+            .into(),
+        )
+    }));
+}
+
+/// The operands of a binary operation, and where its results go.
+struct Pairs<'a> {
+    left: &'a [Option<Number>],
+    right: &'a [Option<Number>],
+    list: &'a [Row],
+    values: &'a mut Column,
+    faults: &'a mut Faults,
+}
+
+impl Pairs<'_> {
+    /// Picks a loop that was compiled for the operation.
+    fn apply(self, function: Binary) {
+        match function {
+            Binary::Operator(Operator::Add) => self.each(|a, b| Ok(a + b)),
+            Binary::Operator(Operator::Subtract) => self.each(|a, b| Ok(a - b)),
+            Binary::Operator(Operator::Multiply) => self.each(arithmetic::multiply),
+            Binary::Operator(Operator::Divide) => self.each(arithmetic::divide),
+            Binary::Operator(Operator::Remainder) => self.each(arithmetic::remainder),
+            Binary::Round => self.each(arithmetic::round),
+            Binary::Fixed => self.each(arithmetic::fixed),
+            Binary::Power => self.each(arithmetic::power),
+            Binary::Min => self.each(|a, b| Ok(a.min(b).clone())),
+            Binary::Max => self.each(|a, b| Ok(b.max(a).clone())),
+        }
+    }
+
+    fn each(self, function: impl Fn(&Number, &Number) -> Outcome) {
+        let pairs = self.left.iter().zip(self.right).zip(self.list);
+        self.values.extend(
+            pairs.map(|((a, b), &row)| noted(function(a.as_ref()?, b.as_ref()?), row, self.faults)),
+        );
+    }
+}

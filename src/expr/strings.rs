@@ -1,0 +1,213 @@
+//! Operations on single texts: by characters where the text is UTF-8, and otherwise by bytes.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use regex::bytes::CaptureLocations;
+
+use super::Pattern;
+use crate::record::{Buffer, Span};
+
+/// The text, if it is UTF-8 and has a character of more than one byte.
+#[inline(always)]
+pub fn wide(text: &[u8]) -> Option<&str> {
+    if text.is_ascii() {
+        return None;
+    }
+    str::from_utf8(text).ok()
+}
+
+#[inline]
+pub fn length(text: &[u8]) -> usize {
+    wide(text).map_or(text.len(), |text| text.chars().count())
+}
+
+#[inline(always)]
+pub fn change_case(text: Span, is_upper: bool, scratch: &mut Vec<u8>, out: &mut Buffer) {
+    const WIDTH: usize = 16;
+    let first = if is_upper { b'a' } else { b'A' };
+    let (room, mut seen) = (out.room(text.len() + WIDTH), 0);
+    for at in (0..text.len()).step_by(WIDTH) {
+        let bytes = text.skip(at).head::<WIDTH>();
+        seen |= u128::from_le_bytes(bytes);
+        let changed = bytes.map(|byte| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5);
+        room[at..at + WIDTH].copy_from_slice(&changed);
+    }
+    if seen & u128::from_le_bytes([0x80; WIDTH]) == 0 || wide(text.bytes()).is_none() {
+        return out.advance(text.len());
+    }
+    scratch.clear();
+    if is_upper {
+        text.bytes().to_uppercase_into(scratch);
+    } else {
+        text.bytes().to_lowercase_into(scratch);
+    }
+    out.append(scratch);
+}
+
+#[inline]
+pub fn trimmed(text: &[u8]) -> Range<usize> {
+    let (from_start, both) = match wide(text) {
+        Some(text) => (text.trim_start().len(), text.trim().len()),
+        None => (text.trim_ascii_start().len(), text.trim_ascii().len()),
+    };
+    let start = text.len() - from_start;
+    start..start + both
+}
+
+/// `start` counts from 1, or back from the end if it is negative.
+#[inline]
+pub fn substring(text: &[u8], start: i64, length: i64) -> Range<usize> {
+    let wide = wide(text);
+    let count = wide.map_or(text.len(), |text| text.chars().count()) as i64;
+    let first = if start < 0 { count + start } else { start - 1 };
+    let [first, end] = [first, first.saturating_add(length.max(0))].map(|position| {
+        let position = position.clamp(0, count) as usize;
+        wide.map_or(position, |text| {
+            let found = text.char_indices().nth(position);
+            found.map_or(text.len(), |(offset, _)| offset)
+        })
+    });
+    first..end
+}
+
+/// Where `needle`, which is not empty, first occurs.
+#[inline(always)]
+fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+    match needle {
+        [byte] if text.len() < 32 => text.iter().position(|other| other == byte),
+        [byte] => memchr::memchr(*byte, text),
+        _ => memchr::memmem::find(text, needle),
+    }
+}
+
+/// The pieces between separators. An empty separator cuts nothing.
+#[inline(always)]
+fn pieces(text: &[u8], separator: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut next = Some(0);
+    std::iter::from_fn(move || {
+        let start = next?;
+        let found = (!separator.is_empty()).then(|| find(&text[start..], separator));
+        let end = found.flatten().map(|at| start + at);
+        next = end.map(|end| end + separator.len());
+        Some(start..end.unwrap_or(text.len()))
+    })
+}
+
+/// `index` counts from 1, or back from the end if it is negative.
+#[inline]
+pub fn part(text: &[u8], separator: &[u8], index: i64) -> Option<Range<usize>> {
+    let skipped = match index {
+        0.. => index - 1,
+        _ => pieces(text, separator).count() as i64 + index,
+    };
+    pieces(text, separator).nth(skipped.try_into().ok()?)
+}
+
+#[inline]
+pub fn replace(text: Span, old: &[u8], new: Span, out: &mut Buffer, limit: usize) {
+    for (index, piece) in pieces(text.bytes(), old).enumerate() {
+        if out.len() > limit {
+            return;
+        } else if index > 0 {
+            out.put(new);
+        }
+        out.put(text.slice(piece));
+    }
+}
+
+pub fn as_one_field(text: Span, out: &mut Buffer) {
+    let mut start = 0;
+    for at in memchr::memchr3_iter(b'\t', b'\n', b'\r', text.bytes()) {
+        out.put(text.slice(start..at));
+        // The picture of a control character is U+2400 plus its code.
+        out.append(&[0xe2, 0x90, 0x80 + text.bytes()[at]]);
+        start = at + 1;
+    }
+    out.put(text.skip(start));
+}
+
+#[derive(Clone)]
+enum Piece {
+    Text(Vec<u8>),
+    Group(usize),
+}
+
+/// Replaces the matches of a pattern by a template, in which `$1` and `${name}` are groups.
+#[derive(Clone)]
+pub struct Replacer {
+    pattern: Pattern,
+    template: Vec<Piece>,
+    /// Absent if the template has no use for them: finding groups costs more than matching.
+    groups: Option<CaptureLocations>,
+}
+
+impl Replacer {
+    pub fn new(pattern: Pattern, mut source: &[u8]) -> Result<Self, String> {
+        let regex = pattern.regex();
+        let mut template = Vec::new();
+        while let Some((before, after)) = source.split_once_str("$") {
+            template.push(Piece::Text(before.to_vec()));
+            let (name, rest) = match after {
+                [b'0'..=b'9', ..] => after.split_at(1),
+                [b'{', inner @ ..] if let Some(split) = inner.split_once_str("}") => split,
+                _ => {
+                    template.push(Piece::Text(b"$".to_vec()));
+                    source = after.strip_prefix(b"$").unwrap_or(after);
+                    continue;
+                }
+            };
+            let name = name.to_str_lossy();
+            let mut groups = regex.capture_names().enumerate();
+            let group = groups.position(|(n, group)| group == Some(&name) || n.to_string() == name);
+            template.push(Piece::Group(group.ok_or_else(|| {
+                format!("the pattern has no group {name}; for a dollar sign, write $$")
+            })?));
+            source = rest;
+        }
+        template.push(Piece::Text(source.to_vec()));
+        let uses_groups = template.iter().any(|x| matches!(x, Piece::Group(1..)));
+        Ok(Replacer {
+            groups: uses_groups.then(|| regex.capture_locations()),
+            pattern,
+            template,
+        })
+    }
+
+    pub fn matches_tab(&self) -> bool {
+        self.pattern.is_match(b"\t")
+    }
+
+    pub fn writes_separators(&self) -> bool {
+        let has_one = |text: &[u8]| text.find_byteset("\t\n\r").is_some();
+        (self.template.iter()).any(|piece| matches!(piece, Piece::Text(text) if has_one(text)))
+    }
+
+    pub fn replace(&mut self, text: Span, out: &mut Buffer, limit: usize) {
+        let (regex, is_wide) = (self.pattern.regex_for(text.bytes()), wide(text.bytes()));
+        let mut copied = 0;
+        for found in regex.find_iter(text.bytes()) {
+            // An empty match can fall inside a character.
+            if found.is_empty() && is_wide.is_some_and(|x| !x.is_char_boundary(found.start())) {
+                continue;
+            }
+            out.put(text.slice(copied..found.start()));
+            copied = found.end();
+            if let Some(groups) = &mut self.groups {
+                regex.captures_read_at(groups, text.bytes(), found.start());
+            }
+            for piece in &self.template {
+                match piece {
+                    _ if out.len() > limit => return,
+                    Piece::Text(literal) => out.append(literal),
+                    Piece::Group(0) => out.put(text.slice(found.range())),
+                    Piece::Group(group) => {
+                        let place = self.groups.as_ref().and_then(|all| all.get(*group));
+                        out.put(text.slice(place.map_or(0..0, |(start, end)| start..end)));
+                    }
+                }
+            }
+        }
+        out.put(text.skip(copied));
+    }
+}

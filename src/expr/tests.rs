@@ -1,0 +1,202 @@
+use bstr::ByteSlice;
+
+use super::*;
+use crate::record::{Buffer, Problem};
+
+/// The value for one record; or "bad: " and the problem; or "usage: " and the mistake.
+fn value(source: &str, record: impl AsRef<[u8]>) -> String {
+    let variables = ["n=5", "id=007", "day=2024-02-01"].map(|text| text.parse().unwrap());
+    let scope = Scope {
+        schema: &Schema::named(vec![b"a".to_vec(), b"long name".to_vec()]),
+        variables: &variables,
+        reader: &NumberReader::new(&["NA".into()]),
+        has_tokens: false,
+    };
+    let bind = || (source.parse::<Expression>()?).formula(scope, &mut Needs::default());
+    let mut formula = match bind() {
+        Ok(formula) => formula.clone().into_one_field(),
+        Err(error) => return format!("usage: {}", error.downcast::<Usage>().unwrap()),
+    };
+    let (mut rows, mut faults) = (Rows::default(), Faults::default());
+    rows.text = Buffer::from(&[record.as_ref(), b"\t\t\n"].concat()[..]);
+    rows.index(b'\t');
+    let origin = Origin::default();
+    let texts = formula.evaluate(Batch::new(&rows, &origin), &mut faults);
+    match faults.in_order().first().map(|fault| &fault.problem) {
+        Some(Problem::Other(why)) => format!("bad: {why}"),
+        Some(_) => "bad: not a number".into(),
+        None => texts.get(0).bytes().to_str_lossy().into(),
+    }
+}
+
+/// Each line is an expression, a record with `;` for TAB, and the value or how it starts.
+fn check(table: &str) {
+    for case in table.trim().lines() {
+        let [source, record, expected] = case.split(" # ").collect::<Vec<_>>()[..] else {
+            panic!("{case}");
+        };
+        let found = value(source.trim(), record.replace(';', "\t"));
+        match expected.strip_suffix("...") {
+            Some(start) => assert!(found.starts_with(start), "{case} gave {found}"),
+            None => assert_eq!(found, expected.replace("(empty)", ""), "{case}"),
+        }
+    }
+}
+
+#[test]
+fn arithmetic() {
+    check(
+        r#"
+        1 + 2 * 3 - -4 - 1 #  # 10
+        $a + ${long name} # 1.50;1.5 # 3.00
+        $1 * $1 # 9000000000000000000 # 81000000000000000000000000000000000000
+        $1 / $2 / 2 # 10;2 # 2.5
+        $1 / $2 # 1;0 # bad: division by zero
+        $1 % $2 # -7.5;2 # -1.5
+        $1 % 7 # 1e30 # 1
+        $1 + 1 # NA # (empty)
+        $1 + 1 # x # bad: not a number
+        concat(round($1), " ", floor($1), " ", ceil($1), " ", abs($1)) # -2.5 # -3 -3 -2 2.5
+        concat(round($1, 2), " ", round($1, 5), " ", fixed($1, 5)) # 1.005 # 1.01 1.005 1.00500
+        concat(round($1, -2), " ", fixed($2, 2)) # 1250;-0.001 # 1300 0.00
+        fixed($1, 1) # 123456789012345678901234.55 # 123456789012345678901234.6
+        fixed(1, $1) # 1e9 # bad: the places...
+        min($1, 3, $2) + max($1, $2) # 4;2 # 6
+        concat(pow(2, 64), " ", pow(2, -1), " ", pow(9, 0.5)) #  # 18446744073709551616 0.5 3
+        pow(7, $1) # 9000000000000000000 # bad: a result has more than...
+        pow(7, $1) # 1e1000 # bad: a number is outside...
+        exp(log(1)) + sqrt(16) #  # 5
+        log(0) #  # bad: log...
+        sqrt(-1) #  # bad: sqrt...
+        "#,
+    );
+}
+
+#[test]
+fn comparisons_take_their_type_from_the_expression() {
+    check(
+        r#"
+        $1 == $2 # 1.0;1 # 0
+        num($1) == $2 # 1.0;1 # 1
+        $1 < $2 # 9;10 # 1
+        text($1) < $2 # 9;10 # 0
+        $1 < "b" # a # 1
+        2.5 < $1 # 3 # 1
+        $1 >= 2.50 # 2.5 # 1
+        $1 != 1 # NA # 0
+        !($1 == 1) # NA # 1
+        $1 == n # 5.0 # 1
+        $1 == id # 7 # 0
+        $1 < id # 6 # 1
+        $1 >= day # 2024-10-01 # 1
+        $1 == "a longer text" # a longer test # 0
+        substr($1, 1, 2) > 9 # 10x # 1
+        $1 in ("a", "b") # b # 1
+        $1 in (3, -1) # -1.0 # 1
+        $1 ~ /^a\/.$/ && $1 !~ /B/i # a/é # 1
+        $2 != 0 && $1 / $2 > 1 # 1;0 # 0
+        $2 == 0 || $1 / $2 > 1 # 1;0 # 1
+        if($2 == 0, "none", $1 / $2) # 1;0 # none
+        if($1 == "", 0, $1) + 1 #  # 1
+        "#,
+    );
+}
+
+#[test]
+fn texts() {
+    check(
+        r#"
+        concat(upper($1), lower($1), len($1)) # Éa # ÉAéa2
+        lower($1) # THE QUICK BROWN FOX @[ # the quick brown fox @[
+        concat("[", trim($1), "]") #  a b ; # [a b]
+        concat(substr($1, 2, 2), substr($1, -1), substr($1, 9)) # añob # ñob
+        substr($1, 2, 1e30) # abc # bc
+        substr($1, 1.5) # abc # bad: a position...
+        concat(part($1, "--", 2), part($1, "-", -1), part($1, "-", 9)) # a--b--c # bc
+        replace($1, ".", "") # 1.2.3 # 123
+        replace($1, /(\d+)-(?<b>\d+)/, "${b}x$1$$") # 1-2,3-4 # 2x1$,4x3$
+        replace($1, /x*/, "-") # é # -é-
+        replace($1, "\n", " ") # a␊b # a b
+        concat($1, "\t", $2) # a;b # a␉b
+        md5($1) # abc # 900150983cd24fb0d6963f7d28e17f72
+        "#,
+    );
+    assert_eq!(value("$1 ~ /^a.b$/ && len($1) == 3", b"a\xe9b"), "1");
+    let doubling = format!("{}$1{}", "replace(".repeat(60), r#","a","aa")"#.repeat(60));
+    assert!(value(&format!("len({doubling})"), "a").starts_with("bad: replace"));
+}
+
+#[test]
+fn dates() {
+    check(
+        r#"
+        time($1, "%d/%b/%Y:%T %z") # 10/Oct/2000:13:55:36 -0700 # 971211336
+        time($1, "%Y-%m") # 970-02 # 2678400
+        time($1, "%FT%T%.fZ") # 970-01-01T00:00:01.250Z # 1.25
+        time($1, "%F") # 2023-02-29 # bad: "2023-02-29" is not a time...
+        time($1, "%F") #  # (empty)
+        date($1, "%F %T %a") # -0.5 # 1969-12-31 23:59:59 Wed
+        date($1, "%F") # 1700000000000 # bad: "1700000000000" seconds...
+        date($1, "%F") # 1e25 # bad: "1000...
+        date($1, "yyyy") # 0 # usage: a format...
+        time($1, "%Z") # 0 # usage: bad format...
+        "#,
+    );
+}
+
+#[test]
+fn mistakes_are_pointed_at() {
+    assert_eq!(value("$a = 1", ""), "usage: write ==\n  $a = 1\n     ^");
+    assert!(value("'é' < $nope", "").ends_with("\n  'é' < $nope\n        ^^^^^"));
+    check(
+        r#"
+        1 < $1 < 3 #  # usage: join two...
+        (1 + 2 #  # usage: this ( is never...
+        $1 == male #  # usage: unknown name...
+        $1 + "a" #  # usage: expected a number...
+        $1 && $2 #  # usage: expected a test...
+        $1 in (1, "a") #  # usage: a list is...
+        $1 ~ /(/ #  # usage: bad pattern: unclosed group...
+        substr($1) #  # usage: wrong number...
+        position() #  # usage: this is for...
+        round($1, 1e9) #  # usage: the places...
+        "#,
+    );
+}
+
+#[test]
+fn nesting_is_limited_before_the_stack_is() {
+    let shapes = [
+        ("(", ")"),
+        ("-", ""),
+        ("min(1,2,3,", ")"),
+        ("", "+1"),
+        ("lower(", ")"),
+        ("if(1>0,", ",2)"),
+        ("(", " in (1))"),
+        ("(1 in (", "))"),
+    ];
+    for (opening, closing) in shapes {
+        let nested = |n| format!("{}$1{}", opening.repeat(n), closing.repeat(n));
+        assert!(!value(&nested(24), "1").contains("levels"));
+        assert!(!value(&nested(97), "1").is_empty());
+        assert!(value(&nested(20_000), "1").starts_with("usage: more than 100 levels"));
+    }
+}
+
+#[test]
+fn random_expressions_never_panic() {
+    let words: Vec<&str> =
+        r#"${1} ${2} ${0} ( ) ) , + - * / % < == ~ in && ! "é" '' /a|/ 0 -1 1e999
+        9223372036854775807 0.5 pow( round( fixed( substr( part( replace( if( date( "%s" $a { \ é"#
+            .split_whitespace()
+            .collect();
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let words = (0..random.usize(..8)).map(|_| *random.choice(&words).unwrap());
+        let found = value(&words.collect::<String>(), "-9223372036854775808\té");
+        accepted += usize::from(!found.starts_with("usage"));
+    }
+    assert!(accepted > 500);
+}

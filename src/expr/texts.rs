@@ -1,0 +1,374 @@
+//! The nodes whose values are text.
+
+use std::ops::Range;
+
+use itertools::izip;
+use md5::{Digest, Md5};
+
+use super::numbers::{NumberNode, NumberOp};
+use super::strings::{self, Replacer};
+use super::{Batch, Fork, calendar, rejoin};
+use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Span};
+
+/// A column of texts, which point into the block where they can.
+#[derive(Clone, Copy)]
+pub struct Texts<'a> {
+    memory: &'a [u8],
+    ranges: &'a [Range<usize>],
+}
+
+impl<'a> Texts<'a> {
+    #[inline(always)]
+    pub fn get(self, index: usize) -> Span<'a> {
+        Span::within(self.memory, self.ranges[index].clone())
+    }
+
+    #[inline(always)]
+    pub fn iter(self) -> impl ExactSizeIterator<Item = Span<'a>> {
+        let ranges = self.ranges.iter().cloned();
+        ranges.map(move |range| Span::within(self.memory, range))
+    }
+}
+
+#[derive(Clone)]
+pub enum TextOp {
+    Constant(Buffer),
+    Field(usize),
+    Record,
+    File,
+    Number(NumberNode),
+    If(Box<Fork>, TextNode, TextNode),
+    Case {
+        text: TextNode,
+        is_upper: bool,
+        scratch: Vec<u8>,
+    },
+    Trim(TextNode),
+    Substring {
+        text: TextNode,
+        start: NumberNode,
+        length: NumberNode,
+    },
+    Part {
+        text: TextNode,
+        separator: TextNode,
+        index: NumberNode,
+    },
+    Replace(TextNode, TextNode, TextNode),
+    ReplaceMatches(TextNode, Replacer),
+    Concat(Vec<TextNode>),
+    Md5(TextNode),
+    Date {
+        seconds: NumberNode,
+        format: Vec<u8>,
+    },
+    OneField(TextNode),
+}
+
+#[derive(Clone)]
+pub struct TextNode {
+    op: Box<TextOp>,
+    store: Store,
+}
+
+impl From<TextOp> for TextNode {
+    fn from(op: TextOp) -> Self {
+        TextNode {
+            op: Box::new(op),
+            store: Store::default(),
+        }
+    }
+}
+
+fn has_separators(text: &[u8]) -> bool {
+    memchr::memchr3(b'\t', b'\n', b'\r', text).is_some()
+}
+
+impl TextNode {
+    /// A field holds a line break only as its picture, so that is what one in the text means.
+    pub fn literal(text: &str) -> Self {
+        TextOp::Constant(text.replace('\n', "\u{240a}").as_bytes().into()).into()
+    }
+
+    pub fn from_number(number: NumberNode) -> Self {
+        match number.constant() {
+            Some(constant) => Self::literal(&constant.to_string()),
+            None => TextOp::Number(number).into(),
+        }
+    }
+
+    pub fn into_number(self, reader: &NumberReader) -> NumberNode {
+        match *self.op {
+            TextOp::Field(field) => NumberOp::Field(field, reader.clone()).into(),
+            TextOp::Number(number) => number,
+            TextOp::If(fork, yes, no) => {
+                NumberOp::If(fork, yes.into_number(reader), no.into_number(reader)).into()
+            }
+            TextOp::Constant(ref text) if let Ok(number) = Number::parse(text.whole()) => {
+                NumberOp::Constant(number).into()
+            }
+            op => NumberOp::Parse(op.into(), reader.clone()).into(),
+        }
+    }
+
+    pub fn constant(&self) -> Option<&[u8]> {
+        match &*self.op {
+            TextOp::Constant(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn field(&self) -> Option<usize> {
+        match *self.op {
+            TextOp::Field(field) => Some(field),
+            _ => None,
+        }
+    }
+
+    pub fn is_whole_record(&self) -> bool {
+        match &*self.op {
+            TextOp::Record => true,
+            TextOp::Case { text, .. } => text.is_whole_record(),
+            TextOp::Replace(text, old, new) => {
+                text.is_whole_record() && old.is_one_field() && new.is_one_field()
+            }
+            TextOp::ReplaceMatches(text, replacer) => {
+                text.is_whole_record() && !replacer.writes_separators() && !replacer.matches_tab()
+            }
+            _ => false,
+        }
+    }
+
+    /// True if no value can hold a separator that the input's fields did not.
+    fn is_one_field(&self) -> bool {
+        match &*self.op {
+            TextOp::Record | TextOp::File | TextOp::Date { .. } => false,
+            TextOp::Field(_) | TextOp::Number(_) | TextOp::Md5(_) | TextOp::OneField(_) => true,
+            TextOp::Constant(text) => !has_separators(text),
+            TextOp::If(_, a, b) | TextOp::Replace(a, _, b) => a.is_one_field() && b.is_one_field(),
+            TextOp::ReplaceMatches(text, replacer) => {
+                text.is_one_field() && !replacer.writes_separators()
+            }
+            TextOp::Concat(parts) => parts.iter().all(Self::is_one_field),
+            TextOp::Case { text, .. }
+            | TextOp::Trim(text)
+            | TextOp::Substring { text, .. }
+            | TextOp::Part { text, .. } => text.is_one_field(),
+        }
+    }
+
+    pub fn into_one_field(self) -> Self {
+        if self.is_one_field() {
+            return self;
+        }
+        TextOp::OneField(self).into()
+    }
+
+    pub fn evaluate<'a>(&'a mut self, batch: Batch<'a>, faults: &mut Faults) -> Texts<'a> {
+        let (store, rows) = (&mut self.store, batch.list.iter().copied());
+        match &mut *self.op {
+            TextOp::Constant(text) => store.repeat(text.with_slack(), text.len(), batch),
+            TextOp::File => store.repeat(batch.origin.file, batch.origin.file.len(), batch),
+            TextOp::Field(field) => store.fields(batch, |_| *field..*field + 1),
+            TextOp::Record => store.fields(batch, |row| 0..row.width()),
+            TextOp::Number(number) => store.write(number.evaluate(batch, faults), |x, out| {
+                x.iter().for_each(|x| x.write(out));
+            }),
+            TextOp::If(fork, yes, no) => {
+                let (flags, first, second) = fork.split(batch, faults);
+                let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
+                store.write(rejoin(flags), |(side, at), out| {
+                    out.put(branches[side].get(at));
+                })
+            }
+            TextOp::Case {
+                text,
+                is_upper,
+                scratch,
+            } => store.write(text.evaluate(batch, faults).iter(), |text, out| {
+                strings::change_case(text, *is_upper, scratch, out);
+            }),
+            TextOp::Trim(text) => {
+                let texts = text.evaluate(batch, faults);
+                store.narrow(texts, |_, text| strings::trimmed(text))
+            }
+            TextOp::Substring {
+                text,
+                start,
+                length,
+            } => {
+                let texts = text.evaluate(batch, faults);
+                let (starts, lengths) = (
+                    start.evaluate(batch, faults),
+                    length.evaluate(batch, faults),
+                );
+                store.narrow(texts, |at, text| {
+                    let start = integer(&starts[at], batch.list[at], faults);
+                    let bounds = start.zip(integer(&lengths[at], batch.list[at], faults));
+                    bounds.map_or(0..0, |(start, length)| {
+                        strings::substring(text, start, length)
+                    })
+                })
+            }
+            TextOp::Part {
+                text,
+                separator,
+                index,
+            } => {
+                let texts = text.evaluate(batch, faults);
+                let separators = separator.evaluate(batch, faults);
+                let indices = index.evaluate(batch, faults);
+                store.narrow(texts, |at, text| {
+                    integer(&indices[at], batch.list[at], faults)
+                        .and_then(|index| strings::part(text, separators.get(at).bytes(), index))
+                        .unwrap_or(0..0)
+                })
+            }
+            TextOp::Replace(text, old, new) => {
+                let [text, old, new] = [text, old, new].map(|x| x.evaluate(batch, faults).iter());
+                store.write(izip!(rows, text, old, new), |(row, text, old, new), out| {
+                    within_limit(batch, row, out, faults, |out, limit| {
+                        strings::replace(text, old.bytes(), new, out, limit);
+                    });
+                })
+            }
+            TextOp::ReplaceMatches(text, replacer) => {
+                let texts = text.evaluate(batch, faults).iter();
+                store.write(rows.zip(texts), |(row, text), out| {
+                    within_limit(batch, row, out, faults, |out, limit| {
+                        replacer.replace(text, out, limit);
+                    });
+                })
+            }
+            TextOp::Concat(parts) => {
+                let parts = parts.iter_mut().map(|part| part.evaluate(batch, faults));
+                let parts: Vec<Texts> = parts.collect();
+                store.write(0..rows.len(), |at, out| {
+                    parts.iter().for_each(|part| out.put(part.get(at)));
+                })
+            }
+            TextOp::Md5(text) => store.write(text.evaluate(batch, faults).iter(), |text, out| {
+                let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+                let digest: [u8; 16] = Md5::digest(text.bytes()).into();
+                out.append(
+                    digest
+                        .map(|x| [digit(x >> 4), digit(x & 15)])
+                        .as_flattened(),
+                );
+            }),
+            TextOp::Date { seconds, format } => {
+                let seconds = seconds.evaluate(batch, faults);
+                store.write(rows.zip(seconds), |(row, seconds), out| {
+                    if let Some(Err(why)) =
+                        seconds.as_ref().map(|x| calendar::write(x, format, out))
+                    {
+                        faults.add(row, None, Problem::Other(why));
+                    }
+                })
+            }
+            TextOp::OneField(text) => {
+                store.write(text.evaluate(batch, faults).iter(), strings::as_one_field)
+            }
+        }
+    }
+}
+
+/// A position or length within a text, where anything huge is as good as the end.
+#[inline(always)]
+fn integer(number: &Option<Number>, row: Row, faults: &mut Faults) -> Option<i64> {
+    #[cold]
+    fn unusual(number: &Number, row: Row, faults: &mut Faults) -> Option<i64> {
+        if number.to_big().is_integer() {
+            return Some(number.to_f64() as i64);
+        }
+        let why = format!("a position or length must be a whole number, not {number}");
+        faults.add(row, None, Problem::Other(why));
+        None
+    }
+    let number = number.as_ref()?;
+    number.to_integer().or_else(|| unusual(number, row, faults))
+}
+
+/// Nested replacements can grow a text exponentially. `write` stops once `out` passes the limit.
+#[inline(always)]
+fn within_limit(
+    batch: Batch,
+    row: Row,
+    out: &mut Buffer,
+    faults: &mut Faults,
+    write: impl FnOnce(&mut Buffer, usize),
+) {
+    const TOO_LONG: &str = "replace makes a text of over 4 KiB and 100 times its record's length";
+    let start = out.len();
+    let limit = start + (100 * batch.rows.line(row).len()).max(4096);
+    write(out, limit);
+    if out.len() > limit {
+        out.truncate(start);
+        faults.add(row, None, Problem::Other(TOO_LONG.into()));
+    }
+}
+
+/// A node's buffers, and the ways to fill them.
+#[derive(Clone, Default)]
+struct Store {
+    text: Buffer,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Store {
+    #[inline(always)]
+    fn point<'a>(
+        &'a mut self,
+        memory: &'a [u8],
+        ranges: impl Iterator<Item = Range<usize>>,
+    ) -> Texts<'a> {
+        self.ranges.clear();
+        self.ranges.extend(ranges);
+        let ranges = &self.ranges;
+        Texts { memory, ranges }
+    }
+
+    fn repeat<'a>(&'a mut self, memory: &'a [u8], len: usize, batch: Batch) -> Texts<'a> {
+        self.point(memory, batch.list.iter().map(|_| 0..len))
+    }
+
+    fn fields<'a>(&'a mut self, batch: Batch<'a>, of: impl Fn(Row) -> Range<usize>) -> Texts<'a> {
+        let ranges = batch.list.iter().map(|&row| {
+            let Range { start, end } = of(row);
+            let offset = batch.rows.offset(row, start);
+            offset..offset + batch.rows.fields(row, start, end).len()
+        });
+        self.point(batch.rows.text.with_slack(), ranges)
+    }
+
+    /// A part of each text, chosen from its index and bytes.
+    fn narrow<'a>(
+        &'a mut self,
+        texts: Texts<'a>,
+        mut choose: impl FnMut(usize, &[u8]) -> Range<usize>,
+    ) -> Texts<'a> {
+        let ranges = texts.ranges.iter().enumerate().map(|(index, whole)| {
+            let part = choose(index, &texts.memory[whole.clone()]);
+            whole.start + part.start..whole.start + part.end
+        });
+        self.point(texts.memory, ranges)
+    }
+
+    fn write<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(T, &mut Buffer),
+    ) -> Texts<'_> {
+        self.text.clear();
+        self.ranges.clear();
+        self.ranges.extend(items.into_iter().map(|item| {
+            let start = self.text.len();
+            write(item, &mut self.text);
+            start..self.text.len()
+        }));
+        Texts {
+            memory: self.text.with_slack(),
+            ranges: &self.ranges,
+        }
+    }
+}

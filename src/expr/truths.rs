@@ -1,0 +1,224 @@
+//! The nodes whose values are true or false.
+
+use hashbrown::HashSet;
+
+use super::numbers::{self, NumberNode, NumberOp};
+use super::syntax::Relation;
+use super::texts::TextNode;
+use super::{Batch, Fork, Pattern, rejoin, select};
+use crate::record::{Faults, Number, NumberReader, Row, Span};
+
+#[derive(Clone)]
+pub enum TruthOp {
+    Not(TruthNode),
+    /// `right` sees only the rows for which `left` is `undecided`: true for `&&`.
+    Logic {
+        undecided: bool,
+        left: TruthNode,
+        right: TruthNode,
+        list: Vec<Row>,
+    },
+    If(Box<Fork>, TruthNode, TruthNode),
+    Numbers(Relation, NumberNode, NumberNode),
+    Texts(Relation, TextNode, TextNode),
+    Threshold(Box<Threshold>),
+    Equals {
+        text: TextNode,
+        constant: Vec<u8>,
+        wanted: bool,
+    },
+    Matches {
+        text: TextNode,
+        pattern: Pattern,
+        wanted: bool,
+    },
+    AmongTexts(TextNode, HashSet<Vec<u8>>),
+    /// The numbers are sorted.
+    AmongNumbers(NumberNode, Vec<Number>),
+}
+
+impl TruthOp {
+    pub fn compare_numbers(relation: Relation, left: NumberNode, right: NumberNode) -> Self {
+        match (&*left.op, &*right.op) {
+            (NumberOp::Field(field, reader), NumberOp::Constant(bound)) => {
+                TruthOp::Threshold(Box::new(Threshold::new(*field, reader, relation, bound)))
+            }
+            (NumberOp::Constant(_), NumberOp::Field(..)) => {
+                Self::compare_numbers(relation.mirrored(), right, left)
+            }
+            _ => TruthOp::Numbers(relation, left, right),
+        }
+    }
+
+    pub fn compare_texts(relation: Relation, left: TextNode, right: TextNode) -> Self {
+        match (left.constant(), right.constant()) {
+            (_, Some(constant)) if relation.is_equality() => TruthOp::Equals {
+                constant: constant.to_vec(),
+                text: left,
+                wanted: relation == Relation::EQUAL,
+            },
+            (Some(_), None) => Self::compare_texts(relation.mirrored(), right, left),
+            _ => TruthOp::Texts(relation, left, right),
+        }
+    }
+}
+
+/// A field against a constant: the commonest test, so it does without a column of numbers.
+#[derive(Clone)]
+pub struct Threshold {
+    field: usize,
+    reader: NumberReader,
+    relation: Relation,
+    bound: Number,
+    /// The bound in the units of each scale, where it is a whole number of them.
+    bound_by_scale: [Option<i64>; 19],
+}
+
+impl Threshold {
+    fn new(field: usize, reader: &NumberReader, relation: Relation, bound: &Number) -> Self {
+        let in_units = |scale| (bound * &10i64.pow(scale as u32).into()).to_integer();
+        Threshold {
+            field,
+            reader: reader.clone(),
+            relation,
+            bound: bound.clone(),
+            bound_by_scale: std::array::from_fn(in_units),
+        }
+    }
+
+    fn test(&self, batch: Batch, flags: &mut [bool], faults: &mut Faults) {
+        for (flag, &row) in flags.iter_mut().zip(batch.list) {
+            let text = batch.rows.field(row, self.field);
+            *flag = match numbers::read(&self.reader, text, row, Some(self.field), faults) {
+                Some(Number::Small { units, scale })
+                    if let Some(Some(bound)) = self.bound_by_scale.get(usize::from(scale)) =>
+                {
+                    self.relation.accepts(units.cmp(bound))
+                }
+                Some(number) => self.relation.accepts(number.cmp(&self.bound)),
+                None => false,
+            };
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct TruthNode {
+    op: Box<TruthOp>,
+    flags: Vec<bool>,
+}
+
+impl From<TruthOp> for TruthNode {
+    fn from(op: TruthOp) -> Self {
+        TruthNode {
+            op: Box::new(op),
+            flags: Vec::new(),
+        }
+    }
+}
+
+#[inline(always)]
+fn fill(flags: &mut [bool], answers: impl Iterator<Item = bool>) {
+    for (flag, answer) in flags.iter_mut().zip(answers) {
+        *flag = answer;
+    }
+}
+
+impl TruthNode {
+    pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
+        self.flags.resize(batch.list.len(), false);
+        let flags = &mut self.flags[..];
+        match &mut *self.op {
+            TruthOp::Not(inner) => fill(flags, inner.evaluate(batch, faults).iter().map(|x| !x)),
+            TruthOp::Logic {
+                undecided,
+                left,
+                right,
+                list,
+            } => {
+                let (first, undecided) = (left.evaluate(batch, faults), *undecided);
+                let open = batch.with(select(batch.list, first, undecided, list));
+                let (second, mut next) = (right.evaluate(open, faults), 0);
+                let answers = first.iter().map(|&first| {
+                    let second = second.get(next) == Some(&undecided);
+                    next += usize::from(first == undecided);
+                    ((first == undecided) & second) == undecided
+                });
+                fill(flags, answers);
+            }
+            TruthOp::If(fork, yes, no) => {
+                let (tests, first, second) = fork.split(batch, faults);
+                let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
+                fill(flags, rejoin(tests).map(|(side, at)| branches[side][at]));
+            }
+            TruthOp::Numbers(relation, left, right) => {
+                let left = left.evaluate(batch, faults);
+                let pairs = left.iter().zip(right.evaluate(batch, faults));
+                let orderings = pairs.map(|(a, b)| Some(a.as_ref()?.cmp(b.as_ref()?)));
+                fill(
+                    flags,
+                    orderings.map(|order| order.is_some_and(|order| relation.accepts(order))),
+                );
+            }
+            TruthOp::Texts(relation, left, right) => {
+                let left = left.evaluate(batch, faults).iter();
+                let pairs = left.zip(right.evaluate(batch, faults).iter());
+                let orderings = pairs.map(|(a, b)| a.bytes().cmp(b.bytes()));
+                fill(flags, orderings.map(|order| relation.accepts(order)));
+            }
+            TruthOp::Threshold(threshold) => threshold.test(batch, flags, faults),
+            TruthOp::Equals {
+                text,
+                constant,
+                wanted,
+            } => match text.field() {
+                Some(field) => {
+                    let texts = batch.list.iter().map(|&row| batch.rows.field(row, field));
+                    find_equal(texts, constant, *wanted, flags);
+                }
+                None => find_equal(
+                    text.evaluate(batch, faults).iter(),
+                    constant,
+                    *wanted,
+                    flags,
+                ),
+            },
+            TruthOp::Matches {
+                text,
+                pattern,
+                wanted,
+            } => {
+                let texts = text.evaluate(batch, faults).iter();
+                fill(flags, texts.map(|x| pattern.is_match(x.bytes()) == *wanted));
+            }
+            TruthOp::AmongTexts(text, set) => {
+                let texts = text.evaluate(batch, faults).iter();
+                fill(flags, texts.map(|text| set.contains(text.bytes())));
+            }
+            TruthOp::AmongNumbers(number, set) => {
+                let is_member = |x: &Number| set.binary_search(x).is_ok();
+                let numbers = number.evaluate(batch, faults).iter();
+                fill(flags, numbers.map(|x| x.as_ref().is_some_and(is_member)));
+            }
+        }
+        &self.flags
+    }
+}
+
+/// The length and first word settle nearly every case, and without a branch.
+#[inline(always)]
+fn find_equal<'a>(
+    texts: impl Iterator<Item = Span<'a>>,
+    constant: &[u8],
+    wanted: bool,
+    flags: &mut [bool],
+) {
+    let word = Span::from(constant).word();
+    let starts_alike = |text: Span| (text.len() == constant.len()) & (text.word() == word);
+    if constant.len() <= 8 {
+        fill(flags, texts.map(|text| starts_alike(text) == wanted));
+    } else {
+        let is_equal = |text| starts_alike(text) && text.bytes() == constant;
+        fill(flags, texts.map(|text| is_equal(text) == wanted));
+    }
+}
