@@ -3,6 +3,7 @@
 
 pub mod expr;
 pub mod format;
+pub mod job;
 pub mod record;
 pub mod runtime;
 pub mod sys;

@@ -1,0 +1,123 @@
+//! Hadoop's FieldSelectionMapReduce.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use regex::Regex;
+
+use super::Properties;
+
+/// A `KEYS:VALUES` list of fields, counted from 0.
+#[derive(Clone, Debug)]
+pub struct FieldSelection {
+    keys: Vec<RangeInclusive<u16>>,
+    values: Vec<RangeInclusive<u16>>,
+    /// The `N-` of the values, which comes last wherever it was written.
+    values_from: Option<u16>,
+    /// Joins as text, but splits as a pattern.
+    pub separator: String,
+    pattern: Regex,
+}
+
+impl FieldSelection {
+    /// `phase` is `map` or `reduce`.
+    pub(super) fn new(phase: &str, properties: &Properties) -> Result<Self> {
+        let name = format!("mapreduce.fieldsel.{phase}.output.key.value.fields.spec");
+        let spec = properties.get(&name)?.unwrap_or_default();
+        let separator = properties.separator("mapreduce.fieldsel.data.field.separator")?;
+        Self::parse(&spec, separator).with_context(|| format!("cannot use {name}={spec}"))
+    }
+
+    fn parse(spec: &str, separator: String) -> Result<Self> {
+        let mut lists = spec.split(':');
+        let (keys, _) = parse_list(lists.next().unwrap_or_default())?;
+        let (values, values_from) = parse_list(lists.next().unwrap_or_default())?;
+        let pattern = Regex::new(&separator)?;
+        Ok(Self {
+            keys,
+            values,
+            values_from,
+            separator,
+            pattern,
+        })
+    }
+
+    /// The new key and value; `None` for a side that lists no field. A mapper passes the line, or
+    /// with other input formats key and value glued together; a reducer, key, separator and value.
+    pub fn select(&self, record: &str) -> (Option<String>, Option<String>) {
+        let mut fields = self.pattern.split(record).collect_vec();
+        // Java's split drops empty fields at the end, and one before an empty match at the start.
+        if self
+            .pattern
+            .find(record)
+            .is_some_and(|first| first.end() == 0)
+        {
+            fields.remove(0);
+        }
+        while !record.is_empty() && fields.pop_if(|field| field.is_empty()).is_some() {}
+
+        let join = |listed: &[RangeInclusive<u16>], from: Option<u16>| {
+            let named = listed.iter().cloned().flatten();
+            let named = named.map(|index| fields.get(usize::from(index)).unwrap_or(&""));
+            let rest = fields.iter().skip(from.map_or(usize::MAX, usize::from));
+            let mut text: String = named
+                .chain(rest)
+                .flat_map(|f| [f, &*self.separator])
+                .collect();
+            // Hadoop takes one character off, however long the separator is.
+            text.pop();
+            (from.is_some() || !listed.is_empty()).then_some(text)
+        };
+        (join(&self.keys, None), join(&self.values, self.values_from))
+    }
+}
+
+fn parse_list(list: &str) -> Result<(Vec<RangeInclusive<u16>>, Option<u16>)> {
+    let (mut ranges, mut from) = (Vec::new(), None);
+    for item in list.split(',').filter(|item| !item.is_empty()) {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        let first = if first.is_empty() { 0 } else { first.parse()? };
+        if last.is_empty() {
+            from = Some(first);
+        } else {
+            ranges.push(first..=last.parse()?);
+        }
+    }
+    ranges.retain(|range| !range.is_empty());
+    Ok((ranges, from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selection() {
+        for (spec, separator, record, key, value) in [
+            (
+                "2,0:3-,-1",
+                ",",
+                "a,b,c,d,e,,",
+                Some("c,a"),
+                Some("a,b,d,e"),
+            ),
+            ("1-2,7", ",", "a,b,c", Some("b,c,"), None),
+            ("0-:", ",", "a,b", None, None),
+            (":5-", ",", "a,b", None, Some("")),
+            ("1:0", ".", "a.b", Some(""), Some("")),
+            ("0:1", "|", "ab", Some("a"), Some("b")),
+            ("0:1", "::", "a::b", Some("a:"), Some("b:")),
+        ] {
+            let selected = FieldSelection::parse(spec, separator.into())
+                .unwrap()
+                .select(record);
+            assert_eq!(
+                (selected.0.as_deref(), selected.1.as_deref()),
+                (key, value),
+                "{spec}"
+            );
+        }
+        assert!(FieldSelection::parse("a:1", ",".into()).is_err());
+    }
+}

@@ -1,0 +1,37 @@
+//! A Hadoop Streaming job: [`Args`] is its command line, [`Job`] what that means, and [`splits`]
+//! what each of its map tasks reads.
+
+mod args;
+mod classes;
+mod command;
+mod description;
+mod environment;
+mod field_selection;
+mod format;
+mod listing;
+mod properties;
+mod refusal;
+mod renamed;
+mod shipping;
+mod splits;
+mod status;
+mod steps;
+
+pub use args::{Args, Engine};
+pub use classes::{Class, Classes};
+pub use command::Chain;
+pub use description::Job;
+pub use field_selection::FieldSelection;
+pub use format::{InputFormat, OutputFormat, Protocol, Wire};
+pub use properties::Properties;
+pub use shipping::Shipped;
+pub use splits::{Split, splits};
+pub use status::{LaunchError, exit_status};
+pub use steps::{Order, Partitioner, Phase, Step};
+
+/// The job of a command line, to which an input and an output are added.
+#[cfg(test)]
+fn test_job(line: &str) -> anyhow::Result<Job> {
+    let words = shell_words::split(&format!("mr-run {line} -input in -output out"))?;
+    Job::new(&Args::from_words(words)?)
+}
