@@ -146,7 +146,7 @@ impl Binder<'_> {
             return Ok((**pattern).clone());
         }
         let source = self.constant(syntax, "a pattern, such as /^a/")?;
-        Pattern::new(&String::from_utf8_lossy(&source)).map_err(|why| mistake(&syntax.place, why))
+        (String::from_utf8_lossy(&source).parse()).map_err(|why| mistake(&syntax.place, why))
     }
 
     fn comparison(

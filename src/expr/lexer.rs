@@ -149,6 +149,6 @@ fn pattern(text: &str) -> Lexed {
         inner.insert_str(0, "(?i)");
         len += 1;
     }
-    let pattern = Pattern::new(&inner)?;
+    let pattern = inner.parse::<Pattern>()?;
     Ok((Token::Value(Form::Pattern(Box::new(pattern))), len))
 }

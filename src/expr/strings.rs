@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use regex::bytes::CaptureLocations;
 
 use super::Pattern;
 use crate::record::{Buffer, Span};
@@ -138,13 +137,10 @@ enum Piece {
 pub struct Replacer {
     pattern: Pattern,
     template: Vec<Piece>,
-    /// Absent if the template has no use for them: finding groups costs more than matching.
-    groups: Option<CaptureLocations>,
 }
 
 impl Replacer {
     pub fn new(pattern: Pattern, mut source: &[u8]) -> Result<Self, String> {
-        let regex = pattern.regex();
         let mut template = Vec::new();
         while let Some((before, after)) = source.split_once_str("$") {
             template.push(Piece::Text(before.to_vec()));
@@ -158,7 +154,7 @@ impl Replacer {
                 }
             };
             let name = name.to_str_lossy();
-            let mut groups = regex.capture_names().enumerate();
+            let mut groups = pattern.group_names().enumerate();
             let group = groups.position(|(n, group)| group == Some(&name) || n.to_string() == name);
             template.push(Piece::Group(group.ok_or_else(|| {
                 format!("the pattern has no group {name}; for a dollar sign, write $$")
@@ -166,16 +162,11 @@ impl Replacer {
             source = rest;
         }
         template.push(Piece::Text(source.to_vec()));
-        let uses_groups = template.iter().any(|x| matches!(x, Piece::Group(1..)));
-        Ok(Replacer {
-            groups: uses_groups.then(|| regex.capture_locations()),
-            pattern,
-            template,
-        })
+        Ok(Replacer { pattern, template })
     }
 
     pub fn matches_tab(&self) -> bool {
-        self.pattern.is_match(b"\t")
+        self.pattern.clone().is_match(b"\t"[..].into())
     }
 
     pub fn writes_separators(&self) -> bool {
@@ -184,30 +175,18 @@ impl Replacer {
     }
 
     pub fn replace(&mut self, text: Span, out: &mut Buffer, limit: usize) {
-        let (regex, is_wide) = (self.pattern.regex_for(text.bytes()), wide(text.bytes()));
         let mut copied = 0;
-        for found in regex.find_iter(text.bytes()) {
-            // An empty match can fall inside a character.
-            if found.is_empty() && is_wide.is_some_and(|x| !x.is_char_boundary(found.start())) {
-                continue;
-            }
-            out.put(text.slice(copied..found.start()));
-            copied = found.end();
-            if let Some(groups) = &mut self.groups {
-                regex.captures_read_at(groups, text.bytes(), found.start());
-            }
-            for piece in &self.template {
+        self.pattern.each_match(text, |found| {
+            out.put(text.slice(copied..found.group(0).start));
+            copied = found.group(0).end;
+            self.template.iter().all(|piece| {
                 match piece {
-                    _ if out.len() > limit => return,
                     Piece::Text(literal) => out.append(literal),
-                    Piece::Group(0) => out.put(text.slice(found.range())),
-                    Piece::Group(group) => {
-                        let place = self.groups.as_ref().and_then(|all| all.get(*group));
-                        out.put(text.slice(place.map_or(0..0, |(start, end)| start..end)));
-                    }
+                    Piece::Group(group) => out.put(text.slice(found.group(*group))),
                 }
-            }
-        }
+                out.len() <= limit
+            })
+        });
         out.put(text.skip(copied));
     }
 }

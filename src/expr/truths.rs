@@ -189,7 +189,7 @@ impl TruthNode {
                 wanted,
             } => {
                 let texts = text.evaluate(batch, faults).iter();
-                fill(flags, texts.map(|x| pattern.is_match(x.bytes()) == *wanted));
+                fill(flags, texts.map(|x| pattern.is_match(x) == *wanted));
             }
             TruthOp::AmongTexts(text, set) => {
                 let texts = text.evaluate(batch, faults).iter();

@@ -1,0 +1,266 @@
+//! Finds groups several times faster than the library's automata, which pay for them at every
+//! byte: this takes a whole run such as `[^ ]+` in one vector step. Backtracking can take
+//! exponential time, so it gives up after a linear amount of work and the library takes over.
+
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::Look;
+
+use super::program::{self, Class, Run, Step};
+use crate::record::Span;
+
+/// Bounds the memory spent on a long line.
+const MAX_CHOICES: usize = 4096;
+/// A lazy run looks only this far, or each of a long line's matches would scan all the rest.
+const LAZY_REACH: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    /// Whether there is a match.
+    Settled(bool),
+    Unknown,
+}
+
+/// What to do when a step fails.
+#[derive(Clone, Copy, Debug)]
+enum Choice {
+    Resume {
+        step: usize,
+        at: usize,
+    },
+    /// The run that is `step` can still end anywhere in `low..=high`.
+    Resize {
+        step: usize,
+        low: usize,
+        high: usize,
+    },
+    Restore {
+        slot: usize,
+        value: usize,
+    },
+    GiveUp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Backtracker {
+    steps: Vec<Step>,
+    is_anchored: bool,
+    has_optional_groups: bool,
+    /// The bytes with which a match must start, where that is known.
+    opening: Option<Class>,
+    choices: Vec<Choice>,
+    level: Level,
+}
+
+impl Backtracker {
+    pub fn new(source: &str) -> Option<Self> {
+        let mut parser = ParserBuilder::new().unicode(false).utf8(false).build();
+        let steps = program::compile(&parser.parse(source).ok()?)?;
+        let first = program::first_test(&steps);
+        Some(Backtracker {
+            is_anchored: matches!(first, Some(Step::Look(Look::Start))),
+            has_optional_groups: steps.iter().any(|x| matches!(x, Step::SaveForNow(_))),
+            opening: match first {
+                Some(Step::Byte(byte)) => Some(Class(vec![(*byte, 0)])),
+                Some(Step::Run(run)) if run.min > 0 => Some(run.class.clone()),
+                _ => None,
+            },
+            steps,
+            choices: Vec::new(),
+            level: Level::new(),
+        })
+    }
+
+    pub fn is_anchored(&self) -> bool {
+        self.is_anchored
+    }
+
+    /// Tries only the first place from `from` on where a match could start.
+    #[inline]
+    pub fn search(&mut self, text: Span, from: usize, slots: &mut [usize]) -> Verdict {
+        dispatch!(self.level, simd => self.search_with(simd, text, from, slots))
+    }
+
+    #[inline(always)]
+    fn search_with<S: Simd>(
+        &mut self,
+        simd: S,
+        text: Span,
+        from: usize,
+        slots: &mut [usize],
+    ) -> Verdict {
+        let mut start = from;
+        if let Some(opening) = &self.opening {
+            start += count_while(simd, text.skip(from), opening, false);
+            if start == text.len() {
+                return Verdict::Settled(false);
+            }
+        }
+        if self.has_optional_groups {
+            slots.fill(0);
+        }
+        slots[0] = start;
+        match self.match_at(simd, text, start, slots) {
+            Some(true) => Verdict::Settled(true),
+            Some(false) if self.is_anchored => Verdict::Settled(false),
+            _ => Verdict::Unknown,
+        }
+    }
+
+    /// `None` if it ran out of patience.
+    #[inline(always)]
+    fn match_at<S: Simd>(
+        &mut self,
+        simd: S,
+        text: Span,
+        start: usize,
+        slots: &mut [usize],
+    ) -> Option<bool> {
+        let (steps, choices, bytes) = (&self.steps[..], &mut self.choices, text.bytes());
+        choices.clear();
+        let (mut step, mut at) = (0, start);
+        // Patience grows with the text covered, so that many matches in one line stay linear.
+        let (mut spent, mut furthest) = (0, start);
+        loop {
+            let has_passed = match steps[step] {
+                Step::Byte(byte) => {
+                    at += 1;
+                    bytes.get(at - 1) == Some(&byte)
+                }
+                Step::Run(ref run) => {
+                    let reach = if run.is_greedy {
+                        run.max
+                    } else {
+                        run.max.min(run.min + LAZY_REACH)
+                    };
+                    let rest = text.skip(at);
+                    let count =
+                        count_while(simd, rest.slice(0..rest.len().min(reach)), &run.class, true);
+                    if count == reach && reach < run.max {
+                        choices.push(Choice::GiveUp);
+                    }
+                    let (low, high) = (at + run.min, at + count);
+                    spent += (high - at) / 16;
+                    (at, furthest) = (high, furthest.max(high));
+                    if low < high && !run.is_possessive {
+                        choices.push(Choice::Resize { step, low, high });
+                        false
+                    } else {
+                        low <= high
+                    }
+                }
+                Step::Look(Look::Start) => at == 0,
+                Step::Look(Look::End) => at == bytes.len(),
+                Step::Look(_) => is_word(bytes[..at].last()) != is_word(bytes.get(at)),
+                Step::Save(slot) => {
+                    slots[slot] = at;
+                    true
+                }
+                Step::SaveForNow(slot) => {
+                    let value = std::mem::replace(&mut slots[slot], at);
+                    choices.push(Choice::Restore { slot, value });
+                    true
+                }
+                Step::Fork(first, second) => {
+                    spent += 1;
+                    if choices.len() > MAX_CHOICES {
+                        return None;
+                    }
+                    choices.push(Choice::Resume { step: second, at });
+                    step = first;
+                    continue;
+                }
+                Step::Jump(target) => {
+                    step = target;
+                    continue;
+                }
+                Step::Match => {
+                    slots[1] = at;
+                    return Some(true);
+                }
+            };
+            step += 1;
+            if !has_passed {
+                let Some(next) = back_up(steps, choices, bytes, slots, &mut spent) else {
+                    return Some(false);
+                };
+                (step, at) = next;
+                if spent > 64 + 2 * (furthest - start) {
+                    return None;
+                }
+            }
+        }
+    }
+}
+
+/// The step and position of the next choice, if any is left.
+#[inline(always)]
+fn back_up(
+    steps: &[Step],
+    choices: &mut Vec<Choice>,
+    bytes: &[u8],
+    slots: &mut [usize],
+    spent: &mut usize,
+) -> Option<(usize, usize)> {
+    loop {
+        *spent += 1;
+        match choices.pop()? {
+            Choice::Resume { step, at } => return Some((step, at)),
+            Choice::GiveUp => {
+                *spent = usize::MAX;
+                return Some((0, 0));
+            }
+            Choice::Restore { slot, value } => slots[slot] = value,
+            Choice::Resize { step, low, high } => {
+                let Step::Run(run) = &steps[step] else {
+                    unreachable!("only a run is resized");
+                };
+                let Some(end) = next_end(run, bytes, low, high) else {
+                    continue;
+                };
+                if run.is_greedy && low < end {
+                    let high = end - 1;
+                    choices.push(Choice::Resize { step, low, high });
+                } else if !run.is_greedy && end < high {
+                    let low = end + 1;
+                    choices.push(Choice::Resize { step, low, high });
+                }
+                return Some((step + 1, end));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn next_end(run: &Run, bytes: &[u8], low: usize, high: usize) -> Option<usize> {
+    let window = &bytes[low..bytes.len().min(high + 1)];
+    match (run.follower, run.is_greedy) {
+        (None, true) => Some(high),
+        (None, false) => Some(low),
+        (Some(byte), true) => Some(low + memchr::memrchr(byte, window)?),
+        (Some(byte), false) => Some(low + memchr::memchr(byte, window)?),
+    }
+}
+
+fn is_word(byte: Option<&u8>) -> bool {
+    byte.is_some_and(|&byte| regex_syntax::is_word_byte(byte))
+}
+
+/// The number of leading bytes whose membership of `class` is `wanted`.
+#[inline(always)]
+fn count_while<S: Simd>(simd: S, text: Span, class: &Class, wanted: bool) -> usize {
+    let mut count = 0;
+    while count < text.len() {
+        let bytes = u8x32::from_slice(simd, &text.skip(count).head::<32>());
+        let mut members = 0;
+        for &(first, more) in &class.0 {
+            members |= (bytes - first).simd_le(more).to_bitmask() as u32;
+        }
+        let stops = if wanted { !members } else { members };
+        count += stops.trailing_zeros() as usize;
+        if stops != 0 {
+            break;
+        }
+    }
+    count.min(text.len())
+}

@@ -1,0 +1,208 @@
+//! Regular expressions that read UTF-8 by characters and any other text by bytes.
+
+mod backtrack;
+mod program;
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
+
+use super::strings::wide;
+use crate::record::Span;
+use backtrack::{Backtracker, Verdict};
+
+/// A pattern and the groups of its latest match. Each thread needs its own clone.
+///
+/// In Unicode mode `.` and `[^,]` refuse a byte that is not UTF-8, so a Latin-1 line would
+/// silently fail to match. Byte mode is for those lines, and is also the faster one for ASCII.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    by_characters: Engine,
+    /// Absent where the pattern needs Unicode, as `\p{Greek}` does.
+    by_bytes: Option<Engine>,
+    backtracker: Option<Backtracker>,
+    /// The start and end of each group, the whole match being group 0.
+    slots: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+struct Engine {
+    regex: Regex,
+    groups: CaptureLocations,
+}
+
+impl From<Regex> for Engine {
+    fn from(regex: Regex) -> Self {
+        let groups = regex.capture_locations();
+        Engine { regex, groups }
+    }
+}
+
+/// A text to search, classified once however many searches follow.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    text: Span<'a>,
+    wide: Option<&'a str>,
+}
+
+impl<'a> Subject<'a> {
+    #[inline(always)]
+    pub fn new(text: Span<'a>) -> Self {
+        let wide = wide(text.bytes());
+        Subject { text, wide }
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(source: &str) -> Result<Self, String> {
+        let by_characters = Regex::new(source).map_err(|error| {
+            // The last line has the reason; the others repeat the pattern.
+            let error = error.to_string();
+            let reason = error.lines().next_back().unwrap_or_default();
+            format!("bad pattern: {}", reason.trim_start_matches("error: "))
+        })?;
+        let by_bytes = RegexBuilder::new(source).unicode(false).build().ok();
+        Ok(Pattern {
+            slots: vec![0; 2 * by_characters.captures_len()],
+            by_characters: by_characters.into(),
+            backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source)),
+            by_bytes: by_bytes.map(Engine::from),
+        })
+    }
+}
+
+impl Pattern {
+    /// One for each group, starting with the whole match.
+    pub fn group_names(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
+        self.by_characters.regex.capture_names()
+    }
+
+    /// Where a group of the latest match is; empty if it took no part.
+    #[inline(always)]
+    pub fn group(&self, group: usize) -> Range<usize> {
+        self.slots[2 * group]..self.slots[2 * group + 1]
+    }
+
+    #[inline]
+    pub fn is_match(&mut self, text: Span) -> bool {
+        let is_wide = wide(text.bytes()).is_some();
+        if let Some(backtracker) = &mut self.backtracker
+            && backtracker.is_anchored()
+            && !is_wide
+            && let Verdict::Settled(is_match) = backtracker.search(text, 0, &mut self.slots)
+        {
+            return is_match;
+        }
+        let by_bytes = self.by_bytes.as_ref().filter(|_| !is_wide);
+        let engine = by_bytes.unwrap_or(&self.by_characters);
+        engine.regex.is_match(text.bytes())
+    }
+
+    /// Looks for the first match that starts at `from` or later.
+    #[inline]
+    pub fn find(&mut self, subject: Subject, mut from: usize) -> bool {
+        let (text, slots) = (subject.text, &mut self.slots[..]);
+        let mut backtracker = self.backtracker.as_mut().filter(|_| subject.wide.is_none());
+        if let Some(backtracker) = &mut backtracker
+            && let Verdict::Settled(is_match) = backtracker.search(text, from, slots)
+        {
+            return is_match;
+        }
+        let by_bytes = self.by_bytes.as_mut().filter(|_| subject.wide.is_none());
+        let Engine { regex, groups } = by_bytes.unwrap_or(&mut self.by_characters);
+        if slots.len() == 2 || backtracker.is_some() {
+            let Some(found) = regex.find_at(text.bytes(), from) else {
+                return false;
+            };
+            (from, slots[0], slots[1]) = (found.start(), found.start(), found.end());
+            if slots.len() == 2
+                || backtracker.is_some_and(|x| x.search(text, from, slots) != Verdict::Unknown)
+            {
+                return true;
+            }
+        }
+        let found = regex.captures_read_at(groups, text.bytes(), from);
+        for (group, slots) in slots.as_chunks_mut().0.iter_mut().enumerate() {
+            *slots = groups.get(group).unwrap_or_default().into();
+        }
+        found.is_some()
+    }
+
+    /// Calls `visit` at each match in turn, until it returns false.
+    #[inline]
+    pub fn each_match(&mut self, text: Span, mut visit: impl FnMut(&Self) -> bool) {
+        let subject = Subject::new(text);
+        let (mut from, mut previous_end) = (0, None);
+        while from <= text.len() && self.find(subject, from) {
+            let Range { start, end } = self.group(0);
+            // An empty match counts neither right after another match nor inside a character.
+            let is_inside = || subject.wide.is_some_and(|x| !x.is_char_boundary(end));
+            if (start < end || !(previous_end == Some(end) || is_inside())) && !visit(self) {
+                return;
+            }
+            (from, previous_end) = (end + usize::from(start == end), Some(end));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_pattern(random: &mut fastrand::Rng, depth: u32) -> String {
+        let atoms = [
+            "a", "b", "ab", " ", ".", "[^ ]", r"\w", r"\d", "[ac1]", "^", "$", r"\b",
+        ];
+        let repeats = ["", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}"];
+        let item = |_| {
+            let atom = match random.u32(..8) {
+                0 | 1 if depth > 0 => format!("({})", random_pattern(random, depth - 1)),
+                2 if depth > 0 => {
+                    let [a, b] = [(); 2].map(|()| random_pattern(random, depth - 1));
+                    format!("(?:{a}|{b})")
+                }
+                _ => random.choice(atoms).unwrap().into(),
+            };
+            atom + random.choice(repeats).unwrap()
+        };
+        (0..depth + 1).map(item).collect()
+    }
+
+    #[test]
+    fn matches_and_groups_are_those_of_the_regex_library() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for round in 0..600 {
+            let anchor = ["", "^"][round % 2];
+            let source = anchor.to_owned() + &random_pattern(&mut random, round as u32 % 3);
+            let (mut ours, theirs) = (
+                Pattern::from_str(&source).unwrap(),
+                Regex::new(&source).unwrap(),
+            );
+            for len in [0, 1, 2, 3, 5, 5, 8, 8, 13, 40, 300] {
+                let alphabet = &b"ab 1c"[..random.usize(1..=5)];
+                let memory: Vec<u8> = (0..len + 9)
+                    .map(|_| *random.choice(alphabet).unwrap())
+                    .collect();
+                let text = Span::within(&memory, 0..len);
+                let mut found: Vec<Vec<_>> = Vec::new();
+                ours.each_match(text, |ours| {
+                    found.push((0..theirs.captures_len()).map(|n| ours.group(n)).collect());
+                    true
+                });
+                let range = |group: Option<regex::bytes::Match>| group.map_or(0..0, |x| x.range());
+                let all = theirs.captures_iter(text.bytes());
+                let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
+                assert_eq!(
+                    found,
+                    expected,
+                    "{source} in {:?}",
+                    str::from_utf8(text.bytes())
+                );
+                assert_eq!(ours.is_match(text), !expected.is_empty());
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Compiles the plainer patterns into steps for the backtracker.
+
+use regex_syntax::hir::{self, Hir, HirKind, Look, Repetition};
+
+const MAX_STEPS: usize = 256;
+
+/// A set of bytes, as ranges that may wrap around: the first byte, and how many more follow.
+#[derive(Clone, Debug)]
+pub struct Class(pub Vec<(u8, u8)>);
+
+impl Class {
+    fn new(class: &hir::Class) -> Option<Self> {
+        let class = match class {
+            hir::Class::Bytes(class) => class.clone(),
+            hir::Class::Unicode(class) => class.to_byte_class()?,
+        };
+        let ranges = class.iter().map(|x| (x.start(), x.end() - x.start()));
+        let mut ranges: Vec<_> = ranges.collect();
+        if let [(0, low), .., (first, more)] = &mut ranges[..]
+            && *first + *more == u8::MAX
+        {
+            *more += *low + 1;
+            ranges.remove(0);
+        }
+        Some(Class(ranges))
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, byte: u8) -> bool {
+        (self.0.iter()).any(|&(first, more)| byte.wrapping_sub(first) <= more)
+    }
+}
+
+/// Between `min` and `max` bytes of a class.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub class: Class,
+    pub min: usize,
+    pub max: usize,
+    pub is_greedy: bool,
+    /// The byte that must come next, if there is just one.
+    pub follower: Option<u8>,
+    /// Only the longest run can lead to a match.
+    pub is_possessive: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Byte(u8),
+    Run(Run),
+    Look(Look),
+    Save(usize),
+    /// A save that a match may bypass, so backtracking has to undo it.
+    SaveForNow(usize),
+    /// Go on at the first, and failing that at the second.
+    Fork(usize, usize),
+    Jump(usize),
+    Match,
+}
+
+/// `None` for a pattern that is better left to the library.
+pub fn compile(hir: &Hir) -> Option<Vec<Step>> {
+    let mut compiler = Compiler(Vec::new());
+    compiler.add(hir, false)?;
+    let mut steps = compiler.0;
+    steps.push(Step::Match);
+    for at in 0..steps.len() {
+        let (earlier, later) = steps.split_at_mut(at + 1);
+        if let Step::Run(run) = &mut earlier[at] {
+            match first_test(later) {
+                Some(&Step::Byte(byte)) => {
+                    (run.follower, run.is_possessive) = (Some(byte), !run.class.contains(byte));
+                }
+                Some(Step::Look(Look::End)) => run.is_possessive = true,
+                _ => {}
+            }
+            run.is_possessive |= run.min == run.max;
+        }
+    }
+    Some(steps)
+}
+
+pub fn first_test(steps: &[Step]) -> Option<&Step> {
+    (steps.iter()).find(|step| !matches!(step, Step::Save(_) | Step::SaveForNow(_)))
+}
+
+struct Compiler(Vec<Step>);
+
+impl Compiler {
+    fn add(&mut self, hir: &Hir, is_optional: bool) -> Option<()> {
+        if self.0.len() > MAX_STEPS {
+            return None;
+        }
+        match hir.kind() {
+            HirKind::Empty => {}
+            HirKind::Literal(bytes) => self.0.extend(bytes.0.iter().copied().map(Step::Byte)),
+            HirKind::Class(class) => self.run(Class::new(class)?, 1, Some(1), true),
+            HirKind::Look(look @ (Look::Start | Look::End | Look::WordAscii)) => {
+                self.0.push(Step::Look(*look));
+            }
+            HirKind::Look(_) => return None,
+            HirKind::Repetition(repetition) => self.repetition(repetition)?,
+            HirKind::Capture(group) => {
+                let save = [Step::Save, Step::SaveForNow][usize::from(is_optional)];
+                self.0.push(save(2 * group.index as usize));
+                self.add(&group.sub, is_optional)?;
+                self.0.push(save(2 * group.index as usize + 1));
+            }
+            HirKind::Concat(parts) => parts.iter().try_for_each(|x| self.add(x, is_optional))?,
+            HirKind::Alternation(choices) => self.alternation(choices)?,
+        }
+        Some(())
+    }
+
+    fn run(&mut self, class: Class, min: u32, max: Option<u32>, is_greedy: bool) {
+        self.0.push(Step::Run(Run {
+            class,
+            min: min as usize,
+            max: max.map_or(usize::MAX, |max| max as usize),
+            is_greedy,
+            follower: None,
+            is_possessive: false,
+        }));
+    }
+
+    /// Adds a step to be filled in once its target is known.
+    fn reserve(&mut self) -> usize {
+        self.0.push(Step::Match);
+        self.0.len() - 1
+    }
+
+    fn alternation(&mut self, choices: &[Hir]) -> Option<()> {
+        let (last, others) = choices.split_last()?;
+        let mut exits = Vec::new();
+        for choice in others {
+            let fork = self.reserve();
+            self.add(choice, true)?;
+            exits.push(self.reserve());
+            self.0[fork] = Step::Fork(fork + 1, self.0.len());
+        }
+        self.add(last, true)?;
+        for exit in exits {
+            self.0[exit] = Step::Jump(self.0.len());
+        }
+        Some(())
+    }
+
+    fn repetition(&mut self, repetition: &Repetition) -> Option<()> {
+        let &Repetition {
+            min,
+            max,
+            greedy,
+            ref sub,
+        } = repetition;
+        let class = match sub.kind() {
+            HirKind::Class(class) => Class::new(class),
+            HirKind::Literal(bytes) if let [byte] = *bytes.0 => Some(Class(vec![(byte, 0)])),
+            _ => None,
+        };
+        if let Some(class) = class {
+            self.run(class, min, max, greedy);
+            return Some(());
+        }
+        // Engines differ on repeating what can be empty.
+        if sub.properties().minimum_len()? == 0 && max != Some(1) {
+            return None;
+        }
+        (0..min).try_for_each(|_| self.add(sub, true))?;
+        let mut forks = Vec::new();
+        for _ in 0..max.map_or(1, |max| max - min) {
+            forks.push(self.reserve());
+            self.add(sub, true)?;
+        }
+        if max.is_none() {
+            self.0.push(Step::Jump(forks[0]));
+        }
+        let end = self.0.len();
+        for fork in forks {
+            self.0[fork] = if greedy {
+                Step::Fork(fork + 1, end)
+            } else {
+                Step::Fork(end, fork + 1)
+            };
+        }
+        Some(())
+    }
+}
