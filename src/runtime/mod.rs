@@ -1,3 +1,13 @@
 //! Threads, memory and spills.
 
+pub mod buckets;
+pub mod cleanup;
+pub mod counters;
+pub mod driver;
+pub mod notices;
 pub mod pool;
+pub mod progress;
+mod resources;
+pub mod spill;
+
+pub use resources::Resources;

@@ -58,3 +58,7 @@ pub fn spare_descriptors(threads: usize) -> usize {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     (limit.min(1 << 20) as usize).saturating_sub(16 + 2 * threads)
 }
+
+pub fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}

@@ -1,0 +1,131 @@
+//! Each tool's arguments and help, and the manners that all share: statuses, messages, statistics.
+
+pub mod map;
+pub mod options;
+pub mod sort;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use anyhow::{Error, Result};
+use clap::{ArgMatches, Parser};
+use signal_hook::consts::SIGPIPE;
+
+use crate::record::Usage;
+use crate::runtime::{cleanup, counters, notices, progress};
+use crate::sys::{pipe, signal};
+
+/// A program's parsed command line.
+pub trait Tool: Parser {
+    const NAME: &'static str;
+
+    /// `matches` is for what the parsed fields cannot tell, such as the order of options.
+    fn run(self, matches: &ArgMatches) -> Result<()>;
+
+    /// The command line that clap is to see.
+    fn arguments() -> Vec<std::ffi::OsString> {
+        std::env::args_os().collect()
+    }
+
+    fn status(error: &Error) -> u8 {
+        if error.is::<Usage>() || error.is::<clap::Error>() {
+            2
+        } else {
+            1
+        }
+    }
+}
+
+/// A failure that the exit status alone reports.
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
+pub struct Silent;
+
+pub fn main<T: Tool>() -> ExitCode {
+    if std::env::args_os()
+        .next()
+        .is_some_and(|name| name == cleanup::KEEPER)
+    {
+        cleanup::keep();
+        return ExitCode::SUCCESS;
+    }
+    // First of all, so that the next tool in a pipeline learns of any way in which this one fails.
+    let has_marked = pipe::mark(io::stdout());
+    let started = Instant::now();
+    let result = parse_and_run::<T>();
+    progress::stop();
+    match result {
+        Ok(()) => {
+            notices::take()
+                .iter()
+                .for_each(|notice| say(format_args!("{}: {notice}", T::NAME)));
+            if counters::ARE_WANTED.load(Ordering::Relaxed) {
+                print_counters(T::NAME, started);
+            }
+            if has_marked {
+                pipe::clear_mark(io::stdout());
+            }
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            report(T::NAME, &error);
+            ExitCode::from(T::status(&error))
+        }
+    }
+}
+
+fn parse_and_run<T: Tool>() -> Result<()> {
+    match T::command().try_get_matches_from(T::arguments()) {
+        Ok(matches) => T::from_arg_matches(&matches)?.run(&matches),
+        Err(help) if !help.use_stderr() => Ok(help.print()?),
+        Err(mistake) => Err(mistake.into()),
+    }
+}
+
+/// A closed standard error is no reason to panic, and one write keeps tools' lines apart.
+fn say(line: std::fmt::Arguments) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+fn report(tool: &str, error: &Error) {
+    let is_broken_pipe = |cause: &(dyn std::error::Error + 'static)| {
+        cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    };
+    if error.chain().any(is_broken_pipe) {
+        signal::die_by(SIGPIPE);
+    } else if let Some(mistake) = error.downcast_ref::<clap::Error>() {
+        let message = mistake.render().to_string();
+        say(format_args!(
+            "{tool}: {}",
+            message.trim_start_matches("error: ").trim_end()
+        ));
+    } else if !error.is::<Silent>() {
+        say(format_args!("{tool}: {error:#}"));
+    }
+}
+
+fn print_counters(tool: &str, started: Instant) {
+    let is_in_task = ["mapreduce_task_id", "mapred_task_id"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some());
+    for counter in counters::ALL {
+        match is_in_task {
+            true => say(format_args!(
+                "reporter:counter:{tool},{},{}",
+                counter.name,
+                counter.get()
+            )),
+            false => say(format_args!("{tool}: {}: {}", counter.name, counter.get())),
+        }
+    }
+    if !is_in_task {
+        say(format_args!(
+            "{tool}: seconds: {:.3}",
+            started.elapsed().as_secs_f64()
+        ));
+    }
+}

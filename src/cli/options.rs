@@ -1,0 +1,241 @@
+//! The options that the filters share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::exec::Shell;
+use crate::format::codec::Codec;
+use crate::input::{From, Header, InputOptions};
+use crate::output::{Format, OutputOptions, To};
+use crate::record::NumberReader;
+use crate::runtime::{Resources, counters, progress};
+use crate::sys::memory;
+use crate::usage;
+
+/// Offsets within a block are 32 bits wide, and conversion can treble a line.
+const LONGEST_LINE: usize = 1 << 30;
+/// Assumed where the system does not say what it has.
+const UNKNOWN_MEMORY: u64 = 1 << 30;
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputArgs {
+    /// Files or folders; none, or -, is standard input
+    #[arg(value_name = "FILE", help_heading = None, value_hint = clap::ValueHint::AnyPath)]
+    files: Vec<PathBuf>,
+    /// The first line of each input names the fields; the output gets a header too
+    #[arg(short = 'H', long, overrides_with = "no_header")]
+    header: bool,
+    /// As -H, but write no header
+    #[arg(long, overrides_with = "no_header")]
+    drop_header: bool,
+    /// Undo -H, or MR_HEADER=1
+    #[arg(long, overrides_with_all = ["header", "drop_header"])]
+    no_header: bool,
+    /// Drop N title lines from each input
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip: u64,
+    /// The shape of the input [default: csv for *.csv, else tsv]
+    #[arg(long, value_name = "SHAPE", group = "shape", ignore_case = true)]
+    from: Option<From>,
+    /// Short for --from csv
+    #[arg(long, group = "shape")]
+    csv: bool,
+    /// Short for --from blanks: runs of spaces and tabs separate fields
+    #[arg(short = 'w', long, group = "shape")]
+    blanks: bool,
+    /// Another field separator; with CSV, quoting still applies
+    #[arg(short, long, value_name = "CHAR", value_parser = parse_separator, conflicts_with = "blanks")]
+    delimiter: Option<u8>,
+    /// A spelling of "no value" in numeric fields, such as NA; repeats
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// Pass over bad records, and report how many
+    #[arg(long)]
+    skip_bad: bool,
+    /// As --skip-bad, and keep their lines in FILE
+    #[arg(long, value_name = "FILE")]
+    rejects: Option<PathBuf>,
+    /// Refuse a longer line
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size)]
+    max_line: usize,
+}
+
+impl InputArgs {
+    pub fn options(self) -> Result<InputOptions> {
+        if self.max_line > LONGEST_LINE {
+            usage!("--max-line is at most 1G");
+        } else if self.from == Some(From::Blanks) && self.delimiter.is_some() {
+            usage!("--from blanks takes no other separator");
+        }
+        let is_inherited =
+            !self.no_header && std::env::var_os("MR_HEADER").is_some_and(|value| value == "1");
+        Ok(InputOptions {
+            paths: self.files,
+            from: self
+                .from
+                .or(self.csv.then_some(From::Csv))
+                .or(self.blanks.then_some(From::Blanks)),
+            separator: self.delimiter,
+            verbatim_separator: None,
+            skip: self.skip,
+            header: match (self.drop_header, self.header || is_inherited) {
+                (true, _) => Header::Dropped,
+                (false, true) => Header::Kept,
+                (false, false) => Header::Absent,
+            },
+            max_line: self.max_line,
+            skips_bad: self.skip_bad || self.rejects.is_some(),
+            rejects: self.rejects,
+            numbers: NumberReader::new(&self.missing),
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// Write here, whole or not at all; it may be one of the inputs
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// The shape of the output [default: from the suffix of -o, else tsv]
+    #[arg(long, value_name = "SHAPE", ignore_case = true)]
+    pub to: Option<To>,
+    /// Compress the output [default: from the suffix of -o]
+    #[arg(long, value_name = "CODEC", ignore_case = true)]
+    pub compress: Option<Codec>,
+}
+
+impl OutputArgs {
+    pub fn options(self) -> Result<OutputOptions> {
+        Ok(OutputOptions {
+            format: Format::of(self.output.as_deref(), self.to, self.compress),
+            path: self.output,
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Resources")]
+pub struct ResourceArgs {
+    /// Threads [default: every core]
+    #[arg(
+        short = 'j',
+        long,
+        value_name = "N",
+        env = "MR_THREADS",
+        hide_env_values = true
+    )]
+    threads: Option<NonZeroUsize>,
+    /// Memory before spilling, such as 64M, 2G or 25% [default: a quarter of what is free]
+    #[arg(short = 'S', long, value_name = "SIZE", env = "MR_MEMORY", hide_env_values = true, value_parser = parse_memory)]
+    memory: Option<usize>,
+    /// Where to spill [default: TMPDIR]
+    #[arg(short = 'T', long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
+    /// Compress spills
+    #[arg(long)]
+    compress_temp: bool,
+    /// Show no progress
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print counters at the end
+    #[arg(long)]
+    stats: bool,
+    /// Lets tests put block boundaries everywhere.
+    #[arg(long, hide = true, env = "MR_BLOCK_SIZE", value_parser = parse_size)]
+    block_size: Option<usize>,
+}
+
+impl ResourceArgs {
+    /// Also turns on the progress bar and the counters, as asked.
+    pub fn start(self, tool: &'static str) -> Resources {
+        if !self.quiet {
+            progress::allow(tool);
+        }
+        counters::ARE_WANTED.store(self.stats, Ordering::Relaxed);
+        let threads = self
+            .threads
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, usize::from);
+        let memory = self.memory.unwrap_or_else(|| {
+            (memory::measure().map_or(UNKNOWN_MEMORY, |found| found.free) / 4) as usize
+        });
+        let resources = Resources::new(threads, memory, self.block_size);
+        Resources {
+            temp_dir: self.temp_dir.unwrap_or(resources.temp_dir),
+            compress_temp: self.compress_temp,
+            ..resources
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ExecArgs {
+    /// Run CMD under bash -o pipefail
+    #[arg(long, value_name = "CMD")]
+    pub exec: Option<String>,
+    /// The statuses of CMD that mean success, such as 0,1 for grep
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "0",
+        requires = "exec"
+    )]
+    ok_status: Vec<u8>,
+}
+
+impl ExecArgs {
+    pub fn shell(self) -> Option<Shell> {
+        Some(Shell {
+            script: self.exec?,
+            ok_statuses: self.ok_status,
+        })
+    }
+}
+
+pub fn parse_separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"\\t" | b"tab" | b"TAB" => Ok(b'\t'),
+        b"\\0" => Ok(0),
+        [b'\n' | b'\r'] => Err("a line ending cannot separate fields"),
+        &[byte] => Ok(byte),
+        _ => Err("a separator is one ASCII character, or \\t"),
+    }
+}
+
+/// Bytes, or a number with K, M, G or T, each 1,024 times the last.
+pub fn parse_size(text: &str) -> Result<usize, String> {
+    let size = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text)
+        .ok();
+    let size = size
+        .and_then(|size| usize::try_from(size).ok())
+        .filter(|&size| size > 0);
+    size.ok_or_else(|| "a size looks like 512K, 64M or 2G".into())
+}
+
+/// As GNU sort reads `-S`: a bare number counts kibibytes, and `%` is of all the memory.
+pub fn parse_memory(text: &str) -> Result<usize, String> {
+    if let Some(percent) = text.strip_suffix('%') {
+        let share = percent
+            .parse::<f64>()
+            .ok()
+            .filter(|&share| share > 0.0 && share <= 100.0);
+        let share = share.ok_or("a share of the memory looks like 25%")? / 100.0;
+        return Ok(
+            (memory::measure().map_or(UNKNOWN_MEMORY, |found| found.total) as f64 * share) as usize,
+        );
+    }
+    parse_size(&if text.ends_with(|last: char| last.is_ascii_digit()) {
+        format!("{text}K")
+    } else {
+        text.into()
+    })
+}

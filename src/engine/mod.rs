@@ -1,0 +1,3 @@
+//! The machinery that the tools share: sorting, grouping and routing.
+
+pub mod sort;

@@ -1,0 +1,238 @@
+//! How the sorter stores a record: the length of its compared bytes, those bytes, and then either
+//! the length of the key among them, or the length of the value and the value.
+
+use std::cmp::Ordering;
+
+use anyhow::Result;
+
+use crate::record::{Buffer, Span, take_varint};
+
+#[derive(Clone, Copy, Default)]
+pub struct Order {
+    /// Values break ties between keys, which must then be prefix-free. Otherwise the earlier
+    /// record comes first.
+    pub compares_values: bool,
+    pub is_descending: bool,
+    /// Keeps only the first of the records that tie.
+    pub is_unique: bool,
+}
+
+impl Order {
+    #[inline(always)]
+    pub fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
+        if self.is_descending {
+            b.cmp(a)
+        } else {
+            a.cmp(b)
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub key: Span<'a>,
+    pub value: Span<'a>,
+}
+
+/// The bytes of a key that one word holds.
+pub(super) const WORD_BYTES: usize = 7;
+
+/// The first bytes of `key`, and in the lowest byte how many there are, or 8 if more follow.
+/// Words compare as their keys do, even where keys hold NULs.
+#[inline(always)]
+pub(super) fn word(key: Span) -> u64 {
+    key.word().swap_bytes() & !0xff | key.len().min(8) as u64
+}
+
+/// Whether keys that share this word are equal.
+#[inline(always)]
+pub(super) fn is_final(word: u64) -> bool {
+    word as u8 != 8
+}
+
+/// Where a record's compared bytes lie.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    pub start: u32,
+    pub len: u32,
+}
+
+/// Records in memory.
+pub struct Frames {
+    pub(super) order: Order,
+    pub(super) bytes: Buffer,
+    pub(super) places: Vec<Place>,
+}
+
+fn varint_len(value: usize) -> usize {
+    (value | 1).ilog2() as usize / 7 + 1
+}
+
+impl Frames {
+    pub fn new(order: Order) -> Self {
+        Frames {
+            order,
+            bytes: Buffer::default(),
+            places: Vec::new(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.places.clear();
+    }
+
+    /// Adds a record whose key `write_key` appends to the buffer that it is given.
+    #[inline(always)]
+    pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), value: Span) {
+        // The length is not known yet, and mostly needs one byte.
+        self.bytes.push(0);
+        let mut start = self.bytes.len();
+        write_key(&mut self.bytes);
+        let key_len = self.bytes.len() - start;
+        let len = if self.order.compares_values {
+            key_len + value.len()
+        } else {
+            key_len
+        };
+        if len < 0x80 {
+            self.bytes[start - 1] = len as u8;
+        } else {
+            start = self.widen_length(start, len);
+        }
+        if self.order.compares_values {
+            self.bytes.put(value);
+            self.bytes.put_varint(key_len as u64);
+        } else {
+            self.bytes.put_varint(value.len() as u64);
+            self.bytes.put(value);
+        }
+        self.places.push(Place {
+            start: start as u32,
+            len: len as u32,
+        });
+    }
+
+    /// Writes a long `len` before the key at `start`, and gives the key's new start.
+    fn widen_length(&mut self, start: usize, len: usize) -> usize {
+        let (end, shift) = (self.bytes.len(), varint_len(len) - 1);
+        self.bytes.room(shift);
+        self.bytes.advance(shift);
+        self.bytes.copy_within(start..end, start + shift);
+        self.bytes.truncate(start - 1);
+        self.bytes.put_varint(len as u64);
+        self.bytes.advance(end - start);
+        start + shift
+    }
+
+    /// Replaces the records with the frames that `read` puts in the empty buffer.
+    pub fn load_with(&mut self, read: impl FnOnce(&mut Buffer) -> Result<()>) -> Result<()> {
+        self.clear();
+        read(&mut self.bytes)?;
+        self.index();
+        Ok(())
+    }
+
+    pub(super) fn load(&mut self, frames: &[u8]) {
+        self.clear();
+        self.bytes.append(frames);
+        self.index();
+    }
+
+    fn index(&mut self) {
+        let (bytes, mut at) = (&self.bytes[..], 0);
+        while at < bytes.len() {
+            let len = take_varint(bytes, &mut at) as usize;
+            self.places.push(Place {
+                start: at as u32,
+                len: len as u32,
+            });
+            at += len;
+            let trailer = take_varint(bytes, &mut at) as usize;
+            if !self.order.compares_values {
+                at += trailer;
+            }
+        }
+    }
+
+    /// The bytes by which a record is ordered.
+    #[inline(always)]
+    pub fn compared(&self, index: usize) -> Span<'_> {
+        self.compared_at(self.places[index])
+    }
+
+    #[inline(always)]
+    pub(super) fn compared_at(&self, Place { start, len }: Place) -> Span<'_> {
+        self.bytes
+            .span(start as usize..start as usize + len as usize)
+    }
+
+    #[inline(always)]
+    pub fn record(&self, index: usize) -> Record<'_> {
+        self.record_at(self.places[index])
+    }
+
+    #[inline(always)]
+    pub(super) fn record_at(&self, place: Place) -> Record<'_> {
+        let (compared, mut at) = (
+            self.compared_at(place),
+            place.start as usize + place.len as usize,
+        );
+        let trailer = take_varint(self.bytes.with_slack(), &mut at) as usize;
+        match self.order.compares_values {
+            true => Record {
+                key: compared.slice(0..trailer),
+                value: compared.skip(trailer),
+            },
+            false => Record {
+                key: compared,
+                value: self.bytes.span(at..at + trailer),
+            },
+        }
+    }
+
+    /// A record as it is stored: what a bucket that is to be sorted must hold.
+    #[inline(always)]
+    pub fn frame(&self, index: usize) -> Span<'_> {
+        let Place { start, len } = self.places[index];
+        let mut end = start as usize + len as usize;
+        let trailer = take_varint(self.bytes.with_slack(), &mut end) as usize;
+        let end = if self.order.compares_values {
+            end
+        } else {
+            end + trailer
+        };
+        self.bytes.span(
+            start as usize
+                - if len < 0x80 {
+                    1
+                } else {
+                    varint_len(len as usize)
+                }..end,
+        )
+    }
+
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(&[u8]) -> bool) {
+        let bytes = &self.bytes;
+        self.places
+            .retain(|place| keep(&bytes[place.start as usize..][..place.len as usize]));
+    }
+
+    /// Keeps just these records, in this order.
+    pub(super) fn select(&mut self, places: impl Iterator<Item = Place>) {
+        self.places.clear();
+        self.places.extend(places);
+    }
+}

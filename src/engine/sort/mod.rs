@@ -1,0 +1,279 @@
+//! The sorter: a distribution sort over keys that compare as bytes, the same in memory and on disk.
+//!
+//! The first few megabytes give a sample, and the sample gives [`Splitters`]. From then on, workers
+//! scatter each block into buckets while it is still in cache. At the end each bucket is sorted by
+//! itself, in cache again, and the results are written in order; nothing is merged. A bucket that
+//! turns out too large is sampled and distributed once more.
+//!
+//! Buckets keep the order of arrival, so the sort is stable at no cost.
+
+mod finish;
+mod frame;
+mod leaf;
+mod splitters;
+
+use std::sync::{Arc, OnceLock, RwLock};
+
+use anyhow::Result;
+
+pub use finish::sort_bucket;
+pub use frame::{Frames, Order, Record};
+
+use crate::record::{Buffer, Span};
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Buckets, Scatter, Scattered, read_extents};
+use crate::runtime::driver::{POISON, Parcel};
+use leaf::Leaf;
+use splitters::Splitters;
+
+/// Blocks to hold back for the sample.
+const SAMPLED_BLOCKS: usize = 12;
+
+/// What the workers and the commit share.
+#[derive(Default)]
+struct Plan {
+    order: Order,
+    splitters: OnceLock<Splitters>,
+    /// Only this many records, from the first, are wanted.
+    limit: Option<usize>,
+    /// Once `limit` records are known, no later one counts unless it comes before this.
+    bound: RwLock<Option<Arc<[u8]>>>,
+}
+
+/// Makes [`Packer`]s on any thread.
+#[derive(Clone)]
+pub struct Packers {
+    plan: Arc<Plan>,
+    resources: Resources,
+}
+
+impl Packers {
+    pub fn make(&self) -> Packer {
+        Packer {
+            plan: self.plan.clone(),
+            frames: Frames::new(self.plan.order),
+            buckets: Vec::new(),
+            scatter: Scatter::new(&self.resources),
+            leaf: Leaf::default(),
+        }
+    }
+}
+
+/// A worker's side of a [`Sorter`]: push a block's records to `frames`, then `pack` them.
+pub struct Packer {
+    plan: Arc<Plan>,
+    frames: Frames,
+    buckets: Vec<u32>,
+    scatter: Scatter,
+    leaf: Leaf,
+}
+
+/// One block's records, on their way to [`Sorter::add`].
+#[derive(Default)]
+pub struct Packed {
+    scattered: Scattered,
+    is_distributed: bool,
+}
+
+impl Parcel for Packed {
+    fn weight(&self) -> usize {
+        self.scattered.weight()
+    }
+}
+
+impl Packer {
+    /// The records to be packed next.
+    #[inline(always)]
+    pub fn frames(&mut self) -> &mut Frames {
+        &mut self.frames
+    }
+
+    pub fn pack(&mut self, out: &mut Packed) {
+        if let Some(limit) = self.plan.limit {
+            self.prune(limit);
+        }
+        let splitters = self.plan.splitters.get();
+        out.is_distributed = splitters.is_some();
+        self.buckets.clear();
+        match splitters {
+            Some(splitters) => splitters.classify(&self.frames, &mut self.buckets),
+            None => self.buckets.resize(self.frames.len(), 0),
+        }
+        let frames = &self.frames;
+        self.scatter.scatter(
+            &self.buckets,
+            |index, out| out.put(frames.frame(index)),
+            &mut out.scattered,
+        );
+        self.frames.clear();
+    }
+
+    /// Drops the records that cannot be among the first `limit`.
+    fn prune(&mut self, limit: usize) {
+        let order = self.plan.order;
+        if let Some(bound) = self.plan.bound.read().expect(POISON).clone() {
+            self.frames
+                .retain(|compared| order.compare(compared, &bound).is_le());
+        }
+        if self.frames.len() > limit {
+            self.frames.select(self.leaf.sort(&self.frames).take(limit));
+        }
+    }
+}
+
+/// Takes packed blocks in order, and gives their records back sorted.
+pub struct Sorter {
+    packers: Packers,
+    /// Until there are splitters, everything is in bucket 0.
+    buckets: Buckets,
+    packer: Packer,
+    /// Records taken in since the last pruning.
+    unpruned: usize,
+}
+
+/// The rest is for blocks on their way in, and for buckets while they are sorted.
+fn bucket_memory(resources: &Resources) -> usize {
+    resources.memory / 4 * 3
+}
+
+impl Sorter {
+    pub fn new(order: Order, resources: &Resources) -> Self {
+        Sorter::for_first(None, order, resources)
+    }
+
+    /// Like `new`, where only the first `limit` records matter. Some later ones may still come out.
+    pub fn for_first(limit: Option<usize>, order: Order, resources: &Resources) -> Self {
+        let packers = Packers {
+            plan: Arc::new(Plan {
+                order,
+                limit,
+                ..Plan::default()
+            }),
+            resources: resources.clone(),
+        };
+        let buckets = Buckets::new(bucket_memory(resources), resources);
+        Sorter {
+            packer: packers.make(),
+            packers,
+            buckets,
+            unpruned: 0,
+        }
+    }
+
+    pub fn packers(&self) -> Packers {
+        self.packers.clone()
+    }
+
+    /// For a single producer, in place of a packer of its own.
+    pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), value: Span) -> Result<()> {
+        self.packer.frames.push(write_key, value);
+        if self.packer.frames.size() >= self.packers.resources.block_size {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let mut packed = Packed::default();
+        self.packer.pack(&mut packed);
+        self.add(&mut packed)
+    }
+
+    pub fn add(&mut self, packed: &mut Packed) -> Result<()> {
+        let Packers { plan, resources } = &self.packers;
+        if plan.splitters.get().is_some() {
+            if !packed.is_distributed {
+                self.packer
+                    .frames
+                    .load(&std::mem::take(&mut packed.scattered.bytes));
+                self.packer.pack(packed);
+            }
+            return self.buckets.add(&mut packed.scattered);
+        }
+        self.unpruned += packed
+            .scattered
+            .runs
+            .iter()
+            .map(|run| run.records as usize)
+            .sum::<usize>();
+        self.buckets.add(&mut packed.scattered)?;
+        let patience = match plan.limit {
+            Some(limit) if self.unpruned > limit => return self.tighten_bound(limit),
+            Some(_) => resources.memory / 32,
+            None => (SAMPLED_BLOCKS * resources.block_size).min(resources.memory / 4),
+        };
+        if self.buckets.held() > patience || self.buckets.has_spilled() {
+            self.start_distributing()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn take_undistributed(&mut self) -> Bucket {
+        let resources = &self.packers.resources;
+        let fresh = Buckets::new(bucket_memory(resources), resources);
+        std::mem::replace(&mut self.buckets, fresh)
+            .finish(1)
+            .swap_remove(0)
+    }
+
+    fn start_distributing(&mut self) -> Result<()> {
+        let bucket = self.take_undistributed();
+        let Packers { plan, resources } = &self.packers;
+        let splitters = Splitters::sample(
+            &bucket,
+            plan.order,
+            splitters::fan_out(resources),
+            resources,
+        )?;
+        finish::distribute(
+            bucket,
+            plan.splitters.get_or_init(|| splitters),
+            plan.order,
+            &mut self.buckets,
+            resources,
+        )
+    }
+
+    fn tighten_bound(&mut self, limit: usize) -> Result<()> {
+        let bucket = self.take_undistributed();
+        let Packer {
+            frames, leaf, plan, ..
+        } = &mut self.packer;
+        frames.load_with(|bytes| read_extents(&bucket.extents, bytes))?;
+        frames.select(leaf.sort(frames).take(limit));
+        if let Some(last) = limit.checked_sub(1).filter(|_| frames.len() == limit) {
+            *plan.bound.write().expect(POISON) = Some(frames.compared(last).bytes().into());
+        }
+        self.unpruned = 0;
+        let mut packed = Packed::default();
+        self.packer.pack(&mut packed);
+        self.buckets.add(&mut packed.scattered)
+    }
+
+    /// Workers call `render` on each record, and `write` gets what they made, in sorted order.
+    pub fn finish(
+        mut self,
+        render: impl Fn(Record, &mut Buffer) + Sync,
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.flush()?;
+        let Sorter {
+            packers: Packers { plan, resources },
+            buckets,
+            packer,
+            ..
+        } = self;
+        drop(packer);
+        let mut finisher = finish::Finisher {
+            order: plan.order,
+            render: &render,
+            write: &mut write,
+        };
+        match plan.splitters.get() {
+            Some(splitters) => finisher.sort_buckets(buckets, splitters, &resources),
+            None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),
+        }
+    }
+}

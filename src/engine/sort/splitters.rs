@@ -1,0 +1,171 @@
+//! Finds a record's bucket from a sample's keys, arranged as a trie of words. A long prefix that
+//! many keys share is compared once, and a key that is common gets a bucket of its own, which then
+//! needs no sorting.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::frame::{Frames, Order, WORD_BYTES, is_final, word};
+use super::leaf::{Leaf, common_prefix};
+use crate::record::Span;
+use crate::runtime::Resources;
+use crate::runtime::buckets::Bucket;
+
+/// Sampled records for each splitter; more gives more even buckets.
+const OVERSAMPLING: usize = 8;
+/// Marks a target as a node rather than a bucket.
+const NODE: u32 = 1 << 31;
+
+/// The most splitters worth having: more would cut blocks, or spills, into tiny extents.
+pub fn fan_out(resources: &Resources) -> usize {
+    (4 * resources.memory / resources.block_size).clamp(3, 1023)
+}
+
+#[derive(Default)]
+struct Node {
+    /// Shared by all the splitters below this node, after what led to it.
+    prefix: Vec<u8>,
+    words: Vec<u64>,
+    /// For each word, where lesser keys go and where equal ones go; lastly, where greater ones go.
+    targets: Vec<u32>,
+}
+
+pub struct Splitters {
+    nodes: Vec<Node>,
+    /// For each bucket, in ascending order: whether all its records tie.
+    pub is_uniform: Vec<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct Splitter<'a> {
+    key: &'a [u8],
+    is_common: bool,
+}
+
+impl Splitters {
+    /// Takes up to `count` splitters from all over a bucket that is not empty. Distributing that
+    /// bucket then gives only smaller buckets, or uniform ones.
+    pub fn sample(
+        bucket: &Bucket,
+        order: Order,
+        count: usize,
+        resources: &Resources,
+    ) -> Result<Self> {
+        let ascending = Order {
+            compares_values: false,
+            is_descending: false,
+            is_unique: false,
+        };
+        let (mut frames, mut sample) = (Frames::new(order), Frames::new(ascending));
+        let wanted = count * OVERSAMPLING;
+        let visited = bucket.extents.len().min(count.div_ceil(4).max(16));
+        let room = (resources.memory / 16).min(8 << 20);
+        for spot in 0..visited {
+            let extent = &bucket.extents[(2 * spot + 1) * bucket.extents.len() / (2 * visited)];
+            let allowance = room * (spot + 1) / visited;
+            if sample.size() > allowance {
+                continue;
+            }
+            frames.load_with(|bytes| extent.read(bytes))?;
+            let taken = frames.len().min(wanted.div_ceil(visited));
+            for index in (0..taken).map(|pick| pick * frames.len() / taken) {
+                if sample.size() <= allowance {
+                    sample.push(|key| key.put(frames.compared(index)), Span::default());
+                }
+            }
+        }
+
+        let keys = Leaf::default()
+            .sort(&sample)
+            .map(|place| sample.compared_at(place).bytes())
+            .collect_vec();
+        let count = count.min(keys.len());
+        let picks = (1..=count)
+            .map(|pick| pick * keys.len() / (count + 1))
+            .dedup_by(|a, b| keys[*a] == keys[*b]);
+        let is_repeated =
+            |at: usize| keys.get(at + 1) == Some(&keys[at]) || (at > 0 && keys[at - 1] == keys[at]);
+        let chosen = picks
+            .map(|at| Splitter {
+                key: keys[at],
+                is_common: is_repeated(at),
+            })
+            .collect_vec();
+        let mut splitters = Splitters {
+            nodes: Vec::new(),
+            is_uniform: vec![false],
+        };
+        splitters.add_node(&chosen, 0);
+        Ok(splitters)
+    }
+
+    /// The last bucket so far, to which keys go until the next splitter.
+    fn open_bucket(&self) -> u32 {
+        self.is_uniform.len() as u32 - 1
+    }
+
+    fn add_node(&mut self, splitters: &[Splitter], depth: usize) -> u32 {
+        let index = self.nodes.len();
+        self.nodes.push(Node::default());
+        let (first, last) = (
+            &splitters[0].key[depth..],
+            &splitters[splitters.len() - 1].key[depth..],
+        );
+        let mut node = Node {
+            prefix: first[..common_prefix(first, last)].to_vec(),
+            ..Node::default()
+        };
+        let depth = depth + node.prefix.len();
+        let word_of = |splitter: &Splitter| word(splitter.key[depth..].into());
+        for group in splitters.chunk_by(|a, b| word_of(a) == word_of(b)) {
+            let (word, below) = (word_of(&group[0]), self.open_bucket());
+            let equal = if is_final(word) {
+                self.is_uniform.extend([true, false]);
+                below + 1
+            } else if group.len() > 1 || group[0].is_common {
+                self.add_node(group, depth + WORD_BYTES) | NODE
+            } else {
+                self.is_uniform.push(false);
+                below
+            };
+            node.words.push(word);
+            node.targets.extend([below, equal]);
+        }
+        node.targets.push(self.open_bucket());
+        self.nodes[index] = node;
+        index as u32
+    }
+
+    /// Adds the bucket of each record to `buckets`.
+    pub fn classify(&self, frames: &Frames, buckets: &mut Vec<u32>) {
+        buckets.extend(
+            frames
+                .places
+                .iter()
+                .map(|&place| self.bucket_of(frames.compared_at(place))),
+        );
+    }
+
+    #[inline(always)]
+    fn bucket_of(&self, mut key: Span) -> u32 {
+        let mut node = &self.nodes[0];
+        loop {
+            if !node.prefix.is_empty() {
+                match key.bytes()[..key.len().min(node.prefix.len())].cmp(&node.prefix) {
+                    std::cmp::Ordering::Less => return node.targets[0],
+                    std::cmp::Ordering::Greater => return node.targets[node.targets.len() - 1],
+                    std::cmp::Ordering::Equal => key = key.skip(node.prefix.len()),
+                }
+            }
+            let word = word(key);
+            let rank = node.words.partition_point(|&splitter| splitter < word);
+            let is_equal = node.words[rank.min(node.words.len() - 1)] == word;
+            let target = node.targets[2 * rank + usize::from(is_equal)];
+            if target & NODE == 0 {
+                return target;
+            }
+            node = &self.nodes[(target & !NODE) as usize];
+            key = key.skip(WORD_BYTES);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Child processes that stand or fall together.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{self, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, MutexGuard};
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+
+use crate::runtime::cleanup::{Guard, Litter};
+use crate::runtime::driver::POISON;
+use crate::sys::{pipe, signal};
+
+#[derive(Default)]
+pub struct Crew(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    groups: HashSet<u32>,
+    has_failed: bool,
+    first_failure: Option<Error>,
+}
+
+impl Crew {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect(POISON)
+    }
+
+    /// Starts `command` with pipes for its input and output.
+    pub fn spawn(&self, command: &mut Command) -> Result<(Child<'_>, Feed, ChildStdout)> {
+        // The pipe is marked before the child can see it: if we die, our own tools must not take
+        // the end of their input for the end of the data.
+        let (reader, writer) = io::pipe()?;
+        pipe::mark(&writer);
+        command
+            .process_group(0)
+            .stdin(reader)
+            .stdout(Stdio::piped());
+        let mut state = self.lock();
+        ensure!(!state.has_failed, STOPPED);
+        let spawned = Guard::create(|| {
+            command
+                .spawn()
+                .map(|child| (Litter::ProcessGroup(child.id()), child))
+                .map(|(group, child)| (child, group))
+        });
+        // Our copy of the reading end would hide a child that has stopped reading.
+        command.stdin(Stdio::null());
+        let (mut process, guard) =
+            spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        state.groups.insert(process.id());
+        let output = process.stdout.take().expect("it was piped");
+        // The user's quota of large pipes is small, and past it new pipes get tiny.
+        if state.groups.len() <= 8 {
+            pipe::enlarge(&writer, pipe::ROOMY);
+            pipe::enlarge(&output, pipe::ROOMY / 4);
+        }
+        let feed = Feed(Some(ChildStdin::from(std::os::fd::OwnedFd::from(writer))));
+        Ok((
+            Child {
+                crew: self,
+                process,
+                guard: Some(guard),
+            },
+            feed,
+            output,
+        ))
+    }
+
+    /// On an error, stops every child and keeps the first error for `outcome`; the later ones are
+    /// only its echoes.
+    pub fn watch<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| {
+            let mut state = self.lock();
+            if !std::mem::replace(&mut state.has_failed, true) {
+                state.first_failure = Some(error);
+                signal::stop_groups(&Vec::from_iter(state.groups.iter().copied()));
+            }
+            anyhow!(STOPPED)
+        })
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.lock().has_failed
+    }
+
+    /// The first failure if there was one, and otherwise `result`.
+    pub fn outcome<T>(&self, result: Result<T>) -> Result<T> {
+        let result = self.watch(result);
+        self.lock().first_failure.take().map_or(result, Err)
+    }
+}
+
+const STOPPED: &str = "stopped, because another task failed";
+
+/// A running command. Unless it is released, dropping it stops its whole process group.
+pub struct Child<'a> {
+    crew: &'a Crew,
+    process: process::Child,
+    guard: Option<Guard>,
+}
+
+impl Child<'_> {
+    /// Its process group.
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Its standard error, if the command was given a pipe for that.
+    pub fn take_errors(&mut self) -> Option<ChildStderr> {
+        self.process.stderr.take()
+    }
+
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.process.wait()
+    }
+
+    /// It has succeeded, so what it left running is its own affair.
+    pub fn release(mut self) {
+        if let Some(guard) = self.guard.take() {
+            guard.release();
+        }
+    }
+}
+
+impl Drop for Child<'_> {
+    fn drop(&mut self) {
+        self.guard = None;
+        self.crew.lock().groups.remove(&self.process.id());
+        let _ = self.process.wait();
+    }
+}
+
+/// A child's standard input. A child that stops reading is no error; the rest is dropped.
+pub struct Feed(Option<ChildStdin>);
+
+impl Feed {
+    pub fn is_wanted(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Says that the input is complete. Merely dropping the feed says that it is not.
+    pub fn finish(self) {
+        self.0.iter().for_each(pipe::clear_mark);
+    }
+}
+
+impl Write for Feed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.as_mut().map(|pipe| pipe.write(bytes)) {
+            Some(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => self.0 = None,
+            Some(written) => return written,
+            None => {}
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

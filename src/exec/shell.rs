@@ -1,0 +1,84 @@
+//! The command of `--exec`.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ChildStdout, Command, ExitStatus};
+
+use anyhow::{Result, bail};
+use signal_hook::consts::SIGPIPE;
+
+use super::{Child, Crew, Feed};
+use crate::runtime::Resources;
+
+#[derive(Clone)]
+pub struct Shell {
+    pub script: String,
+    pub ok_statuses: Vec<u8>,
+}
+
+impl Shell {
+    /// One run of the script, within `share`. Its standard error is ours.
+    pub fn command(&self, share: &Resources, gets_header: bool) -> Command {
+        let mut command = Command::new("bash");
+        command.args(["-o", "pipefail", "-c", "--", &self.script]);
+        command.env("MR_MEMORY", format!("{}K", share.memory.div_ceil(1024)));
+        command.env("MR_THREADS", share.threads.to_string());
+        command.env("MR_HEADER", if gets_header { "1" } else { "0" });
+        command.env("TMPDIR", &share.temp_dir);
+        command
+    }
+
+    /// Runs `command` to its end, with `feed` writing its input and `drain` reading all its output.
+    /// A failure stops the crew; `task` says in the message what the command was working on.
+    pub fn run(
+        &self,
+        crew: &Crew,
+        task: &str,
+        command: &mut Command,
+        feed: impl FnOnce(&mut Feed) -> Result<()> + Send,
+        drain: impl FnOnce(ChildStdout) -> Result<()> + Send,
+    ) -> Result<()> {
+        let (child, mut input, output) = crew.watch(crew.spawn(command))?;
+        std::thread::scope(|scope| {
+            let fed = scope.spawn(|| crew.watch(feed(&mut input)).map(|()| input.finish()));
+            self.supervise(crew, task, child, || drain(output))
+                .and(fed.join().expect("a panic ends the process"))
+        })
+    }
+
+    /// Like `run`, for a child that the caller has spawned, and feeds.
+    pub fn supervise(
+        &self,
+        crew: &Crew,
+        task: &str,
+        mut child: Child,
+        drain: impl FnOnce() -> Result<()> + Send,
+    ) -> Result<()> {
+        std::thread::scope(|scope| {
+            // Draining on another thread lets a failure be seen while a straggler holds the pipe.
+            let drained = scope.spawn(|| crew.watch(drain()));
+            let ended = crew.watch(
+                child
+                    .wait()
+                    .map_err(Into::into)
+                    .and_then(|status| self.judge(task, status)),
+            );
+            ended.and(drained.join().expect("a panic ends the process"))
+        })?;
+        child.release();
+        Ok(())
+    }
+
+    fn judge(&self, task: &str, status: ExitStatus) -> Result<()> {
+        // We read all the output, so a broken pipe was inside the script, as in `sort | head`.
+        let ending = match (status.code(), status.signal()) {
+            (Some(code), _)
+                if code == 128 + SIGPIPE || self.ok_statuses.contains(&(code as u8)) =>
+            {
+                return Ok(());
+            }
+            (Some(code), _) => format!("failed with status {code}"),
+            (None, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
+        };
+        bail!("{task}: the command {ending}: {}", self.script)
+    }
+}

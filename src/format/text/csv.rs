@@ -1,0 +1,238 @@
+//! CSV to TSV. The grammar is RFC 4180's, with two leniencies for real files: spaces around a quoted
+//! field are padding, and a quote inside an unquoted field is data.
+//!
+//! Vectors convert ordinary text 64 bytes at a time, and hand any other record to a plain parser.
+
+use bstr::ByteSlice;
+use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64};
+
+use super::put_field;
+use crate::record::Buffer;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Dialect {
+    pub separator: u8,
+    pub has_quoting: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Defect {
+    UnclosedQuote,
+    TextAfterQuote,
+}
+
+/// A record that spans several lines, or is malformed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Note {
+    /// Where its line starts in the output.
+    pub offset: usize,
+    pub extra_lines: u32,
+    /// With the field, from 0.
+    pub defect: Option<(Defect, usize)>,
+}
+
+/// Given the text after an opening quote, the place of the closing one.
+pub(super) fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += text[at..].find_byte(b'"')?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+impl Dialect {
+    pub(super) fn is_padding(self, byte: u8) -> bool {
+        byte == b' ' && self.separator != b' '
+    }
+
+    /// `text` must end in LF.
+    pub(super) fn convert(self, text: &Buffer, out: &mut Buffer, notes: &mut Vec<Note>) {
+        let level = Level::new();
+        let mut at = 0;
+        while at < text.len() {
+            let (start, written) = (at, out.len());
+            let stop = dispatch!(level, simd => self.convert_ordinary(simd, text, start, out));
+            if stop >= text.len() {
+                return;
+            }
+            // Go back to the start of the record in which the vectors stopped.
+            at += text[start..stop]
+                .rfind_byte(b'\n')
+                .map_or(0, |ending| ending + 1);
+            out.truncate(
+                written
+                    + out[written..]
+                        .rfind_byte(b'\n')
+                        .map_or(0, |ending| ending + 1),
+            );
+            while at < text.len().min(stop + 64) {
+                at += self.convert_record(&text[at..], out, notes);
+            }
+        }
+    }
+
+    /// Converts from the record at `start`, up to the first 64 bytes that are out of the ordinary.
+    #[inline(always)]
+    fn convert_ordinary<S: Simd>(
+        self,
+        simd: S,
+        text: &Buffer,
+        start: usize,
+        out: &mut Buffer,
+    ) -> usize {
+        // Masks of the previous 64 bytes, for their last bit.
+        let (mut was_inside, mut was_boundary, mut was_closing, mut was_return) =
+            (0u64, u64::MAX, 0u64, 0u64);
+        let after = |mask: u64, previous: u64| mask << 1 | previous >> 63;
+        for at in (start..text.len()).step_by(64) {
+            let bytes = u8x64::from_slice(simd, &text.with_slack()[at..at + 64]);
+            let valid = u64::MAX >> (at + 64).saturating_sub(text.len());
+            let quotes = if self.has_quoting {
+                bytes.simd_eq(b'"').to_bitmask()
+            } else {
+                0
+            };
+            let separators = bytes.simd_eq(self.separator).to_bitmask();
+            let endings = bytes.simd_eq(b'\n').to_bitmask();
+            let returns = bytes.simd_eq(b'\r').to_bitmask();
+            let tabs = bytes.simd_eq(b'\t').to_bitmask();
+
+            let parity = [1, 2, 4, 8, 16, 32]
+                .iter()
+                .fold(quotes, |bits, shift| bits ^ bits << shift);
+            let inside = parity ^ (was_inside as i64 >> 63) as u64;
+            let (opening, closing, boundaries) =
+                (quotes & inside, quotes & !inside, separators | endings);
+            let after_closing = after(closing, was_closing);
+            let unusual = opening & !(after(boundaries, was_boundary) | after_closing)
+                | after_closing & !(quotes | boundaries | returns)
+                | after(returns, was_return) & !endings
+                | inside & (endings | returns | tabs)
+                | tabs & !separators;
+            if unusual & valid != 0 {
+                return at;
+            }
+            (was_inside, was_boundary, was_closing, was_return) =
+                (inside, boundaries, closing, returns);
+
+            let between_fields = mask8x64::from_bitmask(simd, separators & !inside);
+            let mut converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
+            // Of a doubled quote, the second stays.
+            let kept = (!(quotes | returns) | opening & after_closing) & valid;
+            if kept != u64::MAX {
+                converted = simd.compress_u8x64(converted, mask8x64::from_bitmask(simd, kept));
+            }
+            converted.store_slice(&mut out.room(64)[..64]);
+            out.advance(kept.count_ones() as usize);
+        }
+        text.len()
+    }
+
+    /// Converts the record that starts `text`, and gives its length.
+    fn convert_record(self, text: &[u8], out: &mut Buffer, notes: &mut Vec<Note>) -> usize {
+        let mut note = Note {
+            offset: out.len(),
+            extra_lines: 0,
+            defect: None,
+        };
+        let mut rest = text;
+        for field in 0.. {
+            let padding = rest
+                .iter()
+                .take_while(|&&byte| self.is_padding(byte))
+                .count();
+            let is_quoted = self.has_quoting && rest[padding] == b'"';
+            if is_quoted {
+                rest = &rest[padding + 1..];
+                let closing = closing_quote(rest);
+                let content = &rest[..closing.unwrap_or(rest.len() - 1)];
+                note.extra_lines += memchr::memchr_iter(b'\n', content).count() as u32;
+                let mut start = 0;
+                for quote in memchr::memchr_iter(b'"', content).step_by(2) {
+                    put_field(&content[start..=quote], out);
+                    start = quote + 2;
+                }
+                put_field(&content[start..], out);
+                if closing.is_none() {
+                    note.defect = Some((Defect::UnclosedQuote, field));
+                }
+                rest = &rest[content.len() + usize::from(closing.is_some())..];
+            }
+            let end = memchr::memchr2(self.separator, b'\n', rest).expect("the text ends in LF");
+            let is_last = rest[end] == b'\n';
+            let plain = rest[..end]
+                .strip_suffix(b"\r")
+                .filter(|_| is_last)
+                .unwrap_or(&rest[..end]);
+            if !is_quoted {
+                put_field(plain, out);
+            } else if !plain.iter().all(|&byte| self.is_padding(byte)) {
+                note.defect.get_or_insert((Defect::TextAfterQuote, field));
+            }
+            out.push(if is_last { b'\n' } else { b'\t' });
+            rest = &rest[end + 1..];
+            if is_last {
+                break;
+            }
+        }
+        if note.extra_lines > 0 || note.defect.is_some() {
+            notes.push(note);
+        }
+        text.len() - rest.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vectors_and_cutting_agree_with_the_plain_parser() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let ordinary = ["ab", "", "\"c,d\"", "\"e\"\"f\"", "\"\"", "12345678"];
+        let unusual = [
+            "\"g\nh\"", "7\" nail", " \"i\" ", "\"", "\"j\"k", "\t", "\r", "\"\"\"",
+        ];
+        for round in 0..3000 {
+            let dialect = Dialect {
+                separator: [b',', b',', b'\t', b' '][round % 4],
+                has_quoting: round % 7 > 0,
+            };
+            let mut text = Buffer::default();
+            for _ in 0..random.usize(..90) {
+                let fields = if random.usize(..25) == 0 {
+                    &unusual[..]
+                } else {
+                    &ordinary[..]
+                };
+                text.append(random.choice(fields).unwrap().as_bytes());
+                text.append(
+                    [&[dialect.separator][..], b"\n", b"\r\n"][random.usize(..9).saturating_sub(6)],
+                );
+            }
+            text.push(b'\n');
+
+            let (mut expected, mut expected_notes, mut ends) = (Buffer::default(), vec![], vec![0]);
+            while let Some(&at) = ends.last().filter(|&&at| at < text.len()) {
+                ends.push(
+                    at + dialect.convert_record(&text[at..], &mut expected, &mut expected_notes),
+                );
+            }
+            let (mut out, mut notes) = (Buffer::default(), vec![]);
+            dialect.convert(&text, &mut out, &mut notes);
+            assert_eq!(
+                (out.as_bstr(), &notes),
+                (expected.as_bstr(), &expected_notes)
+            );
+
+            let shape = crate::format::text::Shape::Separated(dialect);
+            let head = &text[..random.usize(..text.len())];
+            let mut whole = ends[1..].iter().copied().filter(|&end| end <= head.len());
+            assert_eq!(shape.first_record_end(head), whole.clone().next());
+            assert_eq!(shape.last_record_end(head), whole.next_back());
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Where CSV records end, found without parsing them.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::csv::{Dialect, closing_quote};
+
+impl Dialect {
+    pub(super) fn first_record_end(self, text: &[u8]) -> Option<usize> {
+        self.unquoted(text, 0)
+            .find_map(|stretch| Some(stretch.start + text[stretch].find_byte(b'\n')? + 1))
+    }
+
+    /// This runs while other workers wait, so it looks only at the last few records if it can.
+    pub(super) fn last_record_end(self, mut text: &[u8]) -> Option<usize> {
+        loop {
+            text = &text[..=text.rfind_byte(b'\n')?];
+            let start = self.last_sure_place(text);
+            let ends = self
+                .unquoted(text, start)
+                .filter_map(|stretch| Some(stretch.start + text[stretch].rfind_byte(b'\n')? + 1));
+            if let Some(end) = ends.last() {
+                return Some(end);
+            }
+            text = &text[..start];
+        }
+    }
+
+    /// The last place that is outside quotes whatever came before it. An odd run of quotes in
+    /// mid-field either closes a quoted field, or is data in an unquoted one.
+    fn last_sure_place(self, mut text: &[u8]) -> usize {
+        while let Some(last) = text.rfind_byte(b'"') {
+            let run = text[..=last]
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'"')
+                .count();
+            text = &text[..last + 1 - run];
+            if run % 2 == 1 && !self.starts_field(text) {
+                return last + 1;
+            }
+        }
+        0
+    }
+
+    fn starts_field(self, before: &[u8]) -> bool {
+        let last = before.iter().rfind(|&&byte| !self.is_padding(byte));
+        last.is_none_or(|&byte| byte == self.separator || byte == b'\n')
+    }
+
+    /// The stretches of `text` outside quotes, from a `start` that is outside them.
+    fn unquoted(self, text: &[u8], start: usize) -> impl Iterator<Item = Range<usize>> {
+        let mut next = Some(start);
+        std::iter::from_fn(move || {
+            let start = next?;
+            let quote = text[start..].find_byte(b'"').map(|at| start + at);
+            next = quote.and_then(|quote| match self.starts_field(&text[..quote]) {
+                true => Some(quote + closing_quote(&text[quote + 1..])? + 2),
+                false => Some(quote + 1),
+            });
+            Some(start..quote.unwrap_or(text.len()))
+        })
+    }
+}

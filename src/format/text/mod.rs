@@ -1,0 +1,86 @@
+//! Shapes of text other than TSV, and their conversion to and from it.
+
+mod blanks;
+pub mod csv;
+mod csv_bounds;
+pub mod csv_out;
+
+use bstr::ByteSlice;
+
+use crate::record::Buffer;
+
+/// What stands for TAB, LF and CR inside a converted field.
+pub const STAND_INS: [(u8, &str); 3] = [
+    (b'\t', "\u{2409}"),
+    (b'\n', "\u{240a}"),
+    (b'\r', "\u{240d}"),
+];
+
+/// Adds a converted field, with its stand-ins.
+pub fn put_field(mut field: &[u8], out: &mut Buffer) {
+    while let Some(at) = memchr::memchr3(b'\t', b'\n', b'\r', field) {
+        let (_, stand_in) = STAND_INS
+            .iter()
+            .find(|(byte, _)| *byte == field[at])
+            .expect("one of the three");
+        out.append(&field[..at]);
+        out.append(stand_in.as_bytes());
+        field = &field[at + 1..];
+    }
+    out.append(field);
+}
+
+/// How a text separates its fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Shape {
+    #[default]
+    Tsv,
+    Blanks,
+    Separated(csv::Dialect),
+}
+
+impl Shape {
+    /// The dialect, if quotes can hide a line ending.
+    pub fn quoted(self) -> Option<csv::Dialect> {
+        match self {
+            Shape::Separated(dialect) if dialect.has_quoting => Some(dialect),
+            _ => None,
+        }
+    }
+
+    /// The length of the first record of `text`, ending included, if it is complete.
+    pub fn first_record_end(self, text: &[u8]) -> Option<usize> {
+        match self.quoted() {
+            Some(dialect) => dialect.first_record_end(text),
+            None => text.find_byte(b'\n').map(|at| at + 1),
+        }
+    }
+
+    /// The length of all the complete records that start `text`, if there is one.
+    pub fn last_record_end(self, text: &[u8]) -> Option<usize> {
+        match self.quoted() {
+            Some(dialect) => dialect.last_record_end(text),
+            None => text.rfind_byte(b'\n').map(|at| at + 1),
+        }
+    }
+
+    /// Adds whole records to `out` as TSV with LF endings, a line for each.
+    pub fn convert(self, text: &Buffer, out: &mut Buffer, notes: &mut Vec<csv::Note>) {
+        match self {
+            Shape::Tsv => drop_carriage_returns(text, out),
+            Shape::Blanks => blanks::convert(text, out),
+            Shape::Separated(dialect) => dialect.convert(text, out, notes),
+        }
+    }
+}
+
+fn drop_carriage_returns(text: &Buffer, out: &mut Buffer) {
+    let mut start = 0;
+    for at in memchr::memchr_iter(b'\r', text) {
+        if text.get(at + 1) == Some(&b'\n') {
+            out.put(text.span(start..at));
+            start = at + 1;
+        }
+    }
+    out.append(&text[start..]);
+}

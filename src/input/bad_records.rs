@@ -1,0 +1,133 @@
+//! What becomes of bad records: one message about the earliest, or a count and a file of rejects.
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use super::{Block, Input, hints};
+use crate::output::{Format, Output, OutputOptions};
+use crate::record::Buffer;
+use crate::runtime::driver::Parcel;
+use crate::runtime::{counters, notices};
+
+/// What a worker found wrong in one block.
+#[derive(Default)]
+pub struct Findings {
+    source: usize,
+    lines_before: Option<u64>,
+    lines: u64,
+    bad: usize,
+    /// The line within the block, and the message that follows its number.
+    earliest: Option<(u32, String)>,
+    is_fatal: bool,
+    rejects: Buffer,
+}
+
+impl Parcel for Findings {
+    fn weight(&self) -> usize {
+        self.rejects.weight()
+    }
+}
+
+impl Findings {
+    pub(super) fn gather(&mut self, input: &Input, block: &mut Block) {
+        (self.source, self.lines_before, self.lines) = (
+            block.origin.source,
+            block.origin.lines_before,
+            block.line_count,
+        );
+        (self.bad, self.earliest) = (0, None);
+        self.rejects.clear();
+        if block.faults.is_empty() {
+            return;
+        }
+        let mut faults = std::mem::take(&mut block.faults);
+        let faults = faults.in_order();
+        let starts: Vec<usize> = block.line_starts().collect();
+        let record = |line: u32| {
+            let rest = &block.original()[starts[line as usize]..];
+            &rest[..block
+                .origin
+                .shape
+                .first_record_end(rest)
+                .unwrap_or(rest.len())]
+        };
+        let fatal = faults
+            .iter()
+            .find(|fault| input.options.skips_bad && Some(fault.line) == block.fatal_line);
+        let shown = fatal.unwrap_or(&faults[0]);
+        let text = record(shown.line).trim_end_with(|c| c == '\n' || c == '\r');
+        self.earliest = Some((shown.line, hints::explain(input, block, shown, text)));
+        self.is_fatal = fatal.is_some() || !input.options.skips_bad;
+        self.bad = faults.len();
+        if input.options.rejects.is_some() {
+            faults
+                .iter()
+                .for_each(|fault| self.rejects.append(record(fault.line)));
+        }
+    }
+}
+
+/// Takes the findings of each block, in order.
+pub struct BadRecords<'a> {
+    input: &'a Input,
+    lines_before: u64,
+    skipped: usize,
+    first_skipped: Option<String>,
+    rejects: Option<Output>,
+}
+
+impl<'a> BadRecords<'a> {
+    pub fn new(input: &'a Input) -> Result<Self> {
+        let rejects = input.options.rejects.as_ref().map(|path| {
+            // The lines are kept as they were, whatever shape the file's name suggests.
+            let format = Format::of(Some(path), Some(crate::output::To::Tsv), None);
+            Output::create(
+                &OutputOptions {
+                    path: Some(path.clone()),
+                    format,
+                },
+                &input.resources,
+            )
+        });
+        Ok(BadRecords {
+            input,
+            lines_before: 0,
+            skipped: 0,
+            first_skipped: None,
+            rejects: rejects.transpose()?,
+        })
+    }
+
+    pub(super) fn commit(&mut self, findings: &mut Findings) -> Result<()> {
+        let lines_before = findings.lines_before.unwrap_or(self.lines_before);
+        self.lines_before = lines_before + findings.lines;
+        let Some((line, explanation)) = findings.earliest.take() else {
+            return Ok(());
+        };
+        let name = self.input.sources[findings.source].name();
+        let message = format!(
+            "{name}: line {}{explanation}",
+            lines_before + u64::from(line) + 1
+        );
+        if findings.is_fatal {
+            bail!(message);
+        }
+        self.skipped += findings.bad;
+        self.first_skipped.get_or_insert(message);
+        counters::BAD_RECORDS.add(findings.bad);
+        self.rejects
+            .as_mut()
+            .map_or(Ok(()), |rejects| rejects.write_uncounted(&findings.rejects))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        if let Some(first) = self.first_skipped {
+            let plural = if self.skipped == 1 { "" } else { "s" };
+            notices::add(format!(
+                "skipped {} bad record{plural}; the first: {first}",
+                self.skipped
+            ));
+        }
+        self.rejects.map_or(Ok(()), Output::finish)
+    }
+}

@@ -1,0 +1,236 @@
+//! A block of input, from the bytes that were cut to indexed rows of TSV.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::stream::shrank;
+use super::{Input, Reading};
+use crate::format::text::Shape;
+use crate::format::text::csv::{Defect, Note};
+use crate::record::{Buffer, Faults, Problem, Rows};
+use crate::runtime::counters;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Origin {
+    pub source: usize,
+    pub shape: Shape,
+    pub is_table: bool,
+    pub is_first: bool,
+    /// Known for a source's first block, and wherever lines are counted.
+    pub lines_before: Option<u64>,
+    /// In the decoded bytes of the source.
+    pub offset: u64,
+    pub position: u64,
+}
+
+#[derive(Default)]
+pub struct Block {
+    pub rows: Rows,
+    /// Tools note their bad records here.
+    pub faults: Faults,
+    pub(super) origin: Origin,
+    /// A range that is still to be read into `raw`.
+    pub(super) unread: Option<(Arc<File>, Range<u64>)>,
+    /// The lines as they were cut. Unless they were converted, they move on to `rows.text`.
+    pub(super) raw: Buffer,
+    is_converted: bool,
+    pub(super) line_count: u64,
+    /// A line that cannot be skipped, because where it ends is unknown.
+    pub(super) fatal_line: Option<u32>,
+    notes: Vec<Note>,
+}
+
+impl Block {
+    /// The index of its source in [`Input::sources`].
+    pub fn source(&self) -> usize {
+        self.origin.source
+    }
+
+    /// Add a row's index to get a number that rises through the whole input. The numbers depend
+    /// on how reads were cut, so only their order may reach a result.
+    pub fn position(&self) -> u64 {
+        self.origin.position
+    }
+
+    /// The number, from 1, of the line that `Row::line` counts from. Needs `Reading::counts_lines`.
+    pub fn first_line(&self) -> u64 {
+        self.origin.lines_before.expect("lines are counted") + 1
+    }
+
+    /// Where each line starts in the decoded source, indexed by `Row::line`.
+    pub fn line_offsets(&self) -> impl Iterator<Item = u64> {
+        self.line_starts()
+            .map(|start| self.origin.offset + start as u64)
+    }
+
+    /// The lines as they are in the decoded source, with an ending on the last.
+    pub fn original(&self) -> &[u8] {
+        if self.is_converted {
+            &self.raw
+        } else {
+            &self.rows.text
+        }
+    }
+
+    pub(super) fn line_starts(&self) -> impl Iterator<Item = usize> {
+        std::iter::once(0)
+            .chain(memchr::memchr_iter(b'\n', self.original()).map(|ending| ending + 1))
+    }
+
+    pub(super) fn load(&mut self, input: &Input, reading: Reading) -> Result<()> {
+        self.read()
+            .with_context(|| input.sources[self.origin.source].name())?;
+        self.faults.clear();
+        self.notes.clear();
+        self.fatal_line = None;
+        self.rows.text.clear();
+        let (shape, options) = (self.origin.shape, &input.options);
+        if !self.raw.is_empty() && !self.raw.ends_with(b"\n") {
+            self.raw.push(b'\n');
+        }
+        if let Some(start) = self.overlong_record(options.max_line) {
+            self.refuse_overlong(start, options.max_line);
+ return Ok(());
+        }
+
+        self.is_converted = shape != Shape::Tsv || self.raw.find_byte(b'\r').is_some();
+        if self.is_converted {
+            shape.convert(&self.raw, &mut self.rows.text, &mut self.notes);
+        } else {
+            std::mem::swap(&mut self.raw, &mut self.rows.text);
+        }
+        let is_csv = shape.quoted().is_some();
+        let header_width = input.schema.names.as_ref().map(Vec::len).filter(|_| is_csv);
+        self.rows.index(match options.verbatim_separator {
+            _ if reading.whole_lines && header_width.is_none() => b'\n',
+            separator => separator.unwrap_or(b'\t'),
+        });
+        self.line_count = self.rows.len() as u64;
+        self.apply_notes();
+
+        if self.origin.is_table && is_csv {
+            self.rows.drop_blank_rows();
+        } else if self.origin.is_table && !reading.keeps_empty_lines {
+            self.rows.drop_empty_lines();
+        }
+        counters::INPUT_RECORDS.add(self.rows.len());
+        if let Some(width) = header_width {
+            self.find_surplus_fields(width);
+        }
+        self.rows.drop_faulty(&mut self.faults);
+        Ok(())
+    }
+
+    fn read(&mut self) -> std::io::Result<()> {
+        let Some((file, range)) = self.unread.take() else {
+            return Ok(());
+        };
+        let len = (range.end - range.start) as usize;
+        self.raw.clear();
+        file.read_exact_at(&mut self.raw.room(len)[..len], range.start)
+            .map_err(|error| {
+                if error.kind() == ErrorKind::UnexpectedEof {
+                    shrank()
+                } else {
+                    error
+                }
+            })?;
+        self.raw.advance(len);
+        counters::INPUT_BYTES.add(len);
+        Ok(())
+    }
+
+    /// Where the first record longer than `longest` starts.
+    fn overlong_record(&self, longest: usize) -> Option<usize> {
+        let mut start = 0;
+        while self.raw.len() - start > longest + 1 {
+            let window = &self.raw[start..(start + longest + 2).min(self.raw.len())];
+            // The window has room for a CR before the LF, but not for one more byte of data.
+            let window = if window.ends_with(b"\r\n") {
+                window
+            } else {
+                &window[..=longest]
+            };
+            match self.origin.shape.last_record_end(window) {
+                Some(end) => start += end,
+                None => return Some(start),
+            }
+        }
+        None
+    }
+
+    fn refuse_overlong(&mut self, start: usize, longest: usize) {
+        let line = memchr::memchr_iter(b'\n', &self.raw[..start]).count() as u32;
+        let spans_lines = self.raw[start..start + longest].contains(&b'\n');
+        let cause = if spans_lines {
+            "a quote is not closed within"
+        } else {
+            "the line is longer than"
+        };
+        self.faults.add_line(
+            line,
+            None,
+            Problem::Other(format!(
+                "{cause} {longest} bytes (--max-line sets the limit)"
+            )),
+        );
+        (self.fatal_line, self.is_converted) = (Some(line), true);
+        self.rows.index(b'\n');
+    }
+
+    /// Numbers the rows after records that spanned lines, and notes the malformed ones.
+    fn apply_notes(&mut self) {
+        if self.notes.is_empty() {
+            return;
+        }
+        let (mut notes, mut extra_lines) = (self.notes.iter().peekable(), 0);
+        for index in 0..self.rows.len() {
+            self.rows.list_mut()[index].line += extra_lines;
+            let row = self.rows.list()[index];
+            let Some(note) = notes.next_if(|note| note.offset == self.rows.offset(row, 0)) else {
+                continue;
+            };
+            extra_lines += note.extra_lines;
+            let Some((defect, field)) = note.defect else {
+                continue;
+            };
+            let problem = match defect {
+                Defect::TextAfterQuote => {
+                    "text follows the closing quote (a quote inside quotes is written twice)"
+                }
+                Defect::UnclosedQuote => {
+                    self.fatal_line = Some(row.line);
+                    "the quote is never closed"
+                }
+            };
+            self.faults
+                .add(row, Some(field), Problem::Other(problem.into()));
+        }
+        self.line_count += u64::from(extra_lines);
+    }
+
+    /// In CSV, data past the header's last field means an unquoted separator, which shifts fields.
+    fn find_surplus_fields(&mut self, width: usize) {
+        for row in self.rows.iter().filter(|row| row.width() > width) {
+            if !self
+                .rows
+                .fields(row, width, row.width())
+                .bytes()
+                .trim_ascii()
+                .is_empty()
+            {
+                let problem = format!(
+                    "{} fields, but the header has {width} (a field that holds the separator needs quotes)",
+                    row.width()
+                );
+                self.faults.add(row, None, Problem::Other(problem));
+            }
+        }
+    }
+}

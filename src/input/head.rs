@@ -1,0 +1,241 @@
+//! The start of a source: title lines, the header, and signs that it is not what the options say.
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::{From, Header, InputOptions, Source, Stream, hints};
+use crate::format::has_extension;
+use crate::format::text::Shape;
+use crate::format::text::csv::Dialect;
+use crate::record::{Buffer, Names, Schema, excerpt};
+
+/// How many lines after a header are kept for hints.
+const CONTEXT_LINES: usize = 8;
+
+pub struct Head {
+    pub shape: Shape,
+    /// The lines that were taken off the stream.
+    pub lines: u64,
+    /// `None` if the source holds nothing but empty lines.
+    pub schema: Option<Schema>,
+}
+
+struct HeadReader<'a> {
+    stream: &'a mut Stream,
+    options: &'a InputOptions,
+    shape: Shape,
+    lines: u64,
+}
+
+pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Result<Head> {
+    let mut reader = HeadReader {
+        stream,
+        options,
+        shape: Shape::Tsv,
+        lines: 0,
+    };
+    reader.refuse_bare_returns()?;
+    let mut shape = shape_of(source, options);
+    let mut is_separator_sure = options.separator.is_some();
+    if let Shape::Separated(
+        dialect @ Dialect {
+            has_quoting: true, ..
+        },
+    ) = &mut shape
+        && let Some(len) = reader.peek(0)?
+        && let Some(&[separator]) = reader.stream.ahead()[..len]
+            .trim_end_with(|c| c == '\n' || c == '\r')
+            .strip_prefix(b"sep=")
+    {
+        // Excel's way of naming the separator.
+        dialect.separator = options.separator.unwrap_or(separator);
+        is_separator_sure = true;
+        reader.take(len);
+    }
+    for _ in 0..options.skip {
+        let Some(len) = reader.peek(0)? else { break };
+        reader.take(len);
+    }
+    reader.shape = shape;
+    let schema = reader.schema(is_separator_sure)?;
+    Ok(Head {
+        shape,
+        lines: reader.lines,
+        schema,
+    })
+}
+
+fn shape_of(source: &Source, options: &InputOptions) -> Shape {
+    let by_name = if has_extension(&source.path, "csv") {
+        From::Csv
+    } else {
+        From::Tsv
+    };
+    match (options.from.unwrap_or(by_name), options.separator) {
+        _ if options.verbatim_separator.is_some() => Shape::Tsv,
+        (From::Csv, separator) => Shape::Separated(Dialect {
+            separator: separator.unwrap_or(b','),
+            has_quoting: true,
+        }),
+        (From::Tsv, None | Some(b'\t')) => Shape::Tsv,
+        (From::Tsv, Some(separator)) => Shape::Separated(Dialect {
+            separator,
+            has_quoting: false,
+        }),
+        (From::Blanks, _) => Shape::Blanks,
+    }
+}
+
+impl HeadReader<'_> {
+    /// The length of the record that starts `at` bytes ahead. `None` at the end of the data, or
+    /// where the record is too long; the block that holds it will say so.
+    fn peek(&mut self, at: usize) -> Result<Option<usize>> {
+        let (shape, longest) = (self.shape, self.options.max_line + 1);
+        self.stream.look_while(|ahead| {
+            ahead.len() - at <= longest && shape.first_record_end(&ahead[at..]).is_none()
+        })?;
+        let rest = &self.stream.ahead()[at..];
+        Ok(shape
+            .first_record_end(rest)
+            .or(Some(rest.len()).filter(|len| (1..=longest).contains(len))))
+    }
+
+    fn take(&mut self, len: usize) {
+        self.lines += self.stream.ahead()[..len].lines().count() as u64;
+        self.stream.consume(len);
+    }
+
+    fn refuse_bare_returns(&mut self) -> Result<()> {
+        self.peek(0)?;
+        let ahead = self.stream.ahead();
+        if ahead.find_byte(b'\n').is_none() && ahead.find_byte(b'\r').is_some() {
+            bail!(
+                "its lines end in CR alone, as on classic Mac OS: convert it with tr '\\r' '\\n'"
+            );
+        }
+        Ok(())
+    }
+
+    /// The fields of a record that lies ahead, and whether it is well formed.
+    fn fields(&self, at: usize, len: usize) -> (Names, bool) {
+        let (mut record, mut line, mut notes) = (
+            Buffer::from(&self.stream.ahead()[at..at + len]),
+            Buffer::default(),
+            Vec::new(),
+        );
+        if !record.ends_with(b"\n") {
+            record.push(b'\n');
+        }
+        self.shape.convert(&record, &mut line, &mut notes);
+        let separator = self.options.verbatim_separator.unwrap_or(b'\t');
+        let fields = line[..line.len() - 1]
+            .split(|&byte| byte == separator)
+            .map(<[u8]>::to_vec)
+            .collect();
+        (fields, notes.iter().all(|note| note.defect.is_none()))
+    }
+
+    fn schema(&mut self, is_separator_sure: bool) -> Result<Option<Schema>> {
+        let has_header = self.options.header != Header::Absent;
+        let mut at = 0;
+        let (len, fields, is_well_formed) = loop {
+            let Some(len) = self.peek(at)?.filter(|_| at <= self.options.max_line) else {
+                return Ok(None);
+            };
+            let (fields, is_well_formed) = self.fields(at, len);
+            // A header may stand below a spreadsheet's blank rows, as well as below empty lines.
+            if fields.iter().any(|field| !field.is_empty()) || (fields.len() > 1 && !has_header) {
+                break (len, fields, is_well_formed);
+            } else if has_header {
+                self.take(len);
+            } else {
+                at += len;
+            }
+        };
+        if self.shape.quoted().is_some()
+            && !is_separator_sure
+            && let Some(doubt) = hints::other_separator(&self.stream.ahead()[at..at + len])
+        {
+            bail!(
+                "line {}: {doubt}",
+                self.lines + 1 + self.stream.ahead()[..at].lines().count() as u64
+            );
+        }
+        if !has_header {
+            return Ok(Some(Schema {
+                width: fields.len(),
+                ..Schema::default()
+            }));
+        } else if !is_well_formed {
+            bail!(
+                "line {}: the header has a misplaced quote: {}",
+                self.lines + 1,
+                excerpt(&self.stream.ahead()[..len])
+            );
+        }
+        self.take(len);
+        let later = self.lines_after_header(&fields)?;
+        Ok(Some(Schema {
+            context: (self.lines, later),
+            ..Schema::named(fields)
+        }))
+    }
+
+    /// The next few lines. Fails if they show that the supposed header is a title.
+    fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
+        let filled = |fields: &Names| {
+            fields
+                .iter()
+                .filter(|field| !field.trim().is_empty())
+                .count()
+        };
+        let may_be_title = filled(names) == 1 && !names[0].is_empty();
+        let (mut at, mut lines) = (0, Vec::new());
+        while lines.len() < CONTEXT_LINES {
+            // A slow pipe is waited for only to settle a doubt, and only for one record.
+            let len = match may_be_title && lines.iter().all(Vec::is_empty) {
+                true => self.peek(at)?,
+                false => self.shape.first_record_end(&self.stream.ahead()[at..]),
+            };
+            let Some(len) = len else { break };
+            let (fields, _) = self.fields(at, len);
+            if may_be_title && filled(&fields) > 1 {
+                let above = self.lines + lines.len() as u64;
+                bail!(
+                    "line {} has one name, {}, but line {} has {} fields: if that is the header, below a title, add --skip {above}",
+                    self.lines,
+                    excerpt(&names[0]),
+                    above + 1,
+                    fields.len()
+                );
+            }
+            lines.push(fields.join(&b'\t'));
+            at += len;
+        }
+        Ok(lines)
+    }
+}
+
+/// Letter case and outer spaces may differ, as they may where a field is named.
+pub fn require_same_header(found: &Schema, expected: &Schema, first: &Source) -> Result<()> {
+    let (Some(names), Some(expected)) = (&found.names, &expected.names) else {
+        return Ok(());
+    };
+    let differs = |pair: &itertools::EitherOrBoth<&Vec<u8>, &Vec<u8>>| {
+        (*pair)
+            .both()
+            .is_none_or(|(a, b)| a.trim().to_lowercase() != b.trim().to_lowercase())
+    };
+    if let Some((field, pair)) = names.iter().zip_longest(expected).find_position(differs) {
+        let (here, there) = pair
+            .map_any(|name| excerpt(name), |name| excerpt(name))
+            .or("absent".into(), "absent".into());
+        bail!(
+            "its header differs from that of {}: field {} is {here} here, and {there} there",
+            first.name(),
+            field + 1
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,271 @@
+//! Words for a bad record: what is wrong, and the likely cure.
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::{Block, Header, Input};
+use crate::format::text::Shape;
+use crate::record::{Fault, Number, Problem, excerpt};
+
+/// How far into a file a title or a header may stand.
+const TOP_LINES: u64 = 10;
+
+fn count(amount: usize, noun: &str) -> String {
+    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
+}
+
+fn is_number(text: &[u8]) -> bool {
+    Number::parse(text.into()).is_ok()
+}
+
+/// The part of a message that follows the line number.
+pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> String {
+    let place = fault.field.map_or(String::new(), |field| {
+        match input
+            .schema
+            .names
+            .as_ref()
+            .and_then(|names| names.get(field))
+        {
+            Some(name) => format!(", field {} ({})", field + 1, name.as_bstr()),
+            None => format!(", field {}", field + 1),
+        }
+    });
+    let top = Top::of(input, block, fault);
+    let (what, cure) = match &fault.problem {
+        Problem::Other(problem) => (format!("{problem}: {}", excerpt(record)), None),
+        Problem::Absent { width } => {
+            let needed = fault.field.map_or(0, |field| field + 1);
+            let cure = top
+                .and_then(|top| top.title(needed))
+                .or_else(|| separator_cure(block.origin.shape, record, *width, needed));
+            (
+                format!(
+                    "absent, as the line has {}: {}",
+                    count(*width, "field"),
+                    excerpt(record)
+                ),
+                cure,
+            )
+        }
+        Problem::NotANumber(text) => {
+            let reason = Number::parse(text[..].into())
+                .err()
+                .map_or("is not a number".into(), |reason| reason.to_string());
+            let is_name = input.schema.names.iter().flatten().contains(text);
+            let cure = spelling_cure(text)
+                .or_else(|| {
+                    is_name.then(|| {
+                        "the header is repeated here: name the files rather than joining them"
+                            .into()
+                    })
+                })
+                .or_else(|| top?.header(text, fault.field?))
+                .or_else(|| missing_cure(text));
+            (format!("{} {reason}", excerpt(text)), cure)
+        }
+    };
+    format!(
+        "{place}: {what}{}",
+        cure.map_or(String::new(), |cure| format!("; {cure}"))
+    )
+}
+
+/// The first lines of a source, where the fault lies among them.
+struct Top<'a> {
+    /// The fields of each line that is not blank, with its number.
+    lines: Vec<(u64, Vec<&'a [u8]>)>,
+    bad_line: u64,
+    has_header: bool,
+}
+
+impl<'a> Top<'a> {
+    fn of(input: &Input, block: &'a Block, fault: &Fault) -> Option<Self> {
+        let first = block
+            .origin
+            .lines_before
+            .filter(|_| block.origin.is_first && u64::from(fault.line) < TOP_LINES)?
+            + 1;
+        let lines = (first..first + 2 * TOP_LINES)
+            .zip(block.rows.text.lines())
+            .filter(|(_, line)| !line.trim().is_empty());
+        Some(Top {
+            lines: lines
+                .map(|(number, line)| (number, line.split_str("\t").collect()))
+                .collect(),
+            bad_line: first + u64::from(fault.line),
+            has_header: input.options.header != Header::Absent,
+        })
+    }
+
+    fn title(&self, needed: usize) -> Option<String> {
+        let (number, _) = self
+            .lines
+            .iter()
+            .find(|(_, fields)| fields.len() >= needed)?;
+        let (_, bad) = self
+            .lines
+            .iter()
+            .find(|(number, _)| *number == self.bad_line)?;
+        (*number > self.bad_line && bad.len() == 1 && !self.has_header).then(|| {
+            format!(
+                "line {} looks like a title: add --skip {}",
+                self.bad_line,
+                number - 1
+            )
+        })
+    }
+
+    fn header(&self, text: &[u8], field: usize) -> Option<String> {
+        let mut above = self
+            .lines
+            .iter()
+            .take_while(|(number, _)| *number < self.bad_line);
+        let is_title =
+            |fields: &[&[u8]]| fields.iter().filter(|field| !field.is_empty()).count() <= 2;
+        if !text.chars().any(char::is_alphabetic)
+            || above.clone().any(|(_, fields)| {
+                !is_title(fields) || fields.get(field).is_some_and(|cell| is_number(cell))
+            })
+        {
+            return None;
+        }
+        let line = self.bad_line;
+        Some(match (above.next(), self.has_header) {
+            (None, false) => format!("line {line} looks like a header: add -H"),
+            (Some(_), false) => format!(
+                "line {line} looks like a header below a title: add --skip {} -H",
+                line - 1
+            ),
+            (_, true) => missing_cure(text)
+                .filter(|_| is_placeholder(text))
+                .unwrap_or_else(|| {
+                    format!(
+                        "if line {line} is the header, below a title, add --skip {}",
+                        line - 1
+                    )
+                }),
+        })
+    }
+}
+
+fn separator_cure(shape: Shape, record: &[u8], width: usize, needed: usize) -> Option<String> {
+    if record.iter().filter(|&&byte| byte == 0).count() * 3 > record.len() {
+        return Some(
+            "this looks like UTF-16 without a byte-order mark: convert it with iconv".into(),
+        );
+    }
+    let is_tsv = shape == Shape::Tsv;
+    let candidates = [
+        (
+            b';',
+            "semicolon",
+            if is_tsv {
+                "add --csv -d ';'"
+            } else {
+                "add -d ';'"
+            },
+        ),
+        (b'\t', "TAB", "add -d '\\t'"),
+        (b',', "comma", if is_tsv { "add --csv" } else { "add -d ," }),
+        (b'|', "bar", "add -d '|'"),
+        (b' ', "space", "add -w"),
+    ];
+    candidates
+        .iter()
+        .filter(|_| width == 1)
+        .find_map(|(byte, name, cure)| {
+            let amount = record.iter().filter(|found| *found == byte).count();
+            (amount + 1 >= needed).then(|| format!("1 field but {}: {cure}", count(amount, name)))
+        })
+}
+
+/// For numbers that are written for people rather than for programs.
+fn spelling_cure(text: &[u8]) -> Option<String> {
+    let text = text.trim().to_str().ok()?;
+    let without = |unwanted: &[char]| is_number(text.replace(unwanted, "").as_bytes());
+    let groups_of_three = |mark: char| {
+        let whole = text
+            .split(
+                ['.', ',']
+                    .into_iter()
+                    .find(|&other| other != mark)
+                    .unwrap_or('.'),
+            )
+            .next()
+            .unwrap_or(text);
+        whole.contains(mark) && whole.split(mark).skip(1).all(|group| group.len() == 3)
+    };
+    let cure = if is_number(text.as_bytes()) || !text.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    } else if text.starts_with('"') && without(&['"', ',']) {
+        "the field is quoted: add --csv -d '\\t'"
+    } else if without(&[',']) && groups_of_three(',') && text.matches([',', '.']).count() == 1 {
+        "its comma is a thousands separator or a decimal comma: remove it, or write a point"
+    } else if [',', '.', ' ', '\'', '\u{a0}', '\u{202f}']
+        .iter()
+        .any(|&mark| {
+            without(&[mark])
+                && groups_of_three(mark)
+                && !text
+                    .rsplit('.')
+                    .next()
+                    .is_some_and(|last| mark != ',' && last.contains(','))
+        })
+    {
+        "it has a thousands separator: remove that"
+    } else if text.matches(',').count() == 1 && without(&[',', '.', ' ', '\u{a0}', '\u{202f}']) {
+        "it has a decimal comma: write a point, and no thousands separator"
+    } else if without(&['$', '\u{20ac}', '\u{a3}', '\u{a5}', '%', ',', ' ']) {
+        "it has a currency or percent sign: remove that"
+    } else {
+        return None;
+    };
+    Some(cure.into())
+}
+
+fn is_placeholder(text: &[u8]) -> bool {
+    let known = [
+        "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", "?", ".",
+    ];
+    known
+        .iter()
+        .any(|word| text.trim().eq_ignore_ascii_case(word.as_bytes()))
+}
+
+fn missing_cure(text: &[u8]) -> Option<String> {
+    Some(match is_placeholder(text) {
+        true => format!(
+            "if that means no value, add --missing {}",
+            shell_words::quote(&text.trim().to_str_lossy())
+        ),
+        false => "--skip-bad passes over such lines".into(),
+    })
+}
+
+/// Doubts, from its first record, that a CSV file is separated by commas. Reading on would be
+/// silently wrong: `a;1,5` would give the fields `a;1` and `5`.
+pub fn other_separator(record: &[u8]) -> Option<String> {
+    let unquoted = record.split_str("\"").step_by(2).collect_vec().join(&b'"');
+    let commas = unquoted.iter().filter(|&&byte| byte == b',').count();
+    let decimal_commas = unquoted
+        .windows(3)
+        .filter(|w| w[1] == b',' && w[0].is_ascii_digit() && w[2].is_ascii_digit())
+        .count();
+    [
+        (b';', "semicolon", "';'"),
+        (b'\t', "TAB", "'\\t'"),
+        (b'|', "bar", "'|'"),
+    ]
+    .iter()
+    .find_map(|(byte, name, option)| {
+        let amount = unquoted.iter().filter(|found| *found == byte).count();
+        let outnumbers = amount > commas && *byte != b'|';
+        (amount > 0 && (outnumbers || commas == decimal_commas)).then(|| {
+            let (found, commas) = (count(amount, name), count(commas, "comma"));
+            format!(
+                "{found} and {commas}: add -d {option}, or -d , if commas do separate the fields"
+            )
+        })
+    })
+}

@@ -1,0 +1,130 @@
+//! Turns the paths on a command line into the list of sources to read.
+
+use std::fs::{File, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::format::has_extension;
+use crate::sys::file::duplicate;
+
+const REFUSED: [&str; 5] = ["parquet", "orc", "avro", "zip", "xlsx"];
+
+/// One file or pipe.
+#[derive(Clone)]
+pub struct Source {
+    /// `-` for standard input.
+    pub path: PathBuf,
+    /// `None` unless it is a regular file.
+    pub size: Option<u64>,
+    /// Read in place of `path`, from its current offset.
+    pub file: Option<Arc<File>>,
+}
+
+impl Source {
+    /// For messages.
+    pub fn name(&self) -> String {
+        if self.path == Path::new("-") {
+            "standard input".into()
+        } else {
+            self.path.display().to_string()
+        }
+    }
+}
+
+pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
+    let output = duplicate(std::io::stdout())
+        .and_then(|file| file.metadata())
+        .ok();
+    let mut sources: Vec<Source> = Vec::new();
+    let mut add = |path: PathBuf, metadata: Metadata, file: Option<File>| {
+        let source = Source {
+            path,
+            size: metadata.is_file().then_some(metadata.len()),
+            file: file.map(Arc::new),
+        };
+        let is_output =
+            |output: &Metadata| (output.dev(), output.ino()) == (metadata.dev(), metadata.ino());
+        if metadata.is_file() && output.as_ref().is_some_and(is_output) {
+            bail!(
+                "{}: this input is also standard output; use -o to replace an input",
+                source.name()
+            );
+        } else if let Some(kind) = REFUSED
+            .iter()
+            .find(|kind| has_extension(&source.path, kind))
+        {
+            bail!(
+                "{}: .{kind} files cannot be read; export or unpack the data as CSV or TSV",
+                source.name()
+            );
+        }
+        sources.push(source);
+        Ok(())
+    };
+
+    let mut has_standard_input = false;
+    for path in paths
+        .iter()
+        .cloned()
+        .chain(paths.is_empty().then(|| "-".into()))
+    {
+        if path == Path::new("-") {
+            // A second mention would find it at its end.
+            if !std::mem::replace(&mut has_standard_input, true) {
+                let file = duplicate(std::io::stdin()).context("standard input")?;
+                add(path, file.metadata()?, Some(file))?;
+            }
+            continue;
+        }
+        let metadata = path
+            .metadata()
+            .with_context(|| path.display().to_string())?;
+        if !metadata.is_dir() {
+            add(path, metadata, None)?;
+            continue;
+        }
+        // Links are followed, as they are where they are named; hidden ones may well dangle.
+        let walk = WalkDir::new(&path)
+            .follow_links(true)
+            .min_depth(1)
+            .sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(is_data) {
+            let entry = match entry {
+                Err(error)
+                    if error.depth() > 0
+                        && error.path().is_some_and(is_hidden)
+                        && !error.path().is_some_and(Path::is_dir) =>
+                {
+                    continue;
+                }
+                entry => entry.map_err(|error| anyhow!("{error}"))?,
+            };
+            if !entry.file_type().is_dir() {
+                let metadata = entry
+                    .path()
+                    .metadata()
+                    .with_context(|| entry.path().display().to_string())?;
+                add(entry.into_path(), metadata, None)?;
+            }
+        }
+    }
+    Ok(sources)
+}
+
+fn is_hidden(path: &Path) -> bool {
+    matches!(
+        path.file_name().map(OsStrExt::as_bytes),
+        Some([b'_' | b'.', ..])
+    )
+}
+
+fn is_data(entry: &DirEntry) -> bool {
+    let is_hive_partition =
+        entry.file_type().is_dir() && entry.file_name().as_bytes().contains(&b'=');
+    is_hive_partition || !is_hidden(entry.path())
+}

@@ -1,0 +1,310 @@
+//! Any source, as blocks of TSV: files, folders and pipes; compressed or not; in any shape of text.
+
+mod bad_records;
+mod block;
+mod head;
+mod hints;
+mod list;
+mod reader;
+mod stream;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+
+pub use bad_records::BadRecords;
+pub use block::Block;
+pub use list::Source;
+pub use stream::Stream;
+
+use crate::record::{Buffer, NumberReader, Schema};
+use crate::runtime::driver::{self, POISON, Parcel};
+use crate::runtime::{Resources, progress};
+use bad_records::Findings;
+use reader::Reader;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum From {
+    Tsv,
+    Csv,
+    Blanks,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Header {
+    #[default]
+    Absent,
+    /// The output gets one too.
+    Kept,
+    Dropped,
+}
+
+#[derive(Clone, Default)]
+pub struct InputOptions {
+    /// None at all means standard input.
+    pub paths: Vec<PathBuf>,
+    /// By default, what each file's name says.
+    pub from: Option<From>,
+    pub separator: Option<u8>,
+    /// Set where lines are taken as they are, with this between their fields in place of TAB.
+    pub verbatim_separator: Option<u8>,
+    pub skip: u64,
+    pub header: Header,
+    pub max_line: usize,
+    pub skips_bad: bool,
+    pub rejects: Option<PathBuf>,
+    pub numbers: NumberReader,
+}
+
+/// What a tool needs of its blocks.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// Results go out as they come, so a slow pipe's lines must not wait for a block to fill.
+    pub is_streaming: bool,
+    /// Each line is one field, which is quicker to index.
+    pub whole_lines: bool,
+    pub keeps_empty_lines: bool,
+    /// For [`Block::first_line`].
+    pub counts_lines: bool,
+    /// Larger blocks than usual, as a power of two.
+    pub block_doublings: u32,
+}
+
+/// The inputs of a tool, listed, and with the first header read.
+pub struct Input {
+    options: InputOptions,
+    resources: Resources,
+    sources: Vec<Source>,
+    schema: Schema,
+    /// The source that gave the schema.
+    schema_source: usize,
+    /// Readers that were opened to find the schema, by source.
+    opened: Mutex<Vec<Option<Reader>>>,
+    is_abandoned: Arc<AtomicBool>,
+}
+
+impl Input {
+    pub fn open(options: InputOptions, resources: &Resources) -> Result<Self> {
+        let sources = list::sources(&options.paths)?;
+        Input::of_sources(sources, options, resources)
+    }
+
+    /// Like `open`, for sources that are listed already.
+    pub fn of_sources(
+        sources: Vec<Source>,
+        options: InputOptions,
+        resources: &Resources,
+    ) -> Result<Self> {
+        if let Some(total) = sources.iter().map(|source| source.size).sum() {
+            progress::start(total);
+        }
+        let mut input = Input {
+            schema: Schema {
+                is_void: options.header != Header::Absent,
+                ..Schema::default()
+            },
+            schema_source: 0,
+            options,
+            resources: resources.clone(),
+            sources,
+            opened: Mutex::default(),
+            is_abandoned: Arc::default(),
+        };
+        let mut opened = Vec::new();
+        for (index, source) in input.sources.iter().enumerate() {
+            let (reader, schema) = Reader::open(&input, index).with_context(|| source.name())?;
+            opened.push(Some(reader));
+            if let Some(schema) = schema {
+                (input.schema, input.schema_source) = (schema, index);
+                break;
+            }
+        }
+        input.opened = Mutex::new(opened);
+        Ok(input)
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    pub fn options(&self) -> &InputOptions {
+        &self.options
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// Whether the output should start with a header.
+    pub fn passes_header_on(&self) -> bool {
+        self.options.header == Header::Kept && self.schema.names.is_some()
+    }
+
+    /// Runs `work` on every block, on all threads, and `commit` on the results in input order.
+    /// A block with a bad record ends the run before its commit, unless such records are skipped;
+    /// `work` must then leave them out. Regular files can be processed more than once.
+    pub fn process<W: Send, P: Parcel>(
+        &self,
+        reading: Reading,
+        new_worker: impl Fn() -> W + Sync,
+        work: impl Fn(&mut W, &mut Block, &mut P) -> Result<()> + Sync,
+        mut commit: impl FnMut(&mut P) -> Result<()> + Send,
+    ) -> Result<Vec<W>> {
+        let limits = if reading.is_streaming {
+            self.resources.streaming()
+        } else {
+            self.resources.collecting()
+        };
+        let mut bad_records = BadRecords::new(self)?;
+        let workers = driver::run(
+            &Lanes {
+                input: self,
+                reading,
+            },
+            limits,
+            new_worker,
+            |worker, block, Checked(parcel, findings)| {
+                block.load(self, reading)?;
+                work(worker, block, parcel)?;
+                findings.gather(self, block);
+                Ok(())
+            },
+            |Checked(parcel, findings): &mut Checked<P>| {
+                bad_records.commit(findings)?;
+                commit(parcel)
+            },
+        )?;
+        bad_records.finish()?;
+        Ok(workers)
+    }
+
+    /// Like `process`, for work that makes lines from lines.
+    pub fn filter<W: Send>(
+        &self,
+        reading: Reading,
+        new_worker: impl Fn() -> W + Sync,
+        work: impl Fn(&mut W, &mut Block, &mut Buffer) -> Result<()> + Sync,
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<Vec<W>> {
+        let work = |worker: &mut W, block: &mut Block, lines: &mut Buffer| {
+            lines.clear();
+            work(worker, block, lines)
+        };
+        self.process(
+            Reading {
+                is_streaming: true,
+                ..reading
+            },
+            new_worker,
+            work,
+            |lines| write(lines),
+        )
+    }
+
+    /// One source's blocks, for a caller that must pull them at its own pace.
+    pub fn cursor(&self, source: usize, reading: Reading) -> Cursor<'_> {
+        let lanes = Lanes {
+            input: self,
+            reading: Reading {
+                counts_lines: true,
+                ..reading
+            },
+        };
+        Cursor {
+            lanes,
+            source,
+            reader: None,
+            has_more: true,
+            block: Block::default(),
+        }
+    }
+
+    /// Makes reads that are waiting on a pipe fail.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Ordering::Relaxed);
+    }
+
+    fn reader(&self, index: usize) -> Result<Reader> {
+        if let Some(reader) = self
+            .opened
+            .lock()
+            .expect(POISON)
+            .get_mut(index)
+            .and_then(Option::take)
+        {
+            return Ok(reader);
+        }
+        let (reader, schema) = Reader::open(self, index)?;
+        if let Some(schema) = schema {
+            head::require_same_header(&schema, &self.schema, &self.sources[self.schema_source])?;
+        }
+        Ok(reader)
+    }
+}
+
+#[derive(Default)]
+struct Checked<P>(P, Findings);
+
+impl<P: Parcel> Parcel for Checked<P> {
+    fn weight(&self) -> usize {
+        self.0.weight() + self.1.weight()
+    }
+}
+
+struct Lanes<'a> {
+    input: &'a Input,
+    reading: Reading,
+}
+
+impl driver::Source for Lanes<'_> {
+    type Lane = Reader;
+    type Piece = Block;
+
+    fn lanes(&self) -> usize {
+        self.input.sources.len()
+    }
+
+    fn cut(&self, index: usize, lane: &mut Option<Reader>, block: &mut Block) -> Result<bool> {
+        let mut cut = || {
+            let reader = match lane {
+                Some(reader) => reader,
+                None => lane.insert(self.input.reader(index)?),
+            };
+            reader.cut(self.input, self.reading, block)
+        };
+        cut().with_context(|| self.input.sources[index].name())
+    }
+
+    fn abandon(&self) {
+        self.input.abandon();
+    }
+}
+
+/// See [`Input::cursor`].
+pub struct Cursor<'a> {
+    lanes: Lanes<'a>,
+    source: usize,
+    reader: Option<Reader>,
+    has_more: bool,
+    pub block: Block,
+}
+
+impl Cursor<'_> {
+    /// Loads the next block, possibly an empty one; false at the end of the source.
+    pub fn advance(&mut self, bad_records: &mut BadRecords) -> Result<bool> {
+        if !self.has_more {
+            self.reader = None;
+            return Ok(false);
+        }
+        let input = self.lanes.input;
+        self.has_more =
+            driver::Source::cut(&self.lanes, self.source, &mut self.reader, &mut self.block)?;
+        self.block.load(input, self.lanes.reading)?;
+        let mut findings = Findings::default();
+        findings.gather(input, &mut self.block);
+        bad_records.commit(&mut findings)?;
+        Ok(true)
+    }
+}

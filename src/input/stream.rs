@@ -1,0 +1,248 @@
+//! The decoded bytes of one source, and the cutting of them into whole records.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Source;
+use crate::format::codec::Codec;
+use crate::format::text::Shape;
+use crate::record::Buffer;
+use crate::runtime::{Resources, counters};
+use crate::sys::pipe;
+
+const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
+
+/// A file or pipe that fails, rather than ends, where its data is incomplete.
+struct Watched {
+    file: Arc<File>,
+    /// For a regular file, the bytes that it had and that are still to be read.
+    expected: Option<u64>,
+    is_abandoned: Arc<AtomicBool>,
+}
+
+pub(super) fn shrank() -> io::Error {
+    io::Error::other("the file shrank while it was read")
+}
+
+impl Read for Watched {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while self.expected.is_none() && !pipe::is_readable(&self.file, Duration::from_millis(50)) {
+            if self.is_abandoned.load(Ordering::Relaxed) {
+                return Err(io::Error::other("reading was stopped"));
+            }
+        }
+        let count = (&*self.file).read(out)?;
+        counters::INPUT_BYTES.add(count);
+        let is_at_end = count == 0 && !out.is_empty();
+        match &mut self.expected {
+            // Files under /sys claim a size that they never have, so the size must have changed too.
+            Some(left @ 1..) if is_at_end => {
+                let had = (&*self.file).stream_position()? + *left;
+                if self.file.metadata()?.len() != had {
+                    return Err(shrank());
+                }
+            }
+            Some(left) => *left = left.saturating_sub(count as u64),
+            None if is_at_end && pipe::is_marked(&self.file) => {
+                return Err(io::Error::other(
+                    "the command before this one failed, so the input is incomplete",
+                ));
+            }
+            None => {}
+        }
+        Ok(count)
+    }
+}
+
+/// Decompressed bytes, with look-ahead.
+pub struct Stream {
+    source: Box<dyn Read + Send>,
+    /// The file, while its bytes pass through unchanged.
+    pub(super) plain: Option<Arc<File>>,
+    is_regular: bool,
+    /// Read, and from `taken` on not yet handed out.
+    ahead: Vec<u8>,
+    taken: usize,
+    has_ended: bool,
+    /// How many decoded bytes were handed out.
+    pub(super) offset: u64,
+    step: usize,
+}
+
+impl Stream {
+    pub fn open(
+        source: &Source,
+        resources: &Resources,
+        is_abandoned: Arc<AtomicBool>,
+    ) -> Result<Self> {
+        counters::INPUT_FILES.add(1);
+        let (file, start) = match &source.file {
+            Some(file) => (file.clone(), (&**file).stream_position().unwrap_or(0)),
+            None => (Arc::new(File::open(&source.path)?), 0),
+        };
+        if source.size.is_none() {
+            pipe::enlarge(&file, pipe::ROOMY);
+        }
+        let expected = source.size.map(|size| size.saturating_sub(start));
+        let mut stream = Stream {
+            source: Box::new(Watched {
+                file: file.clone(),
+                expected,
+                is_abandoned,
+            }),
+            plain: Some(file),
+            is_regular: source.size.is_some(),
+            ahead: Vec::new(),
+            taken: 0,
+            has_ended: false,
+            offset: 0,
+            step: resources.block_size.min(4096),
+        };
+        let is_named_packed = Codec::from_suffix(&source.path).is_some();
+        stream.look_while(|head| Codec::may_begin(head) || (is_named_packed && head.len() < 64))?;
+        if let Some(codec) = Codec::detect(stream.ahead(), &source.path) {
+            stream.decode(|packed| codec.decoder(packed, resources.threads))?;
+        }
+        Ok(stream)
+    }
+
+    /// Drops a byte-order mark, and decodes UTF-16 where the mark says so.
+    pub fn decode_text(&mut self) -> io::Result<()> {
+        let marks = [UTF8_MARK, UTF16_MARKS[0], UTF16_MARKS[1]];
+        self.look_while(|head| {
+            marks
+                .iter()
+                .any(|mark| head.len() < mark.len() && mark.starts_with(head))
+        })?;
+        if self.ahead().starts_with(UTF8_MARK) {
+            self.consume(UTF8_MARK.len());
+        } else if UTF16_MARKS
+            .iter()
+            .any(|mark| self.ahead().starts_with(mark))
+        {
+            self.decode(|wide| Ok(Box::new(encoding_rs_io::DecodeReaderBytes::new(wide))))?;
+        }
+        Ok(())
+    }
+
+    /// From here on, passes the bytes through a decoder.
+    fn decode(
+        &mut self,
+        decoder: impl FnOnce(Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>>,
+    ) -> io::Result<()> {
+        let head = io::Cursor::new(self.ahead().to_vec());
+        self.source = decoder(Box::new(
+            head.chain(std::mem::replace(&mut self.source, Box::new(io::empty()))),
+        ))?;
+        (self.plain, self.has_ended, self.taken) = (None, false, self.ahead.len());
+        Ok(())
+    }
+
+    pub(super) fn ahead(&self) -> &[u8] {
+        &self.ahead[self.taken..]
+    }
+
+    pub(super) fn consume(&mut self, count: usize) {
+        self.taken += count;
+        self.offset += count as u64;
+    }
+
+    fn read_source(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.has_ended {
+            return Ok(0);
+        }
+        let count = self.source.read(out)?;
+        if count == 0 {
+            // Closes the file: a folder may hold more empty files than can be open at once.
+            (self.has_ended, self.source, self.plain) = (true, Box::new(io::empty()), None);
+        }
+        Ok(count)
+    }
+
+    /// Reads ahead until `wants_more` says no, or the data ends.
+    pub(super) fn look_while(
+        &mut self,
+        mut wants_more: impl FnMut(&[u8]) -> bool,
+    ) -> io::Result<()> {
+        while !self.has_ended && wants_more(self.ahead()) {
+            let mut ahead = std::mem::take(&mut self.ahead);
+            ahead.drain(..std::mem::take(&mut self.taken));
+            let mut len = ahead.len();
+            ahead.resize(len + len.max(self.step), 0);
+            // Past the first step, fill all the room: looking again after each read would be quadratic.
+            loop {
+                len += self.read_source(&mut ahead[len..])?;
+                if self.has_ended || len == ahead.len() || len < 1 << 20 {
+                    break;
+                }
+            }
+            ahead.truncate(len);
+            self.ahead = ahead;
+        }
+        Ok(())
+    }
+
+    fn is_stalled(&self) -> bool {
+        !self.is_regular
+            && self
+                .plain
+                .as_ref()
+                .is_some_and(|pipe| !pipe::is_readable(pipe, Duration::ZERO))
+    }
+
+    /// Fills `out` with about `size` bytes of whole records; with fewer, if `is_prompt` and a pipe
+    /// has no more for now. False if nothing follows: the data has ended, or `out` holds the start
+    /// of a record that is longer than `longest`.
+    pub fn cut(
+        &mut self,
+        shape: Shape,
+        size: usize,
+        longest: usize,
+        is_prompt: bool,
+        out: &mut Buffer,
+    ) -> io::Result<bool> {
+        out.clear();
+        out.append(self.ahead());
+        self.ahead.clear();
+        self.taken = 0;
+        let mut wanted = size;
+        while !self.has_ended {
+            if out.len() >= wanted || (is_prompt && out.len() < size && self.is_stalled()) {
+                if let Some(end) = shape.last_record_end(out) {
+                    self.ahead.extend_from_slice(&out[end..]);
+                    out.truncate(end);
+                    self.offset += end as u64;
+                    return Ok(true);
+                } else if out.len() > longest + 1 {
+                    break;
+                }
+                wanted = wanted.max((2 * out.len()).min(longest + 2));
+            }
+            let room = wanted - out.len();
+            let count = self.read_source(&mut out.room(room)[..room])?;
+            out.advance(count);
+        }
+        self.offset += out.len() as u64;
+        Ok(false)
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = match self.ahead().read(out)? {
+            0 if !out.is_empty() => self.read_source(out)?,
+            count => {
+                self.taken += count;
+                count
+            }
+        };
+        self.offset += count as u64;
+        Ok(count)
+    }
+}

@@ -1,0 +1,88 @@
+//! Where lines go: standard output, a file or a folder, in any format, whole or not at all.
+
+mod file;
+mod folder;
+mod format;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+pub use file::PendingFile;
+pub use folder::PendingFolder;
+pub use format::{Format, Sink, To};
+
+use crate::record::Names;
+use crate::runtime::{Resources, counters, progress};
+use crate::sys::{file::duplicate, pipe};
+
+#[derive(Clone, Default)]
+pub struct OutputOptions {
+    /// `None` is standard output.
+    pub path: Option<PathBuf>,
+    pub format: Format,
+}
+
+/// One stream of TSV. Unless it is finished, nothing appears under its name.
+pub struct Output {
+    sink: Box<dyn Sink>,
+    pending: Option<PendingFile>,
+    name: String,
+    is_terminal: bool,
+}
+
+impl Output {
+    pub fn create(options: &OutputOptions, resources: &Resources) -> Result<Self> {
+        let path = options.path.as_ref().filter(|path| path.as_os_str() != "-");
+        let name = path.map_or("standard output".into(), |path| path.display().to_string());
+        let open = || match path {
+            Some(path) => PendingFile::create(path)
+                .and_then(|pending| Ok((pending.file().try_clone()?, Some(pending)))),
+            None => duplicate(std::io::stdout()).map(|file| (file, None)),
+        };
+        let (file, pending) = open().with_context(|| format!("cannot write {name}"))?;
+        pipe::enlarge(&file, pipe::ROOMY);
+        let is_terminal = file.is_terminal();
+        Ok(Output {
+            sink: options.format.sink(file, resources.threads)?,
+            pending,
+            name,
+            is_terminal,
+        })
+    }
+
+    pub fn write_header(&mut self, names: &Names) -> Result<()> {
+        self.write_uncounted(&header_line(names, b'\t'))
+    }
+
+    /// The bytes need not end at the end of a line.
+    pub fn write(&mut self, lines: &[u8]) -> Result<()> {
+        counters::count_output(lines);
+        self.write_uncounted(lines)
+    }
+
+    /// For lines that are not among the tool's records.
+    pub fn write_uncounted(&mut self, lines: &[u8]) -> Result<()> {
+        if self.is_terminal && !lines.is_empty() {
+            progress::stop();
+        }
+        self.sink
+            .write_all(lines)
+            .with_context(|| format!("cannot write {}", self.name))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let finished = self
+            .sink
+            .finish()
+            .and_then(|()| self.pending.map_or(Ok(()), PendingFile::publish));
+        finished.with_context(|| format!("cannot write {}", self.name))
+    }
+}
+
+pub fn header_line(names: &Names, separator: u8) -> Vec<u8> {
+    let mut line = names.join(&separator);
+    line.push(b'\n');
+    line
+}

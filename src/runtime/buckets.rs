@@ -1,0 +1,417 @@
+//! Records by bucket: in memory up to a limit, then in one unnamed file.
+//!
+//! A worker groups one block's records with a [`Scatter`]; the commit adds the result to the
+//! [`Buckets`]. So each bucket holds its records in input order. What a record is, is up to the
+//! caller: an [`Extent`] always holds whole ones.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use bytes::{Bytes, BytesMut};
+
+use super::Resources;
+use super::driver::{self, Parcel};
+use super::spill::SpillFile;
+use crate::record::Buffer;
+
+/// Some consecutive records of one bucket.
+#[derive(Clone)]
+pub enum Extent {
+    Memory(Bytes),
+    /// Compressed where `stored` is less than `len`.
+    Disk {
+        file: Arc<SpillFile>,
+        offset: u64,
+        stored: u32,
+        len: u32,
+    },
+}
+
+impl Extent {
+    pub fn size(&self) -> usize {
+        match self {
+            Extent::Memory(bytes) => bytes.len(),
+            Extent::Disk { len, .. } => *len as usize,
+        }
+    }
+
+    /// Adds the records to `out`.
+    #[inline]
+    pub fn read(&self, out: &mut Buffer) -> Result<()> {
+        match self {
+            Extent::Memory(bytes) => out.append(bytes),
+            Extent::Disk {
+                file,
+                offset,
+                stored,
+                len,
+            } if stored == len => file.read(*offset, *len as usize, out)?,
+            Extent::Disk {
+                file,
+                offset,
+                stored,
+                ..
+            } => {
+                let mut packed = Buffer::default();
+                file.read(*offset, *stored as usize, &mut packed)?;
+                let len = lz4_flex::block::decompress_into(&packed, out.room(self.size()))?;
+                out.advance(len);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Bucket {
+    pub extents: Vec<Extent>,
+    pub bytes: u64,
+    pub records: u64,
+}
+
+impl Bucket {
+    /// Adds the records of `later` after these.
+    pub fn append(&mut self, mut later: Bucket) {
+        self.extents.append(&mut later.extents);
+        self.bytes += later.bytes;
+        self.records += later.records;
+    }
+
+    /// The bytes that are in memory.
+    pub fn held(&self) -> usize {
+        let in_memory = self
+            .extents
+            .iter()
+            .filter(|extent| matches!(extent, Extent::Memory(_)));
+        in_memory
+            .map(|extent| extent.size() + size_of::<Extent>())
+            .sum()
+    }
+
+    /// The extents in order, in batches of about `size` bytes.
+    pub fn into_batches(self, size: usize) -> impl Iterator<Item = Vec<Extent>> + Send {
+        let mut extents = self.extents.into_iter();
+        std::iter::from_fn(move || {
+            let count = batch_length(extents.as_slice(), size);
+            (count > 0).then(|| extents.by_ref().take(count).collect())
+        })
+    }
+}
+
+fn batch_length(extents: &[Extent], size: usize) -> usize {
+    let mut total = 0;
+    let last = extents.iter().position(|extent| {
+        total += extent.size();
+        total >= size
+    });
+    last.map_or(extents.len(), |last| last + 1)
+}
+
+/// Replaces the contents of `out` with the records of `extents`.
+pub fn read_extents(extents: &[Extent], out: &mut Buffer) -> Result<()> {
+    out.clear();
+    out.room(extents.iter().map(Extent::size).sum());
+    for (index, extent) in extents.iter().enumerate() {
+        // Extents are short and far apart, so the processor cannot guess the next.
+        if let Some(Extent::Memory(ahead)) = extents.get(index + 3) {
+            ahead
+                .iter()
+                .step_by(64)
+                .take(16)
+                .for_each(crate::sys::prefetch);
+        }
+        extent.read(out)?;
+    }
+    Ok(())
+}
+
+/// The records of one block that go to one bucket.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub bucket: u32,
+    pub records: u32,
+    pub len: usize,
+}
+
+/// One block's records, grouped by bucket.
+#[derive(Default)]
+pub struct Scattered {
+    pub bytes: Bytes,
+    /// In bucket order, and back to back in `bytes`. A bucket may have several.
+    pub runs: Vec<Run>,
+}
+
+impl Parcel for Scattered {
+    fn weight(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.runs[..])
+    }
+}
+
+/// A worker's means of grouping records.
+pub struct Scatter {
+    counts: Vec<u32>,
+    order: Vec<u32>,
+    grouped: Buffer,
+    /// Kept records are cut from large allocations, which get huge pages.
+    slab: BytesMut,
+    slab_size: usize,
+    kept: usize,
+    /// Longer runs are cut, so that a bucket can be sampled and shared out evenly.
+    longest_run: usize,
+}
+
+impl Scatter {
+    pub fn new(resources: &Resources) -> Self {
+        Scatter {
+            counts: Vec::new(),
+            order: Vec::new(),
+            grouped: Buffer::default(),
+            slab: BytesMut::new(),
+            slab_size: (resources.memory / resources.threads / 8).min(16 << 20),
+            kept: 0,
+            longest_run: resources.block_size / 4,
+        }
+    }
+
+    /// Groups records and keeps them for [`Buckets::add`]. `buckets[i]` is the bucket of record
+    /// `i`, which `write` adds to the buffer that it is given.
+    #[inline]
+    pub fn scatter(
+        &mut self,
+        buckets: &[u32],
+        write: impl FnMut(usize, &mut Buffer),
+        out: &mut Scattered,
+    ) {
+        let mut grouped = std::mem::take(&mut self.grouped);
+        self.group(buckets, write, &mut grouped, &mut out.runs);
+        if self.slab.capacity() < grouped.len() {
+            // Slabs grow with the data, so that a small job never pays for clearing a huge page.
+            self.slab =
+                BytesMut::with_capacity((4 * self.kept).min(self.slab_size).max(grouped.len()));
+        }
+        self.kept += grouped.len();
+        self.slab.extend_from_slice(&grouped);
+        out.bytes = self.slab.split().freeze();
+        self.grouped = grouped;
+    }
+
+    /// Like `scatter`, for records that are written at once rather than kept.
+    #[inline]
+    pub fn group(
+        &mut self,
+        buckets: &[u32],
+        mut write: impl FnMut(usize, &mut Buffer),
+        out: &mut Buffer,
+        runs: &mut Vec<Run>,
+    ) {
+        self.sort_by_bucket(buckets);
+        out.clear();
+        runs.clear();
+        let mut order = self.order.iter().map(|&record| record as usize).peekable();
+        while let Some(&first) = order.peek() {
+            let (bucket, start, mut records) = (buckets[first], out.len(), 0);
+            while let Some(record) = order.next_if(|&record| buckets[record] == bucket) {
+                write(record, out);
+                records += 1;
+                if out.len() - start >= self.longest_run {
+                    break;
+                }
+            }
+            runs.push(Run {
+                bucket,
+                records,
+                len: out.len() - start,
+            });
+        }
+    }
+
+    fn sort_by_bucket(&mut self, buckets: &[u32]) {
+        let count = buckets
+            .iter()
+            .copied()
+            .max()
+            .map_or(0, |last| last as usize + 1);
+        self.order.clear();
+        self.order.extend(0..buckets.len() as u32);
+        if buckets.is_sorted() {
+            return;
+        } else if count > 16 * buckets.len() {
+            return self.order.sort_by_key(|&record| buckets[record as usize]);
+        }
+        self.counts.clear();
+        self.counts.resize(count, 0);
+        let (next, order) = (&mut self.counts[..], &mut self.order[..]);
+        buckets
+            .iter()
+            .for_each(|&bucket| next[bucket as usize] += 1);
+        next.iter_mut()
+            .fold(0, |start, count| start + std::mem::replace(count, start));
+        for (record, &bucket) in (0..).zip(buckets) {
+            order[next[bucket as usize] as usize] = record;
+            next[bucket as usize] += 1;
+        }
+    }
+}
+
+pub struct Buckets {
+    buckets: Vec<Bucket>,
+    held: usize,
+    limit: usize,
+    spill: Option<Arc<SpillFile>>,
+    resources: Resources,
+}
+
+/// Extents on their way to disk: the bucket, the stored length and the real length of each.
+#[derive(Default)]
+struct Outgoing(Buffer, Vec<(usize, u32, u32)>);
+
+impl Parcel for Outgoing {
+    fn weight(&self) -> usize {
+        self.0.weight()
+    }
+}
+
+impl Buckets {
+    /// Spills past `limit` bytes. There are as many buckets as the records call for.
+    pub fn new(limit: usize, resources: &Resources) -> Self {
+        Buckets {
+            buckets: Vec::new(),
+            held: 0,
+            limit,
+            spill: None,
+            resources: resources.clone(),
+        }
+    }
+
+    /// Takes over buckets that were filled elsewhere, so that they can be spilled.
+    pub fn holding(buckets: Vec<Bucket>, limit: usize, resources: &Resources) -> Self {
+        let held = buckets.iter().map(Bucket::held).sum();
+        Buckets {
+            buckets,
+            held,
+            ..Buckets::new(limit, resources)
+        }
+    }
+
+    /// The bytes that are in memory.
+    pub fn held(&self) -> usize {
+        self.held
+    }
+
+    pub fn has_spilled(&self) -> bool {
+        self.spill.is_some()
+    }
+
+    pub fn add(&mut self, scattered: &mut Scattered) -> Result<()> {
+        let mut bytes = std::mem::take(&mut scattered.bytes);
+        self.held += bytes.len() + scattered.runs.len() * 2 * size_of::<Extent>();
+        for run in scattered.runs.drain(..) {
+            if self.buckets.len() <= run.bucket as usize {
+                self.buckets
+                    .resize_with(run.bucket as usize + 1, Bucket::default);
+            }
+            let bucket = &mut self.buckets[run.bucket as usize];
+            bucket.extents.push(Extent::Memory(bytes.split_to(run.len)));
+            bucket.bytes += run.len as u64;
+            bucket.records += u64::from(run.records);
+        }
+        if self.held > self.limit {
+            self.spill()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Moves everything to disk, joining each bucket's short extents into long ones.
+    pub fn spill(&mut self) -> Result<()> {
+        if self.held == 0 {
+            return Ok(());
+        }
+        let file = match &self.spill {
+            Some(file) => file.clone(),
+            None => self
+                .spill
+                .insert(Arc::new(SpillFile::create(&self.resources)?))
+                .clone(),
+        };
+        let size = 2 * self.resources.block_size;
+        let (mut tasks, mut filled) = (Vec::<Vec<(usize, Vec<Extent>)>>::new(), size);
+        for (index, bucket) in self.buckets.iter_mut().enumerate() {
+            let first = bucket
+                .extents
+                .iter()
+                .position(|extent| matches!(extent, Extent::Memory(_)));
+            let extents = bucket
+                .extents
+                .split_off(first.unwrap_or(bucket.extents.len()));
+            for batch in (Bucket {
+                extents,
+                ..Bucket::default()
+            })
+            .into_batches(size)
+            {
+                if filled >= size {
+                    tasks.push(Vec::new());
+                    filled = 0;
+                }
+                filled += batch.iter().map(Extent::size).sum::<usize>();
+                tasks
+                    .last_mut()
+                    .expect("one was just added")
+                    .push((index, batch));
+            }
+        }
+        let compresses = self.resources.compress_temp;
+        let gather = |raw: &mut Buffer,
+                      task: Vec<(usize, Vec<Extent>)>,
+                      Outgoing(bytes, extents): &mut Outgoing| {
+            bytes.clear();
+            for (bucket, batch) in task {
+                read_extents(&batch, raw)?;
+                let room = bytes.room(lz4_flex::block::get_maximum_output_size(raw.len()));
+                let packed = compresses
+                    .then(|| lz4_flex::block::compress_into(raw, room))
+                    .transpose()?;
+                let stored = packed.filter(|&stored| stored < raw.len());
+                match stored {
+                    Some(stored) => bytes.advance(stored),
+                    None => bytes.append(raw),
+                }
+                extents.push((
+                    bucket,
+                    stored.unwrap_or(raw.len()).try_into()?,
+                    raw.len().try_into()?,
+                ));
+            }
+            Ok(())
+        };
+        driver::each(
+            tasks,
+            self.resources.streaming(),
+            Buffer::default,
+            gather,
+            |Outgoing(bytes, extents)| {
+                let mut offset = file.append(bytes)?;
+                for (bucket, stored, len) in extents.drain(..) {
+                    self.buckets[bucket].extents.push(Extent::Disk {
+                        file: file.clone(),
+                        offset,
+                        stored,
+                        len,
+                    });
+                    offset += u64::from(stored);
+                }
+                Ok(())
+            },
+        )?;
+        self.held = 0;
+        Ok(())
+    }
+
+    /// The buckets by number: at least `count` of them.
+    pub fn finish(mut self, count: usize) -> Vec<Bucket> {
+        self.buckets
+            .resize_with(count.max(self.buckets.len()), Bucket::default);
+        self.buckets
+    }
+}

@@ -1,0 +1,76 @@
+//! The threads, memory and spill folder that a piece of work may use.
+
+use std::path::PathBuf;
+
+use super::driver::Limits;
+
+/// Small enough for a block and its index to stay in the second-level cache.
+const LARGEST_BLOCK: usize = 256 << 10;
+const SMALLEST_BLOCK: usize = 32 << 10;
+/// What one thread needs to be of use, in blocks.
+const BLOCKS_PER_THREAD: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct Resources {
+    pub threads: usize,
+    /// In bytes.
+    pub memory: usize,
+    pub block_size: usize,
+    pub temp_dir: PathBuf,
+    pub compress_temp: bool,
+}
+
+impl Resources {
+    /// Fits the block size, unless one is given, and then the threads to the memory.
+    pub fn new(threads: usize, memory: usize, block_size: Option<usize>) -> Self {
+        let fitting =
+            (memory / threads.max(1) / BLOCKS_PER_THREAD).clamp(SMALLEST_BLOCK, LARGEST_BLOCK);
+        let block_size = block_size.unwrap_or(fitting).max(1);
+        let temp_dir = std::env::temp_dir();
+        Resources {
+            threads,
+            memory,
+            block_size,
+            temp_dir,
+            compress_temp: false,
+        }
+        .with_memory(memory)
+    }
+
+    /// The same, within `memory` bytes, or the least that one thread can work in.
+    pub fn with_memory(&self, memory: usize) -> Self {
+        let per_thread = self.block_size * BLOCKS_PER_THREAD;
+        let threads = self.threads.min(memory / per_thread).max(1);
+        Resources {
+            threads,
+            memory: memory.max(per_thread),
+            ..self.clone()
+        }
+    }
+
+    /// The share of one among `tasks` that run at once.
+    pub fn share(&self, tasks: usize) -> Self {
+        let tasks = tasks.max(1);
+        Resources {
+            threads: self.threads.div_ceil(tasks),
+            ..self.clone()
+        }
+        .with_memory(self.memory / tasks)
+    }
+
+    /// For work whose results are written as they come, so that little needs to wait.
+    pub fn streaming(&self) -> Limits {
+        Limits {
+            threads: self.threads,
+            window: (self.memory / 8).min(6 << 20),
+        }
+    }
+
+    /// For work whose results are kept anyway, so that workers may run far ahead.
+    pub fn collecting(&self) -> Limits {
+        Limits {
+            threads: self.threads,
+            window: self.memory / 8,
+        }
+    }
+}

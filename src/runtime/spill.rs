@@ -1,0 +1,63 @@
+//! Unnamed files for what does not fit in memory. They vanish with the process.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Context, Result};
+
+use super::{Resources, counters};
+use crate::record::Buffer;
+
+pub struct SpillFile {
+    file: File,
+    folder: PathBuf,
+    len: AtomicU64,
+}
+
+impl SpillFile {
+    pub fn create(resources: &Resources) -> Result<Self> {
+        let folder = resources.temp_dir.clone();
+        let file = tempfile::tempfile_in(&folder)
+            .map_err(|error| std::io::Error::from(error.kind()))
+            .with_context(|| {
+                format!(
+                    "cannot spill to {} (-T names another folder)",
+                    folder.display()
+                )
+            })?;
+        Ok(SpillFile {
+            file,
+            folder,
+            len: AtomicU64::new(0),
+        })
+    }
+
+    /// Gives the offset at which `bytes` now lie.
+    pub fn append(&self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.len.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        counters::SPILLED_BYTES.add(bytes.len());
+        self.file.write_all_at(bytes, offset).with_context(|| {
+            format!(
+                "cannot spill to {} (-T names another folder)",
+                self.folder.display()
+            )
+        })?;
+        Ok(offset)
+    }
+
+    /// Adds the `len` bytes at `offset` to `out`.
+    pub fn read(&self, offset: u64, len: usize, out: &mut Buffer) -> Result<()> {
+        self.file
+            .read_exact_at(&mut out.room(len)[..len], offset)
+            .with_context(|| format!("cannot read a spill in {}", self.folder.display()))?;
+        out.advance(len);
+        Ok(())
+    }
+
+    /// The file itself, positioned at its start.
+    pub fn into_file(self) -> File {
+        self.file
+    }
+}

@@ -1,0 +1,4 @@
+//! The tools, wired together from the parts below them.
+
+pub mod map;
+pub mod sort;

@@ -1,0 +1,231 @@
+//! `mr-sort`: order lines as GNU sort does in the C locale.
+
+mod check;
+mod merge;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+pub use check::Disorder;
+
+use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
+use crate::input::{Block, Input, InputOptions, Reading};
+use crate::output::{Output, OutputOptions, header_line};
+use crate::record::Rows;
+use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
+use crate::runtime::Resources;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Sort,
+    Merge,
+    Check,
+}
+
+pub struct Sort {
+    pub mode: Mode,
+    pub keys: Vec<KeyDef>,
+    pub flags: KeyFlags,
+    pub is_reversed: bool,
+    pub is_stable: bool,
+    pub is_unique: bool,
+    pub head: Option<usize>,
+}
+
+/// How lines become records for the sorter.
+#[derive(Clone)]
+struct Comparison {
+    encoder: KeyEncoder,
+    order: Order,
+}
+
+impl Comparison {
+    fn reading(&self) -> Reading {
+        Reading {
+            whole_lines: self.encoder.keys().is_empty(),
+            keeps_empty_lines: true,
+            ..Reading::default()
+        }
+    }
+
+    /// Replaces `frames` with the records of `rows`.
+    fn load(&mut self, rows: &Rows, frames: &mut Frames) {
+        frames.clear();
+        for row in rows.iter() {
+            frames.push(|key| self.encoder.encode(rows, row, key), rows.line(row));
+        }
+    }
+}
+
+/// Notices a key past field 1 in input that has only one field, which means the wrong separator.
+#[derive(Default)]
+struct FieldWatch {
+    has_fields: AtomicBool,
+    sample: std::sync::OnceLock<Vec<u8>>,
+}
+
+impl FieldWatch {
+    fn see(&self, rows: &Rows) {
+        if self.has_fields.load(Ordering::Relaxed) || rows.iter().any(|row| row.width() > 1) {
+            self.has_fields.store(true, Ordering::Relaxed);
+        } else if let Some(line) = rows
+            .iter()
+            .map(|row| rows.line(row))
+            .find(|line| !line.is_empty())
+        {
+            self.sample
+                .get_or_init(|| line.bytes()[..line.len().min(1000)].to_vec());
+        }
+    }
+
+    fn verdict(&self, comparison: &Comparison, input: &Input) -> Result<()> {
+        let field = comparison
+            .encoder
+            .keys()
+            .iter()
+            .map(|key| key.first_field())
+            .max()
+            .unwrap_or(0);
+        let has_fields = self.has_fields.load(Ordering::Relaxed);
+        let Some(sample) = self.sample.get().filter(|_| field > 0 && !has_fields) else {
+            return Ok(());
+        };
+        let separator = input
+            .options()
+            .verbatim_separator
+            .map_or("TAB".into(), |byte| format!("{:?}", [byte].as_bstr()));
+        let cures = [
+            (b'\t', "leave out -t"),
+            (b';', "add -t ';'"),
+            (b',', "add --csv, or -t ,"),
+            (b'|', "add -t '|'"),
+            (b' ', "add -w, or -t ' '"),
+        ];
+        let cure = cures
+            .iter()
+            .find(|(byte, _)| sample.contains(byte))
+            .map_or(String::new(), |(_, cure)| format!(": {cure}"));
+        bail!(
+            "a key is in field {}, but no line has a {separator}{cure}",
+            field + 1
+        )
+    }
+}
+
+/// Ends the sort early, once `--head` has its lines.
+#[derive(Debug, thiserror::Error)]
+#[error("enough lines")]
+struct Enough;
+
+impl Sort {
+    pub fn run(
+        self,
+        input: InputOptions,
+        output: &OutputOptions,
+        resources: &Resources,
+    ) -> Result<()> {
+        let mut output = Output::create(output, resources)?;
+        let input = Input::open(input, resources)?;
+        let comparison = self.comparison(&input)?;
+        if self.mode == Mode::Check {
+            return check::check(&input, &comparison);
+        }
+
+        let names = input
+            .schema()
+            .names
+            .as_ref()
+            .filter(|_| input.passes_header_on());
+        let mut header = names
+            .map(|names| header_line(names, input.options().verbatim_separator.unwrap_or(b'\t')));
+        let mut wanted = self.head;
+        let mut write = |lines: &[u8]| {
+            // The header waits for the first lines, so that bad input leaves the output empty.
+            output.write_uncounted(&header.take().unwrap_or_default())?;
+            let Some(wanted) = &mut wanted else {
+                return output.write(lines);
+            };
+            let taken = lines
+                .lines_with_terminator()
+                .take(*wanted)
+                .inspect(|_| *wanted -= 1)
+                .map(<[u8]>::len)
+                .sum();
+            output.write(&lines[..taken])?;
+            if *wanted == 0 && self.mode == Mode::Sort {
+                Err(Enough.into())
+            } else {
+                Ok(())
+            }
+        };
+        let result = match self.mode {
+            Mode::Merge => merge::merge(&input, &comparison, resources, &mut write),
+            _ => self.sort(&input, &comparison, resources, &mut write),
+        };
+        match result.and_then(|()| write(b"")) {
+            Err(error) if !error.is::<Enough>() => Err(error),
+            _ => output.finish(),
+        }
+    }
+
+    fn comparison(&self, input: &Input) -> Result<Comparison> {
+        let mut keys: Vec<_> = self
+            .keys
+            .iter()
+            .map(|key| key.resolve(input.schema(), self.flags))
+            .collect::<Result<_>>()?;
+        if keys.is_empty() {
+            keys.extend(self.flags.whole_line());
+        }
+        let order = Order {
+            compares_values: keys.is_empty() || !(self.is_stable || self.is_unique),
+            is_descending: self.is_reversed,
+            is_unique: self.is_unique,
+        };
+        // -r reverses the comparison of whole lines; each key has a direction of its own.
+        let encoder = KeyEncoder::new(keys);
+        Ok(Comparison {
+            encoder: if self.is_reversed {
+                encoder.reversed()
+            } else {
+                encoder
+            },
+            order,
+        })
+    }
+
+    fn sort(
+        &self,
+        input: &Input,
+        comparison: &Comparison,
+        resources: &Resources,
+        write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let mut sorter = Sorter::for_first(self.head, comparison.order, resources);
+        let (packers, watch) = (sorter.packers(), FieldWatch::default());
+        let reading = Reading {
+            block_doublings: 1,
+            ..comparison.reading()
+        };
+        let work = |(packer, comparison): &mut (Packer, Comparison),
+                    Block { rows, .. }: &mut Block,
+                    packed: &mut Packed| {
+            if !reading.whole_lines {
+                watch.see(rows);
+            }
+            comparison.load(rows, packer.frames());
+            packer.pack(packed);
+            Ok(())
+        };
+        input.process(
+            reading,
+            || (packers.make(), comparison.clone()),
+            work,
+            |packed| sorter.add(packed),
+        )?;
+        watch.verdict(comparison, input)?;
+        sorter.finish(|record, out| out.put_then(record.value, b'\n'), write)
+    }
+}
