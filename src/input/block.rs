@@ -96,7 +96,7 @@ impl Block {
         }
         if let Some(start) = self.overlong_record(options.max_line) {
             self.refuse_overlong(start, options.max_line);
- return Ok(());
+            return Ok(());
         }
 
         self.is_converted = shape != Shape::Tsv || self.raw.find_byte(b'\r').is_some();

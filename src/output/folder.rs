@@ -149,7 +149,7 @@ fn check_replaceable(target: &Path, overwrites: bool, staging: Option<&Path>) ->
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
         Ok(found) if !found.is_dir() => bail!("the output exists, and is not a folder"),
         Err(error) => return Err(error.into()),
-Ok(_) => {}
+        Ok(_) => {}
     }
     let walk = WalkDir::new(target)
         .min_depth(1)

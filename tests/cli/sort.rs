@@ -3,10 +3,57 @@ use fastrand::Rng;
 use crate::sandbox::{Sandbox, TINY, filter, refuses};
 
 const WORDS: &[&str] = &[
-    "", "a", "A", "ab", "b", " a", "  b", "a b", "a\0", "a\0b", "\x01", "é", "_", "shared-prefix-of-some-length",
-    "0", "-0", "1", "01", "1.0", "1.50", "-1", "-1.5", ".5", "-.5", "10", "9", " 7", "2K", "1M", "-3G", "0K", "5k", "1.",
-    "123456789012345678", "123456789012345679", "-0.000000000001", "-", ".", "..", "v1.2", "v1.10", "v1.2~rc1",
-    "a.tar.gz", "a1.tar", ".hidden", "a01", "inf", "-inf", "0x1F", "0x.8", "1,000",
+    "",
+    "a",
+    "A",
+    "ab",
+    "b",
+    " a",
+    "  b",
+    "a b",
+    "a\0",
+    "a\0b",
+    "\x01",
+    "é",
+    "_",
+    "shared-prefix-of-some-length",
+    "0",
+    "-0",
+    "1",
+    "01",
+    "1.0",
+    "1.50",
+    "-1",
+    "-1.5",
+    ".5",
+    "-.5",
+    "10",
+    "9",
+    " 7",
+    "2K",
+    "1M",
+    "-3G",
+    "0K",
+    "5k",
+    "1.",
+    "123456789012345678",
+    "123456789012345679",
+    "-0.000000000001",
+    "-",
+    ".",
+    "..",
+    "v1.2",
+    "v1.10",
+    "v1.2~rc1",
+    "a.tar.gz",
+    "a1.tar",
+    ".hidden",
+    "a01",
+    "inf",
+    "-inf",
+    "0x1F",
+    "0x.8",
+    "1,000",
 ];
 
 fn table(random: &mut Rng, rows: usize) -> String {
@@ -28,12 +75,24 @@ fn table(random: &mut Rng, rows: usize) -> String {
 
 fn ordering(random: &mut Rng) -> String {
     let kind = ["", "", "", "n", "n", "g", "h", "V"][random.usize(..8)];
-    ["b", "f", "r"].into_iter().filter(|_| random.usize(..4) == 0).chain([kind]).collect()
+    ["b", "f", "r"]
+        .into_iter()
+        .filter(|_| random.usize(..4) == 0)
+        .chain([kind])
+        .collect()
 }
 
 fn options(random: &mut Rng) -> String {
-    let mut words: Vec<String> = ordering(random).chars().map(|letter| format!("-{letter}")).collect();
-    words.extend(["-s", "-u"].into_iter().filter(|_| random.usize(..4) == 0).map(String::from));
+    let mut words: Vec<String> = ordering(random)
+        .chars()
+        .map(|letter| format!("-{letter}"))
+        .collect();
+    words.extend(
+        ["-s", "-u"]
+            .into_iter()
+            .filter(|_| random.usize(..4) == 0)
+            .map(String::from),
+    );
     for _ in 0..random.usize(..3) {
         let mut position = |first: usize| match random.usize(..4) {
             0 => format!("{}.{}", random.usize(1..4), random.usize(first..4)),
@@ -75,19 +134,37 @@ fn merges_checks_and_takes_heads_as_gnu_tools_do() {
         let gnu = format!("sort -t $'\\t' {options}");
         let rows = random.usize(..500);
         sandbox.write("in", table(&mut random, rows));
-        sandbox.output(&format!("rm -f part*; split -n r/9 in part; for p in part*; do {gnu} -o $p $p; done"));
+        sandbox.output(&format!(
+            "rm -f part*; split -n r/9 in part; for p in part*; do {gnu} -o $p $p; done"
+        ));
         let merged = sandbox.output(&format!("{gnu} -m part* | tee merged"));
-        assert_eq!(sandbox.output(&format!("mr-sort {options} {TINY} -m part*")), merged, "{options}");
+        assert_eq!(
+            sandbox.output(&format!("mr-sort {options} {TINY} -m part*")),
+            merged,
+            "{options}"
+        );
 
         sandbox.output(&format!("mr-sort {options} {TINY} -c merged"));
-        let verdict = |sort: &str| sandbox.output(&format!("{{ {sort} -c merged.bad 2>&1; echo $?; }} | cut -d: -f2-3"));
+        let verdict = |sort: &str| {
+            sandbox.output(&format!(
+                "{{ {sort} -c merged.bad 2>&1; echo $?; }} | cut -d: -f2-3"
+            ))
+        };
         sandbox.output("cat merged in > merged.bad");
-        assert_eq!(verdict(&format!("mr-sort {options} {TINY}")), verdict(&gnu), "{options}");
+        assert_eq!(
+            verdict(&format!("mr-sort {options} {TINY}")),
+            verdict(&gnu),
+            "{options}"
+        );
 
         let count = [0, 1, 3, 40, 1000][random.usize(..5)];
         let head = sandbox.output(&format!("{gnu} in > all; head -n {count} all"));
         for limits in [TINY, "--block-size 64"] {
-            assert_eq!(sandbox.output(&format!("mr-sort {options} {limits} --head {count} in")), head, "{options}");
+            assert_eq!(
+                sandbox.output(&format!("mr-sort {options} {limits} --head {count} in")),
+                head,
+                "{options}"
+            );
         }
     }
 }
@@ -105,41 +182,70 @@ fn awkward_shapes_sort_in_little_memory() {
     ];
     for shape in shapes {
         sandbox.output(&format!("{shape} > in; sort in > expected"));
-        sandbox.output("mr-sort --block-size 1K -S 64K in | cmp - expected && mr-sort in | cmp - expected");
+        sandbox.output(
+            "mr-sort --block-size 1K -S 64K in | cmp - expected && mr-sort in | cmp - expected",
+        );
     }
 }
 
 #[test]
 fn blanks_do_not_separate_fields() {
-    assert_eq!(filter("mr-sort -k2,2n", "new york\t5\nrome\t3\nsan jose\t9\n"), "rome\t3\nnew york\t5\nsan jose\t9\n");
+    assert_eq!(
+        filter("mr-sort -k2,2n", "new york\t5\nrome\t3\nsan jose\t9\n"),
+        "rome\t3\nnew york\t5\nsan jose\t9\n"
+    );
 }
 
 #[test]
 fn the_header_stays_on_top_and_names_keys() {
-    assert_eq!(filter("mr-sort -H -k n:n", "item\tn\nb\t10\na\t9\n"), "item\tn\na\t9\nb\t10\n");
-    assert_eq!(filter("mr-sort -H -t, -k N:nr", "item,n\na,9\nb,10\n"), "item,n\nb,10\na,9\n");
+    assert_eq!(
+        filter("mr-sort -H -k n:n", "item\tn\nb\t10\na\t9\n"),
+        "item\tn\na\t9\nb\t10\n"
+    );
+    assert_eq!(
+        filter("mr-sort -H -t, -k N:nr", "item,n\na,9\nb,10\n"),
+        "item,n\nb,10\na,9\n"
+    );
 }
 
 #[test]
 fn numeric_order_reads_plus_signs_and_exponents() {
-    assert_eq!(filter("mr-sort -n", "+5\n8e-6\n1\n1e2\n3e2f\n"), "8e-6\n1\n3e2f\n+5\n1e2\n");
+    assert_eq!(
+        filter("mr-sort -n", "+5\n8e-6\n1\n1e2\n3e2f\n"),
+        "8e-6\n1\n3e2f\n+5\n1e2\n"
+    );
 }
 
 #[test]
 fn a_key_past_the_only_field_names_the_separator() {
-    refuses("mr-sort -k2,2n", "a,2\nb,1\n", 1, "no line has a TAB: add --csv");
+    refuses(
+        "mr-sort -k2,2n",
+        "a,2\nb,1\n",
+        1,
+        "no line has a TAB: add --csv",
+    );
     assert_eq!(filter("mr-sort -k2,2n", ""), "");
 }
 
 #[test]
 fn orderings_that_we_lack_are_refused() {
-    for option in ["-d", "-M", "-R", "-i", "-z", "-k1,1M", "-n -g", "-k0", "-k1.0"] {
+    for option in [
+        "-d", "-M", "-R", "-i", "-z", "-k1,1M", "-n -g", "-k0", "-k1.0",
+    ] {
         refuses(&format!("mr-sort {option}"), "a\n", 2, "mr-sort: ");
     }
 }
 
 #[test]
 fn head_ends_the_sort_in_silence() {
-    let script = "mkdir t; seq 500000 | mr-sort -n -S 1M -T t | head -1; echo ${PIPESTATUS[1]}; ls -A t";
+    let script =
+        "mkdir t; seq 500000 | mr-sort -n -S 1M -T t | head -1; echo ${PIPESTATUS[1]}; ls -A t";
     Sandbox::new().run(script).stdout("1\n141\n").stderr("");
+}
+
+#[test]
+fn a_file_sorts_in_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "b\na\n").output("mr-sort -o in in");
+    assert_eq!(sandbox.read("in"), "a\nb\n");
 }
