@@ -115,17 +115,6 @@ pub fn replace(text: Span, old: &[u8], new: Span, out: &mut Buffer, limit: usize
     }
 }
 
-pub fn as_one_field(text: Span, out: &mut Buffer) {
-    let mut start = 0;
-    for at in memchr::memchr3_iter(b'\t', b'\n', b'\r', text.bytes()) {
-        out.put(text.slice(start..at));
-        // The picture of a control character is U+2400 plus its code.
-        out.append(&[0xe2, 0x90, 0x80 + text.bytes()[at]]);
-        start = at + 1;
-    }
-    out.put(text.skip(start));
-}
-
 #[derive(Clone)]
 enum Piece {
     Text(Vec<u8>),

@@ -8,6 +8,7 @@ use md5::{Digest, Md5};
 use super::numbers::{NumberNode, NumberOp};
 use super::strings::{self, Replacer};
 use super::{Batch, Fork, calendar, rejoin};
+use crate::format::text::put_field;
 use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Span};
 
 /// A column of texts, which point into the block where they can.
@@ -266,9 +267,10 @@ impl TextNode {
                     }
                 })
             }
-            TextOp::OneField(text) => {
-                store.write(text.evaluate(batch, faults).iter(), strings::as_one_field)
-            }
+            TextOp::OneField(text) => store
+                .write(text.evaluate(batch, faults).iter(), |text, out| {
+                    put_field(text.bytes(), out)
+                }),
         }
     }
 }

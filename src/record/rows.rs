@@ -22,7 +22,7 @@ impl Row {
 }
 
 /// Fill `text` with whole lines, call `index`, then read fields. Fields count from 0.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rows {
     pub text: Buffer,
     /// Where each field starts. The field ends one byte before the next one starts.

@@ -1,14 +1,35 @@
-//! `mr-map`: pick, filter and compute.
+//! `mr-map`: pick, filter and compute; or run a command as the mapper.
+
+mod blanks;
+mod columns;
+mod exec;
+mod extract;
+mod mapper;
+mod pieces;
+mod relay;
+mod tokens;
 
 use anyhow::Result;
 
-use crate::input::{Block, Input, InputOptions, Reading};
+use crate::expr::{Expression, Pattern, Scope, Variable};
+use crate::input::{Header, Input, InputOptions};
 use crate::output::{Output, OutputOptions};
-use crate::record::{Buffer, FieldList, Selection};
+use crate::record::Schema;
 use crate::runtime::Resources;
+pub use columns::{Column, Computed};
+pub use exec::Exec;
+use mapper::{Mapped, Mapper};
+pub use tokens::Tokens;
 
+/// The steps, in the order in which they run.
 pub struct Map {
-    pub fields: Vec<FieldList>,
+    pub regex: Option<Pattern>,
+    pub only_matching: bool,
+    pub tokens: Option<Tokens>,
+    pub conditions: Vec<Expression>,
+    pub columns: Vec<Column>,
+    pub variables: Vec<Variable>,
+    pub adds_header: bool,
 }
 
 impl Map {
@@ -18,36 +39,43 @@ impl Map {
         output: &OutputOptions,
         resources: &Resources,
     ) -> Result<()> {
+        self.check_types(&input)?;
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
-        let schema = input.schema();
-        let mut picked = Selection::default();
-        for list in &self.fields {
-            picked.extend(&list.resolve(schema)?);
+        let (mapper, names) = Mapper::new(&self, input.schema(), &input.options().numbers)?;
+        let has_no_header = input.options().header == Header::Absent;
+        if input.passes_header_on() || (self.adds_header && has_no_header && !names.is_empty()) {
+            output.write_header(&names)?;
         }
-        if input.passes_header_on() {
-            let all = Selection::of(0..schema.width);
-            output.write_header(&if picked.is_empty() { &all } else { &picked }.names(schema))?;
-        }
-        let work = |(): &mut (), Block { rows, faults, .. }: &mut Block, out: &mut Buffer| {
-            if picked.is_empty() {
-                rows.write_lines(out);
-                return Ok(());
-            } else if schema.width > 1 {
-                rows.drop_blank_rows();
-            }
-            rows.require_width(picked.needed_width(), faults);
-            for row in rows.iter() {
-                picked.write(rows, row, out);
-                out.end_line();
-            }
-            Ok(())
-        };
-        let reading = Reading {
-            whole_lines: picked.is_empty(),
-            ..Reading::default()
-        };
-        input.filter(reading, || (), work, |lines| output.write(lines))?;
+        input.process(
+            mapper.reading(),
+            || mapper.clone(),
+            |mapper, block, mapped| mapper.map(&input.sources()[block.source()], block, mapped),
+            |mapped: &mut Mapped| mapped.write(&mut output),
+        )?;
         output.finish()
+    }
+
+    /// Opening a pipe waits for its first line, so this finds what mistakes it can without one.
+    fn check_types(&self, input: &InputOptions) -> Result<()> {
+        let scope = Scope {
+            schema: &Schema {
+                is_void: true,
+                ..Schema::default()
+            },
+            variables: &self.variables,
+            reader: &input.numbers,
+            has_tokens: self.tokens.is_some(),
+        };
+        let needs = &mut Default::default();
+        for condition in &self.conditions {
+            condition.condition(scope, needs)?;
+        }
+        for column in &self.columns {
+            if let Column::Computed(computed) = column {
+                computed.expression.formula(scope, needs)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,132 @@
+//! `-f` and `-e`: the fields of the output.
+
+use std::str::FromStr;
+
+use anyhow::Result;
+
+use crate::expr::{Batch, Expression, Formula, Needs, Scope, Texts};
+use crate::format::text::put_field;
+use crate::record::{Buffer, Faults, FieldList, Names, Selection, Usage};
+
+pub enum Column {
+    Picked(FieldList),
+    Computed(Computed),
+}
+
+/// `[NAME=]EXPR`.
+#[derive(Clone)]
+pub struct Computed {
+    name: Option<String>,
+    pub(super) expression: Expression,
+}
+
+impl FromStr for Computed {
+    type Err = Usage;
+
+    fn from_str(text: &str) -> Result<Self, Usage> {
+        let named = text.split_once('=').filter(|(name, source)| {
+            !name.trim().is_empty()
+                && !name.contains(['$', '"', '\'', '~'])
+                && !name.ends_with(['<', '>', '!'])
+                && !source.starts_with('=')
+        });
+        Ok(Computed {
+            name: named.map(|(name, _)| name.trim().into()),
+            expression: named.map_or(text, |(_, source)| source).parse()?,
+        })
+    }
+}
+
+#[derive(Clone)]
+enum Part {
+    Picked(Selection),
+    Computed(Formula),
+}
+
+/// The columns, bound to their input. With none, records pass unchanged.
+#[derive(Clone)]
+pub struct Columns(Vec<Part>);
+
+impl Columns {
+    /// Gives their names too.
+    pub fn new(columns: &[Column], scope: Scope, needs: &mut Needs) -> Result<(Self, Names)> {
+        let schema = scope.schema;
+        let all_names = || (0..schema.width).map(|field| schema.name(field)).collect();
+        let (mut parts, mut names) = (Vec::new(), Vec::new());
+        for column in columns {
+            let (part, its_names) = match column {
+                Column::Picked(list) => {
+                    let selection = list.resolve(schema)?;
+                    needs.width = needs.width.max(selection.needed_width());
+                    let names = selection.names(schema);
+                    (Part::Picked(selection), names)
+                }
+                Column::Computed(Computed { name, expression }) => {
+                    let formula = expression.formula(scope, needs)?;
+                    let given = name.as_deref().map(one_field);
+                    match formula.field() {
+                        Some(field) => (
+                            Part::Picked(Selection::of([field])),
+                            vec![given.unwrap_or_else(|| schema.name(field))],
+                        ),
+                        None if formula.is_whole_record() && given.is_none() => {
+                            (Part::Computed(formula), all_names())
+                        }
+                        None => (
+                            Part::Computed(formula.into_one_field()),
+                            vec![given.unwrap_or_else(|| one_field(expression.source()))],
+                        ),
+                    }
+                }
+            };
+            names.extend(its_names);
+            match (parts.last_mut(), part) {
+                (Some(Part::Picked(last)), Part::Picked(next)) => last.extend(&next),
+                (_, part) => parts.push(part),
+            }
+        }
+        let names = if parts.is_empty() { all_names() } else { names };
+        Ok((Columns(parts), names))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Writes every row, bad ones too.
+    pub fn write(&mut self, batch: Batch, faults: &mut Faults, out: &mut Buffer) {
+        if let [Part::Picked(selection)] = &self.0[..] {
+            for &row in batch.list {
+                selection.write(batch.rows, row, out);
+                out.end_line();
+            }
+            return;
+        }
+        let values = self.0.iter_mut().map(|part| match part {
+            Part::Picked(selection) => Value::Picked(selection),
+            Part::Computed(formula) => Value::Computed(formula.evaluate(batch, faults)),
+        });
+        let values: Vec<Value> = values.collect();
+        for (index, &row) in batch.list.iter().enumerate() {
+            for value in &values {
+                match value {
+                    Value::Picked(selection) => selection.write(batch.rows, row, out),
+                    Value::Computed(texts) => out.put_then(texts.get(index), b'\t'),
+                }
+            }
+            out.end_line();
+        }
+    }
+}
+
+/// A part, for one batch.
+enum Value<'a> {
+    Picked(&'a Selection),
+    Computed(Texts<'a>),
+}
+
+fn one_field(name: &str) -> Vec<u8> {
+    let mut field = Buffer::default();
+    put_field(name.trim().as_bytes(), &mut field);
+    field.to_vec()
+}

@@ -1,0 +1,291 @@
+//! Takes a block through the steps.
+
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+
+use super::Map;
+use super::columns::Columns;
+use super::extract::{Extractor, index_derived};
+use super::tokens::Tokenizer;
+use crate::expr::{Batch, Condition, Needs, Origin, Scope};
+use crate::input::{Block, Reading, Source};
+use crate::output::Output;
+use crate::record::{Buffer, Faults, Names, NumberReader, Rows, Schema};
+use crate::runtime::driver::Parcel;
+use crate::usage;
+
+/// The output of one block that is kept in memory. A record with many tokens and a long other
+/// field can make far more, which is then made again as it is written.
+const MAX_HELD: usize = 4 << 20;
+
+/// Called with the output whenever it has passed `MAX_HELD`, to empty it.
+type Overflow<'a> = &'a mut dyn FnMut(&mut Buffer) -> Result<()>;
+
+/// One thread's copy of the steps.
+#[derive(Clone)]
+pub struct Mapper {
+    extractor: Option<Extractor>,
+    steps: Steps,
+    needs: Needs,
+    /// The fields that the input must have; 0 if it is taken as whole lines.
+    input_width: usize,
+    is_table: bool,
+    /// The fields that the later steps see are numbered as those of the input.
+    keeps_numbering: bool,
+    extracted: Rows,
+    lines: Vec<u32>,
+    offsets: Vec<u64>,
+}
+
+/// Those after `--regex`.
+#[derive(Clone)]
+struct Steps {
+    tokenizer: Option<Tokenizer>,
+    selector: Selector,
+}
+
+/// `--where`, `-f` and `-e`.
+#[derive(Clone)]
+struct Selector {
+    conditions: Vec<Condition>,
+    columns: Columns,
+}
+
+impl Mapper {
+    /// Gives the names of the output's fields too.
+    pub fn new(map: &Map, input: &Schema, reader: &NumberReader) -> Result<(Self, Names)> {
+        let extractor = (map.regex.as_ref()).map(|regex| Extractor::new(regex, map.only_matching));
+        let extracted = extractor.as_ref().map(Extractor::schema);
+        let schema = extracted.as_ref().unwrap_or(input);
+        let tokenizer = map.tokens.as_ref().map(|x| Tokenizer::new(x, schema));
+        let tokenizer = tokenizer.transpose()?;
+        let exploded = tokenizer.as_ref().map(|tokenizer| tokenizer.schema(schema));
+        let scope = Scope {
+            schema: exploded.as_ref().unwrap_or(schema),
+            variables: &map.variables,
+            reader,
+            has_tokens: tokenizer.is_some(),
+        };
+        let mut needs = Needs::default();
+        let conditions = map
+            .conditions
+            .iter()
+            .map(|x| x.condition(scope, &mut needs));
+        let conditions = conditions.collect::<Result<_>>()?;
+        let (columns, names) = Columns::new(&map.columns, scope, &mut needs)?;
+
+        let width = match tokenizer.as_ref().map(|x| (x.field, x.ngram)) {
+            None => needs.width,
+            Some((Some(field), ngram)) => needs.width.saturating_sub(ngram - 1).max(field + 1),
+            Some((None, ngram)) if needs.width <= ngram => 0,
+            Some(_) => usage!(
+                "--words leaves no field {}; --explode FIELD keeps the other fields",
+                needs.width
+            ),
+        };
+        if extractor.is_some() && width > schema.width {
+            usage!("--regex has no group {width}");
+        }
+        let mapper = Mapper {
+            input_width: if extractor.is_some() { 0 } else { width },
+            is_table: input.width > 1,
+            keeps_numbering: extractor.is_none()
+                && (tokenizer.as_ref()).is_none_or(|x| x.field.is_some() && x.ngram == 1),
+            extractor,
+            steps: Steps {
+                tokenizer,
+                selector: Selector {
+                    conditions,
+                    columns,
+                },
+            },
+            needs,
+            extracted: Rows::default(),
+            lines: Vec::new(),
+            offsets: Vec::new(),
+        };
+        Ok((mapper, names))
+    }
+
+    pub fn reading(&self) -> Reading {
+        Reading {
+            is_streaming: true,
+            whole_lines: self.input_width == 0,
+            counts_lines: self.needs.line,
+            ..Reading::default()
+        }
+    }
+
+    pub fn map(&mut self, source: &Source, block: &mut Block, mapped: &mut Mapped) -> Result<()> {
+        let out = &mut mapped.lines;
+        out.clear();
+        if self.needs.offset {
+            self.offsets.clear();
+            self.offsets.extend(block.line_offsets());
+        }
+        let origin = Origin {
+            file: source.path.as_os_str().as_bytes(),
+            first_line: if self.needs.line {
+                block.first_line()
+            } else {
+                0
+            },
+            offsets: &self.offsets,
+            tokens: &[],
+        };
+        let Block { rows, faults, .. } = block;
+        if self.is_table && (self.input_width > 0 || self.extractor.is_some()) {
+            rows.drop_blank_rows();
+        }
+        rows.require_width(self.input_width, faults);
+
+        let is_idle = self.steps.selector.is_idle();
+        let rows = match (&mut self.extractor, &mut self.steps.tokenizer) {
+            (Some(extractor), None) if is_idle => {
+                extractor.extract(rows, faults, out, &mut self.lines);
+                return Ok(());
+            }
+            (None, Some(tokenizer)) if is_idle && tokenizer.is_plain() && faults.is_empty() => {
+                tokenizer.write_words(&rows.text, out);
+                return Ok(());
+            }
+            (Some(extractor), _) => {
+                self.extracted.text.clear();
+                extractor.extract(rows, faults, &mut self.extracted.text, &mut self.lines);
+                index_derived(&mut self.extracted, &self.lines);
+                &mut self.extracted
+            }
+            (None, _) => rows,
+        };
+
+        // Bad records are rare, so the steps ignore them, and run again once they are gone.
+        let (mut found, mut has_overflowed) = (Faults::default(), false);
+        loop {
+            self.steps.run(rows, origin, &mut found, out, &mut |out| {
+                has_overflowed = true;
+                out.clear();
+                Ok(())
+            })?;
+            if !rows.drop_faulty(&mut found) {
+                break;
+            }
+            out.clear();
+        }
+        for fault in found.in_order() {
+            let field = fault.field.filter(|_| self.keeps_numbering);
+            faults.add_line(fault.line, field, fault.problem.clone());
+        }
+        mapped.deferred = has_overflowed.then(|| Deferred {
+            steps: self.steps.clone(),
+            rows: rows.clone(),
+            file: origin.file.to_vec(),
+            first_line: origin.first_line,
+            offsets: self.offsets.clone(),
+        });
+        Ok(())
+    }
+}
+
+impl Steps {
+    fn run(
+        &mut self,
+        rows: &mut Rows,
+        origin: Origin,
+        faults: &mut Faults,
+        out: &mut Buffer,
+        overflow: Overflow,
+    ) -> Result<()> {
+        let Some(tokenizer) = &mut self.tokenizer else {
+            return self.selector.run(rows, origin, faults, out, overflow);
+        };
+        tokenizer.explode(rows, |portion| {
+            if self.selector.is_idle() {
+                out.append(&portion.rows.text);
+            } else {
+                portion.index();
+                let tokens = &portion.places;
+                let origin = Origin { tokens, ..origin };
+                (self.selector).run(&mut portion.rows, origin, faults, out, overflow)?;
+            }
+            drain_if_full(out, overflow)
+        })
+    }
+}
+
+fn drain_if_full(out: &mut Buffer, overflow: Overflow) -> Result<()> {
+    if out.len() > MAX_HELD {
+        overflow(out)
+    } else {
+        Ok(())
+    }
+}
+
+impl Selector {
+    fn is_idle(&self) -> bool {
+        self.conditions.is_empty() && self.columns.is_empty()
+    }
+
+    fn run(
+        &mut self,
+        rows: &mut Rows,
+        origin: Origin,
+        faults: &mut Faults,
+        out: &mut Buffer,
+        overflow: Overflow,
+    ) -> Result<()> {
+        for condition in &mut self.conditions {
+            condition.retain(rows, &origin, faults);
+        }
+        if self.columns.is_empty() {
+            rows.write_lines(out);
+            return Ok(());
+        }
+        for batch in Batch::new(rows, &origin).pieces() {
+            drain_if_full(out, overflow)?;
+            self.columns.write(batch, faults, out);
+        }
+        Ok(())
+    }
+}
+
+/// The result of a block.
+#[derive(Default)]
+pub struct Mapped {
+    lines: Buffer,
+    /// In place of `lines`, where they were too many.
+    deferred: Option<Deferred>,
+}
+
+/// All that it takes to run the steps again, on rows that are known to be good.
+struct Deferred {
+    steps: Steps,
+    rows: Rows,
+    file: Vec<u8>,
+    first_line: u64,
+    offsets: Vec<u64>,
+}
+
+impl Parcel for Mapped {
+    fn weight(&self) -> usize {
+        self.lines.weight()
+    }
+}
+
+impl Mapped {
+    pub fn write(&mut self, output: &mut Output) -> Result<()> {
+        if let Some(mut deferred) = self.deferred.take() {
+            let origin = Origin {
+                file: &deferred.file,
+                first_line: deferred.first_line,
+                offsets: &deferred.offsets,
+                tokens: &[],
+            };
+            let mut write = |out: &mut Buffer| output.write(out).map(|()| out.clear());
+            let (rows, faults) = (&mut deferred.rows, &mut Faults::default());
+            self.lines.clear();
+            (deferred.steps).run(rows, origin, faults, &mut self.lines, &mut write)?;
+        }
+        output.write(&self.lines)
+    }
+}

@@ -1,0 +1,146 @@
+//! Shares the input out among the runs of a command.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::relay::Spool;
+use crate::format::has_extension;
+use crate::input::{BadRecords, Cursor, Input, Reading};
+use crate::record::Buffer;
+use crate::runtime::Resources;
+use crate::runtime::driver::{self, POISON};
+
+/// The lines of one source, as a command is to get them.
+pub struct Lines<'a> {
+    cursor: Cursor<'a>,
+    is_converted: bool,
+    converted: Buffer,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(input: &'a Input, source: usize) -> Self {
+        let reading = Reading {
+            is_streaming: true,
+            whole_lines: true,
+            ..Reading::default()
+        };
+        Lines {
+            cursor: input.cursor(source, reading),
+            is_converted: input.options().verbatim_separator.is_none(),
+            converted: Buffer::default(),
+        }
+    }
+
+    /// False at the end.
+    pub fn advance(&mut self, bad_records: &mut BadRecords) -> Result<bool> {
+        let has_block = self.cursor.advance(bad_records)?;
+        if has_block && self.is_converted {
+            self.converted.clear();
+            self.cursor.block.rows.write_lines(&mut self.converted);
+        }
+        Ok(has_block)
+    }
+
+    pub fn current(&self) -> &[u8] {
+        if self.is_converted {
+            &self.converted
+        } else {
+            self.cursor.block.original()
+        }
+    }
+}
+
+/// One run of the command.
+#[derive(Default)]
+pub struct Task {
+    pub number: usize,
+    pub source: usize,
+    /// Its place within the source, from 0, and its lines. Without one, it reads the whole source.
+    pub piece: Option<(usize, Spool)>,
+}
+
+/// Cuts sources into pieces that end with the record in which they reach `size` bytes.
+pub struct Pieces<'a> {
+    pub input: &'a Input,
+    pub share: &'a Resources,
+    pub size: usize,
+    pub bad_records: Mutex<BadRecords<'a>>,
+}
+
+/// How far the cutting has come.
+#[derive(Default)]
+pub struct Progress<'a> {
+    tasks: usize,
+    source: usize,
+    pieces: usize,
+    lines: Option<Lines<'a>>,
+    /// The bytes at the end of `lines.current()` that no piece has yet.
+    left: usize,
+}
+
+impl<'a> driver::Source for Pieces<'a> {
+    type Lane = Progress<'a>;
+    type Piece = Option<Task>;
+
+    fn lanes(&self) -> usize {
+        self.input.sources().len().min(1)
+    }
+
+    fn cut(
+        &self,
+        _: usize,
+        lane: &mut Option<Progress<'a>>,
+        task: &mut Option<Task>,
+    ) -> Result<bool> {
+        let progress = lane.get_or_insert_default();
+        *task = None;
+        while task.is_none() && progress.source < self.input.sources().len() {
+            let (spool, is_last) = self.fill(progress)?;
+            if !spool.is_empty() || progress.pieces == 0 {
+                *task = Some(Task {
+                    number: progress.tasks,
+                    source: progress.source,
+                    piece: Some((progress.pieces, spool)),
+                });
+                progress.tasks += 1;
+                progress.pieces += 1;
+            }
+            if is_last {
+                (progress.source, progress.pieces, progress.lines) = (progress.source + 1, 0, None);
+            }
+        }
+        Ok(progress.source < self.input.sources().len())
+    }
+
+    fn abandon(&self) {
+        self.input.abandon();
+    }
+}
+
+impl<'a> Pieces<'a> {
+    /// The next piece, and whether its source has ended.
+    fn fill(&self, progress: &mut Progress<'a>) -> Result<(Spool, bool)> {
+        let source = progress.source;
+        let lines = (progress.lines).get_or_insert_with(|| Lines::new(self.input, source));
+        // Unconverted CSV can have line breaks within quotes, which are no place to cut.
+        let has_quotes =
+            !lines.is_converted && has_extension(&self.input.sources()[source].path, "csv");
+        let (mut spool, mut wanted, mut is_quoted) = (Spool::default(), self.size, false);
+        while wanted > 0 || is_quoted {
+            if progress.left == 0 {
+                if !lines.advance(&mut self.bad_records.lock().expect(POISON))? {
+                    return Ok((spool, true));
+                }
+                progress.left = lines.current().len();
+            }
+            let rest = &lines.current()[lines.current().len() - progress.left..];
+            let last = wanted.saturating_sub(1).min(rest.len());
+            let end = memchr::memchr(b'\n', &rest[last..]).map_or(rest.len(), |at| last + at + 1);
+            is_quoted ^= has_quotes && memchr::memchr_iter(b'"', &rest[..end]).count() % 2 == 1;
+            spool.push(&rest[..end], self.share)?;
+            (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
+        }
+        Ok((spool, false))
+    }
+}

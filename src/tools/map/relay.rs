@@ -1,0 +1,178 @@
+//! Puts the outputs of commands that run side by side into input order.
+
+use std::io::Read;
+use std::process::ChildStdout;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+
+use crate::output::Output;
+use crate::record::{Buffer, excerpt};
+use crate::runtime::Resources;
+use crate::runtime::driver::{POISON, Parcel};
+use crate::runtime::spill::SpillFile;
+use crate::sys::pipe;
+
+const CHUNK: usize = 256 << 10;
+/// What a spool keeps in memory, at most.
+const MAX_HELD: usize = 4 << 20;
+/// How long the lines of a quiet command can wait once its turn has come.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Bytes that must wait: the first in memory, the rest in a file.
+#[derive(Default)]
+pub struct Spool {
+    held: Buffer,
+    spilled: Option<(SpillFile, u64)>,
+}
+
+impl Parcel for Spool {
+    fn weight(&self) -> usize {
+        self.held.len()
+    }
+}
+
+impl Spool {
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty() && self.spilled.is_none()
+    }
+
+    pub fn push(&mut self, bytes: &[u8], resources: &Resources) -> Result<()> {
+        let (file, len) = match &mut self.spilled {
+            Some(spilled) => spilled,
+            None if self.held.len() < MAX_HELD.min(resources.memory / 4) => {
+                self.held.append(bytes);
+                return Ok(());
+            }
+            None => self.spilled.insert((SpillFile::create(resources)?, 0)),
+        };
+        *len = file.append(bytes)? + bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Empties it.
+    pub fn pour(&mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut chunk = std::mem::take(&mut self.held);
+        write(&chunk)?;
+        let Some((file, len)) = self.spilled.take() else {
+            return Ok(());
+        };
+        for offset in (0..len).step_by(CHUNK) {
+            chunk.clear();
+            file.read(
+                offset,
+                (len - offset).min(CHUNK as u64) as usize,
+                &mut chunk,
+            )?;
+            write(&chunk)?;
+        }
+        Ok(())
+    }
+}
+
+/// The command whose turn it is writes straight through; the others' output is spooled.
+pub struct Relay<'a> {
+    due: AtomicUsize,
+    joiner: Mutex<Joiner<'a>>,
+}
+
+impl<'a> Relay<'a> {
+    /// With `has_headers`, every command starts its output with the same header.
+    pub fn new(output: &'a mut Output, has_headers: bool) -> Self {
+        Relay {
+            due: AtomicUsize::new(0),
+            joiner: Mutex::new(Joiner {
+                output,
+                has_headers,
+                header: None,
+                first_line: has_headers.then(Vec::new),
+                is_in_line: false,
+            }),
+        }
+    }
+
+    /// Reads all the output of the command with this number. What it spools is for `end_turn`.
+    pub fn drain(
+        &self,
+        number: usize,
+        mut source: ChildStdout,
+        spool: &mut Spool,
+        share: &Resources,
+    ) -> Result<()> {
+        let mut chunk = vec![0; CHUNK];
+        loop {
+            let is_due = self.due.load(Ordering::Acquire) == number;
+            if !spool.is_empty() {
+                if is_due {
+                    spool.pour(|bytes| self.write(bytes))?;
+                } else if !pipe::is_readable(&source, PATIENCE) {
+                    continue;
+                }
+            }
+            match source.read(&mut chunk)? {
+                0 => return Ok(()),
+                count if is_due => self.write(&chunk[..count])?,
+                count => spool.push(&chunk[..count], share)?,
+            }
+        }
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.joiner.lock().expect(POISON).write(bytes)
+    }
+
+    /// To be called for each command in order, once it has succeeded.
+    pub fn end_turn(&self, spool: &mut Spool) -> Result<()> {
+        spool.pour(|bytes| self.write(bytes))?;
+        self.joiner.lock().expect(POISON).end_command()?;
+        self.due.fetch_add(1, Ordering::Release);
+        Ok(())
+    }
+}
+
+/// Writes one command's output after another's, as whole lines under one header.
+struct Joiner<'a> {
+    output: &'a mut Output,
+    has_headers: bool,
+    header: Option<Vec<u8>>,
+    /// The start of this command's header, until that is complete.
+    first_line: Option<Vec<u8>>,
+    is_in_line: bool,
+}
+
+impl Joiner<'_> {
+    fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        let Some(&last) = bytes.last() else {
+            return Ok(());
+        };
+        self.is_in_line = last != b'\n';
+        if let Some(mut line) = self.first_line.take() {
+            let end = bytes.find_byte(b'\n').map_or(bytes.len(), |at| at + 1);
+            line.extend(&bytes[..end]);
+            bytes = &bytes[end..];
+            match &self.header {
+                _ if !line.ends_with(b"\n") => self.first_line = Some(line),
+                None => self.output.write_uncounted(self.header.insert(line))?,
+                Some(header) => ensure!(
+                    *header == line,
+                    "with -H each command must print the same header first, but one printed {} and another {}; \
+                     --drop-header gives them none and expects none",
+                    excerpt(header.trim_ascii_end()),
+                    excerpt(line.trim_ascii_end())
+                ),
+            }
+        }
+        self.output.write(bytes)
+    }
+
+    fn end_command(&mut self) -> Result<()> {
+        if self.is_in_line {
+            self.write(b"\n")?;
+        }
+        self.first_line = self.has_headers.then(Vec::new);
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! `--words` and `--explode`: one record for each token.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use fearless_simd::Level;
+
+use super::blanks;
+use super::extract::{index_derived, put_piece};
+use crate::expr::{Pattern, TokenPlace};
+use crate::record::{Buffer, Rows, Schema, Span};
+
+/// Token records are passed on in portions of about this many bytes, as one line can make many.
+const PORTION: usize = 32 << 10;
+
+pub struct Tokens {
+    /// The field to explode; `None` is the whole line.
+    pub field: Option<String>,
+    /// `None` is runs of non-blanks.
+    pub pattern: Option<Pattern>,
+    pub ngram: usize,
+    pub keeps_empty: bool,
+}
+
+#[derive(Clone)]
+pub struct Tokenizer {
+    pub field: Option<usize>,
+    pub ngram: usize,
+    pattern: Option<Pattern>,
+    keeps_empty: bool,
+    level: Level,
+    blanked: Buffer,
+    found: Vec<Range<u32>>,
+    portion: Portion,
+}
+
+/// Token records, and where they came from.
+#[derive(Clone, Default)]
+pub struct Portion {
+    pub rows: Rows,
+    pub places: Vec<TokenPlace>,
+    lines: Vec<u32>,
+}
+
+impl Portion {
+    /// Until this is called, only `rows.text` is valid.
+    pub fn index(&mut self) {
+        index_derived(&mut self.rows, &self.lines);
+    }
+
+    fn clear(&mut self) {
+        self.rows.text.clear();
+        self.places.clear();
+        self.lines.clear();
+    }
+}
+
+impl Tokenizer {
+    pub fn new(tokens: &Tokens, schema: &Schema) -> Result<Self> {
+        let field = tokens.field.as_ref().map(|field| schema.find(field));
+        Ok(Tokenizer {
+            field: field.transpose()?,
+            ngram: tokens.ngram,
+            pattern: tokens.pattern.clone(),
+            keeps_empty: tokens.keeps_empty,
+            level: Level::new(),
+            blanked: Buffer::default(),
+            found: Vec::new(),
+            portion: Portion::default(),
+        })
+    }
+
+    /// That of the token records.
+    pub fn schema(&self, input: &Schema) -> Schema {
+        let names_from = |stem: Vec<u8>| {
+            (1..=self.ngram).map(move |n| match self.ngram {
+                1 => stem.clone(),
+                _ => [&stem, n.to_string().as_bytes()].concat(),
+            })
+        };
+        let Some(field) = self.field else {
+            return Schema::named(names_from(b"word".into()).collect());
+        };
+        let mut schema = input.clone();
+        schema.width = input.width.max(field + 1) + self.ngram - 1;
+        if let Some(names) = schema.names.as_mut().filter(|names| field < names.len()) {
+            names.splice(field..=field, names_from(input.name(field)));
+        }
+        schema
+    }
+
+    /// Whether `write_words` does all that was asked for.
+    pub fn is_plain(&self) -> bool {
+        self.field.is_none() && self.pattern.is_none() && self.ngram == 1 && !self.keeps_empty
+    }
+
+    /// Takes the whole text, rows that were dropped too.
+    pub fn write_words(&mut self, text: &Buffer, out: &mut Buffer) {
+        let text = blanks::without_pictures(text, &mut self.blanked);
+        blanks::write_words(self.level, text.whole(), out);
+    }
+
+    pub fn explode(
+        &mut self,
+        rows: &Rows,
+        mut pass_on: impl FnMut(&mut Portion) -> Result<()>,
+    ) -> Result<()> {
+        let searched = match self.pattern {
+            Some(_) => &rows.text,
+            None => blanks::without_pictures(&rows.text, &mut self.blanked),
+        };
+        let may_hold_tab =
+            self.pattern.is_some() && self.field.is_none() && rows.text.contains(&b'\t');
+        let (found, portion) = (&mut self.found, &mut self.portion);
+        portion.clear();
+        for row in rows.iter() {
+            let (line, line_start) = (rows.line(row), rows.offset(row, 0));
+            let (start, len) = self.field.map_or((line_start, line.len()), |field| {
+                (rows.offset(row, field), rows.field(row, field).len())
+            });
+            let text = searched.span(start..start + len);
+            let (before, after) = (
+                line.slice(0..start - line_start),
+                line.skip(start - line_start + len),
+            );
+            find(self.pattern.as_mut(), self.level, text, found);
+            let (count, mut first) = (found.len() as u32, 1);
+            if found.len() < self.ngram && self.keeps_empty {
+                first = u32::from(count > 0);
+                found.resize(self.ngram, 0..0);
+            }
+            for (position, gram) in (first..).zip(found.windows(self.ngram)) {
+                let out = &mut portion.rows.text;
+                let start = out.len() as u32;
+                portion.places.push(TokenPlace {
+                    start,
+                    position,
+                    count,
+                });
+                portion.lines.push(row.line);
+                if !before.is_empty() {
+                    out.put(before);
+                }
+                for token in gram {
+                    let token = text.slice(token.start as usize..token.end as usize);
+                    put_piece(token, may_hold_tab, b'\t', out);
+                }
+                if !after.is_empty() {
+                    out.put_then(after.skip(1), b'\t');
+                }
+                out.end_line();
+                if out.len() >= PORTION {
+                    pass_on(portion)?;
+                    portion.clear();
+                }
+            }
+        }
+        pass_on(portion)
+    }
+}
+
+#[inline(always)]
+fn find(pattern: Option<&mut Pattern>, level: Level, text: Span, found: &mut Vec<Range<u32>>) {
+    found.clear();
+    let Some(pattern) = pattern else {
+        return blanks::find_words(level, text, found);
+    };
+    pattern.each_match(text, |matched| {
+        let Range { start, end } = matched.group(0);
+        if start < end {
+            found.push(start as u32..end as u32);
+        }
+        true
+    });
+}

@@ -1,0 +1,108 @@
+//! `mr-map --exec`.
+
+use crate::sandbox::{Sandbox, filter, refuses};
+
+#[test]
+fn each_file_gets_a_command_and_outputs_keep_their_order() {
+    let sandbox = Sandbox::new();
+    sandbox.output(r#"mkdir in; seq 99999 | gzip > in/a.gz; : > in/b; seq 200000 > in/c; printf '"x,y"\r\nz' > in/d.csv"#);
+    // The first command is the last to finish, so the others' output must wait, and spill.
+    let mapper = "[[ $mapreduce_map_input_file != *.gz ]] || until [ -e done ]; do sleep 0.01; done; \
+                  cat; printf $mapreduce_map_input_file; [[ $mapreduce_map_input_file != */c ]] || touch done";
+    let found = sandbox.output(&format!(
+        "mr-map -j 3 -S 1M --block-size 4K --exec '{mapper}' in"
+    ));
+    let expected =
+        r#"seq 99999; echo in/a.gz; echo in/b; seq 200000; printf 'in/c\n"x,y"\r\nz\nin/d.csv\n'"#;
+    assert!(found == sandbox.output(expected));
+}
+
+#[test]
+fn a_conversion_is_applied_when_asked_for() {
+    assert_eq!(
+        filter("mr-map --csv --exec cat", "\"a,b\",c\r\n"),
+        "a,b\tc\n"
+    );
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "\"1\"x\n2\n").write("b", "3\n\"4\"x\n");
+    let script = "mr-map --csv --rejects bad --exec cat a b && cat bad";
+    assert_eq!(sandbox.output(script), "2\n3\n\"1\"x\n\"4\"x\n");
+}
+
+#[test]
+fn pieces_depend_on_the_data_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.output("seq 3000 > in");
+    let model = "awk '{ n++; size += length + 1 } size >= 1024 { print n; n = size = 0 } END { print n }' in";
+    for script in [
+        "mr-map in",
+        "cat in | mr-map -j 1",
+        "gzip < in | mr-map -j 4 --block-size 70",
+    ] {
+        let found = sandbox.output(&format!("{script} --split 1K --exec 'wc -l'"));
+        assert_eq!(found, sandbox.output(model));
+    }
+    sandbox.write("q.csv", "a,\"1\n2\n3\"\nb,4\n");
+    assert_eq!(
+        sandbox.output("mr-map --split 1 --exec 'wc -l' q.csv"),
+        "3\n1\n"
+    );
+}
+
+#[test]
+fn every_command_gets_the_header_and_the_output_keeps_one() {
+    let table = "k\tv\na\t1\nb\t2\n";
+    let script = "mr-map -H --split 1 --exec";
+    assert_eq!(
+        filter(&format!("{script} 'mr-map -f v'"), table),
+        "v\n1\n2\n"
+    );
+    assert_eq!(
+        filter(&format!("{script} 'cut -f 2' --drop-header"), table),
+        "1\n2\n"
+    );
+    refuses(
+        &format!("{script} 'tail -n 1'"),
+        table,
+        1,
+        "the same header",
+    );
+}
+
+#[test]
+fn a_failure_stops_the_others_and_publishes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "slow\n").write("b", "bad\n");
+    let mapper = "grep -q bad || exec sleep 500; echo no good >&2; exit 3";
+    let script = format!("mr-map -j 2 --exec '{mapper}' a b -o out");
+    sandbox.fails(
+        &script,
+        1,
+        "no good\nmr-map: b: the command failed with status 3",
+    );
+    assert!(!sandbox.path("out").exists());
+    sandbox.output("seq 99999 | gzip | head -c -6 > cut.gz");
+    sandbox.fails("mr-map --exec 'wc -l' cut.gz", 1, "cut.gz");
+}
+
+#[test]
+fn reading_part_of_the_input_and_listed_statuses_are_no_failure() {
+    let input = "a\n".repeat(2_000_000);
+    assert_eq!(
+        filter("cat > all; mr-map --exec 'head -n 1' all", input),
+        "a\n"
+    );
+    assert_eq!(
+        filter("mr-map --split 1 --exec 'grep b' --ok-status 0,1", "a\nb\n"),
+        "b\n"
+    );
+}
+
+#[test]
+fn lines_pass_on_while_the_input_is_still_open() {
+    for mapper in ["--exec cat", "--words --where 'line() == 1'"] {
+        let script =
+            format!("mkfifo seen; (echo a; cat seen) | mr-map {mapper} | (head -n 1; : > seen)");
+        assert_eq!(Sandbox::new().output(&script), "a\n");
+    }
+}
