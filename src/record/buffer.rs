@@ -6,6 +6,8 @@ use std::ops::{Deref, DerefMut, Range};
 
 /// Spare bytes kept after a buffer's data: a vector, and one more for looking ahead.
 const SLACK: usize = 128;
+/// The most that copying a short span writes.
+pub const OVERRUN: usize = 64;
 
 /// Some bytes, along with whatever follows them in memory.
 #[derive(Clone, Copy, Default)]
@@ -63,6 +65,30 @@ impl<'a> Span<'a> {
             .first_chunk()
             .copied()
             .unwrap_or_else(|| padded(self.onward))
+    }
+
+    /// Copies to the start of `target`, and may spoil the rest of its first `OVERRUN` bytes.
+    #[inline(always)]
+    pub fn copy_with_overrun(self, target: &mut [u8]) {
+        if !self.copy_if_short(target) {
+            target[..self.len].copy_from_slice(self.bytes());
+        }
+    }
+
+    #[inline(always)]
+    fn copy_if_short(self, target: &mut [u8]) -> bool {
+        let (Some(head), Some(target)) = (
+            self.onward.first_chunk::<OVERRUN>(),
+            target.first_chunk_mut::<OVERRUN>(),
+        ) else {
+            return false;
+        };
+        if self.len < OVERRUN / 2 {
+            target[..OVERRUN / 2].copy_from_slice(&head[..OVERRUN / 2]);
+        } else if self.len < OVERRUN {
+            *target = *head;
+        }
+        self.len < OVERRUN
     }
 
     /// The first 8 bytes as a little-endian number, with zeros past the end of the span.
@@ -160,17 +186,29 @@ impl Buffer {
     /// Like `append`, and much faster for short spans.
     #[inline(always)]
     pub fn put(&mut self, span: Span) {
-        copy_with_overrun(self.room(span.len), span);
-        self.len += span.len;
+        self.put_then(span, 0);
+        self.len -= 1;
     }
 
     /// Adds `span` and the separator or line ending after it.
     #[inline(always)]
     pub fn put_then(&mut self, span: Span, ending: u8) {
-        let room = self.room(span.len + 1);
-        copy_with_overrun(room, span);
-        room[span.len] = ending;
-        self.len += span.len + 1;
+        let start = self.len;
+        if let Some(room) = self.memory.get_mut(start..start + OVERRUN + SLACK)
+            && span.copy_if_short(room)
+        {
+            room[span.len] = ending;
+        } else {
+            self.put_long(span.bytes(), ending);
+        }
+        self.len = start + span.len + 1;
+    }
+
+    #[inline(never)]
+    fn put_long(&mut self, bytes: &[u8], ending: u8) {
+        let room = self.room(bytes.len() + 1);
+        room[..bytes.len()].copy_from_slice(bytes);
+        room[bytes.len()] = ending;
     }
 
     /// Turns the separator written last into a line ending.
@@ -211,25 +249,16 @@ impl Buffer {
     }
 }
 
-#[inline(always)]
-fn copy_with_overrun(room: &mut [u8], span: Span) {
-    if span.len <= 64
-        && let Some(head) = span.onward.first_chunk::<64>()
-        && let Some(target) = room.first_chunk_mut::<64>()
-    {
-        target[..16].copy_from_slice(&head[..16]);
-        if span.len > 16 {
-            target[16..].copy_from_slice(&head[16..]);
-        }
-    } else {
-        room[..span.len].copy_from_slice(span.bytes());
-    }
-}
-
 /// Reads what [`Buffer::put_varint`] wrote at `at`, and moves `at` past it. For our own data only.
 #[inline(always)]
 pub fn take_varint(bytes: &[u8], at: &mut usize) -> u64 {
-    let (mut value, mut shift) = (0, 0);
+    let first = bytes[*at];
+    *at += 1;
+    if first < 0x80 {
+        return first.into();
+    }
+    std::hint::cold_path();
+    let (mut value, mut shift) = (u64::from(first & 0x7f), 7);
     loop {
         let byte = bytes[*at];
         *at += 1;

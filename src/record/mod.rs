@@ -10,7 +10,7 @@ mod rows;
 mod scan;
 mod sum;
 
-pub use buffer::{Buffer, Span, take_varint};
+pub use buffer::{Buffer, OVERRUN, Span, take_varint};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, Names, Schema, Selection};
 pub use number::Number;

@@ -31,6 +31,8 @@ pub struct Rows {
     indexed: usize,
     /// No row has fewer fields than this.
     min_width: usize,
+    /// False where no row is just separators.
+    may_have_blank_rows: bool,
 }
 
 impl Rows {
@@ -42,11 +44,15 @@ impl Rows {
         let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
 
         let width = found.fields / found.lines.max(1);
+        let (mut start, mut shortest) = (0, u32::MAX);
         let is_rectangular = found.fields == found.lines
             || (width * found.lines == found.fields
-                && ends
-                    .chunks_exact(width)
-                    .all(|row| ends_line(&row[width - 1])));
+                && ends.chunks_exact(width).all(|row| {
+                    let end = row[width - 1];
+                    shortest = shortest.min(end - std::mem::replace(&mut start, end));
+                    ends_line(&end)
+                }));
+        self.may_have_blank_rows = !is_rectangular || width <= 1 || shortest as usize == width;
         if is_rectangular {
             let width = width as u32;
             self.rows.clear();
@@ -153,7 +159,7 @@ impl Rows {
             rows.text[rows.offset(row, 0)] <= b'\n'
                 && rows.line(row).bytes().iter().all(|&byte| byte == b'\t')
         };
-        if self.iter().any(|row| is_blank(self, row)) {
+        if self.may_have_blank_rows && self.iter().any(|row| is_blank(self, row)) {
             self.retain(|rows, row| !is_blank(rows, row));
         }
     }

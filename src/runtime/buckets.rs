@@ -7,10 +7,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 
 use super::Resources;
 use super::driver::{self, Parcel};
+pub use super::scatter::{Run, Scatter, Scattered};
 use super::spill::SpillFile;
 use crate::record::Buffer;
 
@@ -123,134 +124,6 @@ pub fn read_extents(extents: &[Extent], out: &mut Buffer) -> Result<()> {
         extent.read(out)?;
     }
     Ok(())
-}
-
-/// The records of one block that go to one bucket.
-#[derive(Clone, Copy)]
-pub struct Run {
-    pub bucket: u32,
-    pub records: u32,
-    pub len: usize,
-}
-
-/// One block's records, grouped by bucket.
-#[derive(Default)]
-pub struct Scattered {
-    pub bytes: Bytes,
-    /// In bucket order, and back to back in `bytes`. A bucket may have several.
-    pub runs: Vec<Run>,
-}
-
-impl Parcel for Scattered {
-    fn weight(&self) -> usize {
-        self.bytes.len() + size_of_val(&self.runs[..])
-    }
-}
-
-/// A worker's means of grouping records.
-pub struct Scatter {
-    counts: Vec<u32>,
-    order: Vec<u32>,
-    grouped: Buffer,
-    /// Kept records are cut from large allocations, which get huge pages.
-    slab: BytesMut,
-    slab_size: usize,
-    kept: usize,
-    /// Longer runs are cut, so that a bucket can be sampled and shared out evenly.
-    longest_run: usize,
-}
-
-impl Scatter {
-    pub fn new(resources: &Resources) -> Self {
-        Scatter {
-            counts: Vec::new(),
-            order: Vec::new(),
-            grouped: Buffer::default(),
-            slab: BytesMut::new(),
-            slab_size: (resources.memory / resources.threads / 8).min(16 << 20),
-            kept: 0,
-            longest_run: resources.block_size / 4,
-        }
-    }
-
-    /// Groups records and keeps them for [`Buckets::add`]. `buckets[i]` is the bucket of record
-    /// `i`, which `write` adds to the buffer that it is given.
-    #[inline]
-    pub fn scatter(
-        &mut self,
-        buckets: &[u32],
-        write: impl FnMut(usize, &mut Buffer),
-        out: &mut Scattered,
-    ) {
-        let mut grouped = std::mem::take(&mut self.grouped);
-        self.group(buckets, write, &mut grouped, &mut out.runs);
-        if self.slab.capacity() < grouped.len() {
-            // Slabs grow with the data, so that a small job never pays for clearing a huge page.
-            self.slab =
-                BytesMut::with_capacity((4 * self.kept).min(self.slab_size).max(grouped.len()));
-        }
-        self.kept += grouped.len();
-        self.slab.extend_from_slice(&grouped);
-        out.bytes = self.slab.split().freeze();
-        self.grouped = grouped;
-    }
-
-    /// Like `scatter`, for records that are written at once rather than kept.
-    #[inline]
-    pub fn group(
-        &mut self,
-        buckets: &[u32],
-        mut write: impl FnMut(usize, &mut Buffer),
-        out: &mut Buffer,
-        runs: &mut Vec<Run>,
-    ) {
-        self.sort_by_bucket(buckets);
-        out.clear();
-        runs.clear();
-        let mut order = self.order.iter().map(|&record| record as usize).peekable();
-        while let Some(&first) = order.peek() {
-            let (bucket, start, mut records) = (buckets[first], out.len(), 0);
-            while let Some(record) = order.next_if(|&record| buckets[record] == bucket) {
-                write(record, out);
-                records += 1;
-                if out.len() - start >= self.longest_run {
-                    break;
-                }
-            }
-            runs.push(Run {
-                bucket,
-                records,
-                len: out.len() - start,
-            });
-        }
-    }
-
-    fn sort_by_bucket(&mut self, buckets: &[u32]) {
-        let count = buckets
-            .iter()
-            .copied()
-            .max()
-            .map_or(0, |last| last as usize + 1);
-        self.order.clear();
-        self.order.extend(0..buckets.len() as u32);
-        if buckets.is_sorted() {
-            return;
-        } else if count > 16 * buckets.len() {
-            return self.order.sort_by_key(|&record| buckets[record as usize]);
-        }
-        self.counts.clear();
-        self.counts.resize(count, 0);
-        let (next, order) = (&mut self.counts[..], &mut self.order[..]);
-        buckets
-            .iter()
-            .for_each(|&bucket| next[bucket as usize] += 1);
-        next.iter_mut()
-            .fold(0, |start, count| start + std::mem::replace(count, start));
-        for (record, &bucket) in (0..).zip(buckets) {
-            order[next[bucket as usize] as usize] = record;
-            next[bucket as usize] += 1;
-        }
-    }
 }
 
 pub struct Buckets {

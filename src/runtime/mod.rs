@@ -8,6 +8,7 @@ pub mod notices;
 pub mod pool;
 pub mod progress;
 mod resources;
+mod scatter;
 pub mod spill;
 
 pub use resources::Resources;

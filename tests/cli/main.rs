@@ -1,7 +1,10 @@
 //! The programs, run as users run them. A file per subject.
 
+mod bad_records;
 mod expr;
+mod input;
 mod map;
 mod map_exec;
+mod output;
 mod sandbox;
 mod sort;

@@ -44,7 +44,7 @@ pub(super) fn distribute(
         frames.load_with(|bytes| read_extents(&batch, bytes))?;
         buckets.clear();
         splitters.classify(frames, buckets);
-        scatter.scatter(buckets, |index, out| out.put(frames.frame(index)), out);
+        frames.scatter(buckets, scatter, out);
         Ok(())
     };
     let batches = bucket.into_batches(2 * resources.block_size);

@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 
 use crate::record::{Buffer, Span, take_varint};
+use crate::runtime::buckets::{Scatter, Scattered};
 
 #[derive(Clone, Copy, Default)]
 pub struct Order {
@@ -152,19 +153,29 @@ impl Frames {
     }
 
     fn index(&mut self) {
-        let (bytes, mut at) = (&self.bytes[..], 0);
-        while at < bytes.len() {
-            let len = take_varint(bytes, &mut at) as usize;
-            self.places.push(Place {
-                start: at as u32,
-                len: len as u32,
-            });
-            at += len;
-            let trailer = take_varint(bytes, &mut at) as usize;
-            if !self.order.compares_values {
-                at += trailer;
-            }
+        // Each record's place depends on the last one's, so the loop must not also wait on a choice.
+        if self.order.compares_values {
+            self.find_places::<false>()
+        } else {
+            self.find_places::<true>()
         }
+    }
+
+    fn find_places<const HAS_VALUES_APART: bool>(&mut self) {
+        let (bytes, mut at) = (&self.bytes[..], 0);
+        self.places.extend(std::iter::from_fn(|| {
+            (at < bytes.len()).then(|| {
+                let len = take_varint(bytes, &mut at) as usize;
+                let place = Place {
+                    start: at as u32,
+                    len: len as u32,
+                };
+                at += len;
+                let trailer = take_varint(bytes, &mut at) as usize;
+                at += if HAS_VALUES_APART { trailer } else { 0 };
+                place
+            })
+        }));
     }
 
     /// The bytes by which a record is ordered.
@@ -201,6 +212,16 @@ impl Frames {
                 value: self.bytes.span(at..at + trailer),
             },
         }
+    }
+
+    /// Groups the records, for `Buckets::add`. `buckets` has the bucket of each.
+    pub fn scatter(&self, buckets: &[u32], scatter: &mut Scatter, out: &mut Scattered) {
+        scatter.scatter_spans(
+            buckets,
+            #[inline(always)]
+            |index| self.frame(index),
+            out,
+        );
     }
 
     /// A record as it is stored: what a bucket that is to be sorted must hold.

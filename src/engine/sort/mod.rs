@@ -99,12 +99,8 @@ impl Packer {
             Some(splitters) => splitters.classify(&self.frames, &mut self.buckets),
             None => self.buckets.resize(self.frames.len(), 0),
         }
-        let frames = &self.frames;
-        self.scatter.scatter(
-            &self.buckets,
-            |index, out| out.put(frames.frame(index)),
-            &mut out.scattered,
-        );
+        self.frames
+            .scatter(&self.buckets, &mut self.scatter, &mut out.scattered);
         self.frames.clear();
     }
 

@@ -2,6 +2,8 @@
 //! many keys share is compared once, and a key that is common gets a bucket of its own, which then
 //! needs no sorting.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -15,6 +17,8 @@ use crate::runtime::buckets::Bucket;
 const OVERSAMPLING: usize = 8;
 /// Marks a target as a node rather than a bucket.
 const NODE: u32 = 1 << 31;
+/// Records that are classified together.
+const BATCH: usize = 8;
 
 /// The most splitters worth having: more would cut blocks, or spills, into tiny extents.
 pub fn fan_out(resources: &Resources) -> usize {
@@ -128,7 +132,7 @@ impl Splitters {
                 self.is_uniform.push(false);
                 below
             };
-            node.words.push(word);
+            node.words.push(word + 1);
             node.targets.extend([below, equal]);
         }
         node.targets.push(self.open_bucket());
@@ -138,34 +142,77 @@ impl Splitters {
 
     /// Adds the bucket of each record to `buckets`.
     pub fn classify(&self, frames: &Frames, buckets: &mut Vec<u32>) {
-        buckets.extend(
-            frames
-                .places
-                .iter()
-                .map(|&place| self.bucket_of(frames.compared_at(place))),
-        );
+        let root = &self.nodes[0];
+        let start = buckets.len();
+        buckets.resize(start + frames.len(), 0);
+        for (places, buckets) in frames
+            .places
+            .chunks(BATCH)
+            .zip(buckets[start..].chunks_mut(BATCH))
+        {
+            let mut words = [0; BATCH];
+            for (word, &place) in words.iter_mut().zip(places) {
+                *word = root.word_of(frames.compared_at(place));
+            }
+            for ((bucket, &place), target) in buckets.iter_mut().zip(places).zip(root.route(words))
+            {
+                *bucket = if target & NODE == 0 {
+                    target
+                } else {
+                    self.descend(target, frames.compared_at(place))
+                };
+            }
+        }
     }
 
-    #[inline(always)]
-    fn bucket_of(&self, mut key: Span) -> u32 {
+    /// Follows `key` from the target that the root gave it, down to a bucket.
+    #[inline(never)]
+    fn descend(&self, mut target: u32, mut key: Span) -> u32 {
         let mut node = &self.nodes[0];
-        loop {
-            if !node.prefix.is_empty() {
-                match key.bytes()[..key.len().min(node.prefix.len())].cmp(&node.prefix) {
-                    std::cmp::Ordering::Less => return node.targets[0],
-                    std::cmp::Ordering::Greater => return node.targets[node.targets.len() - 1],
-                    std::cmp::Ordering::Equal => key = key.skip(node.prefix.len()),
-                }
-            }
-            let word = word(key);
-            let rank = node.words.partition_point(|&splitter| splitter < word);
-            let is_equal = node.words[rank.min(node.words.len() - 1)] == word;
-            let target = node.targets[2 * rank + usize::from(is_equal)];
-            if target & NODE == 0 {
-                return target;
-            }
+        while target & NODE != 0 {
+            key = key.skip(node.prefix.len() + WORD_BYTES);
             node = &self.nodes[(target & !NODE) as usize];
-            key = key.skip(WORD_BYTES);
+            [target] = node.route([node.word_of(key)]);
+        }
+        target
+    }
+}
+
+impl Node {
+    /// The target of each word. The binary searches go in step, so that their loads overlap.
+    #[inline(always)]
+    fn route<const N: usize>(&self, words: [u64; N]) -> [u32; N] {
+        let (mut ranks, mut size) = ([0; N], self.words.len());
+        while size > 1 {
+            let half = size / 2;
+            for (rank, word) in ranks.iter_mut().zip(words) {
+                *rank = std::hint::select_unpredictable(
+                    self.words[*rank + half] <= word,
+                    *rank + half,
+                    *rank,
+                );
+            }
+            size -= half;
+        }
+        let mut targets = [0; N];
+        for ((target, rank), word) in targets.iter_mut().zip(ranks).zip(words) {
+            let splitter = self.words[rank];
+            *target = self.targets
+                [2 * rank + usize::from(word >= splitter) + usize::from(word > splitter)];
+        }
+        targets
+    }
+
+    /// A key's word after the prefix, plus one; a key that lacks the prefix gets an extreme.
+    #[inline(always)]
+    fn word_of(&self, key: Span) -> u64 {
+        if self.prefix.is_empty() {
+            return word(key) + 1;
+        }
+        match key.bytes()[..key.len().min(self.prefix.len())].cmp(&self.prefix) {
+            Ordering::Less => 0,
+            Ordering::Equal => word(key.skip(self.prefix.len())) + 1,
+            Ordering::Greater => u64::MAX,
         }
     }
 }

@@ -80,7 +80,7 @@ impl Merger<'_> {
         );
         let mut keep = |group: u32, frames: &mut Buffer| {
             let mut scattered = Scattered::default();
-            scatter.scatter(&[group], |_, out| out.append(frames), &mut scattered);
+            scatter.scatter_spans(&[group], |_| frames.whole(), &mut scattered);
             frames.clear();
             merged.add(&mut scattered)
         };

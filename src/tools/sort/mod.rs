@@ -53,6 +53,11 @@ impl Comparison {
     /// Replaces `frames` with the records of `rows`.
     fn load(&mut self, rows: &Rows, frames: &mut Frames) {
         frames.clear();
+        if self.encoder.keys().is_empty() {
+            return rows
+                .iter()
+                .for_each(|row| frames.push(|_| {}, rows.line(row)));
+        }
         for row in rows.iter() {
             frames.push(|key| self.encoder.encode(rows, row, key), rows.line(row));
         }

@@ -1,0 +1,82 @@
+//! `-o`, statuses, and failures that travel down a pipeline.
+
+use predicates::str::{contains, starts_with};
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_failure_leaves_the_old_output_and_nothing_else() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("in", "a\tb\nshort\n")
+        .write("out", "old\n")
+        .fails("mr-map -f 2 in -o out", 1, "line 2");
+    assert_eq!(sandbox.output("cat out; ls -A"), "old\nin\nout\n");
+}
+
+#[test]
+fn links_are_followed_and_permissions_kept() {
+    let script = "echo old > real; chmod 640 real; ln -s real link; ln -s new dangling
+        echo a | mr-map -o link; echo b | mr-map -o dangling; cat real new; stat -c %a real; readlink link dangling";
+    assert_eq!(Sandbox::new().output(script), "a\nb\n640\nreal\nnew\n");
+}
+
+#[test]
+fn devices_and_fifos_are_written_directly() {
+    let script = "mkfifo f; cat f & echo a | mr-map -o f; wait; test -p f
+        echo b | mr-map -o /dev/stdout; echo c | mr-map -o /dev/null; { echo d; echo e | mr-map -o /dev/stdout; } > log; cat log";
+    assert_eq!(Sandbox::new().output(script), "a\nb\nd\ne\n");
+}
+
+#[test]
+fn an_output_that_cannot_be_written_fails_before_any_work() {
+    let sandbox = Sandbox::new();
+    sandbox.fails(
+        "yes | mr-sort -o absent/out; exit ${PIPESTATUS[1]}",
+        1,
+        "cannot write absent/out: No such file",
+    );
+    sandbox.fails("echo a | mr-map -o .", 1, "Is a directory");
+    sandbox.fails(
+        "echo a | mr-map > /dev/full",
+        1,
+        "cannot write standard output: No space left",
+    );
+}
+
+#[test]
+fn one_tools_failure_fails_the_next() {
+    let sandbox = Sandbox::new();
+    sandbox.write("short", "a\n");
+    let killed = "{ mr-map < <(echo a; sleep 1) & sleep 0.3; kill -9 $!; }";
+    for upstream in ["mr-map -f 9 short", "mr-map --no-such-option", killed] {
+        let run = sandbox.run(&format!(
+            "set +o pipefail; {upstream} | mr-map | mr-sort -o out"
+        ));
+        run.code(1).stderr(contains(
+            "mr-sort: standard input: the command before this one failed",
+        ));
+        assert!(!sandbox.path("out").exists());
+    }
+    assert_eq!(
+        sandbox.output("{ mr-map short; mr-map short; } | mr-sort"),
+        "a\na\n"
+    );
+}
+
+#[test]
+fn help_opens_with_examples() {
+    for tool in ["map", "sort"] {
+        Sandbox::new()
+            .run(&format!("mr-{tool} --help"))
+            .success()
+            .stdout(starts_with("Examples:"));
+    }
+}
+
+#[test]
+fn counters_reach_a_hadoop_job() {
+    let run = Sandbox::new().run("seq 3 | mapreduce_task_id=task_1 mr-map --stats");
+    run.success()
+        .stderr(contains("reporter:counter:mr-map,input records,3\n"));
+}
