@@ -273,6 +273,7 @@ fn a_slow_pipe_is_passed_on_line_by_line() {
     let mut child = sandbox
         .command("mr-map -f 2,1 | mr-map -f 1")
         .stdin(Stdio::piped())
+        .stderr(Stdio::null())
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
