@@ -1,14 +1,17 @@
 //! The options that the filters share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
+use itertools::Itertools;
 
 use crate::exec::Shell;
 use crate::format::codec::Codec;
+use crate::format::seq;
+use crate::format::writable::Writable;
 use crate::input::{From, Header, InputOptions};
 use crate::output::{Format, OutputOptions, To};
 use crate::record::NumberReader;
@@ -108,15 +111,59 @@ pub struct OutputArgs {
     /// Compress the output [default: from the suffix of -o]
     #[arg(long, value_name = "CODEC", ignore_case = true)]
     pub compress: Option<Codec>,
+    /// The types of a SequenceFile's keys and values [default: text,text]
+    #[arg(long, value_name = "KEY,VALUE", value_parser = parse_seq_types)]
+    seq_types: Option<(Writable, Writable)>,
+    /// What a SequenceFile compresses [default: block with --compress, else none]
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    seq_mode: Option<seq::Mode>,
 }
 
 impl OutputArgs {
     pub fn options(self) -> Result<OutputOptions> {
+        let mut format = Format::of(self.output.as_deref(), self.to, self.compress);
+        if format.to == To::Seq {
+            check_seq_output(self.output.as_deref(), self.compress, self.seq_mode)?;
+        } else if self.seq_types.is_some() || self.seq_mode.is_some() {
+            usage!("--seq-types and --seq-mode are for SequenceFiles: add --to seq");
+        }
+        format.seq.mode = self.seq_mode;
+        if let Some(types) = self.seq_types {
+            (format.seq.key, format.seq.value) = types;
+        }
         Ok(OutputOptions {
-            format: Format::of(self.output.as_deref(), self.to, self.compress),
+            format,
             path: self.output,
         })
     }
+}
+
+pub fn check_seq_output(
+    path: Option<&Path>,
+    codec: Option<Codec>,
+    mode: Option<seq::Mode>,
+) -> Result<()> {
+    if let Some(named) = path.and_then(Codec::from_suffix) {
+        let suffix = named.suffix();
+        usage!(
+            "a SequenceFile is compressed inside: leave out {suffix}, and add --compress {named}"
+        );
+    } else if codec.is_some() && mode == Some(seq::Mode::None) {
+        usage!("--seq-mode none compresses nothing, so it takes no --compress");
+    }
+    Ok(())
+}
+
+fn parse_seq_types(text: &str) -> Result<(Writable, Writable), String> {
+    let parse = |name: &str| Writable::from_str(name.trim(), true).ok();
+    let types = text.split_once(',');
+    types
+        .and_then(|(key, value)| parse(key).zip(parse(value)))
+        .ok_or_else(|| {
+            let all = Writable::value_variants().iter();
+            let names = all.filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
+            format!("give two, such as text,int, of: {}", names.format(", "))
+        })
 }
 
 #[derive(Args)]

@@ -72,14 +72,15 @@ fn shape_of(source: &Source, options: &InputOptions) -> Shape {
     } else {
         From::Tsv
     };
-    match (options.from.unwrap_or(by_name), options.separator) {
+    let given = options.from.filter(|&from| from != From::Packed);
+    match (given.unwrap_or(by_name), options.separator) {
         _ if options.verbatim_separator.is_some() => Shape::Tsv,
         (From::Csv, separator) => Shape::Separated(Dialect {
             separator: separator.unwrap_or(b','),
             has_quoting: true,
         }),
-        (From::Tsv, None | Some(b'\t')) => Shape::Tsv,
-        (From::Tsv, Some(separator)) => Shape::Separated(Dialect {
+        (From::Tsv | From::Packed, None | Some(b'\t')) => Shape::Tsv,
+        (From::Tsv | From::Packed, Some(separator)) => Shape::Separated(Dialect {
             separator,
             has_quoting: false,
         }),

@@ -1,5 +1,6 @@
 //! Turns the paths on a command line into the list of sources to read.
 
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -10,12 +11,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::format::has_extension;
+use crate::format::seq::packed::Member;
 use crate::sys::file::duplicate;
 
 const REFUSED: [&str; 5] = ["parquet", "orc", "avro", "zip", "xlsx"];
 
-/// One file or pipe.
-#[derive(Clone)]
+/// One file or pipe, or a member of a packed file.
+#[derive(Clone, Default)]
 pub struct Source {
     /// `-` for standard input.
     pub path: PathBuf,
@@ -23,16 +25,30 @@ pub struct Source {
     pub size: Option<u64>,
     /// Read in place of `path`, from its current offset.
     pub file: Option<Arc<File>>,
+    /// Read in place of `path`, which is then only a name; `size` is then a rough one.
+    pub member: Option<Arc<Member>>,
 }
 
 impl Source {
     /// For messages.
     pub fn name(&self) -> String {
-        if self.path == Path::new("-") {
+        if let Some(member) = &self.member {
+            format!("{}: {}", member.archive.name, self.path.display())
+        } else if self.path == Path::new("-") {
             "standard input".into()
         } else {
             self.path.display().to_string()
         }
+    }
+
+    pub(super) fn require_readable(&self) -> Result<()> {
+        if let Some(kind) = REFUSED.iter().find(|kind| has_extension(&self.path, kind)) {
+            bail!(
+                "{}: .{kind} files cannot be read; export or unpack the data as CSV or TSV",
+                self.name()
+            );
+        }
+        Ok(())
     }
 }
 
@@ -46,6 +62,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
             path,
             size: metadata.is_file().then_some(metadata.len()),
             file: file.map(Arc::new),
+            member: None,
         };
         let is_output =
             |output: &Metadata| (output.dev(), output.ino()) == (metadata.dev(), metadata.ino());
@@ -54,15 +71,8 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
                 "{}: this input is also standard output; use -o to replace an input",
                 source.name()
             );
-        } else if let Some(kind) = REFUSED
-            .iter()
-            .find(|kind| has_extension(&source.path, kind))
-        {
-            bail!(
-                "{}: .{kind} files cannot be read; export or unpack the data as CSV or TSV",
-                source.name()
-            );
         }
+        source.require_readable()?;
         sources.push(source);
         Ok(())
     };
@@ -124,7 +134,17 @@ fn is_hidden(path: &Path) -> bool {
 }
 
 fn is_data(entry: &DirEntry) -> bool {
-    let is_hive_partition =
-        entry.file_type().is_dir() && entry.file_name().as_bytes().contains(&b'=');
-    is_hive_partition || !is_hidden(entry.path())
+    !is_passed_over(entry.path(), entry.file_type().is_dir())
+}
+
+fn is_passed_over(path: &Path, is_folder: bool) -> bool {
+    let is_hive_partition = |name: &OsStr| is_folder && name.as_bytes().contains(&b'=');
+    is_hidden(path) && !path.file_name().is_some_and(is_hive_partition)
+}
+
+/// Whether listing a folder would leave this file out, short of a path that `is_named`.
+pub fn is_left_out(file: &Path, is_named: impl Fn(&Path) -> bool) -> bool {
+    file.ancestors()
+        .take_while(|path| !is_named(path))
+        .any(|path| is_passed_over(path, path != file))
 }

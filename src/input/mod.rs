@@ -5,6 +5,7 @@ mod block;
 mod head;
 mod hints;
 mod list;
+mod packed;
 mod reader;
 mod stream;
 
@@ -16,7 +17,8 @@ use anyhow::{Context, Result};
 
 pub use bad_records::BadRecords;
 pub use block::Block;
-pub use list::Source;
+pub use list::{Source, is_left_out, sources};
+pub use packed::{expand_packed, members};
 pub use stream::Stream;
 
 use crate::record::{Buffer, NumberReader, Schema};
@@ -30,6 +32,8 @@ pub enum From {
     Tsv,
     Csv,
     Blanks,
+    // Members of SequenceFiles, each in the shape that its name says.
+    Packed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -97,6 +101,7 @@ impl Input {
         options: InputOptions,
         resources: &Resources,
     ) -> Result<Self> {
+        let sources = expand_packed(sources, &options, resources)?;
         if let Some(total) = sources.iter().map(|source| source.size).sum() {
             progress::start(total);
         }

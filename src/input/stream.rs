@@ -10,6 +10,8 @@ use anyhow::Result;
 
 use super::Source;
 use crate::format::codec::Codec;
+use crate::format::has_extension;
+use crate::format::seq::{self, packed};
 use crate::format::text::Shape;
 use crate::record::Buffer;
 use crate::runtime::{Resources, counters};
@@ -28,6 +30,23 @@ struct Watched {
 
 pub(super) fn shrank() -> io::Error {
     io::Error::other("the file shrank while it was read")
+}
+
+impl Watched {
+    fn open(source: &Source, is_abandoned: Arc<AtomicBool>) -> io::Result<Self> {
+        let (file, start) = match &source.file {
+            Some(file) => (file.clone(), (&**file).stream_position().unwrap_or(0)),
+            None => (Arc::new(File::open(&source.path)?), 0),
+        };
+        if source.size.is_none() {
+            pipe::enlarge(&file, pipe::ROOMY);
+        }
+        Ok(Watched {
+            file,
+            expected: source.size.map(|size| size.saturating_sub(start)),
+            is_abandoned,
+        })
+    }
 }
 
 impl Read for Watched {
@@ -60,12 +79,38 @@ impl Read for Watched {
     }
 }
 
-/// Decompressed bytes, with look-ahead.
+struct Counted(packed::Content);
+
+impl Read for Counted {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.0
+            .read(out)
+            .inspect(|&count| counters::INPUT_BYTES.add(count))
+    }
+}
+
+fn record_lines(
+    file: Box<dyn Read + Send>,
+    resources: &Resources,
+) -> io::Result<Box<dyn Read + Send>> {
+    let cutter = seq::Cutter::new(file)?;
+    if packed::is_marked(cutter.header()) {
+        return Err(io::Error::other(
+            "it holds packed files: name it *.seq, or add --from packed",
+        ));
+    }
+    let lines = seq::LineReader::new(cutter, resources.block_size, resources.threads)?;
+    Ok(Box::new(lines))
+}
+
+/// Decompressed bytes, or the lines of a SequenceFile, with look-ahead.
 pub struct Stream {
     source: Box<dyn Read + Send>,
     /// The file, while its bytes pass through unchanged.
     pub(super) plain: Option<Arc<File>>,
     is_regular: bool,
+    /// The lines are a SequenceFile's, so no byte-order mark stands before them.
+    has_records: bool,
     /// Read, and from `taken` on not yet handed out.
     ahead: Vec<u8>,
     taken: usize,
@@ -82,22 +127,38 @@ impl Stream {
         is_abandoned: Arc<AtomicBool>,
     ) -> Result<Self> {
         counters::INPUT_FILES.add(1);
-        let (file, start) = match &source.file {
-            Some(file) => (file.clone(), (&**file).stream_position().unwrap_or(0)),
-            None => (Arc::new(File::open(&source.path)?), 0),
-        };
-        if source.size.is_none() {
-            pipe::enlarge(&file, pipe::ROOMY);
+        let mut stream = Stream::undecoded(source, resources, is_abandoned)?;
+        let is_named = has_extension(&source.path, "seq") && stream.is_regular;
+        stream.look_while(|head| {
+            (head.len() < seq::MAGIC.len() && seq::MAGIC.starts_with(head))
+                || (is_named && head.len() < 64)
+        })?;
+        if seq::is_sequence_file(stream.ahead(), &source.path) {
+            stream.decode(|file| record_lines(file, resources))?;
+            stream.has_records = true;
         }
-        let expected = source.size.map(|size| size.saturating_sub(start));
+        Ok(stream)
+    }
+
+    /// Decompresses, but leaves a SequenceFile as it is.
+    pub fn undecoded(
+        source: &Source,
+        resources: &Resources,
+        is_abandoned: Arc<AtomicBool>,
+    ) -> Result<Self> {
+        let (bytes, plain): (Box<dyn Read + Send>, _) = match &source.member {
+            Some(member) => (Box::new(Counted(member.open(resources.threads)?)), None),
+            None => {
+                let watched = Watched::open(source, is_abandoned)?;
+                let file = watched.file.clone();
+                (Box::new(watched), Some(file))
+            }
+        };
         let mut stream = Stream {
-            source: Box::new(Watched {
-                file: file.clone(),
-                expected,
-                is_abandoned,
-            }),
-            plain: Some(file),
+            source: bytes,
+            plain,
             is_regular: source.size.is_some(),
+            has_records: false,
             ahead: Vec::new(),
             taken: 0,
             has_ended: false,
@@ -114,6 +175,9 @@ impl Stream {
 
     /// Drops a byte-order mark, and decodes UTF-16 where the mark says so.
     pub fn decode_text(&mut self) -> io::Result<()> {
+        if self.has_records {
+            return Ok(());
+        }
         let marks = [UTF8_MARK, UTF16_MARKS[0], UTF16_MARKS[1]];
         self.look_while(|head| {
             marks

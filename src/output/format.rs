@@ -5,7 +5,10 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::format::codec::{Codec, Encoder};
+use crate::format::has_extension;
+use crate::format::seq::{self, LineWriter};
 use crate::format::text::csv_out;
+use crate::format::writable::Writable;
 use crate::record::Buffer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -13,12 +16,41 @@ pub enum To {
     #[default]
     Tsv,
     Csv,
+    Seq,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SeqLayout {
+    pub key: Writable,
+    pub value: Writable,
+    /// By default, blocks if there is a codec.
+    pub mode: Option<seq::Mode>,
+}
+
+impl Default for SeqLayout {
+    fn default() -> Self {
+        SeqLayout {
+            key: Writable::Text,
+            value: Writable::Text,
+            mode: None,
+        }
+    }
+}
+
+impl SeqLayout {
+    pub fn header(self, codec: Option<Codec>) -> seq::Header {
+        let usual = codec.map_or(seq::Mode::None, |_| seq::Mode::Block);
+        let (mode, codec) = (self.mode.unwrap_or(usual), codec.unwrap_or(Codec::Deflate));
+        seq::Header::new(self.key, self.value, mode, codec)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Format {
     pub to: To,
+    /// For a SequenceFile, the codec inside it.
     pub codec: Option<Codec>,
+    pub seq: SeqLayout,
 }
 
 /// A writer whose output is complete only after `finish`.
@@ -29,29 +61,43 @@ pub trait Sink: Write + Send {
 impl Format {
     /// Takes what is not given from the suffixes of `path`.
     pub fn of(path: Option<&Path>, to: Option<To>, codec: Option<Codec>) -> Self {
-        let is_csv = path.is_some_and(|path| crate::format::has_extension(path, "csv"));
+        let named = [("csv", To::Csv), ("seq", To::Seq)]
+            .into_iter()
+            .find(|(suffix, _)| path.is_some_and(|path| has_extension(path, suffix)));
         Format {
-            to: to.unwrap_or(if is_csv { To::Csv } else { To::Tsv }),
+            to: to.or(named.map(|(_, to)| to)).unwrap_or_default(),
             codec: codec.or_else(|| Codec::from_suffix(path?)),
+            seq: SeqLayout::default(),
         }
     }
 
     /// What a part file's name ends in, so that it reads back as it was written.
     pub fn suffix(self) -> String {
-        let shape = if self.to == To::Csv { ".csv" } else { "" };
+        let shape = match self.to {
+            To::Tsv => "",
+            To::Csv => ".csv",
+            To::Seq => return ".seq".into(),
+        };
         format!("{shape}{}", self.codec.map_or("", Codec::suffix))
     }
 
     /// Takes TSV, cut anywhere, and writes it to `file` in this format.
     pub fn sink(self, file: File, threads: usize) -> io::Result<Box<dyn Sink>> {
-        let bytes: Box<dyn Sink> = match self.codec {
-            Some(codec) => Box::new(codec.encoder(file, threads)),
-            None => Box::new(file),
+        let compressed = |file: File| -> Box<dyn Sink> {
+            match self.codec {
+                Some(codec) => Box::new(codec.encoder(file, threads)),
+                None => Box::new(file),
+            }
         };
         Ok(match self.to {
-            To::Tsv => bytes,
+            To::Tsv => compressed(file),
+            To::Seq => Box::new(LineWriter::new(
+                file,
+                &self.seq.header(self.codec),
+                threads,
+            )?),
             To::Csv => Box::new(CsvSink {
-                inner: bytes,
+                inner: compressed(file),
                 partial_line: Buffer::default(),
                 csv: Buffer::default(),
             }),
@@ -68,6 +114,12 @@ impl Sink for File {
 impl Sink for Encoder<File> {
     fn finish(self: Box<Self>) -> io::Result<()> {
         Encoder::finish(*self).map(drop)
+    }
+}
+
+impl Sink for LineWriter<File> {
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        LineWriter::finish(*self).map(drop)
     }
 }
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 pub use file::PendingFile;
 pub use folder::PendingFolder;
-pub use format::{Format, Sink, To};
+pub use format::{Format, SeqLayout, Sink, To};
 
 use crate::record::Names;
 use crate::runtime::{Resources, counters, progress};

@@ -46,3 +46,11 @@ pub fn is_readable(source: impl AsFd, patience: Duration) -> bool {
     let timeout = Timespec::try_from(patience).ok();
     poll(&mut [PollFd::new(&source, PollFlags::IN)], timeout.as_ref()).is_ok_and(|ready| ready > 0)
 }
+
+/// Waits for data in a pipe, and copies what has come without taking it out.
+pub fn peek(pipe: impl AsFd, out: &mut [u8]) -> std::io::Result<usize> {
+    let (mut copy, writer) = std::io::pipe()?;
+    let count = rustix::pipe::tee(pipe, writer, out.len(), rustix::pipe::SpliceFlags::empty())?;
+    std::io::Read::read_exact(&mut copy, &mut out[..count])?;
+    Ok(count)
+}

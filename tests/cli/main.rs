@@ -7,4 +7,5 @@ mod map;
 mod map_exec;
 mod output;
 mod sandbox;
+mod seq_records;
 mod sort;

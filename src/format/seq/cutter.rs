@@ -71,7 +71,7 @@ impl Entry {
 /// Needs to know neither the classes nor the codec, so it can count any file's records.
 pub struct Cutter<R> {
     /// The limit is never reached; it counts the bytes.
-    source: Take<BufReader<R>>,
+    pub(super) source: Take<BufReader<R>>,
     header: Header,
     sync_mark: [u8; SYNC_SIZE],
 }
@@ -145,17 +145,15 @@ impl<R: Read> Cutter<R> {
         Ok(())
     }
 
-    fn check_sync(&self, mark: &[u8]) -> io::Result<()> {
+    pub(super) fn check_sync(&self, mark: &[u8]) -> io::Result<()> {
         if mark != self.sync_mark {
             return Err(corrupt("its sync marker is not the header's"));
         }
         Ok(())
     }
 
-    fn cut_block(&mut self, piece: &mut Piece) -> io::Result<bool> {
-        if at_end(&mut self.source)? {
-            return Ok(false);
-        }
+    /// Gives the block's number of records.
+    pub(super) fn read_block_head(&mut self) -> io::Result<usize> {
         let mark: [u8; SYNC_SIZE] = read_array(&mut self.source)?;
         self.check_sync(&mark)?;
         let records = read_count(&mut self.source)?;
@@ -163,7 +161,14 @@ impl<R: Read> Cutter<R> {
             let why = format!("it claims {records} records, and the limit is {MAX_PIECE_RECORDS}");
             return Err(corrupt(why));
         }
-        piece.records = records;
+        Ok(records)
+    }
+
+    fn cut_block(&mut self, piece: &mut Piece) -> io::Result<bool> {
+        if at_end(&mut self.source)? {
+            return Ok(false);
+        }
+        piece.records = self.read_block_head()?;
         for column in &mut piece.columns {
             let (start, length) = (piece.bytes.len(), read_count(&mut self.source)?);
             append_exact(&mut self.source, length, &mut piece.bytes)?;

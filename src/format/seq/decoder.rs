@@ -89,7 +89,12 @@ fn unpack_block(codec: Codec, piece: &mut Piece) -> io::Result<()> {
     Ok(())
 }
 
-fn unpack(codec: Codec, packed: &[u8], out: &mut Vec<u8>, limit: usize) -> io::Result<()> {
+pub(super) fn unpack(
+    codec: Codec,
+    packed: &[u8],
+    out: &mut Vec<u8>,
+    limit: usize,
+) -> io::Result<()> {
     out.clear();
     // Some of Hadoop's codecs write no stream for no data.
     if packed.is_empty() {

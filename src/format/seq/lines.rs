@@ -105,7 +105,11 @@ impl<W: Write> LineWriter<W> {
         };
         self.lines += 1;
         let explain = |role, error: io::Error| {
-            let why = format!("the {role} of output record {}: {error}", self.lines);
+            let cure = match self.lines {
+                1 => "; if that is a header, add --drop-header",
+                _ => "",
+            };
+            let why = format!("the {role} of output record {}: {error}{cure}", self.lines);
             io::Error::new(error.kind(), why)
         };
         self.writer.append_with(

@@ -1,7 +1,8 @@
 //! Hadoop's SequenceFiles, version 6.
 //!
 //! To read, a [`Cutter`] cuts the file into [`Piece`]s on one thread, and a [`Decoder`] or a
-//! [`LineDecoder`] opens them on any. A [`Writer`] or a [`LineWriter`] writes. Keys and values
+//! [`LineDecoder`] opens them on any; a [`LineReader`] does both.
+//! A [`Writer`] or a [`LineWriter`] writes. Keys and values
 //! are serialized [Writables](super::writable).
 //!
 //! The format has no checksums and no trailer: a cut exactly between records or blocks goes
@@ -11,14 +12,21 @@ mod block;
 mod cutter;
 mod decoder;
 mod header;
+mod line_reader;
 mod lines;
+pub mod packed;
+mod places;
 mod writer;
 
 use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use bstr::ByteSlice;
 
 pub use cutter::{Cutter, Piece};
 pub use decoder::{Decoder, Record};
 pub use header::{Header, Mode};
+pub use line_reader::LineReader;
 pub use lines::{LineDecoder, LineWriter};
 pub use writer::Writer;
 
@@ -36,6 +44,15 @@ pub const MAX_PIECE_RECORDS: usize = (1 << 24) - 1;
 
 /// Stands in place of a record's length before a sync marker.
 const SYNC_ESCAPE: [u8; 4] = [0xff; 4];
+
+/// Whether a file that starts with `head` is a SequenceFile of any version. Under the name
+/// `*.seq`, so is one with a cut or damaged header, so that reading it fails; text is text.
+pub fn is_sequence_file(head: &[u8], path: &Path) -> bool {
+    let is_cut = !head.is_empty() && MAGIC.starts_with(head);
+    let is_damaged = head[..head.len().min(64)].contains_str("org.apache.hadoop.");
+    matches!(head, [b'S', b'E', b'Q', 1..=8, ..])
+        || ((is_cut || is_damaged) && super::has_extension(path, "seq"))
+}
 
 /// Reads a vint that counts bytes or records.
 #[inline]
