@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::{Error, Result};
-use clap::{ArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, Parser};
 use signal_hook::consts::SIGPIPE;
 
 use crate::record::Usage;
@@ -36,6 +36,11 @@ pub trait Tool: Parser {
             1
         }
     }
+}
+
+/// Every program's definition, for man pages and completions.
+pub fn commands() -> Vec<clap::Command> {
+    vec![map::MapArgs::command(), sort::SortArgs::command()]
 }
 
 /// A failure that the exit status alone reports.

@@ -146,9 +146,14 @@ impl Rows {
         self.rows = rows;
     }
 
+    /// Whether the line is empty, or looks so because it holds only spaces.
+    fn looks_empty(&self, row: Row) -> bool {
+        self.line(row).bytes().iter().all(|&byte| byte == b' ')
+    }
+
     pub fn drop_empty_lines(&mut self) {
         if self.min_width <= 1 {
-            self.retain(|rows, row| !rows.line(row).is_empty());
+            self.retain(|rows, row| !rows.looks_empty(row));
             self.min_width = self.iter().map(Row::width).min().unwrap_or(0);
         }
     }
@@ -156,8 +161,9 @@ impl Rows {
     /// Drops a spreadsheet's blank rows: those with nothing but TABs.
     pub fn drop_blank_rows(&mut self) {
         let is_blank = |rows: &Rows, row: Row| {
-            rows.text[rows.offset(row, 0)] <= b'\n'
-                && rows.line(row).bytes().iter().all(|&byte| byte == b'\t')
+            rows.text[rows.offset(row, 0)] <= b' '
+                && (rows.looks_empty(row)
+                    || rows.line(row).bytes().iter().all(|&byte| byte == b'\t'))
         };
         if self.may_have_blank_rows && self.iter().any(|row| is_blank(self, row)) {
             self.retain(|rows, row| !is_blank(rows, row));
@@ -171,7 +177,7 @@ impl Rows {
         }
         self.retain(|rows, row| {
             // Whoever needs a second field is reading a table, where empty lines mean nothing.
-            if row.width() < width && !rows.line(row).is_empty() {
+            if row.width() < width && !rows.looks_empty(row) {
                 faults.add(row, Some(width - 1), Problem::Absent { width: row.width() });
             }
             row.width() >= width

@@ -35,7 +35,7 @@ fn byte_order_marks_are_dropped_and_utf16_is_decoded() {
 #[test]
 fn empty_lines_are_records_only_in_one_column() {
     assert_eq!(filter("mr-map", "\na\n\nb\n"), "\na\n\nb\n");
-    assert_eq!(filter("mr-map", "\na\t1\n\nb\t2\n\n"), "a\t1\nb\t2\n");
+    assert_eq!(filter("mr-map", "\na\t1\n  \nb\t2\n\n"), "a\t1\nb\t2\n");
     assert_eq!(filter("mr-map -f 2", "a\t1\n\t\nb\t2\n"), "1\n2\n");
     assert_eq!(filter("mr-map --csv", ",\na,1\n,\n\n"), "a\t1\n");
     assert_eq!(filter("mr-sort", "b\t1\n\na\t2\n"), "\na\t2\nb\t1\n");

@@ -66,9 +66,9 @@ fn one_tools_failure_fails_the_next() {
 
 #[test]
 fn help_opens_with_examples() {
-    for tool in ["map", "sort"] {
+    for tool in mr_tools::cli::commands() {
         Sandbox::new()
-            .run(&format!("mr-{tool} --help"))
+            .run(&format!("{} --help", tool.get_name()))
             .success()
             .stdout(starts_with("Examples:"));
     }
