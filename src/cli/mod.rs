@@ -2,6 +2,7 @@
 
 pub mod map;
 pub mod options;
+pub mod partition;
 pub mod sort;
 
 use std::io::{self, Write};

@@ -1,3 +1,4 @@
 //! The machinery that the tools share: sorting, grouping and routing.
 
+pub mod route;
 pub mod sort;

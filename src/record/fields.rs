@@ -255,6 +255,14 @@ impl Selection {
         self.0.is_empty()
     }
 
+    /// The field, if there is exactly one.
+    pub fn single(&self) -> Option<usize> {
+        match self.0[..] {
+            [run] if !run.is_open && run.end == run.first + 1 => Some(run.first),
+            _ => None,
+        }
+    }
+
     /// The fields that a record must have.
     pub fn needed_width(&self) -> usize {
         self.0.iter().map(|run| run.end).max().unwrap_or(0)

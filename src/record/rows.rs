@@ -126,6 +126,13 @@ impl Rows {
         self.fields(row, 0, row.width())
     }
 
+    /// The whole record, with its line ending.
+    #[inline(always)]
+    pub fn ended_line(&self, row: Row) -> Span<'_> {
+        self.text
+            .span(self.offset(row, 0)..self.offset(row, row.width()))
+    }
+
     /// Where a field starts in `text`.
     #[inline(always)]
     pub fn offset(&self, row: Row, field: usize) -> usize {

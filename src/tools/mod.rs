@@ -1,4 +1,5 @@
 //! The tools, wired together from the parts below them.
 
 pub mod map;
+pub mod partition;
 pub mod sort;

@@ -1,0 +1,251 @@
+//! Pipes each part through a command.
+
+use std::io::{Read, Write};
+use std::process::{ChildStdout, Command};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use itertools::Itertools;
+
+use super::Layout;
+use super::deal::{Collected, Dealer, pour};
+use super::folder::{Folder, PartFile, Tally, finish_each};
+use crate::exec::{Crew, Feed, Shell};
+use crate::output::Output;
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Buckets, Run, Scattered};
+use crate::runtime::driver::{POISON, Parcel};
+use crate::sys::file::spare_descriptors;
+
+/// Up to this many commands run at once, if there are no more parts. Else they take turns.
+const MOST_AT_ONCE: usize = 32;
+/// What is worth giving to one of them.
+const LEAST_MEMORY: usize = 8 << 20;
+/// Its two pipes, its file, and one for a moment.
+const DESCRIPTORS_EACH: usize = 4;
+const READ_SIZE: usize = 256 << 10;
+
+pub struct Commands<'a> {
+    pub shell: &'a Shell,
+    pub dealer: &'a Dealer<'a>,
+    pub layout: &'a Layout,
+    /// Empty if there is none.
+    pub header: &'a [u8],
+}
+
+/// What one command printed.
+#[derive(Default)]
+struct Printed {
+    tally: Tally,
+    /// Kept only where it may be a header.
+    first_line: Vec<u8>,
+    /// It is text, and its last line has no ending.
+    is_unended: bool,
+}
+
+impl Parcel for Printed {
+    fn weight(&self) -> usize {
+        0
+    }
+}
+
+/// Takes a part's number, the threads that it may use, and its command's output.
+type Drain<'a> = &'a (dyn Fn(u32, usize, ChildStdout) -> Result<Printed> + Sync);
+
+impl Commands<'_> {
+    /// Each command's output becomes a part file.
+    pub fn write(&self, folder: &Folder) -> Result<Vec<Tally>> {
+        let printed = self.run(self.dealer.resources, &|part, threads, output| {
+            let mut file = PartFile::new(folder, part, threads);
+            let mut printed = self.read(output, |bytes| file.write(bytes))?;
+            printed.tally.bytes = file.finish()?;
+            Ok(printed)
+        })?;
+        let headers = u64::from(!shared_header(&printed).is_empty());
+        let tallies = printed.iter().map(|printed| Tally {
+            records: printed.tally.records.saturating_sub(headers),
+            ..printed.tally
+        });
+        Ok(tallies.collect())
+    }
+
+    /// The outputs go to `out` in order, once every command has succeeded.
+    pub fn print(&self, out: &mut Output) -> Result<()> {
+        let resources = self.dealer.resources;
+        let limit = (resources.memory / 8).min(8 << 20);
+        let held = Mutex::new(Buckets::new(limit, resources));
+        let printed = self.run(resources, &|part, _, output| {
+            self.read(output, |bytes| {
+                let run = Run {
+                    bucket: part,
+                    records: 0,
+                    len: bytes.len(),
+                };
+                held.lock().expect(POISON).add(&mut Scattered {
+                    bytes: Bytes::copy_from_slice(bytes),
+                    runs: vec![run],
+                })
+            })
+        })?;
+        let mut held = Collected(held.into_inner().expect(POISON).finish(0));
+        let header = shared_header(&printed);
+        out.write_uncounted(header)?;
+        for (part, printed) in self.layout.in_order().into_iter().zip(&printed) {
+            let mut unwanted = header.len();
+            pour(held.take(part), resources, |bytes| {
+                let skipped = unwanted.min(bytes.len());
+                unwanted -= skipped;
+                out.write(&bytes[skipped..])
+            })?;
+            if printed.is_unended {
+                out.write(b"\n")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read(
+        &self,
+        mut output: ChildStdout,
+        mut write: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<Printed> {
+        let (mut printed, mut is_binary) = (Printed::default(), false);
+        let mut buffer = vec![0; 4096];
+        loop {
+            let count = output.read(&mut buffer)?;
+            let bytes = &buffer[..count];
+            if bytes.is_empty() {
+                printed.tally.records += u64::from(printed.is_unended);
+                return Ok(printed);
+            } else if printed.tally.records == 0 && !self.header.is_empty() && !is_binary {
+                let end = memchr::memchr(b'\n', bytes).map_or(count, |ending| ending + 1);
+                printed.first_line.extend(&bytes[..end]);
+            }
+            is_binary = is_binary || memchr::memchr(0, bytes).is_some();
+            printed.is_unended = !is_binary && !bytes.ends_with(b"\n");
+            printed.tally.records += memchr::memchr_iter(b'\n', bytes).count() as u64;
+            write(bytes)?;
+            // Most commands print little, and there may be thousands of them.
+            if count == buffer.len() {
+                buffer.resize((4 * count).min(READ_SIZE), 0);
+            }
+        }
+    }
+
+    fn run(&self, resources: &Resources, drain: Drain) -> Result<Vec<Printed>> {
+        let possible = (spare_descriptors(resources.threads) / DESCRIPTORS_EACH).max(1);
+        let sensible = MOST_AT_ONCE
+            .min(resources.memory / LEAST_MEMORY)
+            .max(resources.threads);
+        let crew = Crew::default();
+        crew.outcome(match self.layout.count() {
+            Some(count) if count <= possible.min(sensible) => self.run_at_once(&crew, count, drain),
+            _ => self.run_in_turns(&crew, possible, drain),
+        })
+    }
+
+    fn command(&self, number: usize, share: &Resources) -> Command {
+        let mut command = self.shell.command(share, !self.header.is_empty());
+        command.env("MR_PARTITION", number.to_string());
+        command
+    }
+
+    fn task(&self, part: u32) -> String {
+        format!(
+            "partition {}",
+            match self.layout.count() {
+                Some(_) => part.to_string(),
+                None => self.layout.name(part),
+            }
+        )
+    }
+
+    /// The records go straight to the commands.
+    fn run_at_once(&self, crew: &Crew, count: usize, drain: Drain) -> Result<Vec<Printed>> {
+        let share = &self.dealer.resources.share(count);
+        std::thread::scope(|scope| {
+            let (mut feeds, mut supervisors) = (Vec::new(), Vec::new());
+            let mut start_and_feed = || {
+                for part in 0..count as u32 {
+                    let (child, feed, output) =
+                        crew.spawn(&mut self.command(part as usize, share))?;
+                    feeds.push(feed);
+                    let supervise = move || {
+                        let mut printed = Printed::default();
+                        let drain = || drain(part, share.threads, output).map(|all| printed = all);
+                        self.shell
+                            .supervise(crew, &self.task(part), child, drain)
+                            .inspect_err(|_| self.dealer.input.abandon())?;
+                        Ok(printed)
+                    };
+                    let started = std::thread::Builder::new().spawn_scoped(scope, supervise);
+                    supervisors.push(started.context("cannot start a thread")?);
+                }
+                self.feed_all(crew, &mut feeds)
+            };
+            let fed = crew.watch(start_and_feed());
+            feeds
+                .into_iter()
+                .filter(|_| fed.is_ok())
+                .for_each(Feed::finish);
+            let results = supervisors
+                .into_iter()
+                .map(|thread| thread.join().expect(POISON));
+            fed.and(results.collect())
+        })
+    }
+
+    fn feed_all(&self, crew: &Crew, feeds: &mut [Feed]) -> Result<()> {
+        for feed in &mut *feeds {
+            feed.write_all(self.header)?;
+        }
+        self.dealer.stream(
+            || Ok(()),
+            |hand| {
+                ensure!(!crew.has_failed(), "a command failed");
+                for (part, _, lines) in hand.shares() {
+                    feeds[part].write_all(lines)?;
+                }
+                Ok(())
+            },
+        )
+    }
+
+    /// The records are collected first, and a command runs on each thread.
+    fn run_in_turns(&self, crew: &Crew, possible: usize, drain: Drain) -> Result<Vec<Printed>> {
+        let mut collected = self.dealer.collect()?;
+        let (resources, parts) = (self.dealer.resources, self.layout.in_order());
+        let held: usize = collected.0.iter().map(Bucket::held).sum();
+        let turns = Resources {
+            threads: resources.threads.min(possible).min(parts.len().max(1)),
+            ..resources.clone()
+        };
+        let free = resources.with_memory(resources.memory.saturating_sub(held));
+        let share = free.share(turns.threads);
+        let tasks = parts.into_iter().map(|part| (part, collected.take(part)));
+        finish_each(tasks.enumerate(), &turns, |(number, (part, bucket))| {
+            let mut printed = Printed::default();
+            let feed = |feed: &mut Feed| {
+                feed.write_all(self.header)?;
+                pour(bucket, resources, |lines| Ok(feed.write_all(lines)?))
+            };
+            let drain = |output| drain(part, share.threads, output).map(|all| printed = all);
+            let mut command = self.command(number, &share);
+            self.shell
+                .run(crew, &self.task(part), &mut command, feed, drain)?;
+            Ok(printed)
+        })
+    }
+}
+
+/// The line with which every command began, if they were given a header. Where their first lines
+/// differ, those are data.
+fn shared_header(printed: &[Printed]) -> &[u8] {
+    let lines = printed.iter().map(|printed| &printed.first_line[..]);
+    let shared = lines.filter(|line| !line.is_empty()).all_equal_value();
+    shared
+        .ok()
+        .filter(|line| line.ends_with(b"\n"))
+        .unwrap_or_default()
+}
