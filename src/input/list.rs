@@ -33,7 +33,7 @@ impl Source {
     /// For messages.
     pub fn name(&self) -> String {
         if let Some(member) = &self.member {
-            format!("{}: {}", member.archive.name, self.path.display())
+            member.name()
         } else if self.path == Path::new("-") {
             "standard input".into()
         } else {

@@ -3,6 +3,7 @@
 mod file;
 mod folder;
 mod format;
+mod tree;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use anyhow::{Context, Result};
 pub use file::PendingFile;
 pub use folder::PendingFolder;
 pub use format::{Format, SeqLayout, Sink, To};
+pub use tree::PendingTree;
 
 use crate::record::Names;
 use crate::runtime::{Resources, counters, progress};

@@ -2,4 +2,5 @@
 
 pub mod map;
 pub mod partition;
+pub mod seq;
 pub mod sort;

@@ -8,5 +8,6 @@ mod map;
 mod map_exec;
 mod output;
 mod sandbox;
+mod seq_packed;
 mod seq_records;
 mod sort;

@@ -30,6 +30,9 @@ const NAMED: &str = "mr-tools.packed.named";
 /// Members are read in order, or nearly, so a few unpacked blocks are enough to keep.
 const KEPT_BLOCKS: usize = 4;
 
+/// The largest content, leaving room in its record for any path.
+pub const MAX_MEMBER: u64 = MAX_RECORD as u64 - (64 << 10);
+
 /// Marks a header as that of packed files.
 pub fn mark<'a>(header: &mut Header, named: impl Iterator<Item = &'a Path>) {
     header.metadata.push((MARK.into(), VERSION.into()));
@@ -105,8 +108,7 @@ type SharedBlock = Arc<Mutex<Option<Bytes>>>;
 static BLOCKS: Mutex<VecDeque<(Arc<Archive>, u64, SharedBlock)>> = Mutex::new(VecDeque::new());
 
 pub struct Archive {
-    /// For messages.
-    pub name: String,
+    name: String,
     header: Header,
     storage: Storage,
     codec: Option<Codec>,
@@ -202,6 +204,11 @@ impl Archive {
 }
 
 impl Member {
+    /// For messages.
+    pub fn name(&self) -> String {
+        format!("{}: {}", self.archive.name, self.path.display())
+    }
+
     /// About the size of the content; for a value that is compressed alone, its packed size.
     pub fn rough_size(&self) -> u64 {
         let Place { stored, within } = &self.place;
