@@ -1,5 +1,9 @@
 //! SequenceFiles of records, in and out of the filters.
 
+use clap::ValueEnum;
+use mr_tools::format::seq::{Cutter, Decoder, Piece};
+use mr_tools::format::writable::Writable;
+
 use crate::sandbox::{Sandbox, TINY, filter, refuses};
 
 /// A folder with `in.tsv`, which is long enough for several blocks.
@@ -79,4 +83,41 @@ fn text_stays_text_whatever_its_name() {
     let sandbox = Sandbox::new();
     sandbox.write("dna.seq", "SEQ1\tGATTACA\n");
     assert_eq!(sandbox.output("mr-map -f 2 dna.seq"), "GATTACA\n");
+}
+
+#[test]
+fn what_hadoop_wrote_reads_as_hadoop_prints_it() {
+    let read = Sandbox::new().output(&format!(
+        "cd $DATA/formats/theirs
+        for file in *; do
+            mr-map {TINY} $file | cmp - ../text/${{file%%-*}}.txt && echo $file || exit
+        done | wc -l"
+    ));
+    assert_eq!(read, "33\n");
+}
+
+#[test]
+fn each_type_is_written_with_hadoops_bytes() {
+    let records = |file: &[u8]| {
+        let mut cutter = Cutter::new(file).unwrap();
+        let decoder = Decoder::new(cutter.header()).unwrap();
+        let (mut piece, mut records) = (Piece::default(), Vec::new());
+        cutter.next_piece(file.len(), &mut piece).unwrap();
+        let visited = decoder.for_each(&mut piece, |record| {
+            records.push([record.key, record.value].map(Vec::from));
+            std::io::Result::Ok(())
+        });
+        visited.unwrap();
+        (cutter.header().key_class.clone(), records)
+    };
+    let sandbox = Sandbox::new();
+    for writable in Writable::value_variants() {
+        let value = writable.to_possible_value().unwrap();
+        let name = value.get_name();
+        let theirs = sandbox.output(&format!("cat $DATA/formats/theirs/{name}-type.seq"));
+        let ours = sandbox.output(&format!(
+            "mr-map $DATA/formats/text/{name}.txt --to seq --seq-types {name},{name}"
+        ));
+        assert_eq!(records(&ours), records(&theirs), "{name}");
+    }
 }
