@@ -26,7 +26,7 @@ use crate::record::{Faults, Number, NumberReader, Row, Rows, Schema, Usage};
 use crate::usage;
 use bind::Binder;
 use numbers::NumberNode;
-pub use pattern::{Pattern, Subject};
+pub use pattern::{Class, Pattern, Subject};
 use syntax::{Mistake, Syntax};
 use texts::TextNode;
 pub use texts::Texts;

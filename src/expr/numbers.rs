@@ -69,8 +69,21 @@ fn noted(outcome: Outcome, row: Row, faults: &mut Faults) -> Option<Number> {
         .ok()
 }
 
+/// Storing a small number part by part spares it a copy through the stack, which stalls.
+#[inline(always)]
+fn push(number: Option<Number>, values: &mut Column) {
+    match number {
+        Some(Number::Small { units, scale }) => {
+            values.extend(std::iter::once_with(|| {
+                Some(Number::Small { units, scale })
+            }));
+        }
+        other => values.push(other),
+    }
+}
+
 fn whole(count: u64) -> Option<Number> {
-    Some(Number::scaled(count.into(), 0))
+    Some(Number::from(count as i64))
 }
 
 impl NumberNode {
@@ -97,13 +110,16 @@ impl NumberNode {
             NumberOp::Constant(number) => {
                 values.resize(values.len().max(rows.len()), Some(number.clone()));
             }
-            NumberOp::Field(field, reader) => values.extend(rows.map(|row| {
-                let text = batch.rows.field(row, *field);
-                read(reader, text, row, Some(*field), faults)
-            })),
+            NumberOp::Field(field, reader) => {
+                for row in rows {
+                    let text = batch.rows.field(row, *field);
+                    push(read(reader, text, row, Some(*field), faults), values);
+                }
+            }
             NumberOp::Parse(text, reader) => {
-                let texts = text.evaluate(batch, faults).iter().zip(rows);
-                values.extend(texts.map(|(text, row)| read(reader, text, row, None, faults)));
+                for (text, row) in text.evaluate(batch, faults).iter().zip(rows) {
+                    push(read(reader, text, row, None, faults), values);
+                }
             }
             NumberOp::Truth(truth) => {
                 let flags = truth.evaluate(batch, faults);
@@ -175,6 +191,14 @@ fn token_places(batch: Batch, is_count: bool, values: &mut Column) {
     }));
 }
 
+/// The units and scale of a small number.
+type Small = (i64, u8);
+
+#[inline(always)]
+fn like(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Option<Small> {
+    Some((operation(a.0, b.0).filter(|_| a.1 == b.1)?, a.1))
+}
+
 /// The operands of a binary operation, and where its results go.
 struct Pairs<'a> {
     left: &'a [Option<Number>],
@@ -188,11 +212,20 @@ impl Pairs<'_> {
     /// Picks a loop that was compiled for the operation.
     fn apply(self, function: Binary) {
         match function {
-            Binary::Operator(Operator::Add) => self.each(|a, b| Ok(a + b)),
-            Binary::Operator(Operator::Subtract) => self.each(|a, b| Ok(a - b)),
-            Binary::Operator(Operator::Multiply) => self.each(arithmetic::multiply),
+            Binary::Operator(Operator::Add) => {
+                self.each_quickly(|a, b| like(a, b, i64::checked_add), |a, b| Ok(a + b))
+            }
+            Binary::Operator(Operator::Subtract) => {
+                self.each_quickly(|a, b| like(a, b, i64::checked_sub), |a, b| Ok(a - b))
+            }
+            Binary::Operator(Operator::Multiply) => self.each_quickly(
+                |a, b| Some((a.0.checked_mul(b.0)?, a.1.checked_add(b.1)?)),
+                arithmetic::multiply,
+            ),
             Binary::Operator(Operator::Divide) => self.each(arithmetic::divide),
-            Binary::Operator(Operator::Remainder) => self.each(arithmetic::remainder),
+            Binary::Operator(Operator::Remainder) => {
+                self.each_quickly(|a, b| like(a, b, i64::checked_rem), arithmetic::remainder)
+            }
             Binary::Round => self.each(arithmetic::round),
             Binary::Fixed => self.each(arithmetic::fixed),
             Binary::Power => self.each(arithmetic::power),
@@ -202,9 +235,29 @@ impl Pairs<'_> {
     }
 
     fn each(self, function: impl Fn(&Number, &Number) -> Outcome) {
-        let pairs = self.left.iter().zip(self.right).zip(self.list);
-        self.values.extend(
-            pairs.map(|((a, b), &row)| noted(function(a.as_ref()?, b.as_ref()?), row, self.faults)),
-        );
+        self.each_quickly(|_, _| None, function);
+    }
+
+    /// `quick` does in machine words what it can, and `general` the rest.
+    fn each_quickly(
+        self,
+        quick: impl Fn(Small, Small) -> Option<Small>,
+        general: impl Fn(&Number, &Number) -> Outcome,
+    ) {
+        let small = |number: &Option<Number>| match *number {
+            Some(Number::Small { units, scale }) => Some((units, scale)),
+            _ => None,
+        };
+        for ((a, b), &row) in self.left.iter().zip(self.right).zip(self.list) {
+            if let Some((units, scale)) = small(a).zip(small(b)).and_then(|(a, b)| quick(a, b)) {
+                push(Some(Number::Small { units, scale }), self.values);
+            } else {
+                let outcome = a.as_ref().zip(b.as_ref()).map(|(a, b)| general(a, b));
+                push(
+                    outcome.and_then(|x| noted(x, row, self.faults)),
+                    self.values,
+                );
+            }
+        }
     }
 }

@@ -14,11 +14,18 @@ fn tokens_agree_with_awk() {
     let sandbox = Sandbox::new();
     sandbox.write("in", prose());
     sandbox.output(r#"tr '\t' , < in | awk '{ print NR "\t" $0 "\tz" }' > table"#);
+    sandbox.output(r"tr -d '\351' < in > ascii");
     for (options, oracle) in [
         (
             "--words in",
             "awk '{ for (i = 1; i <= NF; i++) print $i }' in",
         ),
+        ("--token '[ab]+c?' in", "grep -aoE '[ab]+c?' in"),
+        (
+            "--token '[^, ]+' -e 'upper($1)' ascii",
+            r"grep -oE '[^, ]+' ascii | tr a-z A-Z | sed 's/\t/␉/g'",
+        ),
+        ("--token '[a-z]+' ascii", "grep -oE '[a-z]+' ascii"),
         ("--token '[a-z]+' in", "grep -aoE '[a-z]+' in"),
         (
             "--words --ngram 3 in",
@@ -38,6 +45,12 @@ fn tokens_agree_with_awk() {
             assert!(found == sandbox.output(oracle), "{options} {resources}");
         }
     }
+}
+
+#[test]
+fn tokens_are_made_of_characters_where_the_line_is_utf8() {
+    let script = r"mr-map --token '\w+' -e 'lower($1)'";
+    assert_eq!(filter(script, "Été, ÇA\nso-so\n"), "été\nça\nso\nso\n");
 }
 
 #[test]

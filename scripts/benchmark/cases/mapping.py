@@ -6,6 +6,8 @@ from ..model import EXACT, STREAMING_MB, Case, Rival
 from ..peers import AWK, awk, polars, sql, tsv_utils
 
 REQUEST = r'^([^ ]+) [^"]*"([A-Z]+) ([^ ]+) [^"]*" ([0-9]+) ([0-9]+)$'
+MOMENT = r"\[(.*?)\]"
+CLOCK = "%d/%b/%Y:%T %z"
 MAPPER = shlex.quote(f"{AWK} '{{ print $6, $5 }}'")
 
 PICK = Case(
@@ -52,6 +54,40 @@ CASES = [
             ),
             *sql("SELECT id, upper(name), salary * 12 + age FROM t"),
             awk("{ print $1, toupper($2), $5 * 12 + $3 }"),
+        ],
+        EXACT,
+        memory=STREAMING_MB,
+    ),
+    Case(
+        "dates",
+        "access.log",
+        f"mr-map --regex '{MOMENT}' -e 'time($1, \"{CLOCK}\")' $IN",
+        [
+            polars(
+                f"t.select(c.line.str.extract({MOMENT!r})"
+                f".str.to_datetime({CLOCK!r}).dt.epoch('s'))"
+            ),
+            Rival(
+                "DuckDB",
+                f"SELECT epoch(strptime(regexp_extract(line, '{MOMENT}', 1), '{CLOCK}'))::BIGINT FROM t",
+            ),
+        ],
+        EXACT,
+        memory=STREAMING_MB,
+    ),
+    Case(
+        "tokens",
+        "prose.txt",
+        "mr-map --token '[a-z]+' -e 'upper($1)' $IN",
+        [
+            Rival(
+                "ClickHouse",
+                "SELECT upper(arrayJoin(extractAll(line, '[a-z]+'))) FROM t",
+            ),
+            polars(
+                "t.select(c.line.str.extract_all('[a-z]+')).explode('line')"
+                ".select(c.line.str.to_uppercase())"
+            ),
         ],
         EXACT,
         memory=STREAMING_MB,

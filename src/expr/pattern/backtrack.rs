@@ -6,7 +6,8 @@ use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Look;
 
-use super::program::{self, Class, Run, Step};
+use super::Class;
+use super::program::{self, Run, Step};
 use crate::record::Span;
 
 /// Bounds the memory spent on a long line.
@@ -61,7 +62,7 @@ impl Backtracker {
             is_anchored: matches!(first, Some(Step::Look(Look::Start))),
             has_optional_groups: steps.iter().any(|x| matches!(x, Step::SaveForNow(_))),
             opening: match first {
-                Some(Step::Byte(byte)) => Some(Class(vec![(*byte, 0)])),
+                Some(Step::Byte(byte)) => Some(Class::of(*byte)),
                 Some(Step::Run(run)) if run.min > 0 => Some(run.class.clone()),
                 _ => None,
             },
@@ -69,6 +70,18 @@ impl Backtracker {
             choices: Vec::new(),
             level: Level::new(),
         })
+    }
+
+    /// The class, if the whole pattern is `[class]+` or `[class]*`.
+    pub fn sole_class(&self) -> Option<&Class> {
+        match &self.steps[..] {
+            [Step::Run(run), Step::Match]
+                if run.min <= 1 && run.max == usize::MAX && run.is_greedy =>
+            {
+                Some(&run.class)
+            }
+            _ => None,
+        }
     }
 
     pub fn is_anchored(&self) -> bool {
@@ -252,10 +265,7 @@ fn count_while<S: Simd>(simd: S, text: Span, class: &Class, wanted: bool) -> usi
     let mut count = 0;
     while count < text.len() {
         let bytes = u8x32::from_slice(simd, &text.skip(count).head::<32>());
-        let mut members = 0;
-        for &(first, more) in &class.0 {
-            members |= (bytes - first).simd_le(more).to_bitmask() as u32;
-        }
+        let members = class.members_of_32(bytes);
         let stops = if wanted { !members } else { members };
         count += stops.trailing_zeros() as usize;
         if stops != 0 {

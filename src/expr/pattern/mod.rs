@@ -1,6 +1,7 @@
 //! Regular expressions that read UTF-8 by characters and any other text by bytes.
 
 mod backtrack;
+mod class;
 mod program;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 use super::strings::wide;
 use crate::record::Span;
 use backtrack::{Backtracker, Verdict};
+pub use class::Class;
 
 /// A pattern and the groups of its latest match. Each thread needs its own clone.
 ///
@@ -78,6 +80,11 @@ impl Pattern {
     /// One for each group, starting with the whole match.
     pub fn group_names(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
         self.by_characters.regex.capture_names()
+    }
+
+    /// A class whose runs are the non-empty matches in ASCII text, if the pattern is that plain.
+    pub fn sole_class(&self) -> Option<&Class> {
+        self.backtracker.as_ref()?.sole_class()
     }
 
     /// Where a group of the latest match is; empty if it took no part.

@@ -1,35 +1,10 @@
 //! Compiles the plainer patterns into steps for the backtracker.
 
-use regex_syntax::hir::{self, Hir, HirKind, Look, Repetition};
+use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
+
+use super::Class;
 
 const MAX_STEPS: usize = 256;
-
-/// A set of bytes, as ranges that may wrap around: the first byte, and how many more follow.
-#[derive(Clone, Debug)]
-pub struct Class(pub Vec<(u8, u8)>);
-
-impl Class {
-    fn new(class: &hir::Class) -> Option<Self> {
-        let class = match class {
-            hir::Class::Bytes(class) => class.clone(),
-            hir::Class::Unicode(class) => class.to_byte_class()?,
-        };
-        let ranges = class.iter().map(|x| (x.start(), x.end() - x.start()));
-        let mut ranges: Vec<_> = ranges.collect();
-        if let [(0, low), .., (first, more)] = &mut ranges[..]
-            && *first + *more == u8::MAX
-        {
-            *more += *low + 1;
-            ranges.remove(0);
-        }
-        Some(Class(ranges))
-    }
-
-    #[inline(always)]
-    pub fn contains(&self, byte: u8) -> bool {
-        (self.0.iter()).any(|&(first, more)| byte.wrapping_sub(first) <= more)
-    }
-}
 
 /// Between `min` and `max` bytes of a class.
 #[derive(Clone, Debug)]
@@ -154,7 +129,7 @@ impl Compiler {
         } = repetition;
         let class = match sub.kind() {
             HirKind::Class(class) => Class::new(class),
-            HirKind::Literal(bytes) if let [byte] = *bytes.0 => Some(Class(vec![(byte, 0)])),
+            HirKind::Literal(bytes) if let [byte] = *bytes.0 => Some(Class::of(byte)),
             _ => None,
         };
         if let Some(class) = class {

@@ -68,7 +68,8 @@ impl Job<'_> {
             source,
             piece: None,
         });
-        let work = |(): &mut (), task, spool: &mut Spool| self.run(task, spool);
+        let work =
+            |(): &mut (), task, spool: &mut Spool| self.run(task, &mut Spool::default(), spool);
         driver::each(
             tasks,
             resources.streaming(),
@@ -86,8 +87,9 @@ impl Job<'_> {
             size,
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
-        let work = |(): &mut (), task: &mut Option<Task>, spool: &mut Spool| {
-            task.take().map_or(Ok(()), |task| self.run(task, spool))
+        let work = |(): &mut (), (task, piece): &mut (Option<Task>, Spool), spool: &mut Spool| {
+            task.take()
+                .map_or(Ok(()), |task| self.run(task, piece, spool))
         };
         driver::run(
             &pieces,
@@ -103,10 +105,10 @@ impl Job<'_> {
         self.crew.watch(self.relay.end_turn(spool))
     }
 
-    fn run(&self, task: Task, spool: &mut Spool) -> Result<()> {
+    fn run(&self, task: Task, piece: &mut Spool, spool: &mut Spool) -> Result<()> {
         let (source, number) = (&self.input.sources()[task.source], task.number);
         let name = match &task.piece {
-            Some((piece, _)) => format!("{}, piece {}", source.name(), piece + 1),
+            Some(piece) => format!("{}, piece {}", source.name(), piece + 1),
             None => source.name(),
         };
         let mut command = (self.shell).command(&self.share, self.input.passes_header_on());
@@ -116,8 +118,9 @@ impl Job<'_> {
         }
         let (child, mut feed, output) = self.crew.watch(self.crew.spawn(&mut command))?;
         std::thread::scope(|scope| {
-            let fed = scope
-                .spawn(|| (self.crew.watch(self.feed(task, &mut feed))).map(|()| feed.finish()));
+            let fed = scope.spawn(|| {
+                (self.crew.watch(self.feed(task, piece, &mut feed))).map(|()| feed.finish())
+            });
             let drain = || self.relay.drain(number, output, spool, &self.share);
             let ended = self.shell.supervise(&self.crew, &name, child, drain);
             if ended.is_err() {
@@ -127,13 +130,13 @@ impl Job<'_> {
         })
     }
 
-    fn feed(&self, task: Task, feed: &mut Feed) -> Result<()> {
+    fn feed(&self, task: Task, piece: &mut Spool, feed: &mut Feed) -> Result<()> {
         if let Some(names) = &self.input.schema().names
             && self.input.passes_header_on()
         {
             feed.write_all(&header_line(names, b'\t'))?;
         }
-        if let Some((_, mut piece)) = task.piece {
+        if task.piece.is_some() {
             return piece.pour(|bytes| Ok(feed.write_all(bytes)?));
         }
         let mut lines = Lines::new(self.input, task.source);

@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Map;
 use super::columns::Columns;
@@ -33,7 +33,8 @@ pub struct Mapper {
     is_table: bool,
     /// The fields that the later steps see are numbered as those of the input.
     keeps_numbering: bool,
-    extracted: Rows,
+    /// Records that were made from the block's lines.
+    derived: Rows,
     lines: Vec<u32>,
     offsets: Vec<u64>,
 }
@@ -101,7 +102,7 @@ impl Mapper {
                 },
             },
             needs,
-            extracted: Rows::default(),
+            derived: Rows::default(),
             lines: Vec::new(),
             offsets: Vec::new(),
         };
@@ -141,20 +142,27 @@ impl Mapper {
         rows.require_width(self.input_width, faults);
 
         let is_idle = self.steps.selector.is_idle();
-        let rows = match (&mut self.extractor, &mut self.steps.tokenizer) {
+        let needs_places = self.needs.line || self.needs.offset || self.needs.tokens;
+        // The text still holds the rows that were dropped as bad.
+        if self.extractor.is_none() && faults.is_empty() && !needs_places {
+            if self
+                .steps
+                .run_on_words(&rows.text, &mut self.derived, origin, out)
+            {
+                return Ok(());
+            }
+            out.clear();
+        }
+        let rows = match (&mut self.extractor, &self.steps.tokenizer) {
             (Some(extractor), None) if is_idle => {
                 extractor.extract(rows, faults, out, &mut self.lines);
                 return Ok(());
             }
-            (None, Some(tokenizer)) if is_idle && tokenizer.is_plain() && faults.is_empty() => {
-                tokenizer.write_words(&rows.text, out);
-                return Ok(());
-            }
             (Some(extractor), _) => {
-                self.extracted.text.clear();
-                extractor.extract(rows, faults, &mut self.extracted.text, &mut self.lines);
-                index_derived(&mut self.extracted, &self.lines);
-                &mut self.extracted
+                self.derived.text.clear();
+                extractor.extract(rows, faults, &mut self.derived.text, &mut self.lines);
+                index_derived(&mut self.derived, &self.lines);
+                &mut self.derived
             }
             (None, _) => rows,
         };
@@ -188,6 +196,31 @@ impl Mapper {
 }
 
 impl Steps {
+    /// A short cut for plain tokens, which does not track their lines. False if it does not apply,
+    /// or if it met a bad record or too much output.
+    fn run_on_words(
+        &mut self,
+        text: &Buffer,
+        words: &mut Rows,
+        origin: Origin,
+        out: &mut Buffer,
+    ) -> bool {
+        let Some(tokenizer) = &mut self.tokenizer else {
+            return false;
+        };
+        if self.selector.is_idle() {
+            return tokenizer.write_at_once(text, out);
+        }
+        words.text.clear();
+        if text.len() > MAX_HELD || !tokenizer.write_at_once(text, &mut words.text) {
+            return false;
+        }
+        words.index(b'\n');
+        let (mut faults, give_up) = (Faults::default(), &mut |_: &mut Buffer| bail!("too much"));
+        let result = self.selector.run(words, origin, &mut faults, out, give_up);
+        result.is_ok() && faults.is_empty()
+    }
+
     fn run(
         &mut self,
         rows: &mut Rows,

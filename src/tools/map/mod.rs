@@ -1,6 +1,5 @@
 //! `mr-map`: pick, filter and compute; or run a command as the mapper.
 
-mod blanks;
 mod columns;
 mod exec;
 mod extract;
@@ -8,6 +7,7 @@ mod mapper;
 mod pieces;
 mod relay;
 mod tokens;
+mod words;
 
 use anyhow::Result;
 

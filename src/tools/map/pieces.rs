@@ -52,12 +52,12 @@ impl<'a> Lines<'a> {
 }
 
 /// One run of the command.
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub struct Task {
     pub number: usize,
     pub source: usize,
-    /// Its place within the source, from 0, and its lines. Without one, it reads the whole source.
-    pub piece: Option<(usize, Spool)>,
+    /// Its place within the source, from 0. Without one, it reads the whole source.
+    pub piece: Option<usize>,
 }
 
 /// Cuts sources into pieces that end with the record in which they reach `size` bytes.
@@ -81,7 +81,8 @@ pub struct Progress<'a> {
 
 impl<'a> driver::Source for Pieces<'a> {
     type Lane = Progress<'a>;
-    type Piece = Option<Task>;
+    /// The spool is poured out by the task, and used again.
+    type Piece = (Option<Task>, Spool);
 
     fn lanes(&self) -> usize {
         self.input.sources().len().min(1)
@@ -91,17 +92,17 @@ impl<'a> driver::Source for Pieces<'a> {
         &self,
         _: usize,
         lane: &mut Option<Progress<'a>>,
-        task: &mut Option<Task>,
+        (task, spool): &mut Self::Piece,
     ) -> Result<bool> {
         let progress = lane.get_or_insert_default();
         *task = None;
         while task.is_none() && progress.source < self.input.sources().len() {
-            let (spool, is_last) = self.fill(progress)?;
+            let is_last = self.fill(progress, spool)?;
             if !spool.is_empty() || progress.pieces == 0 {
                 *task = Some(Task {
                     number: progress.tasks,
                     source: progress.source,
-                    piece: Some((progress.pieces, spool)),
+                    piece: Some(progress.pieces),
                 });
                 progress.tasks += 1;
                 progress.pieces += 1;
@@ -119,18 +120,18 @@ impl<'a> driver::Source for Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    /// The next piece, and whether its source has ended.
-    fn fill(&self, progress: &mut Progress<'a>) -> Result<(Spool, bool)> {
+    /// Adds the next piece, and says whether its source has ended.
+    fn fill(&self, progress: &mut Progress<'a>, spool: &mut Spool) -> Result<bool> {
         let source = progress.source;
         let lines = (progress.lines).get_or_insert_with(|| Lines::new(self.input, source));
         // Unconverted CSV can have line breaks within quotes, which are no place to cut.
         let has_quotes =
             !lines.is_converted && has_extension(&self.input.sources()[source].path, "csv");
-        let (mut spool, mut wanted, mut is_quoted) = (Spool::default(), self.size, false);
+        let (mut wanted, mut is_quoted) = (self.size, false);
         while wanted > 0 || is_quoted {
             if progress.left == 0 {
                 if !lines.advance(&mut self.bad_records.lock().expect(POISON))? {
-                    return Ok((spool, true));
+                    return Ok(true);
                 }
                 progress.left = lines.current().len();
             }
@@ -138,9 +139,9 @@ impl<'a> Pieces<'a> {
             let last = wanted.saturating_sub(1).min(rest.len());
             let end = memchr::memchr(b'\n', &rest[last..]).map_or(rest.len(), |at| last + at + 1);
             is_quoted ^= has_quotes && memchr::memchr_iter(b'"', &rest[..end]).count() % 2 == 1;
-            spool.push(&rest[..end], self.share)?;
+            spool.push(&rest[..end], self.share.memory / 4, self.share)?;
             (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
         }
-        Ok((spool, false))
+        Ok(false)
     }
 }

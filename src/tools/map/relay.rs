@@ -17,7 +17,7 @@ use crate::runtime::spill::SpillFile;
 use crate::sys::pipe;
 
 const CHUNK: usize = 256 << 10;
-/// What a spool keeps in memory, at most.
+/// The output of a command that waits in memory, at most.
 const MAX_HELD: usize = 4 << 20;
 /// How long the lines of a quiet command can wait once its turn has come.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -40,10 +40,11 @@ impl Spool {
         self.held.is_empty() && self.spilled.is_none()
     }
 
-    pub fn push(&mut self, bytes: &[u8], resources: &Resources) -> Result<()> {
+    /// Spills once it holds `limit` bytes.
+    pub fn push(&mut self, bytes: &[u8], limit: usize, resources: &Resources) -> Result<()> {
         let (file, len) = match &mut self.spilled {
             Some(spilled) => spilled,
-            None if self.held.len() < MAX_HELD.min(resources.memory / 4) => {
+            None if self.held.len() < limit => {
                 self.held.append(bytes);
                 return Ok(());
             }
@@ -55,19 +56,16 @@ impl Spool {
 
     /// Empties it.
     pub fn pour(&mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let mut chunk = std::mem::take(&mut self.held);
-        write(&chunk)?;
+        let chunk = &mut self.held;
+        write(chunk)?;
+        chunk.clear();
         let Some((file, len)) = self.spilled.take() else {
             return Ok(());
         };
         for offset in (0..len).step_by(CHUNK) {
+            file.read(offset, (len - offset).min(CHUNK as u64) as usize, chunk)?;
+            write(chunk)?;
             chunk.clear();
-            file.read(
-                offset,
-                (len - offset).min(CHUNK as u64) as usize,
-                &mut chunk,
-            )?;
-            write(&chunk)?;
         }
         Ok(())
     }
@@ -115,7 +113,7 @@ impl<'a> Relay<'a> {
             match source.read(&mut chunk)? {
                 0 => return Ok(()),
                 count if is_due => self.write(&chunk[..count])?,
-                count => spool.push(&chunk[..count], share)?,
+                count => spool.push(&chunk[..count], MAX_HELD.min(share.memory / 4), share)?,
             }
         }
     }

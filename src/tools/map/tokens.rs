@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use fearless_simd::Level;
 
-use super::blanks;
 use super::extract::{index_derived, put_piece};
-use crate::expr::{Pattern, TokenPlace};
+use super::words::{Words, without_pictures};
+use crate::expr::{Class, Pattern, TokenPlace};
 use crate::record::{Buffer, Rows, Schema, Span};
 
 /// Token records are passed on in portions of about this many bytes, as one line can make many.
@@ -28,7 +27,8 @@ pub struct Tokenizer {
     pub ngram: usize,
     pattern: Option<Pattern>,
     keeps_empty: bool,
-    level: Level,
+    /// The quick way, where there is no pattern or a plain one.
+    words: Option<Words>,
     blanked: Buffer,
     found: Vec<Range<u32>>,
     portion: Portion,
@@ -63,7 +63,11 @@ impl Tokenizer {
             ngram: tokens.ngram,
             pattern: tokens.pattern.clone(),
             keeps_empty: tokens.keeps_empty,
-            level: Level::new(),
+            words: match &tokens.pattern {
+                None => Some(Class::non_blanks()),
+                Some(pattern) => pattern.sole_class().cloned(),
+            }
+            .map(Words::new),
             blanked: Buffer::default(),
             found: Vec::new(),
             portion: Portion::default(),
@@ -89,15 +93,20 @@ impl Tokenizer {
         schema
     }
 
-    /// Whether `write_words` does all that was asked for.
-    pub fn is_plain(&self) -> bool {
-        self.field.is_none() && self.pattern.is_none() && self.ngram == 1 && !self.keeps_empty
-    }
-
-    /// Takes the whole text, rows that were dropped too.
-    pub fn write_words(&mut self, text: &Buffer, out: &mut Buffer) {
-        let text = blanks::without_pictures(text, &mut self.blanked);
-        blanks::write_words(self.level, text.whole(), out);
+    /// Writes the token records of a whole text in one pass, if they are plain enough for that.
+    pub fn write_at_once(&mut self, text: &Buffer, out: &mut Buffer) -> bool {
+        let is_plain = self.field.is_none() && self.ngram == 1 && !self.keeps_empty;
+        let Some(words) = self.words.as_ref().filter(|_| is_plain) else {
+            return false;
+        };
+        if self.pattern.is_none() {
+            words.write(without_pictures(text, &mut self.blanked).whole(), out);
+        } else if text.is_ascii() && !(words.may_hold(b'\t') && text.contains(&b'\t')) {
+            words.write(text.whole(), out);
+        } else {
+            return false;
+        }
+        true
     }
 
     pub fn explode(
@@ -107,7 +116,7 @@ impl Tokenizer {
     ) -> Result<()> {
         let searched = match self.pattern {
             Some(_) => &rows.text,
-            None => blanks::without_pictures(&rows.text, &mut self.blanked),
+            None => without_pictures(&rows.text, &mut self.blanked),
         };
         let may_hold_tab =
             self.pattern.is_some() && self.field.is_none() && rows.text.contains(&b'\t');
@@ -123,7 +132,7 @@ impl Tokenizer {
                 line.slice(0..start - line_start),
                 line.skip(start - line_start + len),
             );
-            find(self.pattern.as_mut(), self.level, text, found);
+            find(self.pattern.as_mut(), self.words.as_ref(), text, found);
             let (count, mut first) = (found.len() as u32, 1);
             if found.len() < self.ngram && self.keeps_empty {
                 first = u32::from(count > 0);
@@ -160,10 +169,16 @@ impl Tokenizer {
 }
 
 #[inline(always)]
-fn find(pattern: Option<&mut Pattern>, level: Level, text: Span, found: &mut Vec<Range<u32>>) {
+fn find(
+    pattern: Option<&mut Pattern>,
+    words: Option<&Words>,
+    text: Span,
+    found: &mut Vec<Range<u32>>,
+) {
     found.clear();
-    let Some(pattern) = pattern else {
-        return blanks::find_words(level, text, found);
+    let pattern = match (pattern, words) {
+        (Some(pattern), _) if words.is_none() || !text.bytes().is_ascii() => pattern,
+        _ => return words.into_iter().for_each(|words| words.find(text, found)),
     };
     pattern.each_match(text, |matched| {
         let Range { start, end } = matched.group(0);
