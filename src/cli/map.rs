@@ -16,7 +16,7 @@ const EXAMPLES: &str = r#"Examples:
   mr-map -H -f name -e 'monthly=round($salary / 12, 2)' staff.csv
   mr-map --words books/ | mr-reduce --count
   mr-map --regex '^(?<ip>\S+) .*" (?<status>\d+) ' --where '$status >= 500' -f ip logs/
-  mr-map --exec ./mapper.py --split 64M big.log"#;
+  mr-map --exec ./mapper.py --split 8M big.log"#;
 
 const EXPRESSIONS: &str = r#"Expressions:
   Values     $3 $name ${long name} $0 12.5 "text" NAME

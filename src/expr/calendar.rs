@@ -1,6 +1,8 @@
 //! Dates to seconds since the epoch, and back. An error is the phrase for the bad record.
 
 use bigdecimal::ToPrimitive;
+use bstr::ByteSlice;
+use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::fmt::StdIoWrite;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
@@ -23,19 +25,51 @@ pub fn check_for_reading(format: &[u8]) -> Result<(), jiff::Error> {
     BrokenDownTime::parse(format, &sample[..]).map(drop)
 }
 
-pub fn read(text: &[u8], format: &[u8]) -> Result<Number, String> {
-    let moment = parse(text.trim_ascii(), format.trim_ascii()).map_err(|why| {
-        let (text, format) = (excerpt(text), excerpt(format));
-        format!("{text} is not a time in the format {format}: {why}")
-    })?;
+/// A format for reading, in each spelling of its offset: as in C, `%z` takes `+0200`, `+02:00`
+/// and `Z`.
+#[derive(Clone)]
+pub struct Reader {
+    format: Vec<u8>,
+    /// The one that last succeeded comes first.
+    spellings: Vec<Vec<u8>>,
+}
+
+impl Reader {
+    pub fn new(format: Vec<u8>) -> Self {
+        let spelled = |offset: &str| {
+            let parts = format.trim_ascii().split_str("%%");
+            let parts = parts.map(|part| part.replace("%:z", "%z").replace("%z", offset));
+            bstr::join("%%", parts)
+        };
+        let spellings = ["%z", "%:::z", "Z"]
+            .map(spelled)
+            .into_iter()
+            .dedup()
+            .collect();
+        Reader { format, spellings }
+    }
+
+    pub fn read(&mut self, text: &[u8]) -> Result<Number, String> {
+        for index in 0..self.spellings.len() {
+            if let Ok(moment) = parse(text.trim_ascii(), &self.spellings[index]) {
+                self.spellings.swap(0, index);
+                return Ok(seconds(moment));
+            }
+        }
+        let (text, format) = (excerpt(text), excerpt(&self.format));
+        Err(format!("{text} is not a time in the format {format}"))
+    }
+}
+
+fn seconds(moment: Timestamp) -> Number {
     if moment.subsec_nanosecond() == 0 {
-        return Ok(moment.as_second().into());
+        return moment.as_second().into();
     }
     let (mut units, mut scale) = (moment.as_nanosecond(), 9);
     while units % 10 == 0 {
         (units, scale) = (units / 10, scale - 1);
     }
-    Ok(Number::scaled(units, scale))
+    Number::scaled(units, scale)
 }
 
 /// What the format leaves out is taken from the start of 1970, in UTC.
@@ -55,6 +89,10 @@ fn parse(text: &[u8], format: &[u8]) -> Result<Timestamp, jiff::Error> {
             time.set_month(time.month().or(Some(1)))?;
             time.set_day(time.day().or(Some(1)))?;
         }
+    }
+    if time.hour().is_none() && time.second().or(time.minute()).is_some() {
+        time.set_hour(Some(0))?;
+        time.set_minute(time.minute().or(Some(0)))?;
     }
     if time.iana_time_zone().is_some() {
         return Ok(time.to_zoned_datetime()?.timestamp());

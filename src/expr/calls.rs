@@ -61,7 +61,7 @@ impl Binder<'_> {
             Function::Max => self.extreme(Binary::Max, parts).map(Typed::Number),
             Function::Time => number(NumberOp::Time {
                 text: self.text(&parts[0])?,
-                format: self.format(&parts[1], calendar::check_for_reading)?,
+                format: calendar::Reader::new(self.format(&parts[1], calendar::check_for_reading)?),
                 reader: self.scope.reader.clone(),
             }),
             Function::Date => text(TextOp::Date {

@@ -20,7 +20,7 @@ pub enum NumberOp {
     Length(TextNode),
     Time {
         text: TextNode,
-        format: Vec<u8>,
+        format: calendar::Reader,
         reader: NumberReader,
     },
     Line,
@@ -157,7 +157,8 @@ impl NumberNode {
                 let texts = text.evaluate(batch, faults).iter().zip(rows);
                 values.extend(texts.map(|(text, row)| {
                     let text = Some(text.bytes()).filter(|text| !reader.is_missing(text))?;
-                    calendar::read(text, format)
+                    format
+                        .read(text)
                         .map_err(|why| faults.add(row, field, Problem::Other(why)))
                         .ok()
                 }));

@@ -130,7 +130,7 @@ CASES = [
     Case(
         "map-exec-split",
         "employees.tsv",
-        f"mr-map --exec {MAPPER} --split 32M $IN",
+        f"mr-map --exec {MAPPER} --split 8M $IN",
         [Rival("parallel", f"parallel --pipepart -a $IN --block -1 -k {MAPPER}")],
         EXACT,
         target=1,

@@ -186,13 +186,21 @@ impl Mapper {
         }
         mapped.deferred = has_overflowed.then(|| Deferred {
             steps: self.steps.clone(),
-            rows: rows.clone(),
+            rows: remaining(rows),
             file: origin.file.to_vec(),
             first_line: origin.first_line,
             offsets: self.offsets.clone(),
         });
         Ok(())
     }
+}
+
+/// A copy without the dropped rows, or the index's spare room.
+fn remaining(rows: &Rows) -> Rows {
+    let mut copy = Rows::default();
+    rows.write_lines(&mut copy.text);
+    index_derived(&mut copy, &Vec::from_iter(rows.iter().map(|row| row.line)));
+    copy
 }
 
 impl Steps {

@@ -139,7 +139,7 @@ impl<'a> Pieces<'a> {
             let last = wanted.saturating_sub(1).min(rest.len());
             let end = memchr::memchr(b'\n', &rest[last..]).map_or(rest.len(), |at| last + at + 1);
             is_quoted ^= has_quotes && memchr::memchr_iter(b'"', &rest[..end]).count() % 2 == 1;
-            spool.push(&rest[..end], self.share.memory / 4, self.share)?;
+            spool.push(&rest[..end], self.share)?;
             (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
         }
         Ok(false)

@@ -17,8 +17,8 @@ use crate::runtime::spill::SpillFile;
 use crate::sys::pipe;
 
 const CHUNK: usize = 256 << 10;
-/// The output of a command that waits in memory, at most.
-const MAX_HELD: usize = 4 << 20;
+/// What a spool keeps in memory, at most.
+const MAX_HELD: usize = 8 << 20;
 /// How long the lines of a quiet command can wait once its turn has come.
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -40,11 +40,10 @@ impl Spool {
         self.held.is_empty() && self.spilled.is_none()
     }
 
-    /// Spills once it holds `limit` bytes.
-    pub fn push(&mut self, bytes: &[u8], limit: usize, resources: &Resources) -> Result<()> {
+    pub fn push(&mut self, bytes: &[u8], resources: &Resources) -> Result<()> {
         let (file, len) = match &mut self.spilled {
             Some(spilled) => spilled,
-            None if self.held.len() < limit => {
+            None if self.held.len() < MAX_HELD.min(resources.memory / 4) => {
                 self.held.append(bytes);
                 return Ok(());
             }
@@ -113,7 +112,7 @@ impl<'a> Relay<'a> {
             match source.read(&mut chunk)? {
                 0 => return Ok(()),
                 count if is_due => self.write(&chunk[..count])?,
-                count => spool.push(&chunk[..count], MAX_HELD.min(share.memory / 4), share)?,
+                count => spool.push(&chunk[..count], share)?,
             }
         }
     }

@@ -164,6 +164,7 @@ impl Tokenizer {
                 }
             }
         }
+        found.clear();
         pass_on(portion)
     }
 }
