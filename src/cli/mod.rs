@@ -3,6 +3,7 @@
 pub mod map;
 pub mod options;
 pub mod partition;
+pub mod reduce;
 pub mod seq;
 pub mod sort;
 

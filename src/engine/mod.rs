@@ -1,4 +1,5 @@
 //! The machinery that the tools share: sorting, grouping and routing.
 
+pub mod group;
 pub mod route;
 pub mod sort;

@@ -145,7 +145,26 @@ impl FromStr for FieldList {
     }
 }
 
+impl std::fmt::Display for FieldList {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
 impl FieldList {
+    /// The parts between its commas.
+    pub fn items(&self) -> impl Iterator<Item = FieldList> {
+        self.0.split(',').map(|item| FieldList(item.into()))
+    }
+
+    /// Whether it holds anything but numbers and their ranges.
+    pub fn has_names(&self) -> bool {
+        !self
+            .0
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || b",- ".contains(&byte))
+    }
+
     /// Field 1, the key by convention.
     pub fn first() -> Self {
         FieldList("1".into())
@@ -199,7 +218,7 @@ fn resolve_item(item: &str, schema: &Schema) -> Result<Run> {
 
 /// Neighbouring fields, which one copy can take.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Run {
+pub struct Run {
     first: usize,
     /// Past the last field that must be present.
     end: usize,
@@ -209,7 +228,7 @@ struct Run {
 
 impl Run {
     #[inline(always)]
-    fn of(self, rows: &Rows, row: Row) -> Span<'_> {
+    pub fn of(self, rows: &Rows, row: Row) -> Span<'_> {
         rows.fields(
             row,
             self.first,
@@ -261,6 +280,16 @@ impl Selection {
             [run] if !run.is_open && run.end == run.first + 1 => Some(run.first),
             _ => None,
         }
+    }
+
+    /// Whether it takes more fields from a wider record.
+    pub fn is_open(&self) -> bool {
+        self.0.iter().any(|run| run.is_open)
+    }
+
+    /// Where the selected fields are all neighbours.
+    pub fn single_run(&self) -> Option<Run> {
+        self.0.first().copied().filter(|_| self.0.len() == 1)
     }
 
     /// The fields that a record must have.

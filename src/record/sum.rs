@@ -47,6 +47,14 @@ impl Sum {
         **overflow = &**overflow + number;
     }
 
+    /// About what it holds outside itself.
+    pub fn heap_size(&self) -> usize {
+        match self.overflow.as_deref() {
+            Some(Number::Big(big)) => 128 + big.as_bigint_and_scale().0.bits() as usize / 8,
+            _ => 0,
+        }
+    }
+
     #[inline]
     pub fn total(&self) -> Number {
         let total = Number::scaled(self.units, self.scale);

@@ -2,5 +2,6 @@
 
 pub mod map;
 pub mod partition;
+pub mod reduce;
 pub mod seq;
 pub mod sort;

@@ -1,0 +1,188 @@
+//! Groups records wherever in the input they stand.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::giant::{load, print_lone_group};
+use super::plan::{Form, Plan};
+use super::shuffle::{Deal, Dealer, Reorder, Writer, limit_within, new_frames};
+use super::table::{Grouping, Table};
+use crate::engine::sort::Frames;
+use crate::input::{Block, Input, Reading};
+use crate::record::Buffer;
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Buckets, Scattered};
+use crate::runtime::driver::{self, POISON};
+
+/// Past these, a worker's table is slower than saving it and starting again.
+const MOST_GROUPS: usize = 256 << 10;
+const LARGEST_TABLE: usize = 48 << 20;
+/// Where looking keys up did not pay, this many times as many rows go by before the next try.
+const RESPITE: usize = 32;
+
+struct Gatherer<'a> {
+    table: Table<'a>,
+    dealer: Dealer,
+    /// Since the table was last saved.
+    rows: usize,
+    /// How many more rows are to be saved without looking their keys up.
+    unlisted_rows: usize,
+}
+
+impl Gatherer<'_> {
+    fn add(
+        &mut self,
+        block: &mut Block,
+        input: &Input,
+        deal: &Deal,
+        limit: usize,
+        out: &mut Scattered,
+    ) {
+        let grouping = if self.unlisted_rows > 0 {
+            Grouping::ByRun
+        } else {
+            Grouping::ByKey
+        };
+        self.table.add(block, grouping, &input.options().numbers);
+        self.rows += block.rows.len();
+        if grouping == Grouping::ByRun {
+            self.unlisted_rows = self.unlisted_rows.saturating_sub(self.rows);
+        } else if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
+            return;
+        } else if self.rows < 2 * self.table.len() {
+            self.unlisted_rows = RESPITE * self.rows;
+        }
+        self.save(deal, out);
+    }
+
+    fn save(&mut self, deal: &Deal, out: &mut Scattered) {
+        self.table
+            .save(0..self.table.len(), &mut self.dealer.frames);
+        self.dealer.deal(Some(deal), out);
+        self.table.clear();
+        self.rows = 0;
+    }
+}
+
+/// Writes a line for each key, in the order of first records.
+pub fn group_keys(
+    plan: &Plan,
+    input: &Input,
+    resources: &Resources,
+    mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let (deal, bucket_limit) = (Deal::new(resources), resources.memory / 8 * 3);
+    let mut buckets = Buckets::new(bucket_limit, resources);
+    // Saving a table copies it several times over.
+    let table_limit = (resources.memory / 6 / resources.threads).min(LARGEST_TABLE);
+    let gatherers = input.process(
+        Reading::default(),
+        || Gatherer {
+            table: Table::new(plan),
+            dealer: Dealer::new(resources),
+            rows: 0,
+            unlisted_rows: 0,
+        },
+        |gatherer, block, out| {
+            gatherer.add(block, input, &deal, table_limit, out);
+            Ok(())
+        },
+        |out| buckets.add(out),
+    )?;
+    let save = |(): &mut (), mut gatherer: Gatherer, out: &mut Scattered| {
+        gatherer.save(&deal, out);
+        Ok(())
+    };
+    driver::each(
+        gatherers,
+        resources.collecting(),
+        || (),
+        save,
+        |out| buckets.add(out),
+    )?;
+    let buckets = deal.finish(buckets)?;
+
+    let is_empty = buckets.iter().all(|bucket| bucket.records == 0);
+    if is_empty && plan.request.key.is_empty() && plan.request.writes == Form::Plain {
+        // The one group exists even so, and its count is 0.
+        let (mut table, mut out) = (Table::new(plan), Buffer::default());
+        table.add_empty_group();
+        table.print(0, None, &mut out, &mut |_| Ok(()))?;
+        return write(&out);
+    }
+    let share = resources.with_memory(resources.memory / 4);
+    let finisher = Finisher {
+        plan,
+        reorder: Reorder::new(&share),
+        resources: share,
+    };
+    finisher.finish(buckets, bucket_limit)?;
+    finisher.reorder.finish(write)
+}
+
+struct Finisher<'a> {
+    plan: &'a Plan,
+    reorder: Reorder,
+    resources: Resources,
+}
+
+impl Finisher<'_> {
+    /// Prints the groups of the buckets of a deal, which were held to `limit` bytes of memory.
+    fn finish(&self, mut buckets: Vec<Bucket>, limit: usize) -> Result<()> {
+        let (resources, limit) = (&self.resources, limit_within(&buckets, limit));
+        let isolated = buckets.remove(0);
+        if isolated.records > 0 {
+            let mut writer = self.reorder.writer();
+            print_lone_group(
+                &mut Table::new(self.plan),
+                &isolated,
+                resources,
+                |position, out| writer.take(position, out),
+            )?;
+            writer.flush()?;
+        }
+        drop(isolated);
+        for bucket in self.finish_small(buckets)? {
+            let parts = Deal::isolating(&bucket, resources)?.split(bucket, limit, resources)?;
+            self.finish(parts, limit)?;
+        }
+        Ok(())
+    }
+
+    /// Gives back the buckets that are too large for a worker.
+    fn finish_small(&self, buckets: Vec<Bucket>) -> Result<Vec<Bucket>> {
+        let resources = &self.resources;
+        let mut tasks: Vec<Bucket> = Vec::new();
+        for bucket in buckets.into_iter().filter(|bucket| bucket.records > 0) {
+            match tasks.last_mut() {
+                Some(last) if last.bytes + bucket.bytes <= resources.block_size as u64 / 4 => {
+                    last.append(bucket)
+                }
+                _ => tasks.push(bucket),
+            }
+        }
+        let (limit, large) = (resources.memory / resources.threads, Mutex::new(Vec::new()));
+        let work = |(table, frames, writer): &mut (Table, Frames, Writer),
+                    bucket: Bucket,
+                    out: &mut Buffer| {
+            if !load(table, &bucket, true, limit, frames, resources)? {
+                large.lock().expect(POISON).push(bucket);
+                return Ok(());
+            }
+            for group in 0..table.len() {
+                let position = table.first_position(group);
+                table.print(group, None, out, &mut |out| writer.take(position, out))?;
+                writer.take(position, out)?;
+            }
+            Ok(())
+        };
+        let new_worker = || (Table::new(self.plan), new_frames(), self.reorder.writer());
+        for (_, _, mut writer) in
+            driver::each(tasks, resources.collecting(), new_worker, work, |_| Ok(()))?
+        {
+            writer.flush()?;
+        }
+        Ok(large.into_inner().expect(POISON))
+    }
+}

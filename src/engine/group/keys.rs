@@ -1,0 +1,336 @@
+//! Numbers keys 0, 1, 2... as they first appear.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use crate::record::{Buffer, Rows, Selection, Span};
+use crate::sys::prefetch;
+
+/// What [`Keys::find_all`] gives for an unknown key.
+pub const ABSENT: u32 = u32::MAX;
+/// The longest key that its head holds whole.
+const SHORT: usize = 15;
+const LONG_MARK: u128 = 0xff << 120;
+/// Past this many slots, look-ups would wait for main memory.
+const CACHED_SLOTS: usize = 1 << 20;
+/// How many look-ups wait for memory together.
+const STRIDE: usize = 64;
+
+/// A hash function with a random seed, so that no input can be made to collide.
+#[derive(Clone, Default)]
+pub struct KeyHasher(foldhash::quality::RandomState);
+
+impl KeyHasher {
+    /// A short key and its length, or a long key's hash.
+    #[inline(always)]
+    fn head(&self, key: Span) -> u128 {
+        const MASKS: [u128; SHORT + 1] = {
+            let mut masks = [0; SHORT + 1];
+            let mut len = 0;
+            while len <= SHORT {
+                masks[len] = (1 << (8 * len)) - 1;
+                len += 1;
+            }
+            masks
+        };
+        match MASKS.get(key.len()) {
+            Some(mask) => u128::from_le_bytes(key.head()) & mask | (key.len() as u128) << 120,
+            None => self.long_head(key.bytes()),
+        }
+    }
+
+    #[inline(never)]
+    fn long_head(&self, key: &[u8]) -> u128 {
+        u128::from(self.0.hash_one(key)) | LONG_MARK
+    }
+
+    #[inline(always)]
+    fn mix(&self, head: u128) -> u32 {
+        self.0.hash_one(head) as u32
+    }
+
+    #[inline(always)]
+    pub fn hash(&self, key: Span) -> u32 {
+        self.mix(self.head(key))
+    }
+}
+
+/// Byte strings, back to back.
+pub struct Texts {
+    bytes: Buffer,
+    bounds: Vec<usize>,
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Texts {
+            bytes: Buffer::default(),
+            bounds: vec![0],
+        }
+    }
+}
+
+impl Texts {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.bounds.truncate(1);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Span<'_> {
+        self.bytes.span(self.bounds[index]..self.bounds[index + 1])
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, text: Span) {
+        self.push_with(|bytes| bytes.put(text));
+    }
+
+    #[inline(always)]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Buffer)) {
+        write(&mut self.bytes);
+        self.bounds.push(self.bytes.len());
+    }
+
+    /// The key of each row: in place where its fields are neighbours, else joined here.
+    #[inline(always)]
+    pub fn keys_of<'a>(
+        &'a mut self,
+        fields: &Selection,
+        rows: &'a Rows,
+    ) -> impl Fn(usize) -> Span<'a> + Copy + use<'a> {
+        let run = fields.single_run();
+        self.clear();
+        if run.is_none() {
+            for row in rows.iter() {
+                self.push_with(|bytes| {
+                    fields.write(rows, row, bytes);
+                    bytes.truncate(bytes.len().saturating_sub(1));
+                });
+            }
+        }
+        let (joined, list) = (&*self, rows.list());
+        #[inline(always)]
+        move |index| match run {
+            Some(run) => run.of(rows, list[index]),
+            None => joined.get(index),
+        }
+    }
+}
+
+/// A hash table with linear probing.
+#[derive(Default)]
+pub struct Keys {
+    hasher: KeyHasher,
+    /// Zero, or a key's number plus one, with bits of its hash above.
+    slots: Vec<u32>,
+    heads: Vec<u128>,
+    texts: Texts,
+}
+
+/// Small tables are kept sparse: a collision costs a mispredicted branch.
+#[inline(always)]
+fn capacity(slots: usize) -> usize {
+    match slots {
+        ..=0x8000 => slots / 8,
+        0x8001..=CACHED_SLOTS => slots / 4,
+        _ => slots / 2,
+    }
+}
+
+impl Keys {
+    /// More keys than this must not be added.
+    pub const LIMIT: usize = 1 << 30;
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.texts.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    pub fn get(&self, number: usize) -> Span<'_> {
+        self.texts.get(number)
+    }
+
+    /// About what the keys take, with room to grow.
+    pub fn memory(&self) -> usize {
+        2 * self.texts.bytes.len() + 48 * self.len()
+    }
+
+    /// Keeps as many slots as the last keys needed.
+    pub fn clear(&mut self) {
+        self.empty_slots(self.heads.len());
+        self.heads.clear();
+        self.texts.clear();
+    }
+
+    fn empty_slots(&mut self, keys: usize) {
+        let mut count = 16;
+        while capacity(count) <= keys {
+            count *= 2;
+        }
+        self.slots.clear();
+        self.slots.resize(count, 0);
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.empty_slots(self.heads.len());
+        let mask = self.slots.len() - 1;
+        for (number, &head) in self.heads.iter().enumerate() {
+            if let Some(&ahead) = self.heads.get(number + 16) {
+                prefetch(&self.slots[self.hasher.mix(ahead) as usize & mask]);
+            }
+            let hash = self.hasher.mix(head) as usize;
+            let mut at = hash & mask;
+            while self.slots[at] != 0 {
+                at = (at + 1) & mask;
+            }
+            self.slots[at] = (hash & !mask | (number + 1)) as u32;
+        }
+    }
+
+    /// Numbers a key without looking for it. The table then finds nothing until it is cleared.
+    #[inline(always)]
+    pub fn push_unlisted(&mut self, key: Span) {
+        self.texts.push(key);
+    }
+
+    /// The key's number, or else where it belongs and the bits of its hash to put there.
+    #[inline(always)]
+    fn probe(&self, key: Span, head: u128) -> Result<u32, (usize, u32)> {
+        let (hash, mask) = (self.hasher.mix(head), self.slots.len() as u32 - 1);
+        let mut at = hash & mask;
+        loop {
+            let slot = self.slots[at as usize];
+            if slot == 0 {
+                return Err((at as usize, hash & !mask));
+            }
+            let number = (slot & mask) - 1;
+            if slot ^ hash <= mask
+                && self.heads[number as usize] == head
+                && (key.len() <= SHORT || self.get(number as usize).bytes() == key.bytes())
+            {
+                return Ok(number);
+            }
+            at = (at + 1) & mask;
+        }
+    }
+
+    /// Starts loading what these look-ups will need.
+    #[inline(always)]
+    fn warm<'a>(&self, indices: Range<usize>, key: impl Fn(usize) -> Span<'a>) {
+        if self.slots.len() <= CACHED_SLOTS {
+            return;
+        }
+        let (mut hashes, mask) = ([0; STRIDE], self.slots.len() as u32 - 1);
+        let hashes = &mut hashes[..indices.len()];
+        for (hash, index) in hashes.iter_mut().zip(indices) {
+            *hash = self.hasher.hash(key(index));
+            prefetch(&self.slots[(*hash & mask) as usize]);
+        }
+        for &hash in &*hashes {
+            let [slot, next] =
+                [0, 1].map(|step| self.slots[(hash.wrapping_add(step) & mask) as usize]);
+            let likely = std::hint::select_unpredictable(slot ^ hash <= mask, slot, next);
+            prefetch(&self.heads[(likely & mask).saturating_sub(1) as usize]);
+        }
+    }
+
+    /// Fills `numbers` for `count` keys. `on_new` is told the index of each key that is added.
+    #[inline(always)]
+    pub fn add_all<'a>(
+        &mut self,
+        count: usize,
+        key: impl Fn(usize) -> Span<'a>,
+        numbers: &mut Vec<u32>,
+        mut on_new: impl FnMut(usize),
+    ) {
+        if self.slots.is_empty() {
+            self.grow();
+        }
+        numbers.resize(count, 0);
+        for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
+            self.warm(start..start + numbers.len(), &key);
+            for (index, number) in (start..).zip(numbers) {
+                let key = key(index);
+                let head = self.hasher.head(key);
+                *number = match self.probe(key, head) {
+                    Ok(number) => number,
+                    Err((at, tag)) => {
+                        on_new(index);
+                        self.insert(key, head, at, tag)
+                    }
+                };
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, key: Span, head: u128, at: usize, tag: u32) -> u32 {
+        self.heads.push(head);
+        self.texts.push(key);
+        self.slots[at] = tag | self.heads.len() as u32;
+        if self.heads.len() >= capacity(self.slots.len()) {
+            self.grow();
+        }
+        self.heads.len() as u32 - 1
+    }
+
+    /// Like `add_all`, but adds nothing.
+    #[inline(always)]
+    pub fn find_all<'a>(
+        &self,
+        count: usize,
+        key: impl Fn(usize) -> Span<'a>,
+        numbers: &mut Vec<u32>,
+    ) {
+        numbers.resize(count, 0);
+        if self.heads.is_empty() {
+            return numbers.fill(ABSENT);
+        }
+        for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
+            self.warm(start..start + numbers.len(), &key);
+            for (index, number) in (start..).zip(numbers) {
+                let key = key(index);
+                *number = self.probe(key, self.hasher.head(key)).unwrap_or(ABSENT);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_of_every_length_are_numbered_in_order_and_found_again() {
+        let texts: Vec<Vec<u8>> = (0..300_000usize)
+            .map(|n| [n.to_string().into_bytes(), vec![0; n % 3 * 6]].concat())
+            .chain((0..40).map(|len| vec![0; len]))
+            .collect();
+        let (mut keys, mut numbers, count) = (Keys::default(), Vec::new(), texts.len());
+        let key = |index: usize| Span::from(&texts[index][..]);
+        keys.add_all(count - 1, key, &mut numbers, |_| ());
+        keys.find_all(count, key, &mut numbers);
+        assert!(
+            numbers
+                .iter()
+                .copied()
+                .eq((0..count as u32 - 1).chain([ABSENT]))
+        );
+    }
+}

@@ -1,0 +1,112 @@
+//! What is to be worked out for each group, and the states that it takes.
+
+use itertools::Itertools;
+
+use super::summary::State;
+use crate::record::{Number, Selection};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Summary {
+    Count,
+    Sum,
+    Mean,
+    Min,
+    Max,
+    Variance,
+    Deviation,
+    /// From 0 to 1.
+    Quantile(Number),
+    First,
+    Last,
+    MinText,
+    MaxText,
+    Mode,
+    CountDistinct,
+    Collect,
+    Unique,
+    /// Whole records. It can only stand alone, as can `Bottom`.
+    Top(usize),
+    Bottom(usize),
+}
+
+/// What the lines that are read, or written, hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// Records on the way in, results on the way out.
+    Plain,
+    /// A key, the signature, and a state for each summary.
+    States,
+}
+
+pub struct Request {
+    /// Empty where all records are one group.
+    pub key: Selection,
+    /// Each with its field. Where states are read, the fields only tell which summaries share one.
+    pub summaries: Vec<(Summary, usize)>,
+    pub reads: Form,
+    pub writes: Form,
+    /// Tells states from those of other summaries, and other releases.
+    pub signature: Vec<u8>,
+    pub values_delimiter: Vec<u8>,
+}
+
+pub struct Plan {
+    pub(super) request: Request,
+    /// Each with its field. Lists come first, so that a saved one is found without reading the rest.
+    pub(super) states: Vec<(State, usize)>,
+    /// For each summary, the index of its state.
+    pub(super) state_of: Vec<usize>,
+    /// The fields that are parsed as numbers.
+    pub(super) numeric_fields: Vec<usize>,
+}
+
+impl Plan {
+    pub fn new(request: Request) -> Self {
+        let wanted = || {
+            request
+                .summaries
+                .iter()
+                .map(|(summary, field)| (State::of(summary), *field))
+        };
+        let states = wanted()
+            .unique()
+            .sorted_by_key(|(state, _)| !state.is_list())
+            .collect_vec();
+        let index_of = |wanted| {
+            states
+                .iter()
+                .position(|state| *state == wanted)
+                .expect("all are listed")
+        };
+        let numeric = states.iter().filter(|(state, _)| state.is_numeric());
+        Plan {
+            state_of: wanted().map(index_of).collect(),
+            numeric_fields: numeric.map(|(_, field)| *field).unique().collect(),
+            states,
+            request,
+        }
+    }
+
+    /// Where states are read: the field that holds the signature.
+    pub(super) fn signature_field(&self) -> usize {
+        self.request.key.needed_width()
+    }
+
+    /// The fields that a record must have.
+    pub(super) fn needed_width(&self) -> usize {
+        let fields = self.states.iter().map(|(_, field)| field + 1);
+        fields.fold(self.request.key.needed_width(), usize::max)
+    }
+
+    /// Whether whole records are printed, in place of keys and summaries.
+    pub(super) fn prints_records(&self) -> bool {
+        self.request.writes == Form::Plain && matches!(self.states[0].0, State::Ranked { .. })
+    }
+
+    pub(super) fn list_count(&self) -> usize {
+        self.states
+            .iter()
+            .take_while(|(state, _)| state.is_list())
+            .count()
+    }
+}

@@ -1,0 +1,202 @@
+//! Deals keyed records into buckets by hash, and puts results back in input order.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::keys::KeyHasher;
+use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
+use crate::record::{Buffer, Span};
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
+use crate::runtime::driver::{self, POISON};
+
+/// Records with a key and a value.
+pub fn new_frames() -> Frames {
+    Frames::new(Order::default())
+}
+
+/// Chooses a bucket for each key.
+pub struct Deal {
+    hasher: KeyHasher,
+    count: usize,
+    /// Has bucket 0 to itself. No other key goes there.
+    isolated: Option<Vec<u8>>,
+}
+
+impl Deal {
+    pub fn new(resources: &Resources) -> Self {
+        Deal {
+            hasher: KeyHasher::default(),
+            // More buckets would cut blocks, or spills, into tiny extents.
+            count: (resources.memory / resources.block_size).clamp(4, 256),
+            isolated: None,
+        }
+    }
+
+    /// For dealing out a bucket that is too large. No hash can split a heavy key, so the likeliest
+    /// is set apart; every other bucket is then sure to be smaller.
+    pub fn isolating(bucket: &Bucket, resources: &Resources) -> Result<Self> {
+        let mut frames = new_frames();
+        frames.load_with(|bytes| bucket.extents[bucket.extents.len() / 2].read(bytes))?;
+        // A majority vote, by size.
+        let (mut leader, mut lead) = (&[][..], 0);
+        for index in 0..frames.len() {
+            let (key, size) = (frames.compared(index).bytes(), frames.frame(index).len());
+            match key == leader {
+                true => lead += size,
+                false if size > lead => (leader, lead) = (key, size - lead),
+                false => lead -= size,
+            }
+        }
+        Ok(Deal {
+            isolated: Some(leader.to_vec()),
+            ..Deal::new(resources)
+        })
+    }
+
+    #[inline(always)]
+    fn bucket(&self, key: Span) -> u32 {
+        match &self.isolated {
+            Some(isolated) if isolated == key.bytes() => 0,
+            _ => 1 + ((u64::from(self.hasher.hash(key)) * self.count as u64) >> 32) as u32,
+        }
+    }
+
+    /// Deals out `bucket`, keeping up to `limit` bytes in memory.
+    pub fn split(
+        &self,
+        bucket: Bucket,
+        limit: usize,
+        resources: &Resources,
+    ) -> Result<Vec<Bucket>> {
+        let mut buckets = Buckets::new(limit, resources);
+        let work = |dealer: &mut Dealer, batch: Vec<Extent>, out: &mut Scattered| {
+            dealer
+                .frames
+                .load_with(|bytes| read_extents(&batch, bytes))?;
+            dealer.deal(Some(self), out);
+            Ok(())
+        };
+        let batches = bucket.into_batches(resources.block_size);
+        driver::each(
+            batches,
+            resources.streaming(),
+            || Dealer::new(resources),
+            work,
+            |out| buckets.add(out),
+        )?;
+        self.finish(buckets)
+    }
+
+    /// Where some of the buckets are on disk the rest follow, to leave the memory for other work.
+    pub fn finish(&self, mut buckets: Buckets) -> Result<Vec<Bucket>> {
+        if buckets.has_spilled() {
+            buckets.spill()?;
+        }
+        Ok(buckets.finish(self.count + 1))
+    }
+}
+
+/// The limit for splitting one of `buckets`, which were themselves held to `limit`.
+pub fn limit_within<'a>(buckets: impl IntoIterator<Item = &'a Bucket>, limit: usize) -> usize {
+    limit
+        .saturating_sub(buckets.into_iter().map(Bucket::held).sum())
+        .max(limit / 4)
+}
+
+/// A worker's side of a [`Deal`]: push records to `frames`, then `deal` them.
+pub struct Dealer {
+    pub frames: Frames,
+    buckets: Vec<u32>,
+    scatter: Scatter,
+}
+
+impl Dealer {
+    pub fn new(resources: &Resources) -> Self {
+        Dealer {
+            frames: new_frames(),
+            buckets: Vec::new(),
+            scatter: Scatter::new(resources),
+        }
+    }
+
+    /// With no `deal`, everything goes to bucket 0.
+    pub fn deal(&mut self, deal: Option<&Deal>, out: &mut Scattered) {
+        let frames = &self.frames;
+        self.buckets.clear();
+        self.buckets.extend(
+            (0..frames.len())
+                .map(|index| deal.map_or(0, |deal| deal.bucket(frames.compared(index)))),
+        );
+        self.scatter.scatter(
+            &self.buckets,
+            |index, out| out.put(frames.frame(index)),
+            out,
+        );
+        self.frames.clear();
+    }
+}
+
+/// Orders pieces of output by their positions. One writer's pieces for one position keep their order.
+pub struct Reorder {
+    sorter: Mutex<Sorter>,
+    batch_size: usize,
+}
+
+impl Reorder {
+    pub fn new(resources: &Resources) -> Self {
+        Reorder {
+            sorter: Mutex::new(Sorter::new(Order::default(), resources)),
+            batch_size: resources.block_size,
+        }
+    }
+
+    pub fn writer(&self) -> Writer<'_> {
+        let packer = self.sorter.lock().expect(POISON).packers().make();
+        Writer {
+            reorder: self,
+            packer,
+            packed: Packed::default(),
+        }
+    }
+
+    /// Every writer must have been flushed.
+    pub fn finish(self, write: impl FnMut(&[u8]) -> Result<()> + Send) -> Result<()> {
+        let sorter = self.sorter.into_inner().expect(POISON);
+        sorter.finish(|record, out| out.put(record.value), write)
+    }
+}
+
+pub struct Writer<'a> {
+    reorder: &'a Reorder,
+    packer: Packer,
+    packed: Packed,
+}
+
+impl Writer<'_> {
+    /// Takes the contents of `piece`.
+    #[inline]
+    pub fn take(&mut self, position: u64, piece: &mut Buffer) -> Result<()> {
+        if piece.is_empty() {
+            return Ok(());
+        }
+        let frames = self.packer.frames();
+        frames.push(|key| key.append(&position.to_be_bytes()), piece.whole());
+        piece.clear();
+        if frames.size() >= self.reorder.batch_size {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.packer.pack(&mut self.packed);
+        self.reorder
+            .sorter
+            .lock()
+            .expect(POISON)
+            .add(&mut self.packed)
+    }
+}

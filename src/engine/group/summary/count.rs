@@ -1,0 +1,61 @@
+//! The number of records.
+
+use anyhow::Result;
+
+use super::{ACCEPTED, Batch, Column};
+use crate::engine::group::line::{Line, parse_count};
+use crate::engine::group::plan::Summary;
+use crate::engine::group::wire::{put_word, take_word};
+use crate::record::{Buffer, Span};
+
+#[derive(Default)]
+pub struct Counts(Vec<u64>);
+
+impl Column for Counts {
+    fn resize(&mut self, groups: usize) {
+        self.0.resize(groups, 0);
+    }
+
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    fn memory(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
+    fn update(&mut self, batch: &Batch) {
+        let counts = &mut self.0[..];
+        batch
+            .groups
+            .iter()
+            .for_each(|&group| counts[group as usize] += 1);
+    }
+
+    fn save(&mut self, group: usize, out: &mut Buffer) {
+        put_word(self.0[group], out);
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, group: usize, saved: &mut Span) {
+        self.0[group] = self.0[group].saturating_add(take_word(saved));
+    }
+
+    fn print(&mut self, group: usize, _: &Summary, line: &mut Line) -> Result<()> {
+        line.put_count(self.0[group])
+    }
+
+    fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {
+        line.put_count_state(self.0[group])
+    }
+
+    fn accepts(&mut self, state: &[u8]) -> bool {
+        parse_count(state).is_some()
+    }
+
+    fn absorb(&mut self, batch: &Batch) {
+        for (group, _, state) in batch.states() {
+            self.0[group] = self.0[group].saturating_add(parse_count(state).expect(ACCEPTED));
+        }
+    }
+}

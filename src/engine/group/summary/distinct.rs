@@ -1,0 +1,233 @@
+//! A group's different values: how many there are, which they are, or the commonest.
+
+use anyhow::Result;
+
+use super::list::{Digest, Entries, Entry, Sorting, Values, by_position, print_joined, put_entry};
+use crate::engine::group::giant::{Giant, visit_sorted};
+use crate::engine::group::keys::Keys;
+use crate::engine::group::line::{Line, checked_count};
+use crate::engine::group::plan::Summary;
+use crate::engine::sort::{Order, Sorter};
+use crate::record::{Buffer, Span};
+
+/// Shorter lists are saved as they are.
+const WORTH_CONDENSING: usize = 256;
+/// Where condensing a list did not halve it, this many times its size is saved without trying.
+const RESPITE: usize = 32;
+
+/// What matters about each value.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Tallied {
+    Presence,
+    /// Where it was first seen.
+    Arrival,
+    /// That, and how often.
+    Frequency,
+}
+
+pub struct Distinct {
+    tallied: Tallied,
+    values: Keys,
+    /// The first position and the count of each value.
+    tallies: Vec<(u64, u64)>,
+    numbers: Vec<u32>,
+    condensed: Buffer,
+    respite: usize,
+}
+
+#[inline(always)]
+fn add_to(tally: &mut (u64, u64), entry: &Entry) {
+    *tally = (
+        tally.0.min(entry.position),
+        tally.1.saturating_add(entry.count),
+    );
+}
+
+const NO_TALLY: (u64, u64) = (u64::MAX, 0);
+
+/// Visits each value of a giant's list once, in the order of its bytes, with its tally.
+fn tally_spilled(
+    giant: &Giant,
+    list: usize,
+    mut visit: impl FnMut(Span, (u64, u64)) -> Result<()> + Send,
+) -> Result<()> {
+    let (mut value, mut tally) = (Buffer::default(), NO_TALLY);
+    let (sorter, _) = giant.sorter(list, |entry, key| key.put(entry.value))?;
+    visit_sorted(sorter, |entry| {
+        if entry.value.bytes() != &value[..] {
+            if tally != NO_TALLY {
+                visit(value.whole(), std::mem::replace(&mut tally, NO_TALLY))?;
+            }
+            value.clear();
+            value.put(entry.value);
+        }
+        add_to(&mut tally, &entry);
+        Ok(())
+    })?;
+    if tally == NO_TALLY {
+        Ok(())
+    } else {
+        visit(value.whole(), tally)
+    }
+}
+
+impl Distinct {
+    pub fn new(tallied: Tallied) -> Self {
+        Distinct {
+            tallied,
+            values: Keys::default(),
+            tallies: Vec::new(),
+            numbers: Vec::new(),
+            condensed: Buffer::default(),
+            respite: 0,
+        }
+    }
+
+    fn tally_held(&mut self, list: Span) {
+        self.values.clear();
+        self.tallies.clear();
+        let (mut entries, mut chunk) = (Entries(list), Vec::new());
+        while !entries.0.is_empty() {
+            chunk.clear();
+            chunk.extend(entries.by_ref().take(256));
+            self.values.add_all(
+                chunk.len(),
+                |index| chunk[index].value,
+                &mut self.numbers,
+                |_| (),
+            );
+            self.tallies.resize(self.values.len(), NO_TALLY);
+            for (entry, &number) in chunk.iter().zip(&self.numbers) {
+                add_to(&mut self.tallies[number as usize], entry);
+            }
+        }
+    }
+
+    /// Visits each value once, in any order, with its tally.
+    fn tally(
+        &mut self,
+        values: Values,
+        mut visit: impl FnMut(Span, (u64, u64)) -> Result<()> + Send,
+    ) -> Result<()> {
+        match values {
+            Values::Held(list) => {
+                self.tally_held(list);
+                let mut tallies = self.tallies.iter().enumerate();
+                tallies.try_for_each(|(number, &tally)| visit(self.values.get(number), tally))
+            }
+            Values::Spilled(giant, list) => tally_spilled(giant, list, visit),
+        }
+    }
+
+    /// Fills `condensed` with one entry for each value.
+    fn condense_held(&mut self, list: Span) {
+        self.tally_held(list);
+        self.condensed.clear();
+        for (number, &(position, count)) in self.tallies.iter().enumerate() {
+            put_entry(
+                position,
+                count,
+                self.values.get(number),
+                &mut self.condensed,
+            );
+        }
+    }
+
+    /// The earlier value wins a tie.
+    fn print_mode(&mut self, values: Values, line: &mut Line) -> Result<()> {
+        let (start, (mut earliest, mut most)) = (line.out.len(), NO_TALLY);
+        self.tally(values, |value, (position, count)| {
+            if count > most || (count == most && position < earliest) {
+                (earliest, most) = (position, count);
+                line.out.truncate(start);
+                line.out.put(value);
+            }
+            Ok(())
+        })?;
+        checked_count(most).map(drop)
+    }
+}
+
+impl Digest for Distinct {
+    const WORKSPACE: usize = 16;
+
+    fn keeps_positions(&self) -> bool {
+        self.tallied != Tallied::Presence
+    }
+
+    fn keeps_counts(&self) -> bool {
+        self.tallied == Tallied::Frequency
+    }
+
+    fn condense(&mut self, list: &mut Buffer) {
+        if self.respite > 0 || list.len() < WORTH_CONDENSING {
+            self.respite = self.respite.saturating_sub(list.len());
+            return;
+        }
+        self.condense_held(list.whole());
+        if self.condensed.len() > list.len() / 2 {
+            self.respite = RESPITE * list.len();
+        }
+        list.clear();
+        list.append(&self.condensed);
+    }
+
+    fn arrange(
+        &mut self,
+        values: Values,
+        sorting: &mut Sorting,
+        visit: impl FnMut(Entry) -> Result<()> + Send,
+    ) -> Result<()> {
+        let keeps_positions = self.keeps_positions();
+        let write_key = |entry: Entry, key: &mut Buffer| match keeps_positions {
+            true => by_position(entry, key),
+            false => key.put(entry.value),
+        };
+        match values {
+            Values::Held(list) => {
+                self.condense_held(list);
+                sorting.visit(Values::Held(self.condensed.whole()), write_key, visit)
+            }
+            Values::Spilled(giant, list) => {
+                let (mut sorter, stored) = (
+                    Sorter::new(Order::default(), &giant.resources),
+                    &mut self.condensed,
+                );
+                tally_spilled(giant, list, |value, (position, count)| {
+                    stored.clear();
+                    put_entry(position, count, value, stored);
+                    let entry = Entry {
+                        position,
+                        count,
+                        value,
+                        stored: stored.whole(),
+                    };
+                    sorter.push(|key| write_key(entry, key), entry.stored)
+                })?;
+                visit_sorted(sorter, visit)
+            }
+        }
+    }
+
+    fn print(
+        &mut self,
+        _: usize,
+        values: Values,
+        sorting: &mut Sorting,
+        _: &Summary,
+        line: &mut Line,
+    ) -> Result<()> {
+        match self.tallied {
+            Tallied::Arrival => print_joined(self, values, sorting, line),
+            Tallied::Frequency => self.print_mode(values, line),
+            Tallied::Presence => {
+                let mut count = 0;
+                self.tally(values, |_, _| {
+                    count += 1;
+                    Ok(())
+                })?;
+                line.put_count(count)
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! A summary is a column of states, one for each group.
+
+mod count;
+mod distinct;
+mod list;
+mod moments;
+mod pick;
+mod quantile;
+mod ranked;
+
+use anyhow::Result;
+
+pub use list::{Entries, Entry};
+
+use super::line::{EMPTY_STATE, Line};
+use super::plan::{Plan, Summary};
+use crate::record::{Buffer, Number, Rows, Span};
+use distinct::Tallied;
+use list::ListColumn;
+use pick::Rule;
+
+/// What is kept for a summary. Summaries of one field that need the same state share it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum State {
+    Count,
+    Sum,
+    Squares,
+    Pick(Rule),
+    Numbers,
+    Values,
+    Distinct(Tallied),
+    Ranked { limit: usize, is_descending: bool },
+}
+
+impl State {
+    pub fn of(summary: &Summary) -> Self {
+        match *summary {
+            Summary::Count => State::Count,
+            Summary::Sum | Summary::Mean => State::Sum,
+            Summary::Variance | Summary::Deviation => State::Squares,
+            Summary::Min => State::Pick(Rule::Min),
+            Summary::Max => State::Pick(Rule::Max),
+            Summary::First => State::Pick(Rule::First),
+            Summary::Last => State::Pick(Rule::Last),
+            Summary::MinText => State::Pick(Rule::MinText),
+            Summary::MaxText => State::Pick(Rule::MaxText),
+            Summary::Quantile(_) => State::Numbers,
+            Summary::Collect => State::Values,
+            Summary::CountDistinct => State::Distinct(Tallied::Presence),
+            Summary::Unique => State::Distinct(Tallied::Arrival),
+            Summary::Mode => State::Distinct(Tallied::Frequency),
+            Summary::Top(limit) => State::Ranked {
+                limit,
+                is_descending: true,
+            },
+            Summary::Bottom(limit) => State::Ranked {
+                limit,
+                is_descending: false,
+            },
+        }
+    }
+
+    /// Whether it grows with its group.
+    pub fn is_list(self) -> bool {
+        !matches!(
+            self,
+            State::Count | State::Sum | State::Squares | State::Pick(_)
+        )
+    }
+
+    pub fn is_numeric(self) -> bool {
+        match self {
+            State::Pick(rule) => rule.is_numeric(),
+            State::Sum | State::Squares | State::Numbers | State::Ranked { .. } => true,
+            State::Count | State::Values | State::Distinct(_) => false,
+        }
+    }
+}
+
+/// An empty column for one of the states of `plan`.
+pub fn column(plan: &Plan, index: usize) -> Box<dyn Column> {
+    match plan.states[index].0 {
+        State::Count => Box::new(count::Counts::default()),
+        State::Sum => Box::new(moments::Moments::<1>::default()),
+        State::Squares => Box::new(moments::Moments::<2>::default()),
+        State::Pick(rule) => Box::new(pick::Picks::new(rule)),
+        State::Numbers => ListColumn::boxed(index, quantile::Quantiles::new(plan, index)),
+        State::Values => ListColumn::boxed(index, list::Collected),
+        State::Distinct(tallied) => ListColumn::boxed(index, distinct::Distinct::new(tallied)),
+        State::Ranked {
+            limit,
+            is_descending,
+        } => ListColumn::boxed(index, ranked::Ranked::new(limit, is_descending)),
+    }
+}
+
+/// One field of a block's rows.
+pub struct Batch<'a> {
+    pub rows: &'a Rows,
+    pub field: usize,
+    /// For a numeric state, the value in each row.
+    pub numbers: &'a [Option<Number>],
+    pub groups: &'a [u32],
+    /// Of the first row.
+    pub position: u64,
+}
+
+impl<'a> Batch<'a> {
+    #[inline(always)]
+    fn text(&self, index: usize) -> Span<'a> {
+        self.rows.field(self.rows.list()[index], self.field)
+    }
+
+    /// Each row's group, position and field.
+    #[inline(always)]
+    fn texts(&self) -> impl Iterator<Item = (usize, u64, Span<'a>)> {
+        let groups = self.groups.iter().enumerate();
+        groups.map(|(index, &group)| {
+            (
+                group as usize,
+                self.position + index as u64,
+                self.text(index),
+            )
+        })
+    }
+
+    /// Like `texts`, for the rows whose state is not empty.
+    fn states(&self) -> impl Iterator<Item = (usize, u64, &'a [u8])> {
+        let all = self
+            .texts()
+            .map(|(group, position, state)| (group, position, state.bytes()));
+        all.filter(|(.., state)| *state != EMPTY_STATE)
+    }
+
+    /// The group, index and number of each row that has one.
+    #[inline(always)]
+    fn numbers(&self) -> impl Iterator<Item = (usize, usize, &'a Number)> {
+        let all = self.groups.iter().zip(self.numbers).enumerate();
+        all.filter_map(|(index, (&group, number))| Some((group as usize, index, number.as_ref()?)))
+    }
+}
+
+pub trait Column: Send {
+    /// Adds empty states, up to this many.
+    fn resize(&mut self, groups: usize);
+
+    fn clear(&mut self);
+
+    fn memory(&self) -> usize;
+
+    /// Takes in records.
+    fn update(&mut self, batch: &Batch);
+
+    /// Writes a state for `merge`.
+    fn save(&mut self, group: usize, out: &mut Buffer);
+
+    /// Takes a saved state off the front of `saved`.
+    fn merge(&mut self, group: usize, saved: &mut Span);
+
+    fn merge_all(&mut self, groups: &[u32], saved: &mut [Span]) {
+        for (&group, saved) in groups.iter().zip(saved) {
+            self.merge(group as usize, saved);
+        }
+    }
+
+    /// Writes nothing for a group that has no value.
+    fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()>;
+
+    /// Writes a state as text, which depends on the records alone.
+    fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()>;
+
+    /// Whether this is the text of a state that is not empty.
+    fn accepts(&mut self, state: &[u8]) -> bool;
+
+    /// Takes in states as text, each empty or accepted.
+    fn absorb(&mut self, batch: &Batch);
+}
+
+/// For text that was found to be a number on its way in.
+#[inline(always)]
+fn known_number(text: Span) -> Number {
+    Number::parse(text).expect("it was parsed before")
+}
+
+const ACCEPTED: &str = "the state was accepted";

@@ -1,0 +1,172 @@
+//! Exact sums of numbers, and of their squares: totals, means and variances.
+
+use anyhow::Result;
+
+use super::{ACCEPTED, Batch, Column};
+use crate::engine::group::line::{Line, checked_count, parse_count};
+use crate::engine::group::plan::Summary;
+use crate::engine::group::wire::{put_number, put_word, take_number, take_word};
+use crate::record::{Buffer, Number, Span, Sum};
+
+#[derive(Clone)]
+struct Totals<const POWERS: usize> {
+    count: u64,
+    sums: [Sum; POWERS],
+}
+
+/// Sums of the first `POWERS` powers, which is 1 or 2.
+#[derive(Default)]
+pub struct Moments<const POWERS: usize> {
+    totals: Vec<Totals<POWERS>>,
+    /// What the sums hold in big decimals.
+    heap: usize,
+}
+
+#[inline(always)]
+fn add(sum: &mut Sum, number: &Number, heap: &mut usize) {
+    #[cold]
+    fn add_big(sum: &mut Sum, number: &Number, heap: &mut usize) {
+        let before = sum.heap_size();
+        sum.add(number);
+        *heap += sum.heap_size().saturating_sub(before);
+    }
+    match *number {
+        Number::Small { units, scale } => sum.add_scaled(units.into(), scale),
+        Number::Big(_) => add_big(sum, number, heap),
+    }
+}
+
+/// The count times the sum of squared distances from the mean.
+fn spread(count: &Number, sum: &Number, squares: &Number) -> Number {
+    &(count * squares) - &(sum * sum)
+}
+
+fn square_root(number: &Number) -> Option<Number> {
+    match number.to_f64() {
+        double if double.is_normal() || number.is_zero() => Number::from_f64(double.sqrt()),
+        _ => Some(number.to_big().sqrt()?.with_prec(17).normalized().into()),
+    }
+}
+
+/// A count, and the sums.
+fn parse_state<const POWERS: usize>(state: &[u8]) -> Option<(u64, [Number; POWERS])> {
+    let mut parts = state.split(|&byte| byte == b',');
+    let count = parse_count(parts.next()?)?;
+    let mut sums = [const { Number::ZERO }; POWERS];
+    for sum in &mut sums {
+        *sum = Number::parse(parts.next()?.into()).ok()?;
+    }
+    parts.next().is_none().then_some((count, sums))
+}
+
+impl<const POWERS: usize> Moments<POWERS> {
+    #[inline(always)]
+    fn add_totals(&mut self, group: usize, count: u64, sums: [Number; POWERS]) {
+        let totals = &mut self.totals[group];
+        totals.count = totals.count.saturating_add(count);
+        for (sum, number) in totals.sums.iter_mut().zip(&sums) {
+            add(sum, number, &mut self.heap);
+        }
+    }
+}
+
+impl<const POWERS: usize> Column for Moments<POWERS> {
+    fn resize(&mut self, groups: usize) {
+        self.totals.resize_with(groups, || Totals {
+            count: 0,
+            sums: std::array::from_fn(|_| Sum::default()),
+        });
+    }
+
+    fn clear(&mut self) {
+        self.totals.clear();
+        self.heap = 0;
+    }
+
+    fn memory(&self) -> usize {
+        size_of_val(&self.totals[..]) + self.heap
+    }
+
+    fn update(&mut self, batch: &Batch) {
+        let (all, heap) = (&mut self.totals[..], &mut self.heap);
+        for (group, _, number) in batch.numbers() {
+            let totals = &mut all[group];
+            totals.count += 1;
+            add(&mut totals.sums[0], number, heap);
+            match (totals.sums.get_mut(1), number) {
+                (None, _) => {}
+                (
+                    Some(squares),
+                    &Number::Small {
+                        units,
+                        scale: scale @ ..128,
+                    },
+                ) => {
+                    squares.add_scaled(i128::from(units) * i128::from(units), 2 * scale);
+                }
+                (Some(squares), _) => add(squares, &(number * number), heap),
+            }
+        }
+    }
+
+    fn save(&mut self, group: usize, out: &mut Buffer) {
+        let totals = &self.totals[group];
+        put_word(totals.count, out);
+        totals
+            .sums
+            .iter()
+            .for_each(|sum| put_number(&sum.total(), out));
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, group: usize, saved: &mut Span) {
+        let count = take_word(saved);
+        self.add_totals(group, count, std::array::from_fn(|_| take_number(saved)));
+    }
+
+    fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
+        let totals = &self.totals[group];
+        let (count, sum) = (
+            Number::from(checked_count(totals.count)?),
+            totals.sums[0].total(),
+        );
+        let variance = || {
+            let pairs = &count * &(&count - &1.into());
+            spread(&count, &sum, &totals.sums[POWERS - 1].total()).divided_by(&pairs)
+        };
+        let result = match summary {
+            Summary::Mean => sum.divided_by(&count),
+            Summary::Variance => variance(),
+            Summary::Deviation => variance().as_ref().and_then(square_root),
+            _ => (totals.count > 0).then_some(sum),
+        };
+        if let Some(result) = result {
+            result.write(line.out);
+        }
+        Ok(())
+    }
+
+    fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {
+        let totals = &self.totals[group];
+        line.put_count_state(totals.count)?;
+        for sum in totals.sums.iter().filter(|_| totals.count > 0) {
+            line.out.push(b',');
+            sum.total().write(line.out);
+        }
+        Ok(())
+    }
+
+    fn accepts(&mut self, state: &[u8]) -> bool {
+        parse_state::<POWERS>(state).is_some_and(|(count, sums)| match &sums[..] {
+            [sum, squares] => spread(&(count as i64).into(), sum, squares) >= Number::ZERO,
+            _ => true,
+        })
+    }
+
+    fn absorb(&mut self, batch: &Batch) {
+        for (group, _, state) in batch.states() {
+            let (count, sums) = parse_state(state).expect(ACCEPTED);
+            self.add_totals(group, count, sums);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Exact quantiles, interpolated between the two nearest values.
+
+use anyhow::Result;
+use bigdecimal::{RoundingMode, ToPrimitive};
+
+use super::list::{Digest, Entries, Entry, Lists, Sorting, Values};
+use super::{Batch, known_number};
+use crate::engine::group::giant::visit_sorted;
+use crate::engine::group::line::Line;
+use crate::engine::group::plan::{Plan, Summary};
+use crate::record::key::encode_number;
+use crate::record::{Buffer, Number, Span};
+
+/// A quantile that is asked for, and where it lies in the group at hand.
+struct Point {
+    share: Number,
+    /// Of the value at or below it, counted from 0.
+    rank: usize,
+    /// How far it is from there to the next value.
+    fraction: Number,
+    neighbours: [Number; 2],
+}
+
+impl Point {
+    fn place(&mut self, count: usize) {
+        let exact = &self.share * &Number::from(count as i64 - 1);
+        self.rank = match exact {
+            Number::Small {
+                units,
+                scale: scale @ ..19,
+            } => (units / 10i64.pow(scale.into())) as usize,
+            _ => exact
+                .to_big()
+                .with_scale_round(0, RoundingMode::Floor)
+                .to_usize()
+                .expect("at most the count"),
+        };
+        self.fraction = &exact - &Number::from(self.rank as i64);
+    }
+
+    fn value(&self) -> Number {
+        let [below, above] = &self.neighbours;
+        if self.fraction.is_zero() {
+            return shortest(below.clone());
+        }
+        shortest(below + &(&self.fraction * &(above - below)))
+    }
+}
+
+/// Without zeros at the end of the fraction.
+fn shortest(number: Number) -> Number {
+    let Number::Small {
+        mut units,
+        mut scale,
+    } = number
+    else {
+        return number.to_big().normalized().into();
+    };
+    while scale > 0 && units % 10 == 0 {
+        (units, scale) = (units / 10, scale - 1);
+    }
+    Number::Small { units, scale }
+}
+
+pub struct Quantiles {
+    /// In ascending order.
+    points: Vec<Point>,
+    /// The group that the points are for, and how many values it has.
+    at_hand: Option<(usize, usize)>,
+    units: Vec<i64>,
+}
+
+/// Finds the neighbours of each point. `number` must keep the order of the values.
+fn select<T: Ord>(points: &mut [Point], values: &mut [T], number: impl Fn(&T) -> Number) {
+    if values.is_empty() {
+        return;
+    }
+    let mut done = 0;
+    for point in points {
+        point.place(values.len());
+        let (_, below, higher) = values[done..].select_nth_unstable(point.rank - done);
+        point.neighbours = [number(below), number(higher.iter().min().unwrap_or(below))];
+        done = point.rank;
+    }
+}
+
+/// Fills `units` with the values at one scale, and gives that scale, where they fit.
+fn align(list: Span, units: &mut Vec<i64>) -> Option<u8> {
+    let shifted = |units: i64, places: u8| units.checked_mul(10i64.checked_pow(places.into())?);
+    let mut finest = 0;
+    units.clear();
+    for entry in Entries(list) {
+        let Number::Small {
+            units: value,
+            scale,
+        } = known_number(entry.value)
+        else {
+            return None;
+        };
+        if scale > finest {
+            for earlier in units.iter_mut() {
+                *earlier = shifted(*earlier, scale - finest)?;
+            }
+            finest = scale;
+        }
+        units.push(if scale == finest {
+            value
+        } else {
+            shifted(value, finest - scale)?
+        });
+    }
+    Some(finest)
+}
+
+fn by_value(entry: Entry, key: &mut Buffer) {
+    encode_number(&known_number(entry.value), key);
+}
+
+impl Quantiles {
+    /// For all the summaries that share this state of the plan.
+    pub fn new(plan: &Plan, state: usize) -> Self {
+        let summaries = plan.request.summaries.iter().zip(&plan.state_of);
+        let mut points: Vec<Point> = summaries
+            .filter_map(|((summary, _), &index)| match summary {
+                Summary::Quantile(share) if index == state => Some(Point {
+                    share: share.clone(),
+                    rank: 0,
+                    fraction: Number::ZERO,
+                    neighbours: [Number::ZERO, Number::ZERO],
+                }),
+                _ => None,
+            })
+            .collect();
+        points.sort_by(|a, b| a.share.cmp(&b.share));
+        Quantiles {
+            points,
+            at_hand: None,
+            units: Vec::new(),
+        }
+    }
+
+    /// Places the points among the values, and gives the number of values.
+    fn locate(&mut self, values: Values) -> Result<usize> {
+        let points = &mut self.points[..];
+        match values {
+            Values::Held(list) => Ok(match align(list, &mut self.units) {
+                Some(scale) => {
+                    select(points, &mut self.units, |&units| Number::Small {
+                        units,
+                        scale,
+                    });
+                    self.units.len()
+                }
+                None => {
+                    let mut numbers: Vec<_> = Entries(list)
+                        .map(|entry| known_number(entry.value))
+                        .collect();
+                    select(points, &mut numbers, Number::clone);
+                    numbers.len()
+                }
+            }),
+            Values::Spilled(giant, list) => {
+                let (sorter, count) = giant.sorter(list, by_value)?;
+                points
+                    .iter_mut()
+                    .for_each(|point| point.place(count.max(1)));
+                let mut rank = 0usize;
+                visit_sorted(sorter, |entry| {
+                    for point in points.iter_mut() {
+                        if let Some(neighbour) =
+                            point.neighbours.get_mut(rank.wrapping_sub(point.rank))
+                        {
+                            *neighbour = known_number(entry.value);
+                        }
+                    }
+                    rank += 1;
+                    Ok(())
+                })?;
+                Ok(count)
+            }
+        }
+    }
+}
+
+impl Digest for Quantiles {
+    const WORKSPACE: usize = 6;
+
+    fn keeps_positions(&self) -> bool {
+        false
+    }
+
+    fn update(&mut self, lists: &mut Lists, batch: &Batch) {
+        for (group, index, _) in batch.numbers() {
+            lists.push(group, 0, 1, batch.text(index));
+        }
+    }
+
+    fn clear(&mut self) {
+        self.at_hand = None;
+    }
+
+    fn accepts(&self, value: Span) -> bool {
+        Number::parse(value).is_ok()
+    }
+
+    fn arrange(
+        &mut self,
+        values: Values,
+        sorting: &mut Sorting,
+        visit: impl FnMut(Entry) -> Result<()> + Send,
+    ) -> Result<()> {
+        let by_value_and_spelling = |entry: Entry, key: &mut Buffer| {
+            by_value(entry, key);
+            key.put(entry.value);
+        };
+        sorting.visit(values, by_value_and_spelling, visit)
+    }
+
+    fn print(
+        &mut self,
+        group: usize,
+        values: Values,
+        _: &mut Sorting,
+        summary: &Summary,
+        line: &mut Line,
+    ) -> Result<()> {
+        let count = match self.at_hand {
+            Some((at_hand, count)) if at_hand == group => count,
+            _ => self.locate(values)?,
+        };
+        self.at_hand = Some((group, count));
+        let is_asked =
+            |point: &&Point| matches!(summary, Summary::Quantile(share) if *share == point.share);
+        if let Some(point) = self.points.iter().find(is_asked).filter(|_| count > 0) {
+            point.value().write(line.out);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,326 @@
+//! Groups in memory: their keys, where each was first seen, and a column for each state.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::giant::Giant;
+use super::keys::{Keys, Texts};
+use super::line::{EMPTY_STATE, Line};
+use super::plan::{Form, Plan};
+use super::summary::{Batch, Column};
+use super::wire::{put_word, take_text, take_word};
+use crate::engine::sort::Frames;
+use crate::input::Block;
+use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt};
+
+/// How a block's rows are put into groups.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Grouping {
+    ByKey,
+    /// Each run of equal keys is a new group.
+    ByRun,
+}
+
+pub struct Table<'a> {
+    plan: &'a Plan,
+    keys: Keys,
+    firsts: Vec<u64>,
+    columns: Vec<Box<dyn Column>>,
+    /// The position of the furthest block so far.
+    furthest: u64,
+    groups: Vec<u32>,
+    numbers: Vec<Vec<Option<Number>>>,
+    joined_keys: Texts,
+    scratch: Buffer,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Table {
+            plan,
+            keys: Keys::default(),
+            firsts: Vec::new(),
+            columns: (0..plan.states.len())
+                .map(|index| super::summary::column(plan, index))
+                .collect(),
+            furthest: 0,
+            groups: Vec::new(),
+            numbers: vec![Vec::new(); plan.numeric_fields.len()],
+            joined_keys: Texts::default(),
+            scratch: Buffer::default(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn key(&self, group: usize) -> &[u8] {
+        self.keys.get(group).bytes()
+    }
+
+    pub fn first_position(&self, group: usize) -> u64 {
+        self.firsts[group]
+    }
+
+    /// About what the groups take, with room to grow and to be printed.
+    pub fn memory(&self) -> usize {
+        let columns = self.columns.iter().map(|column| column.memory());
+        self.keys.memory() + size_of_val(&self.firsts[..]) + columns.sum::<usize>()
+    }
+
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.firsts.clear();
+        self.columns.iter_mut().for_each(|column| column.clear());
+    }
+
+    /// Like `clear`, and gives the memory back.
+    pub fn release(&mut self) {
+        *self = Table::new(self.plan);
+    }
+
+    /// Adds a group that has seen nothing.
+    pub fn add_empty_group(&mut self) {
+        self.keys.push_unlisted(Span::default());
+        self.firsts.push(0);
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.resize(self.keys.len()));
+    }
+
+    /// Takes in a block's records, or states. Bad ones are noted and left out.
+    pub fn add(&mut self, block: &mut Block, grouping: Grouping, reader: &NumberReader) {
+        let (plan, position) = (self.plan, block.position());
+        let Block { rows, faults, .. } = block;
+        match plan.request.reads {
+            Form::Plain => self.parse_numbers(rows, faults, reader),
+            Form::States => self.check_states(rows, faults),
+        }
+        self.assign(rows, position, grouping);
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.resize(self.keys.len()));
+
+        let batch = |field, numbers| Batch {
+            rows,
+            field,
+            numbers,
+            groups: &self.groups,
+            position,
+        };
+        if plan.request.reads == Form::States {
+            for (field, index) in state_fields(plan) {
+                self.columns[index].absorb(&batch(field, &[]));
+            }
+            return;
+        }
+        for (column, &(_, field)) in self.columns.iter_mut().zip(&plan.states) {
+            let parsed = plan.numeric_fields.iter().position(|&other| other == field);
+            column.update(&batch(
+                field,
+                parsed.map_or(&[], |index| &self.numbers[index]),
+            ));
+        }
+    }
+
+    fn parse_numbers(&mut self, rows: &mut Rows, faults: &mut Faults, reader: &NumberReader) {
+        rows.require_width(self.plan.needed_width(), faults);
+        loop {
+            for (&field, column) in self.plan.numeric_fields.iter().zip(&mut self.numbers) {
+                reader.read_column(rows, field, column, faults);
+            }
+            if !rows.drop_faulty(faults) {
+                return;
+            }
+        }
+    }
+
+    fn check_states(&mut self, rows: &mut Rows, faults: &mut Faults) {
+        rows.drop_empty_lines();
+        for row in rows.iter() {
+            if let Err((field, problem)) = self.check_line(rows, row) {
+                faults.add(row, field, Problem::Other(problem));
+            }
+        }
+        rows.drop_faulty(faults);
+    }
+
+    fn check_line(&mut self, rows: &Rows, row: Row) -> Result<(), (Option<usize>, String)> {
+        let (plan, at) = (self.plan, self.plan.signature_field());
+        let field = |field: usize| rows.field(row, field).bytes();
+        if row.width() <= at || field(at) != plan.request.signature {
+            return Err((
+                None,
+                mismatch(&plan.request.signature, (0..row.width()).map(field)),
+            ));
+        }
+        // Hadoop adds a TAB to a line that is all key.
+        let (wanted, found) = (plan.state_of.len(), row.width() - at - 1);
+        if found < wanted || (at + 1 + wanted..row.width()).any(|extra| !field(extra).is_empty()) {
+            return Err((None, format!("{wanted} states were expected, not {found}")));
+        }
+        for (index, (state_field, &column)) in (at + 1..).zip(&plan.state_of).enumerate() {
+            let (state, is_repeat) = (field(state_field), plan.state_of[..index].contains(&column));
+            if state != EMPTY_STATE && (is_repeat || !self.columns[column].accepts(state)) {
+                return Err((Some(state_field), "the state is damaged".into()));
+            }
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, rows: &Rows, position: u64, grouping: Grouping) {
+        let Table {
+            keys,
+            firsts,
+            groups,
+            ..
+        } = self;
+        let key = self.joined_keys.keys_of(&self.plan.request.key, rows);
+        if grouping == Grouping::ByRun {
+            groups.clear();
+            for index in 0..rows.len() {
+                if index == 0 || !are_equal(key(index), key(index - 1)) {
+                    keys.push_unlisted(key(index));
+                    firsts.push(position + index as u64);
+                }
+                groups.push(firsts.len() as u32 - 1);
+            }
+            return;
+        }
+        keys.add_all(rows.len(), key, groups, |index| {
+            firsts.push(position + index as u64)
+        });
+        if position < self.furthest {
+            for (position, &group) in (position..).zip(&*groups) {
+                firsts[group as usize] = firsts[group as usize].min(position);
+            }
+        }
+        self.furthest = self.furthest.max(position);
+    }
+
+    /// Adds a record for each of these groups to `frames`.
+    pub fn save(&mut self, groups: impl Iterator<Item = usize>, frames: &mut Frames) {
+        for group in groups {
+            self.scratch.clear();
+            put_word(self.firsts[group], &mut self.scratch);
+            for column in &mut self.columns {
+                column.save(group, &mut self.scratch);
+            }
+            frames.push(|key| key.put(self.keys.get(group)), self.scratch.whole());
+        }
+    }
+
+    /// Takes in saved groups, with or without their lists. Gives up, with false, where that would
+    /// take more than `limit` bytes.
+    pub fn merge(&mut self, frames: &Frames, takes_lists: bool, limit: usize) -> bool {
+        const STEP: usize = 1024;
+        let skipped = if takes_lists {
+            0
+        } else {
+            self.plan.list_count()
+        };
+        let mut states = Vec::new();
+        for start in (0..frames.len()).step_by(STEP) {
+            let count = STEP.min(frames.len() - start);
+            self.keys.add_all(
+                count,
+                |index| frames.compared(start + index),
+                &mut self.groups,
+                |_| (),
+            );
+            self.firsts.resize(self.keys.len(), u64::MAX);
+            states.clear();
+            for (index, &group) in (start..).zip(&self.groups) {
+                let (mut state, first) =
+                    (frames.record(index).value, &mut self.firsts[group as usize]);
+                *first = take_word(&mut state).min(*first);
+                for _ in 0..skipped {
+                    take_text(&mut state);
+                }
+                states.push(state);
+            }
+            for (index, column) in self.columns.iter_mut().enumerate() {
+                column.resize(self.keys.len());
+                if index >= skipped {
+                    column.merge_all(&self.groups, &mut states);
+                }
+            }
+            if self.memory() > limit || self.len() > Keys::LIMIT {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Adds a group's output to `out`. Where that is long, `drain` is offered it along the way.
+    #[inline]
+    pub fn print(
+        &mut self,
+        group: usize,
+        giant: Option<&Giant>,
+        out: &mut Buffer,
+        drain: &mut (dyn FnMut(&mut Buffer) -> Result<()> + Send),
+    ) -> Result<()> {
+        let (plan, key) = (self.plan, self.keys.get(group));
+        let mut line = Line {
+            out,
+            plan,
+            key,
+            giant,
+            drain,
+            summary: 0,
+        };
+        let summaries = &plan.request.summaries;
+        if plan.prints_records() {
+            return self.columns[0].print(group, &summaries[0].0, &mut line);
+        }
+        line.start();
+        for (index, ((summary, _), &column)) in summaries.iter().zip(&plan.state_of).enumerate() {
+            line.summary = index;
+            match plan.request.writes {
+                Form::Plain => self.columns[column].print(group, summary, &mut line)?,
+                Form::States if plan.state_of[..index].contains(&column) => {
+                    line.out.append(EMPTY_STATE)
+                }
+                Form::States => self.columns[column].print_state(group, &mut line)?,
+            }
+            line.out.push(b'\t');
+        }
+        line.out.end_line();
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn are_equal(a: Span, b: Span) -> bool {
+    (a.len() == b.len()) & (a.word() == b.word()) && (a.len() <= 8 || a.bytes() == b.bytes())
+}
+
+/// Where states are read: the field of each, and its column. Summaries that share a state leave
+/// it to the first of them.
+fn state_fields(plan: &Plan) -> impl Iterator<Item = (usize, usize)> {
+    (plan.signature_field() + 1..)
+        .zip(plan.state_of.iter().copied())
+        .unique_by(|(_, column)| *column)
+}
+
+/// Why a line with these fields lacks the `wanted` signature.
+fn mismatch<'a>(wanted: &[u8], mut fields: impl Iterator<Item = &'a [u8]>) -> String {
+    let version = |field: &'a [u8]| {
+        let (version, _) = bstr::ByteSlice::split_once_str(field.strip_prefix(b"mr")?, ":")?;
+        super::line::parse_count(version).map(|version| (version, field))
+    };
+    match fields.find_map(version) {
+        None => "--merge reads what --partial prints, and this is no such line".into(),
+        Some((_, found)) if found == wanted => "the key has the wrong number of fields".into(),
+        Some((version, _)) if version > super::STATE_VERSION => {
+            format!("these states are of version {version}, which needs a later release")
+        }
+        Some((_, found)) => format!(
+            "these states are for {}, not {} (give --merge the -g and the summaries that --partial had)",
+            excerpt(found),
+            excerpt(wanted)
+        ),
+    }
+}

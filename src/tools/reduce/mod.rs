@@ -1,0 +1,169 @@
+//! `mr-reduce`: summarise each key.
+
+mod signature;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::engine::group::{Form, Plan, Request, Summary, group_keys, group_runs};
+use crate::input::{Input, InputOptions};
+use crate::output::{Output, OutputOptions, header_line};
+use crate::record::{FieldList, Names, Schema, Selection};
+use crate::runtime::Resources;
+use crate::usage;
+use signature::Signature;
+
+/// The name of the field that holds the signature of states.
+const SIGNATURE_NAME: &[u8] = b"summaries";
+
+pub enum Key {
+    /// Field 1, because nothing else was said.
+    Default,
+    Fields(FieldList),
+    /// All records are one group.
+    None,
+}
+
+/// One summary option.
+pub struct Asked {
+    /// `None` for a count of records.
+    pub fields: Option<FieldList>,
+    /// To be taken of each field; each with the word that names it.
+    pub summaries: Vec<(Summary, String)>,
+}
+
+pub struct Reduce {
+    pub key: Key,
+    pub asked: Vec<Asked>,
+    pub is_adjacent: bool,
+    pub reads: Form,
+    pub writes: Form,
+    pub values_delimiter: Vec<u8>,
+}
+
+/// The options, applied to one input.
+struct Layout {
+    key: Selection,
+    summaries: Vec<(Summary, usize)>,
+    key_names: Names,
+    /// Of the results, or of the whole records that are printed in their place.
+    names: Names,
+}
+
+impl Reduce {
+    pub fn run(
+        self,
+        input: InputOptions,
+        output: &OutputOptions,
+        resources: &Resources,
+    ) -> Result<()> {
+        let has_states = self.reads == Form::States || self.writes == Form::States;
+        let signature = has_states
+            .then(|| Signature::of(self.key_list().as_ref(), &self.asked))
+            .transpose()?;
+        let mut output = Output::create(output, resources)?;
+        let input = Input::open(input, resources)?;
+        let layout = match &signature {
+            Some(signature) if self.reads == Form::States => signature.layout(input.schema()),
+            _ => self.layout(input.schema())?,
+        };
+        if let Some(signature) = &signature {
+            signature.check(&layout, input.schema())?;
+        }
+
+        let mut header = input
+            .passes_header_on()
+            .then(|| header_line(&self.header(&layout), b'\t'));
+        let mut write = |lines: &[u8]| {
+            // The header waits for the first lines, so that bad input leaves the output empty.
+            if let Some(header) = header.take() {
+                output.write_uncounted(&header)?;
+            }
+            output.write(lines)
+        };
+        let is_by_run = self.is_adjacent && !layout.key.is_empty();
+        let plan = Plan::new(Request {
+            key: layout.key,
+            summaries: layout.summaries,
+            reads: self.reads,
+            writes: self.writes,
+            signature: signature.map(Signature::into_text).unwrap_or_default(),
+            values_delimiter: self.values_delimiter,
+        });
+        match is_by_run {
+            true => group_runs(&plan, &input, resources, &mut write)?,
+            false => group_keys(&plan, &input, resources, &mut write)?,
+        }
+        write(b"")?;
+        output.finish()
+    }
+
+    fn key_list(&self) -> Option<FieldList> {
+        match &self.key {
+            Key::Default => Some(FieldList::first()),
+            Key::Fields(list) => Some(list.clone()),
+            Key::None => None,
+        }
+    }
+
+    fn prints_records(&self) -> bool {
+        matches!(
+            self.asked[0].summaries[0].0,
+            Summary::Top(_) | Summary::Bottom(_)
+        )
+    }
+
+    fn layout(&self, schema: &Schema) -> Result<Layout> {
+        let key = self
+            .key_list()
+            .map(|list| list.resolve(schema))
+            .transpose()?
+            .unwrap_or_default();
+        let (mut summaries, mut names) = (Vec::new(), Names::new());
+        for asked in &self.asked {
+            let Some(list) = &asked.fields else {
+                summaries.push((Summary::Count, 0));
+                names.push(b"count".into());
+                continue;
+            };
+            let fields = list.resolve(schema)?.positions(schema.width).collect_vec();
+            if matches!(self.key, Key::Default)
+                && fields.contains(&0)
+                && !(schema.is_void && list.has_names())
+            {
+                usage!(
+                    "field 1 is the key, unless you say otherwise: add --all to summarise it over all records, or -g FIELD"
+                );
+            }
+            for (field, (summary, word)) in fields.into_iter().cartesian_product(&asked.summaries) {
+                summaries.push((summary.clone(), field));
+                names.push([&schema.name(field)[..], b"_", word.as_bytes()].concat());
+            }
+        }
+        if self.prints_records() {
+            if summaries.len() > 1 {
+                usage!("--top and --bottom print whole records, and rank them by one field");
+            }
+            names = Selection::of(0..schema.width).names(schema);
+        }
+        Ok(Layout {
+            key_names: key.names(schema),
+            key,
+            summaries,
+            names,
+        })
+    }
+
+    fn header(
+        &self,
+        Layout {
+            key_names, names, ..
+        }: &Layout,
+    ) -> Names {
+        match self.writes {
+            Form::States => [&key_names[..], &[SIGNATURE_NAME.into()], names].concat(),
+            Form::Plain if self.prints_records() => names.clone(),
+            Form::Plain => [&key_names[..], names].concat(),
+        }
+    }
+}
