@@ -151,18 +151,11 @@ impl Buffer {
     #[inline(always)]
     pub fn room(&mut self, count: usize) -> &mut [u8] {
         if self.len + count + SLACK > self.memory.len() {
-            self.grow(count);
+            // The buffer's own address must not escape, or loops could not keep `len` in a register.
+            let grown = grown(self, self.len + count + SLACK, self.memory.len());
+            self.memory = grown;
         }
         &mut self.memory[self.len..]
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn grow(&mut self, count: usize) {
-        // Fresh zeroed pages cost nothing until they are touched; `resize` would touch them all.
-        let mut memory = vec![0; (self.len + count + SLACK).max(self.memory.len() / 2 * 3)];
-        memory[..self.len].copy_from_slice(self);
-        self.memory = memory;
     }
 
     #[inline(always)]
@@ -199,16 +192,11 @@ impl Buffer {
         {
             room[span.len] = ending;
         } else {
-            self.put_long(span.bytes(), ending);
+            let room = self.room(span.len + 1);
+            room[..span.len].copy_from_slice(span.bytes());
+            room[span.len] = ending;
         }
         self.len = start + span.len + 1;
-    }
-
-    #[inline(never)]
-    fn put_long(&mut self, bytes: &[u8], ending: u8) {
-        let room = self.room(bytes.len() + 1);
-        room[..bytes.len()].copy_from_slice(bytes);
-        room[bytes.len()] = ending;
     }
 
     /// Turns the separator written last into a line ending.
@@ -247,6 +235,15 @@ impl Buffer {
     pub fn with_slack(&self) -> &[u8] {
         &self.memory
     }
+}
+
+#[cold]
+#[inline(never)]
+fn grown(data: &[u8], needed: usize, present: usize) -> Vec<u8> {
+    // Fresh zeroed pages cost nothing until they are touched; `resize` would touch them all.
+    let mut memory = vec![0; needed.max(present / 2 * 3)];
+    memory[..data.len()].copy_from_slice(data);
+    memory
 }
 
 /// Reads what [`Buffer::put_varint`] wrote at `at`, and moves `at` past it. For our own data only.

@@ -322,6 +322,25 @@ impl Selection {
         }
     }
 
+    /// Writes the selected fields of each row in `list` as a line.
+    pub fn write_lines(&self, rows: &Rows, mut list: &[Row], out: &mut Buffer) {
+        while !list.is_empty() {
+            list = &list[match self.0[..] {
+                _ if self.0.iter().any(|run| run.is_open) => 0,
+                [a] => write_short_lines([a], rows, list, out),
+                [a, b] => write_short_lines([a, b], rows, list, out),
+                [a, b, c] => write_short_lines([a, b, c], rows, list, out),
+                [a, b, c, d] => write_short_lines([a, b, c, d], rows, list, out),
+                _ => 0,
+            }..];
+            // Long fields come in company, so the next few rows go the general way too.
+            for &row in list.split_off(..list.len().min(32)).unwrap_or_default() {
+                self.write(rows, row, out);
+                out.end_line();
+            }
+        }
+    }
+
     /// The selected fields joined by TABs: in place where they are neighbours, else in `scratch`.
     #[inline(always)]
     pub fn joined<'a>(&self, rows: &'a Rows, row: Row, scratch: &'a mut Buffer) -> Span<'a> {
@@ -332,4 +351,31 @@ impl Selection {
         self.write(rows, row, scratch);
         scratch.span(0..scratch.len().saturating_sub(1))
     }
+}
+
+/// The inner loop of picking, unrolled and free of calls. Stops at a row with a long run, and says
+/// how many rows it wrote.
+#[inline(never)]
+fn write_short_lines<const N: usize>(runs: [Run; N], rows: &Rows, list: &[Row], out: &mut Buffer) -> usize {
+    const SHORT: usize = 32;
+    let (text, room) = (rows.text.with_slack(), out.room(list.len() * N * SHORT));
+    let (mut written, mut count) = (0u32, 0);
+    'rows: for &row in list {
+        let mut at = written;
+        for (index, run) in runs.iter().enumerate() {
+            let start = rows.offset(row, run.first);
+            let len = rows.offset(row, run.end).wrapping_sub(start);
+            let (Some(source), Some(target), 1..=SHORT) =
+                (text.get(start..start + SHORT), room.get_mut(at as usize..at as usize + SHORT), len)
+            else {
+                break 'rows;
+            };
+            target.copy_from_slice(source);
+            target[len - 1] = if index + 1 == N { b'\n' } else { b'\t' };
+            at += len as u32;
+        }
+        (written, count) = (at, count + 1);
+    }
+    out.advance(written as usize);
+    count
 }

@@ -96,11 +96,7 @@ impl Columns {
     /// Writes every row, bad ones too.
     pub fn write(&mut self, batch: Batch, faults: &mut Faults, out: &mut Buffer) {
         if let [Part::Picked(selection)] = &self.0[..] {
-            for &row in batch.list {
-                selection.write(batch.rows, row, out);
-                out.end_line();
-            }
-            return;
+            return selection.write_lines(batch.rows, batch.list, out);
         }
         let values = self.0.iter_mut().map(|part| match part {
             Part::Picked(selection) => Value::Picked(selection),
