@@ -61,6 +61,7 @@ pub fn main<T: Tool>() -> ExitCode {
     }
     // First of all, so that the next tool in a pipeline learns of any way in which this one fails.
     let has_marked = pipe::mark(io::stdout());
+    crate::sys::keep_freed_blocks();
     let started = Instant::now();
     let result = parse_and_run::<T>();
     progress::stop();

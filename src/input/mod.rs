@@ -142,6 +142,11 @@ impl Input {
         &self.sources
     }
 
+    /// Whether reading never waits for another program.
+    pub fn is_at_hand(&self) -> bool {
+        self.sources.iter().all(|source| source.size.is_some())
+    }
+
     /// Whether the output should start with a header.
     pub fn passes_header_on(&self) -> bool {
         self.options.header == Header::Kept && self.schema.names.is_some()

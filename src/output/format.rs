@@ -4,12 +4,11 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::csv::CsvSink;
 use crate::format::codec::{Codec, Encoder};
 use crate::format::has_extension;
 use crate::format::seq::{self, LineWriter};
-use crate::format::text::csv_out;
 use crate::format::writable::Writable;
-use crate::record::Buffer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum To {
@@ -82,8 +81,8 @@ impl Format {
     }
 
     /// Takes TSV, cut anywhere, and writes it to `file` in this format.
-    pub fn sink(self, file: File, threads: usize) -> io::Result<Box<dyn Sink>> {
-        let compressed = |file: File| -> Box<dyn Sink> {
+    pub fn sink(self, file: impl Sink + 'static, threads: usize) -> io::Result<Box<dyn Sink>> {
+        let compressed = |file| -> Box<dyn Sink> {
             match self.codec {
                 Some(codec) => Box::new(codec.encoder(file, threads)),
                 None => Box::new(file),
@@ -96,11 +95,7 @@ impl Format {
                 &self.seq.header(self.codec),
                 threads,
             )?),
-            To::Csv => Box::new(CsvSink {
-                inner: compressed(file),
-                partial_line: Buffer::default(),
-                csv: Buffer::default(),
-            }),
+            To::Csv => Box::new(CsvSink::new(compressed(file), threads)),
         })
     }
 }
@@ -111,50 +106,14 @@ impl Sink for File {
     }
 }
 
-impl Sink for Encoder<File> {
+impl<S: Sink> Sink for Encoder<S> {
     fn finish(self: Box<Self>) -> io::Result<()> {
-        Encoder::finish(*self).map(drop)
+        Box::new(Encoder::finish(*self)?).finish()
     }
 }
 
-impl Sink for LineWriter<File> {
+impl<S: Sink> Sink for LineWriter<S> {
     fn finish(self: Box<Self>) -> io::Result<()> {
-        LineWriter::finish(*self).map(drop)
-    }
-}
-
-struct CsvSink {
-    inner: Box<dyn Sink>,
-    partial_line: Buffer,
-    csv: Buffer,
-}
-
-impl Write for CsvSink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (mut lines, rest) =
-            bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |ending| ending + 1));
-        self.csv.clear();
-        if let Some(ending) = memchr::memchr(b'\n', lines) {
-            self.partial_line.append(&lines[..=ending]);
-            csv_out::encode(&self.partial_line, &mut self.csv);
-            self.partial_line.clear();
-            lines = &lines[ending + 1..];
-        }
-        csv_out::encode(lines, &mut self.csv);
-        self.partial_line.append(rest);
-        self.inner.write_all(&self.csv).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush()
-    }
-}
-
-impl Sink for CsvSink {
-    fn finish(mut self: Box<Self>) -> io::Result<()> {
-        if !self.partial_line.is_empty() {
-            self.write_all(b"\n")?;
-        }
-        self.inner.finish()
+        Box::new(LineWriter::finish(*self)?).finish()
     }
 }

@@ -1,5 +1,7 @@
 //! Where lines go: standard output, a file or a folder, in any format, whole or not at all.
 
+mod aligned;
+mod csv;
 mod file;
 mod folder;
 mod format;
@@ -10,6 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+pub use aligned::AlignedFile;
 pub use file::PendingFile;
 pub use folder::PendingFolder;
 pub use format::{Format, SeqLayout, Sink, To};
@@ -32,6 +35,8 @@ pub struct Output {
     pending: Option<PendingFile>,
     name: String,
     is_terminal: bool,
+    /// Someone may be waiting for each line.
+    is_prompt: bool,
 }
 
 impl Output {
@@ -46,12 +51,26 @@ impl Output {
         let (file, pending) = open().with_context(|| format!("cannot write {name}"))?;
         pipe::enlarge(&file, pipe::ROOMY);
         let is_terminal = file.is_terminal();
+        let is_regular = file.metadata()?.is_file();
+        let sink = match is_regular {
+            true => options
+                .format
+                .sink(AlignedFile::new(file), resources.threads),
+            false => options.format.sink(file, resources.threads),
+        };
+        let is_prompt = !(is_regular && pending.is_some());
         Ok(Output {
-            sink: options.format.sink(file, resources.threads)?,
+            sink: sink?,
             pending,
             name,
             is_terminal,
+            is_prompt,
         })
+    }
+
+    /// Lets lines wait for later ones, which is quicker. For when those are sure to come soon.
+    pub fn allow_delay(&mut self) {
+        self.is_prompt = false;
     }
 
     pub fn write_header(&mut self, names: &Names) -> Result<()> {
@@ -71,6 +90,13 @@ impl Output {
         }
         self.sink
             .write_all(lines)
+            .and_then(|()| {
+                if self.is_prompt {
+                    self.sink.flush()
+                } else {
+                    Ok(())
+                }
+            })
             .with_context(|| format!("cannot write {}", self.name))
     }
 

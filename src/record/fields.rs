@@ -356,7 +356,12 @@ impl Selection {
 /// The inner loop of picking, unrolled and free of calls. Stops at a row with a long run, and says
 /// how many rows it wrote.
 #[inline(never)]
-fn write_short_lines<const N: usize>(runs: [Run; N], rows: &Rows, list: &[Row], out: &mut Buffer) -> usize {
+fn write_short_lines<const N: usize>(
+    runs: [Run; N],
+    rows: &Rows,
+    list: &[Row],
+    out: &mut Buffer,
+) -> usize {
     const SHORT: usize = 32;
     let (text, room) = (rows.text.with_slack(), out.room(list.len() * N * SHORT));
     let (mut written, mut count) = (0u32, 0);
@@ -365,9 +370,11 @@ fn write_short_lines<const N: usize>(runs: [Run; N], rows: &Rows, list: &[Row], 
         for (index, run) in runs.iter().enumerate() {
             let start = rows.offset(row, run.first);
             let len = rows.offset(row, run.end).wrapping_sub(start);
-            let (Some(source), Some(target), 1..=SHORT) =
-                (text.get(start..start + SHORT), room.get_mut(at as usize..at as usize + SHORT), len)
-            else {
+            let (Some(source), Some(target), 1..=SHORT) = (
+                text.get(start..start + SHORT),
+                room.get_mut(at as usize..at as usize + SHORT),
+                len,
+            ) else {
                 break 'rows;
             };
             target.copy_from_slice(source);

@@ -92,3 +92,13 @@ unsafe impl GlobalAlloc for HugePages {
         }
     }
 }
+
+/// Stops the C library from giving block-sized buffers back to the system between uses.
+pub fn keep_freed_blocks() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: these calls only set two thresholds, and are made before any thread starts.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, HUGE_PAGE as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HUGE_PAGE as i32);
+    }
+}

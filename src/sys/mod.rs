@@ -7,6 +7,8 @@ pub mod memory;
 pub mod pipe;
 pub mod signal;
 
+pub use allocator::keep_freed_blocks;
+
 /// Asks the processor to start loading `value`, which will be needed soon.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {

@@ -132,6 +132,7 @@ impl Sort {
         resources: &Resources,
     ) -> Result<()> {
         let mut output = Output::create(output, resources)?;
+        output.allow_delay();
         let input = Input::open(input, resources)?;
         let comparison = self.comparison(&input)?;
         if self.mode == Mode::Check {
