@@ -43,7 +43,11 @@ pub trait Tool: Parser {
 
 /// Every program's definition, for man pages and completions.
 pub fn commands() -> Vec<clap::Command> {
-    vec![map::MapArgs::command(), sort::SortArgs::command()]
+    vec![
+        map::MapArgs::command(),
+        partition::PartitionArgs::command(),
+        sort::SortArgs::command(),
+    ]
 }
 
 /// A failure that the exit status alone reports.
@@ -117,10 +121,15 @@ fn report(tool: &str, error: &Error) {
     }
 }
 
-fn print_counters(tool: &str, started: Instant) {
-    let is_in_task = ["mapreduce_task_id", "mapred_task_id"]
+/// Whether this is a command of a Streaming job.
+fn is_in_task() -> bool {
+    ["mapreduce_task_id", "mapred_task_id"]
         .iter()
-        .any(|name| std::env::var_os(name).is_some());
+        .any(|name| std::env::var_os(name).is_some())
+}
+
+fn print_counters(tool: &str, started: Instant) {
+    let is_in_task = is_in_task();
     for counter in counters::ALL {
         match is_in_task {
             true => say(format_args!(

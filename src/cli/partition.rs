@@ -1,12 +1,17 @@
 //! `mr-partition`.
 
+use std::fs::File;
+use std::io::BufReader;
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use clap::{ArgMatches, Parser};
 
-use super::Tool;
 use super::options::{ExecArgs, InputArgs, OutputArgs, ResourceArgs};
-use crate::engine::route::{Bounds, Hash, MAX_PARTS};
+use super::{Tool, is_in_task};
+use crate::engine::route::{Bounds, Hash, MAX_PARTS, Method, Plan};
 use crate::expr::{Expression, Variable};
+use crate::record::key::KeyDef;
 use crate::record::{FieldList, Usage};
 use crate::tools::partition::{Partition, Scheme, Strategy};
 use crate::usage;
@@ -39,6 +44,9 @@ pub struct PartitionArgs {
     /// Write no files: print each record behind its partition number and a TAB
     #[arg(long, conflicts_with_all = ["output", "exec", "by_value"])]
     tag: bool,
+    /// Chart the parts and the heaviest keys on standard error, and say what would help
+    #[arg(long)]
+    report: bool,
     #[command(flatten)]
     strategy: StrategyArgs,
     #[command(flatten)]
@@ -59,10 +67,11 @@ pub struct PartitionArgs {
 }
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("sampled").args(["total_order", "balance", "spread"]))]
 #[command(next_help_heading = "Strategy (by default, a hash of the key)")]
 struct StrategyArgs {
     /// Which of Hadoop's hashes [default: text]
-    #[arg(long, value_name = "KIND", ignore_case = true, hide_possible_values = false, conflicts_with_all = ["range", "index", "by_value"])]
+    #[arg(long, value_name = "KIND", ignore_case = true, conflicts_with_all = ["range", "index", "by_value", "sampled", "plan"])]
     hash: Option<Hash>,
     /// The first of these bounds that the key does not exceed, else the last partition
     #[arg(
@@ -94,6 +103,29 @@ struct StrategyArgs {
     /// A folder for each value of the key: DIR/NAME=VALUE/part-r-00000
     #[arg(long, group = "strategy", conflicts_with = "count")]
     by_value: bool,
+    /// Even ranges from a sample, so that the sorted parts, one after another, are sorted
+    #[arg(long, group = "strategy")]
+    total_order: bool,
+    /// The order for --total-order, as mr-sort takes it; repeats
+    #[arg(short, long = "key", value_name = "KEYDEF", conflicts_with = "fields")]
+    keys: Vec<KeyDef>,
+    /// Place heavy keys, from a sample, to even out the parts; a key stays in one part
+    #[arg(long, group = "strategy")]
+    balance: bool,
+    /// As --balance, but deal a key that is too heavy for one part over several
+    #[arg(long, group = "strategy")]
+    spread: bool,
+    /// Keep what the sample decided, so that other runs can route alike
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "sampled",
+        conflicts_with = "plan"
+    )]
+    save_plan: Option<PathBuf>,
+    /// Route as this saved plan says, with no sample
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["range", "rule", "index", "by_value"])]
+    plan: Option<PathBuf>,
 }
 
 fn parse_count(text: &str) -> Result<u32, Usage> {
@@ -121,51 +153,86 @@ fn job_reducers() -> Result<Option<u32>> {
     count.context("the job's number of reducers")
 }
 
-impl PartitionArgs {
-    fn scheme(&mut self) -> Result<Scheme> {
-        let args = &mut self.strategy;
-        let (strategy, natural_count) = if let Some(bounds) = args.range.take() {
-            let count = bounds.range_count();
-            (Strategy::Range(bounds), Some(count))
-        } else if !args.rule.is_empty() {
-            let count = args.rule.len() as u32 + 1;
-            (Strategy::Rules(std::mem::take(&mut args.rule)), Some(count))
-        } else if let Some(index) = args.index.take() {
-            (Strategy::Index(index), None)
-        } else if args.by_value {
-            (Strategy::ByValue, Some(0))
-        } else {
-            (Strategy::Hash, None)
-        };
-        if self.tag && self.count.is_none() {
-            self.count = job_reducers()?;
+impl StrategyArgs {
+    fn strategy(&mut self) -> Result<Strategy> {
+        let methods = [
+            (self.total_order, Method::TotalOrder),
+            (self.balance, Method::Balance),
+            (self.spread, Method::Spread),
+        ];
+        let method = methods
+            .into_iter()
+            .find_map(|(is_given, method)| is_given.then_some(method));
+        if let Some(path) = &self.plan {
+            let read = || Plan::read(BufReader::new(File::open(path)?));
+            let plan = read().with_context(|| path.display().to_string())?;
+            if method.is_some_and(|method| method != plan.method) {
+                usage!("the plan was made by --{}", plan.method.name());
+            }
+            return Ok(Strategy::Planned(plan));
+        } else if !self.keys.is_empty() && !self.total_order {
+            usage!("-k is for --total-order; -f gives the key of the other strategies");
         }
+        Ok(if let Some(method) = method {
+            if is_in_task() {
+                usage!(
+                    "each task would sample only its own input, and route differently: \
+                     make a plan with --save-plan, and give it to the tasks with --plan"
+                );
+            }
+            Strategy::Sampled(method)
+        } else if let Some(bounds) = self.range.take() {
+            Strategy::Range(bounds)
+        } else if !self.rule.is_empty() {
+            Strategy::Rules(std::mem::take(&mut self.rule))
+        } else if let Some(index) = self.index.take() {
+            Strategy::Index(index)
+        } else if self.by_value {
+            Strategy::ByValue
+        } else {
+            Strategy::Hash
+        })
+    }
+}
+
+impl PartitionArgs {
+    fn count(&self, strategy: &Strategy) -> Result<u32> {
+        let given = match self.count {
+            None if self.tag => job_reducers()?,
+            given => given,
+        };
         let named = Some(self.names.len() as u32).filter(|&count| count > 0);
-        let is_ranged = matches!(strategy, Strategy::Range(_));
-        let implied = natural_count
-            .filter(|_| is_ranged)
-            .or(named)
-            .or(natural_count);
-        let Some(count) = self.count.or(implied) else {
+        let implied = match strategy {
+            Strategy::ByValue => return Ok(0),
+            Strategy::Range(bounds) => Some(bounds.range_count()),
+            Strategy::Planned(plan) => Some(plan.parts),
+            Strategy::Rules(rules) => named.or(Some(rules.len() as u32 + 1)),
+            _ => named,
+        };
+        let Some(count) = given.or(implied) else {
             usage!("give the number of partitions with -n");
         };
-        if let Some(named) = named.filter(|&named| named != count) {
-            usage!("--names has {named} names, but there are {count} partitions");
-        } else if let Strategy::Rules(rules) = &strategy
-            && rules.len() > count as usize
-        {
-            usage!(
-                "each of the {} rules needs a partition, but N is {count}",
-                rules.len()
-            );
+        match strategy {
+            _ if named.is_some_and(|named| named != count) => {
+                usage!(
+                    "--names gives {}, but N is {count}: each partition needs one",
+                    self.names.len()
+                )
+            }
+            Strategy::Rules(rules) if rules.len() > count as usize => {
+                usage!(
+                    "each of the {} rules needs a partition, but N is {count}",
+                    rules.len()
+                )
+            }
+            Strategy::Planned(plan) if plan.parts != count => {
+                usage!(
+                    "the plan is for {} partitions, but N is {count}",
+                    plan.parts
+                )
+            }
+            _ => Ok(count),
         }
-        Ok(Scheme {
-            strategy,
-            count,
-            fields: self.fields.take(),
-            hash: args.hash.unwrap_or_default(),
-            variables: std::mem::take(&mut args.variables),
-        })
     }
 }
 
@@ -173,12 +240,28 @@ impl Tool for PartitionArgs {
     const NAME: &'static str = "mr-partition";
 
     fn run(mut self, _: &ArgMatches) -> Result<()> {
-        let scheme = self.scheme()?;
+        let strategy = self.strategy.strategy()?;
+        let scheme = Scheme {
+            count: self.count(&strategy)?,
+            strategy,
+            fields: self.fields,
+            keys: self.strategy.keys,
+            hash: self.strategy.hash.unwrap_or_default(),
+            variables: self.strategy.variables,
+        };
         let mut output = self.output.options()?;
         output.path.take_if(|path| path.as_os_str() == "-");
         let shell = self.exec.shell();
-        if output.path.is_none() && shell.is_none() && !self.tag {
-            usage!("say where the records go: -o DIR, --exec CMD or --tag");
+        let plan_path = self.strategy.save_plan;
+        let has_records = output.path.is_some() || shell.is_some() || self.tag;
+        if !has_records && !self.report && plan_path.is_none() {
+            usage!("say where the records go: -o DIR, --exec CMD or --tag; or ask for a --report");
+        } else if has_records
+            && plan_path
+                .as_ref()
+                .is_some_and(|path| path.as_os_str() == "-")
+        {
+            usage!("standard output is taken, so --save-plan needs a file");
         }
         if self.names.is_empty() {
             self.names.push(self.prefix.unwrap_or("part".into()));
@@ -189,6 +272,8 @@ impl Tool for PartitionArgs {
             tags: self.tag,
             stems: self.names,
             overwrites: self.overwrite,
+            reports: self.report,
+            plan_path,
         };
         partition.run(
             self.input.options()?,

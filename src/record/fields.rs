@@ -241,6 +241,23 @@ impl Run {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection(Vec<Run>);
 
+/// As a list of numbers.
+impl std::fmt::Display for Selection {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let items = self.0.iter().flat_map(|run| {
+            let ending = move |number| {
+                if run.is_open && number == run.end {
+                    "-"
+                } else {
+                    ""
+                }
+            };
+            (run.first + 1..=run.end).map(move |number| format!("{number}{}", ending(number)))
+        });
+        items.format(",").fmt(formatter)
+    }
+}
+
 impl Selection {
     pub fn of(fields: impl IntoIterator<Item = usize>) -> Self {
         let mut selection = Selection::default();

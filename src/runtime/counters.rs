@@ -47,6 +47,13 @@ pub static ALL: [&Counter; 7] = [
 /// Set where the counters will be printed. Counting output records costs a pass over them.
 pub static ARE_WANTED: AtomicBool = AtomicBool::new(false);
 
+/// For a tool that is about to read its input again.
+pub fn forget_input() {
+    for counter in [&INPUT_FILES, &INPUT_BYTES, &INPUT_RECORDS, &BAD_RECORDS] {
+        counter.value.store(0, Ordering::Relaxed);
+    }
+}
+
 pub fn count_output(lines: &[u8]) {
     OUTPUT_BYTES.add(lines.len());
     if ARE_WANTED.load(Ordering::Relaxed) {

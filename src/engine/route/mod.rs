@@ -1,14 +1,22 @@
 //! Routers: each gives every row of a block the number of its partition.
 
+mod arithmetic;
+mod balance;
 mod bounds;
 mod hash;
+mod order;
+mod plan;
 mod range;
 mod rules;
+mod sample;
 mod values;
 
 use anyhow::Result;
 
+pub use balance::Balance;
 pub use hash::{Hash, Hashed};
+pub use order::TotalOrder;
+pub use plan::{Method, Placement, Plan};
 pub use range::{Bounds, Ranges};
 pub use rules::{Indexed, Rules};
 pub use values::Values;
@@ -23,6 +31,7 @@ pub const MAX_PARTS: u32 = 1_000_000;
 /// A block's rows, and where they are from.
 pub struct Routing<'a> {
     rows: &'a Rows,
+    source: usize,
     origin: &'a crate::expr::Origin<'a>,
     faults: &'a mut Faults,
 }
@@ -92,12 +101,14 @@ impl Router {
             offsets: &self.offsets,
             tokens: &[],
         };
+        let source = block.source();
         let Block { rows, faults, .. } = block;
         rows.require_width(self.needs.width, faults);
         loop {
             self.parts.resize(rows.len(), 0);
             let routing = Routing {
                 rows,
+                source,
                 origin: &origin,
                 faults,
             };

@@ -56,7 +56,7 @@ impl Key {
 
     /// The key's text. As in GNU sort, a field that is absent is empty.
     #[inline(always)]
-    fn text<'a>(&self, rows: &'a Rows, row: Row) -> Span<'a> {
+    pub fn text<'a>(&self, rows: &'a Rows, row: Row) -> Span<'a> {
         let Bound {
             field,
             bytes: 0,
@@ -132,8 +132,18 @@ impl KeyEncoder {
 
     #[inline(always)]
     pub fn encode(&mut self, rows: &Rows, row: Row, out: &mut Buffer) {
-        for key in &self.keys {
-            let mut text = key.text(rows, row);
+        self.encode_texts(
+            #[inline(always)]
+            |_, key| key.text(rows, row),
+            out,
+        );
+    }
+
+    /// Like `encode`, where `text` gives the text for each key and its index.
+    #[inline(always)]
+    pub fn encode_texts<'a>(&mut self, text: impl Fn(usize, &Key) -> Span<'a>, out: &mut Buffer) {
+        for (index, key) in self.keys.iter().enumerate() {
+            let mut text = text(index, key);
             if key.folds_case {
                 self.folded.clear();
                 self.folded.put(text);

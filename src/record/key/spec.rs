@@ -173,3 +173,28 @@ impl KeyDef {
         })
     }
 }
+
+/// In GNU's syntax, which reads back as the same key.
+impl std::fmt::Display for Key {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let letter = |is_set: bool, letter| if is_set { letter } else { "" };
+        let ends = [("", Some(self.start), 1), (",", self.end, 0)];
+        for (mark, bound, first_byte) in ends {
+            let Some(bound) = bound else { continue };
+            write!(formatter, "{mark}{}", bound.field + 1)?;
+            if bound.bytes > 0 {
+                write!(formatter, ".{}", bound.bytes + first_byte)?;
+            }
+            formatter.write_str(letter(bound.skips_blanks, "b"))?;
+        }
+        let kind = match self.kind {
+            Kind::Text => "",
+            Kind::Numeric => "n",
+            Kind::General => "g",
+            Kind::Human => "h",
+            Kind::Version => "V",
+        };
+        let (fold, reverse) = (letter(self.folds_case, "f"), letter(self.is_reversed, "r"));
+        write!(formatter, "{kind}{fold}{reverse}")
+    }
+}

@@ -1,18 +1,29 @@
 //! Reads the input, routes each block, and hands on its lines grouped by part.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 
+use super::census::Census;
 use crate::engine::route::{Route, Router};
 use crate::input::{Block, Input, Reading};
 use crate::record::{Buffer, Rows, Span};
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Bucket, Buckets, Run, Scatter, Scattered};
-use crate::runtime::driver::Parcel;
+use crate::runtime::buckets::{Bucket, Buckets, Run, Scatter, Scattered, read_extents};
+use crate::runtime::driver::{POISON, Parcel};
 
 pub struct Dealer<'a> {
     pub input: &'a Input,
     pub route: &'a dyn Route,
     pub resources: &'a Resources,
+    /// Filled in for a report.
+    pub census: Option<Mutex<Census>>,
+}
+
+struct Worker {
+    router: Router,
+    scatter: Scatter,
+    census: Option<Census>,
 }
 
 /// One block's lines, grouped by part.
@@ -60,18 +71,28 @@ impl Dealer<'_> {
             is_streaming,
             ..Router::reading(self.route)
         };
-        let new_worker = || {
-            (
-                Router::new(self.route, self.input),
-                Scatter::new(self.resources),
-            )
+        let census = self
+            .census
+            .as_ref()
+            .map(|census| census.lock().expect(POISON));
+        let blank = census.as_deref();
+        let new_worker = || Worker {
+            router: Router::new(self.route, self.input),
+            scatter: Scatter::new(self.resources),
+            census: blank.cloned(),
         };
-        let work =
-            |(router, scatter): &mut (Router, Scatter), block: &mut Block, parcel: &mut P| {
-                let parts = router.route(block)?;
-                pack(scatter, &block.rows, parts, parcel)
-            };
-        self.input.process(reading, new_worker, work, commit)?;
+        let work = |worker: &mut Worker, block: &mut Block, parcel: &mut P| {
+            let parts = worker.router.route(block)?;
+            if let Some(census) = &mut worker.census {
+                census.count(&block.rows, parts);
+            }
+            pack(&mut worker.scatter, &block.rows, parts, parcel)
+        };
+        let workers = self.input.process(reading, new_worker, work, commit)?;
+        if let Some(mut census) = census {
+            let counted = workers.into_iter().filter_map(|worker| worker.census);
+            counted.for_each(|counted| census.merge(counted));
+        }
         Ok(())
     }
 
@@ -120,7 +141,7 @@ pub fn pour(
 ) -> Result<()> {
     let mut lines = Buffer::default();
     for extents in bucket.into_batches(resources.block_size) {
-        crate::runtime::buckets::read_extents(&extents, &mut lines)?;
+        read_extents(&extents, &mut lines)?;
         write(&lines)?;
     }
     Ok(())

@@ -1,14 +1,19 @@
 //! `mr-partition`: fan records out to files or commands.
 
+mod census;
 mod commands;
 mod deal;
 mod files;
 mod folder;
 mod layout;
+mod planning;
+mod report;
 mod strategy;
 
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -18,11 +23,15 @@ use crate::exec::Shell;
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions, PendingFolder, header_line};
 use crate::record::{Buffer, Rows};
-use crate::runtime::{Resources, counters, notices};
+use crate::runtime::driver::POISON;
+use crate::runtime::{Resources, counters, notices, progress};
+use census::Census;
 use commands::Commands;
 use deal::Dealer;
 use folder::{Folder, Tally};
 use layout::Layout;
+use report::Report;
+use strategy::Bound;
 
 pub struct Partition {
     pub scheme: Scheme,
@@ -31,6 +40,8 @@ pub struct Partition {
     /// What the part files' names start with: one for each, or one for all.
     pub stems: Vec<String>,
     pub overwrites: bool,
+    pub reports: bool,
+    pub plan_path: Option<PathBuf>,
 }
 
 impl Partition {
@@ -42,23 +53,81 @@ impl Partition {
     ) -> Result<()> {
         let create = |path| PendingFolder::create(path, self.overwrites);
         let pending = output.path.as_deref().map(create).transpose()?;
-        let input = Input::open(input, resources)?;
-        let (route, parts) = self.scheme.bind(&input)?;
+        let plan_file = self.plan_path.clone().map(|path| {
+            let options = OutputOptions {
+                path: Some(path),
+                ..OutputOptions::default()
+            };
+            Output::create(&options, resources)
+        });
+        let plan_file = plan_file.transpose()?;
+        let routes = pending.is_some() || self.shell.is_some() || self.tags || self.reports;
+        let (plan, input) = match self.scheme.strategy {
+            Strategy::Sampled(method) if routes => {
+                let (plan, input) = self.scheme.plan_and_reopen(method, input, resources)?;
+                (Some(plan), input)
+            }
+            Strategy::Sampled(method) => {
+                let input = Input::open(input, resources)?;
+                (Some(self.scheme.plan(method, &input, resources)?), input)
+            }
+            _ => (None, Input::open(input, resources)?),
+        };
+        let Bound { route, parts, key } = self.scheme.bind(&input, plan.as_ref())?;
         let layout = &Layout {
             parts,
-            stems: self.stems,
+            stems: self.stems.clone(),
             suffix: output.format.suffix(),
         };
-        let dealer = &Dealer {
+        let dealer = Dealer {
             input: &input,
             route: &*route,
             resources,
+            census: self.reports.then(|| Mutex::new(Census::new(key))),
         };
-        let names = input
-            .schema()
-            .names
-            .as_ref()
-            .filter(|_| input.passes_header_on());
+        let folder = pending.as_ref().zip(output.path.as_deref());
+        let folder = folder.map(|(pending, path)| Folder {
+            pending,
+            path,
+            layout,
+            format: output.format,
+        });
+        let tallies = match routes {
+            true => self.deliver(&dealer, layout, folder, output)?,
+            false => Vec::new(),
+        };
+
+        // The plan goes first: a folder that is published must not be left without it.
+        if let Some((mut file, plan)) = plan_file.zip(plan) {
+            file.write_uncounted(plan.text().as_bytes())?;
+            file.finish()?;
+        }
+        if let Some((pending, path)) = pending.zip(output.path.as_deref()) {
+            pending.publish()?;
+            list(path, layout, &tallies, resources)?;
+        }
+        if let Some(census) = dealer.census {
+            let report = Report {
+                census: &census.into_inner().expect(POISON),
+                layout,
+                strategy: &self.scheme.strategy,
+            };
+            progress::stop();
+            std::io::stderr().write_all(report.text().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Routes every record. Gives what each file of `folder` holds.
+    fn deliver(
+        &self,
+        dealer: &Dealer,
+        layout: &Layout,
+        folder: Option<Folder>,
+        output: &OutputOptions,
+    ) -> Result<Vec<Tally>> {
+        let names = dealer.input.schema().names.as_ref();
+        let names = names.filter(|_| dealer.input.passes_header_on());
         let header = &names.map_or(Vec::new(), |names| header_line(names, b'\t'));
         let commands = self.shell.as_ref().map(|shell| Commands {
             shell,
@@ -66,27 +135,19 @@ impl Partition {
             layout,
             header,
         });
-
-        let Some((pending, path)) = pending.zip(output.path.as_deref()) else {
-            let mut out = Output::create(output, resources)?;
-            match commands {
-                Some(commands) => commands.print(&mut out)?,
-                None => tag(dealer, header, &mut out)?,
-            }
-            return out.finish();
+        let print = |write: &dyn Fn(&mut Output) -> Result<()>| {
+            let mut out = Output::create(output, dealer.resources)?;
+            write(&mut out)?;
+            out.finish()
         };
-        let folder = Folder {
-            pending: &pending,
-            path,
-            layout,
-            format: output.format,
-        };
-        let tallies = match commands {
-            Some(commands) => commands.write(&folder)?,
-            None => files::write(dealer, &folder, header)?,
-        };
-        pending.publish()?;
-        list(path, layout, &tallies, resources)
+        match (folder, commands) {
+            (Some(folder), Some(commands)) => return commands.write(&folder),
+            (Some(folder), None) => return files::write(dealer, &folder, header),
+            (None, Some(commands)) => print(&|out| commands.print(out))?,
+            (None, None) if self.tags => print(&|out| tag(dealer, header, out))?,
+            (None, None) => dealer.run(false, |_, _, _, ()| Ok(()), |()| Ok(()))?,
+        }
+        Ok(Vec::new())
     }
 }
 

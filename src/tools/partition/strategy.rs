@@ -3,10 +3,13 @@
 use anyhow::Result;
 
 use super::layout::Parts;
-use crate::engine::route::{Bounds, Hash, Hashed, Indexed, Ranges, Route, Rules, Values};
+use crate::engine::route::{
+    Bounds, Hash, Hashed, Indexed, Method, Placement, Plan, Ranges, Route, Rules, Values,
+};
 use crate::expr::{Expression, Scope, Variable};
 use crate::input::Input;
-use crate::record::FieldList;
+use crate::record::key::KeyDef;
+use crate::record::{FieldList, Schema, Selection};
 use crate::usage;
 
 pub enum Strategy {
@@ -15,6 +18,8 @@ pub enum Strategy {
     Rules(Vec<Expression>),
     Index(Expression),
     ByValue,
+    Sampled(Method),
+    Planned(Plan),
 }
 
 /// All that decides where a record goes.
@@ -23,18 +28,31 @@ pub struct Scheme {
     /// Unused by `ByValue`.
     pub count: u32,
     pub fields: Option<FieldList>,
+    pub keys: Vec<KeyDef>,
     pub hash: Hash,
     pub variables: Vec<Variable>,
 }
 
+/// A scheme that knows the input's fields.
+pub(super) struct Bound {
+    pub route: Box<dyn Route>,
+    pub parts: Parts,
+    /// The fields whose commonest values a report names.
+    pub key: Selection,
+}
+
 impl Scheme {
-    pub fn bind(&self, input: &Input) -> Result<(Box<dyn Route>, Parts)> {
-        let (schema, reader) = (input.schema(), &input.options().numbers);
-        let key = self
-            .fields
+    pub(super) fn key(&self, schema: &Schema) -> Result<Selection> {
+        self.fields
             .clone()
             .unwrap_or_else(FieldList::first)
-            .resolve(schema)?;
+            .resolve(schema)
+    }
+
+    /// `sampled` is the plan that a sampled strategy has made.
+    pub(super) fn bind(&self, input: &Input, sampled: Option<&Plan>) -> Result<Bound> {
+        let (schema, reader) = (input.schema(), &input.options().numbers);
+        let key = self.key(schema)?;
         if self.hash == Hash::Int && key.single().is_none() {
             usage!("--hash int takes one field");
         }
@@ -51,25 +69,51 @@ impl Scheme {
         };
         let route: Box<dyn Route> = match &self.strategy {
             Strategy::Hash => Box::new(hashed(self.count)),
-            Strategy::Range(bounds) => Box::new(Ranges::new(key, bounds, self.count, reader)?),
+            Strategy::Range(bounds) => {
+                Box::new(Ranges::new(key.clone(), bounds, self.count, reader)?)
+            }
             Strategy::Rules(rules) => Box::new(Rules::new(
                 rules,
                 scope,
                 hashed(self.count - rules.len() as u32),
             )?),
             Strategy::Index(index) => Box::new(Indexed::new(index, scope, self.count)?),
-            Strategy::ByValue => {
-                // An open range stops at the first record's width, so all folders nest alike.
-                let fields: Vec<usize> = key.positions(schema.width).collect();
-                let names = fields.iter().map(|&field| match schema.name(field) {
-                    name if name.is_empty() => format!("f{}", field + 1).into_bytes(),
-                    name => name,
-                });
-                let names = names.collect();
-                let values = Values::new(crate::record::Selection::of(fields));
-                return Ok((values.fork(), Parts::ByValue(values, names)));
+            Strategy::ByValue => return Ok(by_value(key, schema)),
+            Strategy::Sampled(_) => return Ok(by_plan(sampled.expect("the sample comes first"))),
+            Strategy::Planned(plan) => {
+                return self.require_key_of(plan, schema).map(|()| by_plan(plan));
             }
         };
-        Ok((route, Parts::Numbered(self.count)))
+        let parts = Parts::Numbered(self.count);
+        Ok(Bound { route, parts, key })
+    }
+}
+
+fn by_value(key: Selection, schema: &Schema) -> Bound {
+    // An open range stops at the first record's width, so that all folders nest alike.
+    let values = Values::new(Selection::of(key.positions(schema.width)));
+    let names = key
+        .positions(schema.width)
+        .map(|field| match schema.name(field) {
+            name if name.is_empty() => Schema::default().name(field),
+            name => name,
+        });
+    Bound {
+        route: values.fork(),
+        parts: Parts::ByValue(values, names.collect()),
+        key,
+    }
+}
+
+fn by_plan(plan: &Plan) -> Bound {
+    Bound {
+        route: plan.route(),
+        parts: Parts::Numbered(plan.parts),
+        key: match &plan.placement {
+            Placement::Ordered(order) => {
+                Selection::of(order.keys.iter().map(|key| key.first_field()))
+            }
+            Placement::Balanced(balance) => balance.key.clone(),
+        },
     }
 }
