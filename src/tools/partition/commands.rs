@@ -4,15 +4,15 @@ use std::io::{Read, Write};
 use std::process::{ChildStdout, Command};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use itertools::Itertools;
 
 use super::Layout;
 use super::deal::{Collected, Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
 use crate::exec::{Crew, Feed, Shell};
 use crate::output::Output;
+use crate::record::excerpt;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Run, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
@@ -56,13 +56,13 @@ type Drain<'a> = &'a (dyn Fn(u32, usize, ChildStdout) -> Result<Printed> + Sync)
 impl Commands<'_> {
     /// Each command's output becomes a part file.
     pub fn write(&self, folder: &Folder) -> Result<Vec<Tally>> {
-        let printed = self.run(self.dealer.resources, &|part, threads, output| {
+        let printed = self.run(&|part, threads, output| {
             let mut file = PartFile::new(folder, part, threads);
             let mut printed = self.read(output, |bytes| file.write(bytes))?;
             printed.tally.bytes = file.finish()?;
             Ok(printed)
         })?;
-        let headers = u64::from(!shared_header(&printed).is_empty());
+        let headers = u64::from(shared_header(&printed).is_ok_and(|line| !line.is_empty()));
         let tallies = printed.iter().map(|printed| Tally {
             records: printed.tally.records.saturating_sub(headers),
             ..printed.tally
@@ -75,7 +75,7 @@ impl Commands<'_> {
         let resources = self.dealer.resources;
         let limit = (resources.memory / 8).min(8 << 20);
         let held = Mutex::new(Buckets::new(limit, resources));
-        let printed = self.run(resources, &|part, _, output| {
+        let printed = self.run(&|part, _, output| {
             self.read(output, |bytes| {
                 let run = Run {
                     bucket: part,
@@ -89,8 +89,10 @@ impl Commands<'_> {
             })
         })?;
         let mut held = Collected(held.into_inner().expect(POISON).finish(0));
-        let header = shared_header(&printed);
-        out.write_uncounted(header)?;
+        let header = shared_header(&printed)?;
+        if !header.is_empty() {
+            out.write_uncounted(&[header.strip_suffix(b"\n").unwrap_or(header), b"\n"].concat())?;
+        }
         for (part, printed) in self.layout.in_order().into_iter().zip(&printed) {
             let mut unwanted = header.len();
             pour(held.take(part), resources, |bytes| {
@@ -98,7 +100,7 @@ impl Commands<'_> {
                 unwanted -= skipped;
                 out.write(&bytes[skipped..])
             })?;
-            if printed.is_unended {
+            if printed.is_unended && (header.is_empty() || printed.tally.records > 1) {
                 out.write(b"\n")?;
             }
         }
@@ -133,7 +135,8 @@ impl Commands<'_> {
         }
     }
 
-    fn run(&self, resources: &Resources, drain: Drain) -> Result<Vec<Printed>> {
+    fn run(&self, drain: Drain) -> Result<Vec<Printed>> {
+        let resources = self.dealer.resources;
         let possible = (spare_descriptors(resources.threads) / DESCRIPTORS_EACH).max(1);
         let sensible = MOST_AT_ONCE
             .min(resources.memory / LEAST_MEMORY)
@@ -239,13 +242,18 @@ impl Commands<'_> {
     }
 }
 
-/// The line with which every command began, if they were given a header. Where their first lines
-/// differ, those are data.
-fn shared_header(printed: &[Printed]) -> &[u8] {
+/// The line with which every command that printed anything began. Empty if they got no header.
+fn shared_header(printed: &[Printed]) -> Result<&[u8]> {
     let lines = printed.iter().map(|printed| &printed.first_line[..]);
-    let shared = lines.filter(|line| !line.is_empty()).all_equal_value();
-    shared
-        .ok()
-        .filter(|line| line.ends_with(b"\n"))
-        .unwrap_or_default()
+    let mut lines = lines.filter(|line| !line.is_empty());
+    let first = lines.next().unwrap_or_default();
+    if let Some(other) = lines.find(|&line| line != first) {
+        bail!(
+            "with -H each command must print the same header first, but one printed {} and \
+             another {}; --drop-header gives them none and expects none",
+            excerpt(first.trim_ascii_end()),
+            excerpt(other.trim_ascii_end())
+        );
+    }
+    Ok(first)
 }
