@@ -79,8 +79,19 @@ impl Writable {
     }
 
     /// Appends Java's `toString`, except that invalid UTF-8 in a Text is kept, not replaced.
-    #[inline]
+    #[inline(always)]
     pub fn print(self, serialized: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+        match (self, serialized) {
+            // The commonest case is kept small enough to inline.
+            (Self::Text, [length @ ..128, text @ ..]) if usize::from(*length) == text.len() => {
+                out.extend_from_slice(text);
+                Ok(())
+            }
+            _ => self.print_any(serialized, out),
+        }
+    }
+
+    fn print_any(self, serialized: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         let bytes = self.content(serialized)?;
         match self {
             Self::Text => out.extend_from_slice(bytes),

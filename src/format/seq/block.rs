@@ -15,14 +15,14 @@ pub struct Side {
 }
 
 impl Side {
-    /// Adds the item that `fill` appends, and returns its length.
+    /// Adds the item that `fill` appends.
     #[inline]
-    pub fn push(&mut self, fill: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> io::Result<usize> {
+    pub fn push(&mut self, fill: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
         let start = self.bytes.len();
         fill(&mut self.bytes)?;
         let length = self.bytes.len() - start;
         push_vint(length as i64, &mut self.lengths);
-        Ok(length)
+        Ok(())
     }
 }
 

@@ -4,10 +4,12 @@
 //! would break the line, so it is shown as ␊ or ␍, and writing turns those back.
 
 use std::io::{self, Write};
+use std::mem;
 
 use bstr::ByteSlice;
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 
+use super::block::Block;
 use super::{Decoder, Header, Piece, Writer};
 use crate::format::writable::Writable;
 
@@ -35,19 +37,34 @@ impl LineDecoder {
 
     /// Appends a line for each record.
     pub fn append_lines(&self, piece: &mut Piece, out: &mut Vec<u8>) -> io::Result<()> {
-        self.decoder.for_each(piece, |record| {
-            let start = out.len();
-            self.key
-                .print(record.key, out)
-                .map_err(|error| record.locate(error))?;
-            out.push(b'\t');
-            self.value
-                .print(record.value, out)
-                .map_err(|error| record.locate(error))?;
+        let start = out.len();
+        self.print(piece, out, |_, _| ())?;
+        let lines = &out[start..];
+        if memchr_iter(b'\n', lines).count() == piece.records() && memchr(b'\r', lines).is_none() {
+            return Ok(());
+        }
+        out.truncate(start);
+        self.print(piece, out, |out, start| {
             if memchr2(b'\n', b'\r', &out[start..]).is_some() {
                 let line = out.split_off(start);
                 out.extend(line.replace("\n", LF_SYMBOL).replace("\r", CR_SYMBOL));
             }
+        })
+    }
+
+    /// `mend` gets each line, by where it starts, before its ending is added.
+    fn print(
+        &self,
+        piece: &mut Piece,
+        out: &mut Vec<u8>,
+        mend: impl Fn(&mut Vec<u8>, usize),
+    ) -> io::Result<()> {
+        self.decoder.for_each(piece, |record| {
+            let (start, locate) = (out.len(), |error| record.locate(error));
+            self.key.print(record.key, out).map_err(locate)?;
+            out.push(b'\t');
+            self.value.print(record.value, out).map_err(locate)?;
+            mend(out, start);
             out.push(b'\n');
             Ok(())
         })
@@ -58,30 +75,27 @@ impl LineDecoder {
 /// The file is complete only after [`Self::finish`].
 pub struct LineWriter<W> {
     writer: Writer<W>,
-    key: Writable,
-    value: Writable,
-    /// The start of a line whose end has yet to come.
-    partial: Vec<u8>,
-    lines: u64,
+    types: [Writable; 2],
+    /// The next batch, which the thread that packs it also parses.
+    text: Vec<u8>,
+    lines_before: usize,
 }
 
 impl<W: Write> LineWriter<W> {
     /// Writes the header.
     pub fn new(sink: W, header: &Header, threads: usize) -> io::Result<Self> {
-        let (key, value) = header.writables()?;
-        let writer = Writer::new(sink, header, threads)?;
         Ok(Self {
-            writer,
-            key,
-            value,
-            partial: Vec::new(),
-            lines: 0,
+            types: header.writables()?.into(),
+            writer: Writer::new(sink, header, threads)?,
+            text: Vec::new(),
+            lines_before: 0,
         })
     }
 
     pub fn finish(mut self) -> io::Result<W> {
-        if !self.partial.is_empty() {
-            self.write_all(b"\n")?;
+        if let Some(&last) = self.text.last() {
+            self.text.extend((last != b'\n').then_some(b'\n'));
+            self.submit()?;
         }
         self.writer.finish()
     }
@@ -90,64 +104,68 @@ impl<W: Write> LineWriter<W> {
         self.writer.get_mut()
     }
 
-    #[inline]
-    fn append(&mut self, line: &[u8], may_have_symbols: bool) -> io::Result<()> {
-        let restored;
-        let line = if may_have_symbols && has_symbols(line) {
-            restored = line.replace(LF_SYMBOL, "\n").replace(CR_SYMBOL, "\r");
-            &restored
-        } else {
-            line
-        };
-        let (key, value) = match memchr(b'\t', line) {
-            Some(tab) => (&line[..tab], &line[tab + 1..]),
-            None => (line, &[][..]),
-        };
-        self.lines += 1;
-        let explain = |role, error: io::Error| {
-            let cure = match self.lines {
-                1 => "; if that is a header, add --drop-header",
-                _ => "",
-            };
-            let why = format!("the {role} of output record {}: {error}{cure}", self.lines);
-            io::Error::new(error.kind(), why)
-        };
-        self.writer.append_with(
-            |out| {
-                self.key
-                    .parse(key, out)
-                    .map_err(|error| explain("key", error))
-            },
-            |out| {
-                self.value
-                    .parse(value, out)
-                    .map_err(|error| explain("value", error))
-            },
-        )
+    fn submit(&mut self) -> io::Result<()> {
+        let (text, types, lines_before) =
+            (mem::take(&mut self.text), self.types, self.lines_before);
+        self.lines_before += memchr_iter(b'\n', &text).count();
+        self.text.reserve(self.writer.batch_size() + 1024);
+        self.writer
+            .submit(move |batch| parse_lines(&text, types, lines_before, batch))
     }
 }
 
-/// Looks for the two bytes that both symbols start with.
-fn has_symbols(text: &[u8]) -> bool {
-    memmem::find(text, &LF_SYMBOL.as_bytes()[..2]).is_some()
+fn parse_lines(
+    text: &[u8],
+    [key_type, value_type]: [Writable; 2],
+    lines_before: usize,
+    batch: &mut Block,
+) -> io::Result<()> {
+    // Both symbols start with the same two bytes.
+    let has_symbols = memmem::find(text, &LF_SYMBOL.as_bytes()[..2]).is_some();
+    let mut start = 0;
+    for end in memchr_iter(b'\n', text) {
+        let (mut line, restored);
+        line = &text[mem::replace(&mut start, end + 1)..end];
+        if has_symbols && line.contains(&LF_SYMBOL.as_bytes()[0]) {
+            restored = line.replace(LF_SYMBOL, "\n").replace(CR_SYMBOL, "\r");
+            line = &restored;
+        }
+        // Keys are mostly too short to repay a call to memchr.
+        let (key, value) = match line.iter().position(|&byte| byte == b'\t') {
+            Some(tab) => (&line[..tab], &line[tab + 1..]),
+            None => (line, &[][..]),
+        };
+        batch.records += 1;
+        let number = lines_before + batch.records;
+        (batch.keys.push(|out| key_type.parse(key, out)))
+            .map_err(|error| explain(error, "key", number))?;
+        (batch.values.push(|out| value_type.parse(value, out)))
+            .map_err(|error| explain(error, "value", number))?;
+    }
+    Ok(())
+}
+
+#[cold]
+fn explain(error: io::Error, role: &str, number: usize) -> io::Error {
+    let cure = match number {
+        1 => "; if that is a header, add --drop-header",
+        _ => "",
+    };
+    let why = format!("the {role} of output record {number}: {error}{cure}");
+    io::Error::new(error.kind(), why)
 }
 
 impl<W: Write> Write for LineWriter<W> {
+    /// A batch ends with the line that fills it.
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        let may_have_symbols = has_symbols(data);
-        let mut start = 0;
-        for end in memchr_iter(b'\n', data) {
-            if self.partial.is_empty() {
-                self.append(&data[start..end], may_have_symbols)?;
-            } else {
-                let mut line = std::mem::take(&mut self.partial);
-                line.extend_from_slice(&data[..end]);
-                self.append(&line, true)?;
-            }
-            start = end + 1;
+        let room = self.writer.batch_size().saturating_sub(self.text.len());
+        let ending = data.get(room..).and_then(|rest| memchr(b'\n', rest));
+        let taken = ending.map_or(data.len(), |ending| room + ending + 1);
+        self.text.extend_from_slice(&data[..taken]);
+        if ending.is_some() {
+            self.submit()?;
         }
-        self.partial.extend_from_slice(&data[start..]);
-        Ok(data.len())
+        Ok(taken)
     }
 
     /// Flushes the sink only: ending a batch early would change the bytes.

@@ -30,6 +30,7 @@ impl Layout {
         out.clear();
         out.extend(self.sync_mark);
         if let (Some(codec), true) = (self.codec, self.has_blocks) {
+            record_head(batch.keys.bytes.len(), batch.values.bytes.len())?;
             push_vint(batch.records as i64, out);
             return batch
                 .columns()
@@ -102,8 +103,6 @@ pub struct Writer<W> {
     layout: Layout,
     threads: usize,
     batch: Block,
-    /// What is left of the batch's share of bytes.
-    room: usize,
     /// The buffers of the last finished job, for the next.
     spare: (Block, Vec<u8>),
     pool: OrderedPool<io::Result<(Block, Vec<u8>)>>,
@@ -123,7 +122,6 @@ impl<W: Write> Writer<W> {
             layout,
             threads,
             batch: Block::default(),
-            room: 0,
             spare: Default::default(),
             pool: OrderedPool::new(threads),
         })
@@ -159,23 +157,23 @@ impl<W: Write> Writer<W> {
         key: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
         value: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
     ) -> io::Result<()> {
-        if self.batch.records == 0 {
-            self.room = if self.layout.has_blocks {
-                BLOCK_SIZE
-            } else {
-                SYNC_INTERVAL
-            };
-        }
-        let (key_length, value_length) =
-            (self.batch.keys.push(key)?, self.batch.values.push(value)?);
-        record_head(key_length, value_length)?;
+        self.batch.keys.push(key)?;
+        self.batch.values.push(value)?;
         self.batch.records += 1;
         // The lengths count too, so that empty records fill a batch.
-        self.room = self.room.saturating_sub(key_length + value_length + 2);
-        if self.room == 0 {
-            self.submit()?;
+        let size: usize = self.batch.columns().iter().map(|it| it.len()).sum();
+        if size >= self.batch_size() {
+            self.submit(|_| Ok(()))?;
         }
         Ok(())
+    }
+
+    pub(super) fn batch_size(&self) -> usize {
+        if self.layout.has_blocks {
+            BLOCK_SIZE
+        } else {
+            SYNC_INTERVAL
+        }
     }
 
     pub fn finish(mut self) -> io::Result<W> {
@@ -187,11 +185,16 @@ impl<W: Write> Writer<W> {
         &mut self.sink
     }
 
-    fn submit(&mut self) -> io::Result<()> {
+    /// Ends the batch. The thread that packs it first lets `fill` add to it.
+    pub(super) fn submit(
+        &mut self,
+        fill: impl FnOnce(&mut Block) -> io::Result<()> + Send + 'static,
+    ) -> io::Result<()> {
         let layout = self.layout;
         let mut batch = mem::take(&mut self.batch);
         let mut packed = mem::take(&mut self.spare.1);
         self.pool.push(move || {
+            fill(&mut batch)?;
             layout.pack(&mut batch, &mut packed)?;
             batch.clear();
             Ok((batch, packed))
@@ -214,7 +217,7 @@ impl<W: Write> Writer<W> {
 
     fn write_all_batches(&mut self) -> io::Result<()> {
         if self.batch.records > 0 {
-            self.submit()?;
+            self.submit(|_| Ok(()))?;
         }
         while self.write_oldest()? {}
         Ok(())
