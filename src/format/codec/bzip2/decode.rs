@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 
 use super::bits::bits_at;
 use super::scan::{Scanner, Segment};
-use super::{BLOCK_MAGIC, CRC_BITS, END_MAGIC, Joiner, MAGIC_BITS, add_block_crc};
+use super::{BLOCK_MAGIC, CRC_BITS, END_MAGIC, Joiner, MAGIC_BITS, add_block_crc, block};
 use crate::format::codec::decode::ChunkDecoder;
 use crate::format::codec::lz4;
 use crate::format::read::{corrupt, cut_short};
@@ -27,6 +27,10 @@ struct Unpacked {
 fn unpack(segment: &Segment) -> Option<Unpacked> {
     if !segment.starts_with(BLOCK_MAGIC) || segment.is_last {
         return None;
+    }
+    if let Some(first) = block::unpack(segment) {
+        let later = VecDeque::new();
+        return Some(Unpacked { first, later });
     }
     let mut stream = Joiner::begin();
     stream.push_block(&segment.bytes, segment.start, segment.end);

@@ -7,7 +7,7 @@ use libsais::SuffixArrayConstruction;
 use memchr::memchr;
 
 use super::bits::BitWriter;
-use super::{BLOCK_MAGIC, CRC_BITS, MAGIC_BITS, huffman};
+use super::{BLOCK_MAGIC, CRC_BITS, MAGIC_BITS, crc, find_run, huffman};
 
 /// `data` is not empty, and at most a chunk.
 pub fn write_block(data: &[u8], bits: &mut BitWriter) -> io::Result<()> {
@@ -38,16 +38,10 @@ pub fn write_block(data: &[u8], bits: &mut BitWriter) -> io::Result<()> {
     Ok(())
 }
 
-/// bzip2's CRC is gzip's with the bits of every byte, and of the result, in reverse.
-fn crc(data: &[u8]) -> u32 {
-    let mirrored: Vec<u8> = data.iter().map(|byte| byte.reverse_bits()).collect();
-    crc32fast::hash(&mirrored).reverse_bits()
-}
-
 /// A run of 4 to 255 equal bytes becomes four of them and a count of the rest.
 fn shorten_runs(mut data: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(data.len());
-    while let Some(at) = data.windows(4).position(|four| four == [four[0]; 4]) {
+    while let Some(at) = find_run(data) {
         let (kept, rest) = data.split_at(at + 4);
         let more = rest
             .iter()

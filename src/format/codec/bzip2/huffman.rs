@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::bits::BitWriter;
 
-const GROUP_SIZE: usize = 50;
+pub const GROUP_SIZE: usize = 50;
 const MAX_CODE_LENGTH: u8 = 17;
 /// Holds a group's cost under one code, so one addition sums it under all six.
 const COST_BITS: usize = 10;

@@ -1,7 +1,8 @@
 //! bzip2 on all threads. Its blocks are independent but start at any bit, so they are shifted
-//! into place when written, and into a stream of their own for the library to read.
+//! into place when written, and into a stream of their own where the library must read one.
 
 mod bits;
+mod block;
 mod decode;
 mod encode;
 mod huffman;
@@ -71,6 +72,24 @@ impl Joiner {
         self.bits.push(self.crc.into(), CRC_BITS);
         self.bits.into_padded()
     }
+}
+
+/// bzip2's CRC is gzip's with the bits of every byte, and of the result, in reverse.
+fn crc(data: &[u8]) -> u32 {
+    let mirrored: Vec<u8> = data.iter().map(|byte| byte.reverse_bits()).collect();
+    crc32fast::hash(&mirrored).reverse_bits()
+}
+
+/// Where four equal bytes first stand.
+fn find_run(bytes: &[u8]) -> Option<usize> {
+    let is_run = |four: &[u8]| (four[0] == four[1]) & (four[1] == four[2]) & (four[2] == four[3]);
+    // Passing over whole vectors needs no branch for each byte.
+    let has_none = |it: &[u8; 35]| !it.windows(4).fold(false, |any, four| any | is_run(four));
+    let mut start = 0;
+    while bytes[start..].first_chunk().is_some_and(has_none) {
+        start += 32;
+    }
+    Some(start + bytes[start..].windows(4).position(is_run)?)
 }
 
 /// A stream's checksum, after the block that starts at bit `start`.
