@@ -1,5 +1,6 @@
 """The input files: what each holds, and making it on first use."""
 
+import shlex
 import shutil
 import struct
 import subprocess
@@ -13,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from . import tables
+from .install import HADOOP_SEQ
 
 MILLION = 1_000_000
 HADOOP_BLOCK = 128 * 1024
@@ -77,6 +79,10 @@ COMPRESSORS = {
     ".xz": "xz -T0 -1",
     ".lz4": "lz4",
     ".lzo": "lzop",
+    ".seq-none": f"{HADOOP_SEQ} write NONE",
+    ".seq-block-snappy": f"{HADOOP_SEQ} write BLOCK snappy",
+    ".seq-block-deflate": f"{HADOOP_SEQ} write BLOCK deflate",
+    ".seq-record-deflate": f"{HADOOP_SEQ} write RECORD deflate",
 }
 
 
@@ -141,5 +147,5 @@ class Dataset:
             write_hadoop_snappy(source, path)
             return
         with source.open("rb") as plain, path.open("wb") as packed:
-            command = COMPRESSORS[suffix].split()
+            command = shlex.split(COMPRESSORS[suffix])
             subprocess.run(command, stdin=plain, stdout=packed, check=True)

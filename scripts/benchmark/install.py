@@ -1,6 +1,7 @@
 """Where the peers live, and how to get them. Uses the standard library only."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 PEERS = Path(os.environ.get("MR_BENCH_PEERS", PROJECT / "target/bench-peers")).resolve()
 CONDA = PEERS / "conda"
 VENV = PEERS / "venv"
+HADOOP_SEQ = shlex.quote(str(PROJECT / "scripts/hadoop/seq-bench"))
 
 CONDA_PACKAGES = ["coreutils=9.11", "tsv-utils", "duckdb-cli"]
 PYPI_PACKAGES = ["numpy", "polars>=2.2", "pyarrow", "chdb"]
@@ -22,6 +24,7 @@ Getting the peers:
     from PyPI: {" ".join(PYPI_PACKAGES)}
     from conda-forge, with micromamba, mamba or conda: {" ".join(CONDA_PACKAGES)}
   sudo apt install {DEBIAN_PACKAGES}
+Hadoop installs itself on first use, given Java 17 and Maven.
 The benchmark itself needs the PyPI packages and GNU time. Any other peer may be absent.
 """
 

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .inputs import INPUTS
+from .install import HADOOP_SEQ, PROJECT
 from .model import Case, Rival
 
 CORES = len(os.sched_getaffinity(0))
 GNU_SORT = f"sort -t $'\\t' -S 50% --parallel {CORES}"
 AWK = r"mawk -F '\t' -v OFS='\t'"
+SMALL_SEQ = PROJECT / "tests/data/formats/theirs/small-block-deflate.seq"
 DUCKDB_TYPES = {"Int64": "BIGINT", "Float64": "DOUBLE", "String": "VARCHAR"}
 
 
@@ -145,6 +147,14 @@ PEERS = {
         python("import polars; print(polars.__version__)"),
         polars_command,
         python("import polars"),
+    ),
+    "Hadoop-in": Peer(
+        f"{HADOOP_SEQ} version",
+        start_up=f"{HADOOP_SEQ} read {shlex.quote(str(SMALL_SEQ))}",
+    ),
+    "Hadoop-out": Peer(
+        f"{HADOOP_SEQ} version",
+        start_up=f"{HADOOP_SEQ} write BLOCK <<<$'key\\tvalue'",
     ),
     "coreutils": Peer("sort --version"),
     "tsv-utils": Peer("tsv-select --version"),

@@ -27,6 +27,7 @@ DECODERS = {
     ".lz4frame": "lz4 -dc",
     ".lz4": "mr-map",
     ".snappy": "mr-map",
+    ".seq": "mr-map",
 }
 
 
