@@ -386,3 +386,17 @@ fn raw_lz4_blocks_keep_their_length() {
     assert!(out == data);
     assert!(lz4::decompress_block(&packed, data.len() + 1, &mut out).is_err());
 }
+
+#[test]
+fn long_zstd_streams_keep_their_data_and_errors_on_a_thread_of_their_own() {
+    let data = table(3 << 20);
+    let packed = encode(Codec::Zstd, &data, 2, 1 << 20);
+    let read = |packed: &[u8]| {
+        let (source, mut out) = (std::io::Cursor::new(packed.to_vec()), Vec::new());
+        let mut decoder = Codec::Zstd.decoder(Box::new(source), 2)?;
+        decoder.read_to_end(&mut out).map(|_| out)
+    };
+    assert!(read(&packed).unwrap() == data);
+    let error = read(&packed[..packed.len() - 1]).unwrap_err();
+    assert_eq!(error.to_string(), "the zstd data is cut short");
+}

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
+use super::ahead::Ahead;
 use super::framing::{self, BlockCodec};
 use super::{Codec, bzip2, deflate, lz4, lzop, xz, zstd};
 use crate::format::read::corrupt;
@@ -17,9 +18,13 @@ impl Codec {
         threads: usize,
     ) -> io::Result<Box<dyn Read + Send>> {
         let source = BufReader::with_capacity(SOURCE_BUFFER, Source(source));
+        let mut decoder = self.bare_decoder(source, threads)?;
+        if self == Self::Zstd && threads > 1 {
+            decoder = Box::new(Ahead::new(decoder));
+        }
         Ok(Box::new(Explained {
             codec: self,
-            decoder: self.bare_decoder(source, threads)?,
+            decoder,
             failure: None,
         }))
     }

@@ -4,6 +4,7 @@
 //! window to 128 MiB, an xz dictionary to 192 MiB. Hadoop's block framing has neither
 //! checksums nor an end mark, so there a changed literal or a cut between blocks goes unseen.
 
+mod ahead;
 mod bzip2;
 mod decode;
 mod deflate;
