@@ -10,8 +10,8 @@ use crate::format::read::append_exact;
 use crate::format::writable::push_vint;
 use crate::runtime::pool::OrderedPool;
 
-/// Hadoop's default for the raw bytes of a block.
-const BLOCK_SIZE: usize = 1_000_000;
+/// The raw bytes of a block: half of Hadoop's default, as every thread holds a few.
+const BLOCK_SIZE: usize = 500_000;
 /// About the raw bytes between the sync marks of a file without blocks.
 const SYNC_INTERVAL: usize = 256 << 10;
 /// A larger value is streamed, not gathered.
