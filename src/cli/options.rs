@@ -81,8 +81,10 @@ impl InputArgs {
             paths: self.files,
             from: self
                 .from
+                .filter(|&from| from != From::Packed)
                 .or(self.csv.then_some(From::Csv))
                 .or(self.blanks.then_some(From::Blanks)),
+            is_packed: self.from == Some(From::Packed),
             separator: self.delimiter,
             verbatim_separator: None,
             skip: self.skip,

@@ -72,8 +72,7 @@ fn shape_of(source: &Source, options: &InputOptions) -> Shape {
     } else {
         From::Tsv
     };
-    let given = options.from.filter(|&from| from != From::Packed);
-    match (given.unwrap_or(by_name), options.separator) {
+    match (options.from.unwrap_or(by_name), options.separator) {
         _ if options.verbatim_separator.is_some() => Shape::Tsv,
         (From::Csv, separator) => Shape::Separated(Dialect {
             separator: separator.unwrap_or(b','),

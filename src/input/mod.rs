@@ -32,7 +32,7 @@ pub enum From {
     Tsv,
     Csv,
     Blanks,
-    // Members of SequenceFiles, each in the shape that its name says.
+    // No shape of text: it sets `InputOptions::is_packed`.
     Packed,
 }
 
@@ -51,6 +51,8 @@ pub struct InputOptions {
     pub paths: Vec<PathBuf>,
     /// By default, what each file's name says.
     pub from: Option<From>,
+    /// Every input is a SequenceFile of files, whether or not it is marked as one.
+    pub is_packed: bool,
     pub separator: Option<u8>,
     /// Set where lines are taken as they are, with this between their fields in place of TAB.
     pub verbatim_separator: Option<u8>,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{From, InputOptions, Source, Stream, list};
+use super::{InputOptions, Source, Stream, list};
 use crate::format::has_extension;
 use crate::format::seq::Cutter;
 use crate::format::seq::packed::{self, Member, Storage};
@@ -37,8 +37,7 @@ pub fn expand_packed(
             None => index == 0,
         };
         if source.member.is_none()
-            && (options.from == Some(From::Packed)
-                || (is_looked_into && is_marked(&mut source).unwrap_or(false)))
+            && (options.is_packed || (is_looked_into && is_marked(&mut source).unwrap_or(false)))
         {
             add_members(&source, 0, resources, &mut expanded)?;
         } else {

@@ -71,6 +71,27 @@ fn a_job_over_packed_files_equals_the_job_over_the_folder() {
 }
 
 #[test]
+fn commands_and_expressions_see_each_member_by_its_own_name() {
+    let sandbox = with_tables();
+    sandbox.output("mr-seq pack -o d.seq --compress lz4 d");
+    for job in [
+        "mr-map -e 'file()' -e 'line()' -e 'offset()' -f 1",
+        "mr-map --exec 'echo \"$mapreduce_map_input_file\"; cat'",
+        "mr-map --words",
+    ] {
+        assert_eq!(
+            sandbox.output(&format!("{job} --from packed d.seq")),
+            sandbox.output(&format!("{job} d")),
+            "{job}"
+        );
+    }
+    assert_eq!(
+        sandbox.output("mr-map --exec cat d/records.seq"),
+        "name\tage\ned\t5\n"
+    );
+}
+
+#[test]
 fn hidden_paths_that_were_named_are_data() {
     let sandbox = with_tables();
     sandbox.write("d/_logs/.swap", "x");
