@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{self, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{self, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use crate::runtime::cleanup::{Guard, Litter};
 use crate::runtime::driver::POISON;
-use crate::sys::{pipe, signal};
+use crate::sys::{lend::PipeWriter, pipe, signal};
 
 #[derive(Default)]
 pub struct Crew(Mutex<State>);
@@ -56,7 +56,8 @@ impl Crew {
             pipe::enlarge(&writer, pipe::ROOMY);
             pipe::enlarge(&output, pipe::ROOMY / 4);
         }
-        let feed = Feed(Some(ChildStdin::from(std::os::fd::OwnedFd::from(writer))));
+        let writer = std::os::fd::OwnedFd::from(writer).into();
+        let feed = Feed(Some(PipeWriter::new(writer, state.groups.len() <= 4)));
         Ok((
             Child {
                 crew: self,
@@ -133,7 +134,7 @@ impl Drop for Child<'_> {
 }
 
 /// A child's standard input. A child that stops reading is no error; the rest is dropped.
-pub struct Feed(Option<ChildStdin>);
+pub struct Feed(Option<PipeWriter>);
 
 impl Feed {
     pub fn is_wanted(&self) -> bool {

@@ -111,10 +111,7 @@ impl NumberNode {
                 values.resize(values.len().max(rows.len()), Some(number.clone()));
             }
             NumberOp::Field(field, reader) => {
-                for row in rows {
-                    let text = batch.rows.field(row, *field);
-                    push(read(reader, text, row, Some(*field), faults), values);
-                }
+                reader.read_rows(batch.rows, batch.list, *field, values, faults);
             }
             NumberOp::Parse(text, reader) => {
                 for (text, row) in text.evaluate(batch, faults).iter().zip(rows) {

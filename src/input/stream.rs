@@ -40,6 +40,7 @@ impl Watched {
         };
         if source.size.is_none() {
             pipe::enlarge(&file, pipe::ROOMY);
+            crate::sys::lend::invite_loans(&file);
         }
         Ok(Watched {
             file,

@@ -9,6 +9,7 @@ use crate::format::codec::{Codec, Encoder};
 use crate::format::has_extension;
 use crate::format::seq::{self, LineWriter};
 use crate::format::writable::Writable;
+use crate::sys::lend::PipeWriter;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum To {
@@ -101,6 +102,12 @@ impl Format {
 }
 
 impl Sink for File {
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Sink for PipeWriter {
     fn finish(self: Box<Self>) -> io::Result<()> {
         Ok(())
     }

@@ -20,7 +20,7 @@ pub use tree::PendingTree;
 
 use crate::record::Names;
 use crate::runtime::{Resources, counters, progress};
-use crate::sys::{file::duplicate, pipe};
+use crate::sys::{file::duplicate, lend::PipeWriter, pipe};
 
 #[derive(Clone, Default)]
 pub struct OutputOptions {
@@ -56,7 +56,9 @@ impl Output {
             true => options
                 .format
                 .sink(AlignedFile::new(file), resources.threads),
-            false => options.format.sink(file, resources.threads),
+            false => options
+                .format
+                .sink(PipeWriter::new(file, true), resources.threads),
         };
         let is_prompt = !(is_regular && pending.is_some());
         Ok(Output {

@@ -2,9 +2,10 @@
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
+use fearless_simd::{Level, dispatch};
 
 use super::number::shifted;
-use super::{Faults, Number, Problem, Rows, Span};
+use super::{Faults, Number, Problem, Row, Rows, Span};
 
 const MAX_EXPONENT: i64 = 1000;
 /// Converting digits takes quadratic time, so there has to be a limit.
@@ -121,29 +122,45 @@ fn accumulate(units: u64, digits: &[u8]) -> u64 {
     })
 }
 
-/// The units and scale of the commonest numbers: an optional minus, then up to eight bytes of
-/// digits and one point. There is no loop, so varying lengths cost no mispredicted branches.
+/// The units and scale of the commonest numbers, and whether the text is one: up to eight bytes of
+/// an optional minus, digits and one point. With no loop or branch, it can run on vectors.
+#[inline(always)]
+fn parse_word(head: u64, len: u64) -> (i64, u8, bool) {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let minus = u64::from(head & 0xff == b'-'.into());
+    // The minus becomes a leading zero, as do the bytes that shifting brings in.
+    let digits = ((head ^ ZEROS) & !(minus * 0xff)) << (len.wrapping_mul(8).wrapping_neg() % 64);
+    let point = non_digits(digits) >> 7;
+    let points = u64::from(point != 0);
+    let (before, through) = (point - points, (point << 8).wrapping_sub(points));
+    let is_valid = (point & before == 0)
+        & (digits & (through ^ before) == point * u64::from(b'.' ^ b'0'))
+        & (len > minus + points)
+        & (len <= 8);
+    let units = value_of((digits & before) << 8 | digits & !through) as i64;
+    let scale = ((!through & ONES).wrapping_mul(ONES) >> 56) as u8 % 8;
+    (if minus == 1 { -units } else { units }, scale, is_valid)
+}
+
 #[inline(always)]
 pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
-    let is_negative = text.head::<1>() == *b"-" && !text.is_empty();
-    let text = text.skip(is_negative.into());
-    if !(1..=8).contains(&text.len()) {
-        return None;
+    let (units, scale, is_valid) = parse_word(u64::from_le_bytes(text.head()), text.len() as u64);
+    is_valid.then_some((units, scale))
+}
+
+/// Rows whose numbers are parsed together.
+const BATCH: usize = 64;
+
+/// Parses each word in place. Its length becomes its scale, or `u32::MAX` if it is no short number.
+#[inline(always)]
+fn parse_words(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
+    let mut are_valid = true;
+    for (word, len) in words.iter_mut().zip(lens) {
+        let (units, scale, is_valid) = parse_word(*word, (*len).into());
+        (*word, *len) = (units as u64, if is_valid { scale.into() } else { u32::MAX });
+        are_valid &= is_valid;
     }
-    let mut digits = (u64::from_le_bytes(text.head()) ^ ZEROS) << (64 - 8 * text.len());
-    let mut scale = 0;
-    let others = non_digits(digits);
-    if others != 0 {
-        let point = others.trailing_zeros() - 7;
-        if !others.is_power_of_two() || (digits >> point) as u8 != b'.' ^ b'0' || text.len() == 1 {
-            return None;
-        }
-        let before = (1 << point) - 1;
-        digits = (digits & before) << 8 | digits & !(before << 8 | 0xff);
-        scale = 7 - point as u8 / 8;
-    }
-    let units = value_of(digits) as i64;
-    Some((if is_negative { -units } else { units }, scale))
+    are_valid
 }
 
 impl Number {
@@ -231,14 +248,60 @@ impl NumberReader {
         column: &mut Vec<Option<Number>>,
         faults: &mut Faults,
     ) {
+        self.read_rows(rows, rows.list(), field, column, faults);
+    }
+
+    /// Like `read_column`, for the rows in `list`.
+    pub fn read_rows(
+        &self,
+        rows: &Rows,
+        list: &[Row],
+        field: usize,
+        column: &mut Vec<Option<Number>>,
+        faults: &mut Faults,
+    ) {
         column.clear();
-        column.extend(rows.iter().map(|row| {
-            let text = rows.field(row, field);
-            self.read(text).unwrap_or_else(|_| {
-                faults.add(row, Some(field), Problem::NotANumber(text.bytes().to_vec()));
-                None
-            })
-        }));
+        let level = Level::new();
+        for batch in list.chunks(BATCH) {
+            let (mut words, mut lens) = ([ZEROS; BATCH], [1; BATCH]);
+            for ((word, len), &row) in words.iter_mut().zip(&mut lens).zip(batch) {
+                let text = rows.field(row, field);
+                (*word, *len) = (u64::from_le_bytes(text.head()), text.len() as u32);
+            }
+            let are_short = dispatch!(level, _simd => parse_words(&mut words, &mut lens));
+            let start = column.len();
+            column.extend(
+                words
+                    .iter()
+                    .zip(&lens[..batch.len()])
+                    .map(|(&units, &scale)| {
+                        Some(Number::Small {
+                            units: units as i64,
+                            scale: scale as u8,
+                        })
+                    }),
+            );
+            if are_short && !self.some_are_numbers {
+                continue;
+            }
+            for ((number, &scale), &row) in column[start..].iter_mut().zip(&lens).zip(batch) {
+                if scale == u32::MAX || self.some_are_numbers {
+                    self.read_any(rows.field(row, field).bytes(), number)
+                        .unwrap_or_else(|_| {
+                            let text = rows.field(row, field).bytes().to_vec();
+                            faults.add(row, Some(field), Problem::NotANumber(text));
+                        });
+                }
+            }
+        }
+    }
+
+    fn read_any(&self, text: &[u8], number: &mut Option<Number>) -> Result<(), NotANumber> {
+        *number = None;
+        if !self.is_missing(text) {
+            *number = Some(parse_any(text)?);
+        }
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod allocator;
 pub mod file;
+pub mod lend;
 pub mod memory;
 pub mod pipe;
 pub mod signal;

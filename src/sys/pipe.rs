@@ -20,6 +20,10 @@ fn pipe_mode(pipe: impl AsFd) -> Option<Mode> {
     is_anonymous.then_some(Mode::from_raw_mode(fstat(&pipe).ok()?.st_mode))
 }
 
+pub(super) fn is_anonymous(pipe: impl AsFd) -> bool {
+    pipe_mode(pipe).is_some()
+}
+
 /// Marks the pipe as unfinished. True if this call did so; only then should it be cleared.
 pub fn mark(pipe: impl AsFd) -> bool {
     pipe_mode(&pipe).is_some_and(|mode| !mode.contains(MARK) && fchmod(&pipe, mode | MARK).is_ok())

@@ -80,3 +80,9 @@ fn counters_reach_a_hadoop_job() {
     run.success()
         .stderr(contains("reporter:counter:mr-map,input records,3\n"));
 }
+
+#[test]
+fn a_long_pipeline_with_a_slow_end_passes_every_byte_on() {
+    let script = "seq 1500000 > in; mr-map in | mr-map -j 1 --block-size 20000 | mr-map | { sleep 0.3; cmp - in; }";
+    Sandbox::new().run(script).success();
+}

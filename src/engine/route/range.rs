@@ -121,23 +121,21 @@ impl Route for Ranges {
                 reader,
             } => {
                 let field = self.key.needed_width() - 1;
-                for (row, part) in rows.iter().zip(&mut *parts) {
-                    let text = rows.field(row, field);
-                    *part = match (reader.read(text), integers) {
-                        (Ok(Some(Number::Small { units, scale: 0 })), Some(integers)) => {
-                            integers.partition_point(|&bound| bound < units)
-                        }
-                        (Ok(Some(number)), _) => bounds.partition_point(|bound| *bound < number),
-                        (Ok(None), _) => {
-                            faults.add(row, Some(field), Problem::Other(NO_VALUE.into()));
-                            0
-                        }
-                        (Err(_), _) => {
-                            let problem = Problem::NotANumber(text.bytes().to_vec());
-                            faults.add(row, Some(field), problem);
-                            0
-                        }
-                    } as u32;
+                let mut numbers = Vec::new();
+                for (list, parts) in rows.list().chunks(1024).zip(parts.chunks_mut(1024)) {
+                    reader.read_rows(rows, list, field, &mut numbers, faults);
+                    for ((&row, number), part) in list.iter().zip(&numbers).zip(parts) {
+                        *part = match (number, integers) {
+                            (Some(Number::Small { units, scale: 0 }), Some(integers)) => {
+                                integers.partition_point(|bound| bound < units)
+                            }
+                            (Some(number), _) => bounds.partition_point(|bound| bound < number),
+                            (None, _) => {
+                                faults.add(row, Some(field), Problem::Other(NO_VALUE.into()));
+                                0
+                            }
+                        } as u32;
+                    }
                 }
             }
         }
