@@ -394,7 +394,10 @@ fn write_short_lines<const N: usize>(
             ) else {
                 break 'rows;
             };
-            target.copy_from_slice(source);
+            target[..16].copy_from_slice(&source[..16]);
+            if len > 17 {
+                target[16..].copy_from_slice(&source[16..]);
+            }
             target[len - 1] = if index + 1 == N { b'\n' } else { b'\t' };
             at += len as u32;
         }

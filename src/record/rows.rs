@@ -33,6 +33,8 @@ pub struct Rows {
     min_width: usize,
     /// False where no row is just separators.
     may_have_blank_rows: bool,
+    /// The width of every row, while `rows` is just as indexing a rectangular block left it.
+    grid_width: Option<usize>,
 }
 
 impl Rows {
@@ -54,17 +56,21 @@ impl Rows {
                 }));
         self.may_have_blank_rows = !is_rectangular || width <= 1 || shortest as usize == width;
         if is_rectangular {
-            let width = width as u32;
-            self.rows.clear();
-            self.rows.extend((0..found.lines as u32).map(|line| Row {
+            // Blocks of one width have the same list, so most of the last one's is still right.
+            let is_same_grid = self.grid_width.replace(width) == Some(width);
+            self.rows
+                .truncate(if is_same_grid { found.lines } else { 0 });
+            self.min_width = width;
+            let (width, missing) = (width as u32, self.rows.len() as u32..found.lines as u32);
+            self.rows.extend(missing.map(|line| Row {
                 first: line * width,
                 width,
                 line,
             }));
-            self.min_width = width as usize;
             return;
         }
 
+        self.grid_width = None;
         self.rows.resize(found.lines, Row::default());
         let (mut line, mut first) = (0, 0);
         for (next, end) in (1..).zip(ends) {
@@ -98,6 +104,7 @@ impl Rows {
 
     /// For setting each row's `line`, where the text was made from other lines.
     pub fn list_mut(&mut self) -> &mut [Row] {
+        self.grid_width = None;
         &mut self.rows
     }
 
@@ -149,6 +156,9 @@ impl Rows {
             rows[kept] = row;
             kept += usize::from(keep(self, row));
         }
+        if kept < rows.len() {
+            self.grid_width = None;
+        }
         rows.truncate(kept);
         self.rows = rows;
     }
@@ -159,7 +169,8 @@ impl Rows {
     }
 
     pub fn drop_empty_lines(&mut self) {
-        if self.min_width <= 1 {
+        let is_empty = |row| self.text[self.offset(row, 0)] <= b' ' && self.looks_empty(row);
+        if self.min_width <= 1 && self.iter().any(is_empty) {
             self.retain(|rows, row| !rows.looks_empty(row));
             self.min_width = self.iter().map(Row::width).min().unwrap_or(0);
         }
