@@ -227,6 +227,17 @@ impl NumberReader {
         text.is_empty() || self.missing.iter().any(|spelling| spelling == text)
     }
 
+    /// For a number of one to eight plain digits, a word that compares as the number does. That is
+    /// quicker to find than its value.
+    #[inline(always)]
+    pub fn order_of_digits(&self, text: Span) -> Option<u64> {
+        if self.some_are_numbers || !(1..=8).contains(&text.len()) {
+            return None;
+        }
+        let digits = (u64::from_le_bytes(text.head()) ^ ZEROS) << (64 - 8 * text.len());
+        (non_digits(digits) == 0).then_some(digits.swap_bytes())
+    }
+
     /// `None` for a missing value.
     #[inline(always)]
     pub fn read(&self, text: Span) -> Result<Option<Number>, NotANumber> {

@@ -91,7 +91,41 @@ fn a_range_ends_at_its_bound() {
     assert_eq!(tags("--range 20,30", ages), "0 0 0 0 1 1 2 2");
     assert_eq!(tags("--range -3.5,20.005", ages), "1 1 1 1 2 2 2 2");
     assert_eq!(tags("--range 20,30 -n 2", ages), "0 0 0 0 1 1 0 0");
+    assert_eq!(
+        tags("--range -1e40,0,1e8,1e40", "-1\n0\n99999999\n100000001\n"),
+        "1 1 2 3"
+    );
+    assert_eq!(
+        tags("--range 9 --missing 999 --skip-bad", "9\n999\n10\n"),
+        "0 1"
+    );
     assert_eq!(tags("--range g,n", "a\ng\nga\nn\nz\nZ\n"), "0 0 1 1 2 0");
+}
+
+#[test]
+fn ranges_agree_with_awk() {
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut number = || {
+        let size = 10i64.pow(random.u32(1..11));
+        let value = random.i64(-size / 4..size) as f64 / [1.0, 1.0, 4.0][random.usize(..3)];
+        value.to_string()
+    };
+    for count in [1, 3, 4, 5, 40] {
+        let value = |text: &String| text.parse::<f64>().unwrap();
+        let bounds = (0..count).map(|_| number()).unique();
+        let bounds = bounds
+            .sorted_by(|a, b| value(a).total_cmp(&value(b)))
+            .join(",");
+        let input = (0..500).map(|_| number() + "\n").join("") + &bounds.replace(',', "\n");
+        let awk = format!(
+            "awk 'BEGIN {{ n = split(\"{bounds}\", b, \",\") }}
+                {{ for (i = 1; i <= n && $1 + 0 > b[i] + 0; i++); print i - 1 }}' | xargs"
+        );
+        assert_eq!(
+            tags(&format!("--range {bounds}"), &input),
+            filter(&awk, &input).trim_end()
+        );
+    }
 }
 
 #[test]
@@ -233,7 +267,7 @@ fn every_strategy_keeps_every_record_in_order_and_equal_keys_together() {
         sandbox.write("in", bstr::join("\n", &lines));
         let count = match *strategy {
             "--by-value" => String::new(),
-            _ => format!("-n {}", [2, 5, 40][random.usize(..3)]),
+            _ => format!("-n {}", [2, 4, 5, 40][random.usize(..4)]),
         };
         let command = format!("mr-partition {count} {strategy} -o out --overwrite");
 

@@ -4,6 +4,7 @@ mod arithmetic;
 mod balance;
 mod bounds;
 mod hash;
+mod ladder;
 mod order;
 mod plan;
 mod range;

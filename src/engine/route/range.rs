@@ -6,9 +6,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::bounds::Thresholds;
+use super::ladder::Ladder;
 use super::{Route, Routing, needing_width};
 use crate::expr::Needs;
-use crate::record::{Buffer, Number, NumberReader, Problem, Selection, Usage};
+use crate::record::{Buffer, Number, NumberReader, Selection, Usage};
 use crate::usage;
 
 /// The highest value of each range but the last, rising.
@@ -59,12 +60,7 @@ impl Bounds {
 
 #[derive(Clone)]
 enum Search {
-    Numbers {
-        bounds: Vec<Number>,
-        /// The same, where all are whole.
-        integers: Option<Vec<i64>>,
-        reader: NumberReader,
-    },
+    Numbers(Ladder),
     Texts(Thresholds),
 }
 
@@ -82,11 +78,7 @@ impl Ranges {
             Bounds::Numbers(_) if key.single().is_none() => {
                 usage!("--range with numbers takes one field")
             }
-            Bounds::Numbers(bounds) => Search::Numbers {
-                integers: bounds.iter().map(Number::to_integer).collect(),
-                bounds: bounds.clone(),
-                reader: reader.clone(),
-            },
+            Bounds::Numbers(bounds) => Search::Numbers(Ladder::new(bounds, reader)),
             // The first text that exceeds a bound is that bound and a NUL.
             Bounds::Texts(bounds) => Search::Texts(Thresholds::new(
                 bounds
@@ -115,28 +107,8 @@ impl Route for Ranges {
                     *part = thresholds.rank(self.key.joined(rows, row, &mut scratch));
                 }
             }
-            Search::Numbers {
-                bounds,
-                integers,
-                reader,
-            } => {
-                let field = self.key.needed_width() - 1;
-                let mut numbers = Vec::new();
-                for (list, parts) in rows.list().chunks(1024).zip(parts.chunks_mut(1024)) {
-                    reader.read_rows(rows, list, field, &mut numbers, faults);
-                    for ((&row, number), part) in list.iter().zip(&numbers).zip(parts) {
-                        *part = match (number, integers) {
-                            (Some(Number::Small { units, scale: 0 }), Some(integers)) => {
-                                integers.partition_point(|bound| bound < units)
-                            }
-                            (Some(number), _) => bounds.partition_point(|bound| bound < number),
-                            (None, _) => {
-                                faults.add(row, Some(field), Problem::Other(NO_VALUE.into()));
-                                0
-                            }
-                        } as u32;
-                    }
-                }
+            Search::Numbers(ladder) => {
+                ladder.rank(rows, self.key.needed_width() - 1, faults, parts)
             }
         }
         if let Some(count) = self.modulus {
@@ -149,6 +121,3 @@ impl Route for Ranges {
         Box::new(self.clone())
     }
 }
-
-const NO_VALUE: &str =
-    "a missing value is in no range (--skip-bad passes over it, and --rule can place it)";

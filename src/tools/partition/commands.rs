@@ -7,7 +7,6 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 
-use super::Layout;
 use super::deal::{Collected, Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
 use crate::exec::{Crew, Feed, Shell};
@@ -29,7 +28,6 @@ const READ_SIZE: usize = 256 << 10;
 pub struct Commands<'a> {
     pub shell: &'a Shell,
     pub dealer: &'a Dealer<'a>,
-    pub layout: &'a Layout,
     /// Empty if there is none.
     pub header: &'a [u8],
 }
@@ -93,7 +91,7 @@ impl Commands<'_> {
         if !header.is_empty() {
             out.write_uncounted(&[header.strip_suffix(b"\n").unwrap_or(header), b"\n"].concat())?;
         }
-        for (part, printed) in self.layout.in_order().into_iter().zip(&printed) {
+        for (part, printed) in self.dealer.layout.in_order().into_iter().zip(&printed) {
             let mut unwanted = header.len();
             pour(held.take(part), resources, |bytes| {
                 let skipped = unwanted.min(bytes.len());
@@ -142,7 +140,7 @@ impl Commands<'_> {
             .min(resources.memory / LEAST_MEMORY)
             .max(resources.threads);
         let crew = Crew::default();
-        crew.outcome(match self.layout.count() {
+        crew.outcome(match self.dealer.layout.count() {
             Some(count) if count <= possible.min(sensible) => self.run_at_once(&crew, count, drain),
             _ => self.run_in_turns(&crew, possible, drain),
         })
@@ -157,9 +155,9 @@ impl Commands<'_> {
     fn task(&self, part: u32) -> String {
         format!(
             "partition {}",
-            match self.layout.count() {
+            match self.dealer.layout.count() {
                 Some(_) => part.to_string(),
-                None => self.layout.name(part),
+                None => self.dealer.layout.name(part),
             }
         )
     }
@@ -218,7 +216,7 @@ impl Commands<'_> {
     /// The records are collected first, and a command runs on each thread.
     fn run_in_turns(&self, crew: &Crew, possible: usize, drain: Drain) -> Result<Vec<Printed>> {
         let mut collected = self.dealer.collect()?;
-        let (resources, parts) = (self.dealer.resources, self.layout.in_order());
+        let (resources, parts) = (self.dealer.resources, self.dealer.layout.in_order());
         let held: usize = collected.0.iter().map(Bucket::held).sum();
         let turns = Resources {
             threads: resources.threads.min(possible).min(parts.len().max(1)),

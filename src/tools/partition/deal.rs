@@ -4,18 +4,22 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::Layout;
 use super::census::Census;
 use crate::engine::route::{Route, Router};
 use crate::input::{Block, Input, Reading};
-use crate::record::{Buffer, Rows, Span};
+use crate::record::{Buffer, OVERRUN, Rows, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Run, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{POISON, Parcel};
+
+const FEW_PARTS: usize = 4;
 
 pub struct Dealer<'a> {
     pub input: &'a Input,
     pub route: &'a dyn Route,
     pub resources: &'a Resources,
+    pub layout: &'a Layout,
     /// Filled in for a report.
     pub census: Option<Mutex<Census>>,
 }
@@ -31,6 +35,8 @@ struct Worker {
 pub struct Hand {
     lines: Buffer,
     runs: Vec<Run>,
+    /// From one part's lines to the next one's, unless they lie back to back.
+    stride: Option<usize>,
 }
 
 impl Parcel for Hand {
@@ -42,14 +48,40 @@ impl Parcel for Hand {
 impl Hand {
     /// Each part that has lines here, with their count and the lines.
     pub fn shares(&self) -> impl Iterator<Item = (usize, u32, &[u8])> {
-        let mut rest = &self.lines[..];
+        let mut end = 0;
         let groups = self.runs.chunk_by(|a, b| a.bucket == b.bucket);
         groups.map(move |runs| {
-            let lines;
-            (lines, rest) = rest.split_at(runs.iter().map(|run| run.len).sum());
+            let part = runs[0].bucket as usize;
+            let start = self.stride.map_or(end, |stride| part * stride);
+            end = start + runs.iter().map(|run| run.len).sum::<usize>();
             let records = runs.iter().map(|run| run.records).sum();
-            (runs[0].bucket as usize, records, lines)
+            (part, records, &self.lines[start..end])
         })
+    }
+
+    /// Gives each part room for the whole block. That spares a pass to measure, and a copy.
+    #[inline(never)]
+    fn deal_to_few(&mut self, rows: &Rows, parts: &[u32]) {
+        const RECORD: u64 = 1 << 32;
+        let stride = rows.text.len() + OVERRUN;
+        self.lines.clear();
+        let room = self.lines.room(FEW_PARTS * stride);
+        // A part's records and its end share a word, so that one addition moves both.
+        let mut ends: [u64; FEW_PARTS] = std::array::from_fn(|part| (part * stride) as u64);
+        for (row, &part) in rows.iter().zip(parts) {
+            let (line, end) = (rows.ended_line(row), &mut ends[part as usize % FEW_PARTS]);
+            let start = std::mem::replace(end, *end + RECORD + line.len() as u64) % RECORD;
+            line.copy_with_overrun(&mut room[start as usize..]);
+        }
+        self.lines.advance(FEW_PARTS * stride);
+        let runs = ends.iter().enumerate().map(|(part, end)| Run {
+            bucket: part as u32,
+            records: (end / RECORD) as u32,
+            len: (end % RECORD) as usize - part * stride,
+        });
+        self.runs.clear();
+        self.runs.extend(runs.filter(|run| run.records > 0));
+        self.stride = Some(stride);
     }
 }
 
@@ -102,8 +134,14 @@ impl Dealer<'_> {
         assist: impl Fn() -> Result<()> + Sync,
         mut take: impl FnMut(&Hand) -> Result<()> + Send,
     ) -> Result<()> {
+        let are_few = self.layout.count().is_some_and(|count| count <= FEW_PARTS);
         let pack = |scatter: &mut Scatter, rows: &Rows, parts: &[u32], hand: &mut Hand| {
-            scatter.group_spans(parts, lines(rows), &mut hand.lines, &mut hand.runs);
+            if are_few && rows.text.len() <= 2 * self.resources.block_size {
+                hand.deal_to_few(rows, parts);
+            } else {
+                scatter.group_spans(parts, lines(rows), &mut hand.lines, &mut hand.runs);
+                hand.stride = None;
+            }
             assist()
         };
         self.run(true, pack, |hand| take(hand))

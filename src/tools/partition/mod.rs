@@ -82,6 +82,7 @@ impl Partition {
         let dealer = Dealer {
             input: &input,
             route: &*route,
+            layout,
             resources,
             census: self.reports.then(|| Mutex::new(Census::new(key))),
         };
@@ -93,7 +94,7 @@ impl Partition {
             format: output.format,
         });
         let tallies = match routes {
-            true => self.deliver(&dealer, layout, folder, output)?,
+            true => self.deliver(&dealer, folder, output)?,
             false => Vec::new(),
         };
 
@@ -122,7 +123,6 @@ impl Partition {
     fn deliver(
         &self,
         dealer: &Dealer,
-        layout: &Layout,
         folder: Option<Folder>,
         output: &OutputOptions,
     ) -> Result<Vec<Tally>> {
@@ -132,7 +132,6 @@ impl Partition {
         let commands = self.shell.as_ref().map(|shell| Commands {
             shell,
             dealer,
-            layout,
             header,
         });
         let print = |write: &dyn Fn(&mut Output) -> Result<()>| {

@@ -1,0 +1,108 @@
+//! Finds a number's place among rising bounds, exactly, and mostly by comparing machine words.
+
+use bigdecimal::num_bigint::BigInt;
+use bigdecimal::{RoundingMode, ToPrimitive};
+use itertools::Itertools;
+
+use crate::record::{Faults, Number, NumberReader, Problem, Rows};
+
+/// Up to this many bounds, comparing with all is quicker than searching.
+const FEW_BOUNDS: usize = 4;
+const SCALES: i64 = 10;
+const UNKNOWN: u32 = u32::MAX;
+const NO_VALUE: &str =
+    "a missing value is in no range (--skip-bad passes over it, and --rule can place it)";
+
+#[derive(Clone)]
+pub(super) struct Ladder {
+    reader: NumberReader,
+    bounds: Vec<Number>,
+    /// For each scale, the bounds in its units, rounded down.
+    floors: Vec<Vec<i128>>,
+    /// For each bound, the order of the least plain digits that exceed it.
+    rungs: Vec<u64>,
+}
+
+impl Ladder {
+    pub fn new(bounds: &[Number], reader: &NumberReader) -> Self {
+        let floors = (0..SCALES).map(|scale| {
+            let floors = bounds.iter().map(|bound| {
+                let floor = bound.to_big().with_scale_round(scale, RoundingMode::Floor);
+                let units = floor.into_bigint_and_scale().0;
+                let units = units.clamp(BigInt::from(i128::MIN), BigInt::from(i128::MAX));
+                units.to_i128().expect("it was clamped")
+            });
+            floors.collect_vec()
+        });
+        let floors = floors.collect_vec();
+        let rungs = floors[0].iter().map(|floor| {
+            let digits = floor.saturating_add(1).max(0).to_string();
+            reader
+                .order_of_digits(digits.as_bytes().into())
+                .unwrap_or(u64::MAX)
+        });
+        Ladder {
+            reader: reader.clone(),
+            bounds: bounds.to_vec(),
+            rungs: rungs.pad_using(FEW_BOUNDS, |_| u64::MAX).collect(),
+            floors,
+        }
+    }
+
+    /// Sets one of `ranks` for each row: the number of bounds that its field exceeds.
+    pub fn rank(&self, rows: &Rows, field: usize, faults: &mut Faults, ranks: &mut [u32]) {
+        let are_all_plain = match <[u64; FEW_BOUNDS]>::try_from(&self.rungs[..]) {
+            Ok(rungs) => self.rank_digits(rows, field, ranks, |order| {
+                rungs.iter().map(|&rung| u32::from(rung <= order)).sum()
+            }),
+            Err(_) => self.rank_digits(rows, field, ranks, |order| {
+                self.rungs.partition_point(|&rung| rung <= order) as u32
+            }),
+        };
+        if are_all_plain {
+            return;
+        }
+        for (row, rank) in rows.iter().zip(ranks).filter(|(_, rank)| **rank == UNKNOWN) {
+            let text = rows.field(row, field);
+            let problem = match self.reader.read(text) {
+                Ok(Some(number)) => {
+                    *rank = self.rank_number(&number) as u32;
+                    continue;
+                }
+                Ok(None) => Problem::Other(NO_VALUE.into()),
+                Err(_) => Problem::NotANumber(text.bytes().to_vec()),
+            };
+            faults.add(row, Some(field), problem);
+        }
+    }
+
+    /// The inner loop, free of calls. False if it left some ranks `UNKNOWN`.
+    #[inline(never)]
+    fn rank_digits(
+        &self,
+        rows: &Rows,
+        field: usize,
+        ranks: &mut [u32],
+        rank_of: impl Fn(u64) -> u32,
+    ) -> bool {
+        let mut all_ranks = 0;
+        for (row, rank) in rows.iter().zip(ranks) {
+            *rank = self
+                .reader
+                .order_of_digits(rows.field(row, field))
+                .map_or(UNKNOWN, &rank_of);
+            all_ranks |= *rank;
+        }
+        all_ranks != UNKNOWN
+    }
+
+    #[inline(always)]
+    fn rank_number(&self, number: &Number) -> usize {
+        if let &Number::Small { units, scale } = number
+            && let Some(floors) = self.floors.get(usize::from(scale))
+        {
+            return floors.partition_point(|&floor| floor < units.into());
+        }
+        self.bounds.partition_point(|bound| bound < number)
+    }
+}
