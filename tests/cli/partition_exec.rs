@@ -1,9 +1,10 @@
-//! `mr-partition --exec`. Under `TINY`, commands take turns; otherwise a few run at once.
+//! `mr-partition --exec`.
 
 use predicates::str::contains;
 
 use crate::sandbox::{Sandbox, TINY, filter, refuses};
 
+/// The commands run at once, or take turns.
 const MODES: [&str; 2] = ["", "--block-size 64 -S 4K -j 1"];
 
 #[test]
@@ -48,6 +49,7 @@ fn each_command_gets_the_header_and_the_output_keeps_one() {
     for mode in MODES {
         let command = format!("mr-partition -H -f age --range 10,30 {mode}");
         let sorting = format!("{command} --exec 'mr-sort -k age:n | mr-map -f name'");
+        assert_eq!(filter(&sorting, ""), "");
         assert_eq!(filter(&sorting, input), "name\nbo\ncy\nal\n");
         assert_eq!(
             filter(

@@ -46,6 +46,7 @@ CASES = [
         'mr-partition -n 1000 -f 7 -o "$OUT" $IN',
         hashed(7, "account", 1000),
         Check(parted_by=7),
+        memory=STREAMING_MB,
     ),
     Case(
         "partition-by-value",
@@ -60,6 +61,7 @@ CASES = [
             ),
         ],
         Check(parted_by=6),
+        memory=STREAMING_MB,
     ),
     Case(
         "partition-total-order",

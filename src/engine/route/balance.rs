@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::arithmetic::{least, line_identity, mix, running_sums};
 use super::sample::{LONGEST_KEY, Sample, pieces_per_part};
-use super::{Route, Routing};
+use super::{Route, Routing, write_key};
 use crate::expr::Needs;
 use crate::format::hadoop_hash::fold_span;
 use crate::input::Input;
@@ -55,8 +55,7 @@ impl Balance {
         resources: &Resources,
     ) -> Result<Self> {
         let describe = |rows: &Rows, row: Row, out: &mut Buffer, _: &mut Buffer| {
-            key.write(rows, row, out);
-            out.truncate(out.len() - 1);
+            write_key(&key, rows, row, out)
         };
         let sample = Sample::draw(input, key.needed_width(), parts, resources, describe)?;
         let (total, slot_count) = (sample.records, (parts * pieces_per_part(parts)) as usize);

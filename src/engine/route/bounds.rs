@@ -1,52 +1,69 @@
-//! Finds a key's place among sorted byte strings.
+//! Finds keys' places among thresholds that compare as bytes.
+
+use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::record::Span;
+use crate::engine::sort::{Frames, Order, Splitters};
+use crate::record::{Buffer, Row, Rows, Span};
 
 /// The keys at which ranges begin.
-#[derive(Clone)]
 pub(super) struct Thresholds {
-    keys: Vec<Vec<u8>>,
-    /// What all the keys start with.
-    prefix: Vec<u8>,
-    /// The eight bytes of each key that follow the prefix. They settle most comparisons.
-    words: Vec<u64>,
+    splitters: Arc<Splitters>,
+    /// For each bucket of the splitters, how many thresholds its keys have reached.
+    ranks: Arc<[u32]>,
+    keys: Frames,
+    buckets: Vec<u32>,
 }
 
-#[inline(always)]
-fn word(key: Span) -> u64 {
-    key.word().swap_bytes()
+impl Clone for Thresholds {
+    fn clone(&self) -> Self {
+        Thresholds::of(self.splitters.clone(), self.ranks.clone())
+    }
 }
 
 impl Thresholds {
     pub fn new(keys: impl Iterator<Item = Vec<u8>>) -> Self {
         let keys = keys.sorted().collect_vec();
-        let ends = keys.first().into_iter().flatten();
-        let shared = ends.zip(keys.last().into_iter().flatten());
-        let prefix = shared
-            .map_while(|(a, b)| (a == b).then_some(*a))
-            .collect_vec();
-        let words = keys.iter().map(|key| word(key[prefix.len()..].into()));
+        // The empty key is the least of all, and makes sure that there is a splitter.
+        let distinct = [&[][..]]
+            .into_iter()
+            .chain(keys.iter().map(Vec::as_slice))
+            .dedup();
+        let mut thresholds = Thresholds::of(Splitters::exactly(distinct).into(), Arc::default());
+        thresholds.classify(keys.iter(), |key, out| out.append(key));
+        let own = &thresholds.buckets;
+        let buckets = 0..thresholds.splitters.is_uniform.len() as u32;
+        let ranks = buckets.map(|bucket| own.partition_point(|&other| other <= bucket) as u32);
+        Thresholds::of(thresholds.splitters.clone(), ranks.collect())
+    }
+
+    fn of(splitters: Arc<Splitters>, ranks: Arc<[u32]>) -> Self {
         Thresholds {
-            words: words.collect(),
-            prefix,
-            keys,
+            splitters,
+            ranks,
+            keys: Frames::new(Order::default()),
+            buckets: Vec::new(),
         }
     }
 
-    /// How many thresholds `key` has reached.
     #[inline(always)]
-    pub fn rank(&self, key: Span) -> u32 {
-        if !self.prefix.is_empty() && !key.bytes().starts_with(&self.prefix) {
-            return self.keys.len() as u32 * u32::from(key.bytes() > &self.prefix[..]);
+    fn classify<T>(&mut self, items: impl Iterator<Item = T>, mut key: impl FnMut(T, &mut Buffer)) {
+        self.keys.clear();
+        for item in items {
+            self.keys.push(|out| key(item, out), Span::default());
         }
-        let word = word(key.skip(self.prefix.len()));
-        let below = self.words.partition_point(|&other| other < word);
-        if self.words.get(below) != Some(&word) {
-            return below as u32;
+        self.buckets.clear();
+        self.splitters.classify(&self.keys, &mut self.buckets);
+    }
+
+    /// Sets one of `ranks` for each row: how many thresholds the key that `key` writes has reached.
+    #[inline(always)]
+    pub fn rank(&mut self, rows: &Rows, key: impl FnMut(Row, &mut Buffer), ranks: &mut [u32]) {
+        self.classify(rows.iter(), key);
+        for (rank, &bucket) in ranks.iter_mut().zip(&self.buckets) {
+            *rank = self.ranks[bucket as usize];
         }
-        (below + self.keys[below..].partition_point(|other| &other[..] <= key.bytes())) as u32
     }
 }
 
@@ -61,16 +78,25 @@ mod tests {
             let mut key = || {
                 let mut key = vec![b'a'; round % 12];
                 key.extend(
-                    (0..random.usize(..12)).map(|_| [0, 0, 0, b'a', 255][random.usize(..5)]),
+                    (0..random.usize(..20)).map(|_| [0, 0, 0, b'a', 255][random.usize(..5)]),
                 );
                 key.split_off(usize::from(random.u8(..8) == 0).min(key.len()))
             };
             let keys = (0..round % 7).map(|_| key()).collect_vec();
-            let thresholds = Thresholds::new(keys.iter().cloned());
-            for probe in (0..30).map(|_| key()).chain(keys.clone()) {
-                let reached = keys.iter().filter(|&key| *key <= probe).count();
-                assert_eq!(thresholds.rank(probe[..].into()) as usize, reached);
-            }
+            let probes = (0..30).map(|_| key()).chain(keys.clone()).collect_vec();
+            let mut rows = Rows::default();
+            probes
+                .iter()
+                .for_each(|probe| rows.text.put_then(probe[..].into(), b'\n'));
+            rows.index(b'\n');
+            let mut ranks = vec![0; probes.len()];
+            Thresholds::new(keys.iter().cloned()).rank(
+                &rows,
+                |row, out| out.put(rows.line(row)),
+                &mut ranks,
+            );
+            let reached = |probe| keys.iter().filter(|&key| key <= probe).count() as u32;
+            assert_eq!(ranks, probes.iter().map(reached).collect_vec());
         }
     }
 }

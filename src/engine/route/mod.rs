@@ -24,7 +24,7 @@ pub use values::Values;
 
 use crate::expr::Needs;
 use crate::input::{Block, Input, Reading};
-use crate::record::{Faults, Rows};
+use crate::record::{Buffer, Faults, Row, Rows, Selection};
 
 /// The most partitions of one job.
 pub const MAX_PARTS: u32 = 1_000_000;
@@ -52,6 +52,13 @@ fn needing_width(width: usize) -> Needs {
         width,
         ..Needs::default()
     }
+}
+
+/// Writes the key's fields with TABs between them.
+#[inline(always)]
+fn write_key(key: &Selection, rows: &Rows, row: Row, out: &mut Buffer) {
+    key.write(rows, row, out);
+    out.truncate(out.len() - 1);
 }
 
 /// One worker's router.

@@ -1,7 +1,5 @@
 //! Ranges of sort keys, cut so that they hold about as many records each.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -82,10 +80,8 @@ impl TotalOrder {
             key.to_vec()
         }));
         Ordered {
-            thresholds: Arc::new(thresholds),
+            thresholds,
             encoder,
-            encoded: Buffer::default(),
-            ends: Vec::new(),
         }
     }
 }
@@ -138,10 +134,8 @@ fn cuts(weights: &[u64], parts: usize) -> Vec<usize> {
 
 #[derive(Clone)]
 struct Ordered {
-    thresholds: Arc<Thresholds>,
+    thresholds: Thresholds,
     encoder: KeyEncoder,
-    encoded: Buffer,
-    ends: Vec<usize>,
 }
 
 impl Route for Ordered {
@@ -150,18 +144,8 @@ impl Route for Ordered {
     }
 
     fn route(&mut self, Routing { rows, .. }: Routing, parts: &mut [u32]) -> Result<()> {
-        // In two passes: loading a key just after its bytes were stored would stall.
-        self.encoded.clear();
-        self.ends.clear();
-        self.ends.extend(rows.iter().map(|row| {
-            self.encoder.encode(rows, row, &mut self.encoded);
-            self.encoded.len()
-        }));
-        let mut start = 0;
-        for (&end, part) in self.ends.iter().zip(parts) {
-            *part = self.thresholds.rank(self.encoded.span(start..end));
-            start = end;
-        }
+        let encode = |row, out: &mut Buffer| self.encoder.encode(rows, row, out);
+        self.thresholds.rank(rows, encode, parts);
         Ok(())
     }
 

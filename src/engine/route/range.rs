@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::bounds::Thresholds;
 use super::ladder::Ladder;
-use super::{Route, Routing, needing_width};
+use super::{Route, Routing, needing_width, write_key};
 use crate::expr::Needs;
 use crate::record::{Buffer, Number, NumberReader, Selection, Usage};
 use crate::usage;
@@ -100,12 +100,10 @@ impl Route for Ranges {
     }
 
     fn route(&mut self, Routing { rows, faults, .. }: Routing, parts: &mut [u32]) -> Result<()> {
-        match &self.search {
+        match &mut self.search {
             Search::Texts(thresholds) => {
-                let mut scratch = Buffer::default();
-                for (row, part) in rows.iter().zip(&mut *parts) {
-                    *part = thresholds.rank(self.key.joined(rows, row, &mut scratch));
-                }
+                let key = |row, out: &mut Buffer| write_key(&self.key, rows, row, out);
+                thresholds.rank(rows, key, parts);
             }
             Search::Numbers(ladder) => {
                 ladder.rank(rows, self.key.needed_width() - 1, faults, parts)

@@ -18,13 +18,13 @@ use anyhow::Result;
 
 pub use finish::sort_bucket;
 pub use frame::{Frames, Order, Record};
+pub use splitters::Splitters;
 
 use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{POISON, Parcel};
 use leaf::Leaf;
-use splitters::Splitters;
 
 /// Blocks to hold back for the sample.
 const SAMPLED_BLOCKS: usize = 12;

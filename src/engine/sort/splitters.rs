@@ -95,12 +95,22 @@ impl Splitters {
                 is_common: is_repeated(at),
             })
             .collect_vec();
+        Ok(Splitters::of(&chosen))
+    }
+
+    /// Gives each of `keys` a bucket of its own. They must rise, and there must be one.
+    pub fn exactly<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Self {
+        let is_common = true;
+        Splitters::of(&keys.map(|key| Splitter { key, is_common }).collect_vec())
+    }
+
+    fn of(chosen: &[Splitter]) -> Self {
         let mut splitters = Splitters {
             nodes: Vec::new(),
             is_uniform: vec![false],
         };
-        splitters.add_node(&chosen, 0);
-        Ok(splitters)
+        splitters.add_node(chosen, 0);
+        splitters
     }
 
     /// The last bucket so far, to which keys go until the next splitter.

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use super::deal::{Collected, Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
 use crate::exec::{Crew, Feed, Shell};
+use crate::input::Header;
 use crate::output::Output;
 use crate::record::excerpt;
 use crate::runtime::Resources;
@@ -54,7 +55,7 @@ type Drain<'a> = &'a (dyn Fn(u32, usize, ChildStdout) -> Result<Printed> + Sync)
 impl Commands<'_> {
     /// Each command's output becomes a part file.
     pub fn write(&self, folder: &Folder) -> Result<Vec<Tally>> {
-        let printed = self.run(&|part, threads, output| {
+        let printed = self.run(folder.memory_per_file(), &|part, threads, output| {
             let mut file = PartFile::new(folder, part, threads);
             let mut printed = self.read(output, |bytes| file.write(bytes))?;
             printed.tally.bytes = file.finish()?;
@@ -73,7 +74,7 @@ impl Commands<'_> {
         let resources = self.dealer.resources;
         let limit = (resources.memory / 8).min(8 << 20);
         let held = Mutex::new(Buckets::new(limit, resources));
-        let printed = self.run(&|part, _, output| {
+        let printed = self.run(0, &|part, _, output| {
             self.read(output, |bytes| {
                 let run = Run {
                     bucket: part,
@@ -133,11 +134,12 @@ impl Commands<'_> {
         }
     }
 
-    fn run(&self, drain: Drain) -> Result<Vec<Printed>> {
+    /// `drain` needs `drain_memory` for each command.
+    fn run(&self, drain_memory: usize, drain: Drain) -> Result<Vec<Printed>> {
         let resources = self.dealer.resources;
         let possible = (spare_descriptors(resources.threads) / DESCRIPTORS_EACH).max(1);
         let sensible = MOST_AT_ONCE
-            .min(resources.memory / LEAST_MEMORY)
+            .min(resources.memory / (LEAST_MEMORY + drain_memory))
             .max(resources.threads);
         let crew = Crew::default();
         crew.outcome(match self.dealer.layout.count() {
@@ -147,7 +149,9 @@ impl Commands<'_> {
     }
 
     fn command(&self, number: usize, share: &Resources) -> Command {
-        let mut command = self.shell.command(share, !self.header.is_empty());
+        // Even with no input at all, field names must not be taken for mistakes.
+        let gets_header = self.dealer.input.options().header == Header::Kept;
+        let mut command = self.shell.command(share, gets_header);
         command.env("MR_PARTITION", number.to_string());
         command
     }

@@ -17,20 +17,18 @@ use crate::runtime::buckets::Bucket;
 use crate::runtime::driver::POISON;
 use crate::sys::file::spare_descriptors;
 
-/// For the chunks of all parts, until each is down to a page.
-const CHUNK_MEMORY: usize = 16 << 20;
 const LARGEST_CHUNK: usize = 256 << 10;
 const PAGE: usize = 4 << 10;
+/// Chunks shrink to each size in turn, as far as it takes for all of them to fit in the memory
+/// beside it. Smaller writes cost more, so each step is allowed more.
+const STEPS: [(usize, usize); 2] = [(16 << 10, 4 << 20), (PAGE, 16 << 20)];
 
 /// Writes every part, each starting with `header`.
 pub fn write(dealer: &Dealer, folder: &Folder, header: &[u8]) -> Result<Vec<Tally>> {
     let (resources, format) = (dealer.resources, folder.format);
     let descriptors = spare_descriptors(2 * resources.threads);
-    // An encoder must stay open to the end, and holds a few chunks of its own.
-    let encoder_size = format
-        .codec
-        .map_or(LARGEST_CHUNK, |codec| codec.chunk_size());
-    let most_encoders = descriptors.min(resources.memory / 8 / encoder_size);
+    // An encoder must stay open to the end.
+    let most_encoders = descriptors.min(resources.memory / 2 / folder.memory_per_file());
     let is_plain = format.to == To::Tsv && format.codec.is_none();
     if is_plain
         || folder
@@ -151,10 +149,15 @@ impl Filler<'_> {
 
     /// Makes it `count` parts, with chunks that are small enough for so many.
     fn provide(&mut self, count: usize) {
-        let memory = CHUNK_MEMORY
-            .max(count * PAGE)
-            .min(self.resources.memory / 2);
-        let size = 1 << (memory / count.max(1)).clamp(1, LARGEST_CHUNK).ilog2();
+        let count_or_one = count.max(1);
+        let size = STEPS.iter().fold(LARGEST_CHUNK, |size, &(least, memory)| {
+            size.min(least.max(memory / count_or_one))
+        });
+        let size = 1
+            << size
+                .min(self.resources.memory / 2 / count_or_one)
+                .max(1)
+                .ilog2();
         if size < self.chunk_size {
             self.chunk_size = size;
             for part in 0..self.parts.len() {
@@ -168,7 +171,7 @@ impl Filler<'_> {
         for part in self.parts.len()..count {
             let outlet = Outlet {
                 full: Mutex::default(),
-                file: Mutex::new(PartFile::new(self.folder, part as u32, threads)),
+                file: Mutex::new(PartFile::new(self.folder, part as u32, threads).chunked()),
                 stays_open: part < self.descriptors,
             };
             self.parts.push(Part {
@@ -186,7 +189,14 @@ impl Filler<'_> {
             // Where memory is so short that chunks are tiny, lines at least go in one piece.
             let room = self.chunk_size.max(PAGE) - chunk.len();
             let (now, later) = lines.split_at(lines.len().min(room));
-            chunk.reserve_exact((chunk.len() + now.len()).next_power_of_two() - chunk.len());
+            // Growing by steps leaves holes in the heap, but suits very many parts with few lines.
+            let needed = (chunk.len() + now.len()).next_power_of_two();
+            let capacity = if self.chunk_size > PAGE {
+                self.chunk_size
+            } else {
+                needed
+            };
+            chunk.reserve_exact(capacity - chunk.len());
             chunk.extend_from_slice(now);
             if chunk.len() >= self.chunk_size {
                 self.pass_on(part);

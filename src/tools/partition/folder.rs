@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Layout;
-use crate::output::{Format, PendingFolder, Sink};
+use crate::output::{AlignedFile, Format, PendingFolder, Sink};
 use crate::runtime::driver::{self, Parcel};
 use crate::runtime::{Resources, counters};
 use crate::sys::file::start_writeback;
@@ -23,6 +23,16 @@ pub struct Folder<'a> {
     pub path: &'a Path,
     pub layout: &'a Layout,
     pub format: Format,
+}
+
+impl Folder<'_> {
+    /// About what an open part file may come to hold in memory.
+    pub fn memory_per_file(&self) -> usize {
+        4 * self
+            .format
+            .codec
+            .map_or(256 << 10, |codec| codec.chunk_size())
+    }
 }
 
 /// What a finished part holds.
@@ -46,6 +56,8 @@ pub struct PartFile<'a> {
     path: Option<PathBuf>,
     sink: Option<Box<dyn Sink>>,
     threads: usize,
+    /// Its writes are of whole pages already, so none need be held back.
+    is_chunked: bool,
     unsynced: usize,
 }
 
@@ -58,8 +70,14 @@ impl<'a> PartFile<'a> {
             path: None,
             sink: None,
             threads,
+            is_chunked: false,
             unsynced: 0,
         }
+    }
+
+    pub fn chunked(mut self) -> Self {
+        self.is_chunked = true;
+        self
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -105,9 +123,11 @@ impl<'a> PartFile<'a> {
     }
 
     fn sink(&mut self) -> io::Result<&mut Box<dyn Sink>> {
+        let (format, threads) = (self.folder.format, self.threads);
         let sink = match self.sink.take() {
             Some(sink) => sink,
-            None => self.folder.format.sink(self.open()?, self.threads)?,
+            None if self.is_chunked => format.sink(self.open()?, threads)?,
+            None => format.sink(AlignedFile::new(self.open()?), threads)?,
         };
         Ok(self.sink.insert(sink))
     }
