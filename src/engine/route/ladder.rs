@@ -4,6 +4,7 @@ use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{RoundingMode, ToPrimitive};
 use itertools::Itertools;
 
+use crate::expr::BATCH;
 use crate::record::{Faults, Number, NumberReader, Problem, Rows};
 
 /// Up to this many bounds, comparing with all is quicker than searching.
@@ -62,17 +63,24 @@ impl Ladder {
         if are_all_plain {
             return;
         }
-        for (row, rank) in rows.iter().zip(ranks).filter(|(_, rank)| **rank == UNKNOWN) {
-            let text = rows.field(row, field);
-            let problem = match self.reader.read(text) {
-                Ok(Some(number)) => {
-                    *rank = self.rank_number(&number) as u32;
-                    continue;
+        let (mut others, mut numbers) = (Vec::new(), Vec::new());
+        for (list, ranks) in rows.list().chunks(BATCH).zip(ranks.chunks_mut(BATCH)) {
+            let unranked = list
+                .iter()
+                .zip(&*ranks)
+                .filter(|&(_, &rank)| rank == UNKNOWN);
+            others.clear();
+            others.extend(unranked.map(|(&row, _)| row));
+            self.reader
+                .read_rows(rows, &others, field, &mut numbers, faults);
+            let unknown = ranks.iter_mut().filter(|rank| **rank == UNKNOWN);
+            for ((rank, number), &row) in unknown.zip(&numbers).zip(&others) {
+                match number {
+                    Some(number) => *rank = self.rank_number(number) as u32,
+                    // For a bad number, the fault that was noted first is the one that counts.
+                    None => faults.add(row, Some(field), Problem::Other(NO_VALUE.into())),
                 }
-                Ok(None) => Problem::Other(NO_VALUE.into()),
-                Err(_) => Problem::NotANumber(text.bytes().to_vec()),
-            };
-            faults.add(row, Some(field), problem);
+            }
         }
     }
 
