@@ -1,5 +1,6 @@
 //! Each tool's arguments and help, and the manners that all share: statuses, messages, statistics.
 
+pub mod join;
 pub mod map;
 pub mod options;
 pub mod partition;

@@ -37,6 +37,7 @@ pub struct Output {
     is_terminal: bool,
     /// Someone may be waiting for each line.
     is_prompt: bool,
+    deferred: Option<Names>,
 }
 
 impl Output {
@@ -67,6 +68,7 @@ impl Output {
             name,
             is_terminal,
             is_prompt,
+            deferred: None,
         })
     }
 
@@ -79,6 +81,11 @@ impl Output {
         self.write_uncounted(&header_line(names, b'\t'))
     }
 
+    /// Like `write_header`, but it waits for the first lines, so that bad input leaves nothing.
+    pub fn defer_header(&mut self, names: Names) {
+        self.deferred = Some(names);
+    }
+
     /// The bytes need not end at the end of a line.
     pub fn write(&mut self, lines: &[u8]) -> Result<()> {
         counters::count_output(lines);
@@ -87,6 +94,9 @@ impl Output {
 
     /// For lines that are not among the tool's records.
     pub fn write_uncounted(&mut self, lines: &[u8]) -> Result<()> {
+        if let Some(names) = self.deferred.take() {
+            self.write_header(&names)?;
+        }
         if self.is_terminal && !lines.is_empty() {
             progress::stop();
         }
@@ -102,7 +112,10 @@ impl Output {
             .with_context(|| format!("cannot write {}", self.name))
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        if let Some(names) = self.deferred.take() {
+            self.write_header(&names)?;
+        }
         let finished = self
             .sink
             .finish()

@@ -12,6 +12,12 @@ pub struct Sum {
 }
 
 impl Sum {
+    pub const ZERO: Sum = Sum {
+        units: 0,
+        scale: 0,
+        overflow: None,
+    };
+
     #[inline(always)]
     pub fn add(&mut self, number: &Number) {
         match *number {
@@ -55,8 +61,23 @@ impl Sum {
         }
     }
 
-    #[inline]
+    /// The total's units and scale, where a word holds them.
+    #[inline(always)]
+    pub fn as_small(&self) -> Option<(i64, u8)> {
+        let units = i64::try_from(self.units).ok()?;
+        self.overflow.is_none().then_some((units, self.scale))
+    }
+
+    #[inline(always)]
     pub fn total(&self) -> Number {
+        match self.as_small() {
+            Some((units, scale)) => Number::Small { units, scale },
+            None => self.big_total(),
+        }
+    }
+
+    #[cold]
+    fn big_total(&self) -> Number {
         let total = Number::scaled(self.units, self.scale);
         match &self.overflow {
             Some(overflow) => &total + overflow,

@@ -1,5 +1,6 @@
 //! The tools, wired together from the parts below them.
 
+pub mod join;
 pub mod map;
 pub mod partition;
 pub mod reduce;

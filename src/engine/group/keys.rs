@@ -11,10 +11,10 @@ pub const ABSENT: u32 = u32::MAX;
 /// The longest key that its head holds whole.
 const SHORT: usize = 15;
 const LONG_MARK: u128 = 0xff << 120;
-/// Past this many slots, look-ups would wait for main memory.
-const CACHED_SLOTS: usize = 1 << 20;
+/// Past this many slots, look-ups would wait for memory.
+const CACHED_SLOTS: usize = 1 << 16;
 /// How many look-ups wait for memory together.
-const STRIDE: usize = 64;
+const STRIDE: usize = 128;
 
 /// A hash function with a random seed, so that no input can be made to collide.
 #[derive(Clone, Default)]
@@ -137,12 +137,27 @@ pub struct Keys {
     texts: Texts,
 }
 
+/// Keys on their way to being looked up.
+struct Stride {
+    heads: [u128; STRIDE],
+    hashes: [u32; STRIDE],
+}
+
+impl Stride {
+    fn new() -> Self {
+        Stride {
+            heads: [0; STRIDE],
+            hashes: [0; STRIDE],
+        }
+    }
+}
+
 /// Small tables are kept sparse: a collision costs a mispredicted branch.
 #[inline(always)]
 fn capacity(slots: usize) -> usize {
     match slots {
         ..=0x8000 => slots / 8,
-        0x8001..=CACHED_SLOTS => slots / 4,
+        0x8001..=0x10_0000 => slots / 4,
         _ => slots / 2,
     }
 }
@@ -209,20 +224,20 @@ impl Keys {
         self.texts.push(key);
     }
 
-    /// The key's number, or else where it belongs and the bits of its hash to put there.
+    /// The key's number, or else the slot where it belongs.
     #[inline(always)]
-    fn probe(&self, key: Span, head: u128) -> Result<u32, (usize, u32)> {
-        let (hash, mask) = (self.hasher.mix(head), self.slots.len() as u32 - 1);
+    fn probe<'a>(&self, head: u128, hash: u32, key: impl Fn() -> Span<'a>) -> Result<u32, usize> {
+        let mask = self.slots.len() as u32 - 1;
         let mut at = hash & mask;
         loop {
             let slot = self.slots[at as usize];
             if slot == 0 {
-                return Err((at as usize, hash & !mask));
+                return Err(at as usize);
             }
             let number = (slot & mask) - 1;
             if slot ^ hash <= mask
                 && self.heads[number as usize] == head
-                && (key.len() <= SHORT || self.get(number as usize).bytes() == key.bytes())
+                && (head < LONG_MARK || self.get(number as usize).bytes() == key().bytes())
             {
                 return Ok(number);
             }
@@ -230,21 +245,30 @@ impl Keys {
         }
     }
 
-    /// Starts loading what these look-ups will need.
+    /// Hashes some keys, and starts loading what their look-ups will need.
     #[inline(always)]
-    fn warm<'a>(&self, indices: Range<usize>, key: impl Fn(usize) -> Span<'a>) {
-        if self.slots.len() <= CACHED_SLOTS {
+    fn prepare<'a>(
+        &self,
+        indices: Range<usize>,
+        key: impl Fn(usize) -> Span<'a>,
+        stride: &mut Stride,
+    ) {
+        let (hasher, slots, mask) = (
+            self.hasher.clone(),
+            &self.slots[..],
+            self.slots.len() as u32 - 1,
+        );
+        let hashes = &mut stride.hashes[..indices.len()];
+        for ((head, hash), index) in stride.heads.iter_mut().zip(&mut *hashes).zip(indices) {
+            *head = hasher.head(key(index));
+            *hash = hasher.mix(*head);
+            prefetch(&slots[(*hash & mask) as usize]);
+        }
+        if slots.len() <= CACHED_SLOTS || self.heads.is_empty() {
             return;
         }
-        let (mut hashes, mask) = ([0; STRIDE], self.slots.len() as u32 - 1);
-        let hashes = &mut hashes[..indices.len()];
-        for (hash, index) in hashes.iter_mut().zip(indices) {
-            *hash = self.hasher.hash(key(index));
-            prefetch(&self.slots[(*hash & mask) as usize]);
-        }
         for &hash in &*hashes {
-            let [slot, next] =
-                [0, 1].map(|step| self.slots[(hash.wrapping_add(step) & mask) as usize]);
+            let [slot, next] = [0, 1].map(|step| slots[(hash.wrapping_add(step) & mask) as usize]);
             let likely = std::hint::select_unpredictable(slot ^ hash <= mask, slot, next);
             prefetch(&self.heads[(likely & mask).saturating_sub(1) as usize]);
         }
@@ -255,7 +279,7 @@ impl Keys {
     pub fn add_all<'a>(
         &mut self,
         count: usize,
-        key: impl Fn(usize) -> Span<'a>,
+        key: impl Fn(usize) -> Span<'a> + Copy,
         numbers: &mut Vec<u32>,
         mut on_new: impl FnMut(usize),
     ) {
@@ -263,16 +287,16 @@ impl Keys {
             self.grow();
         }
         numbers.resize(count, 0);
+        let mut stride = Stride::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
-            self.warm(start..start + numbers.len(), &key);
-            for (index, number) in (start..).zip(numbers) {
-                let key = key(index);
-                let head = self.hasher.head(key);
-                *number = match self.probe(key, head) {
+            self.prepare(start..start + numbers.len(), key, &mut stride);
+            for (step, number) in numbers.iter_mut().enumerate() {
+                let (head, hash, index) = (stride.heads[step], stride.hashes[step], start + step);
+                *number = match self.probe(head, hash, || key(index)) {
                     Ok(number) => number,
-                    Err((at, tag)) => {
+                    Err(at) => {
                         on_new(index);
-                        self.insert(key, head, at, tag)
+                        self.insert(key(index), head, hash, at)
                     }
                 };
             }
@@ -280,10 +304,10 @@ impl Keys {
     }
 
     #[inline(never)]
-    fn insert(&mut self, key: Span, head: u128, at: usize, tag: u32) -> u32 {
+    fn insert(&mut self, key: Span, head: u128, hash: u32, at: usize) -> u32 {
         self.heads.push(head);
         self.texts.push(key);
-        self.slots[at] = tag | self.heads.len() as u32;
+        self.slots[at] = hash & !(self.slots.len() as u32 - 1) | self.heads.len() as u32;
         if self.heads.len() >= capacity(self.slots.len()) {
             self.grow();
         }
@@ -295,18 +319,24 @@ impl Keys {
     pub fn find_all<'a>(
         &self,
         count: usize,
-        key: impl Fn(usize) -> Span<'a>,
+        key: impl Fn(usize) -> Span<'a> + Copy,
         numbers: &mut Vec<u32>,
     ) {
         numbers.resize(count, 0);
         if self.heads.is_empty() {
             return numbers.fill(ABSENT);
         }
+        let mut stride = Stride::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
-            self.warm(start..start + numbers.len(), &key);
-            for (index, number) in (start..).zip(numbers) {
-                let key = key(index);
-                *number = self.probe(key, self.hasher.head(key)).unwrap_or(ABSENT);
+            self.prepare(start..start + numbers.len(), key, &mut stride);
+            for (step, number) in numbers.iter_mut().enumerate() {
+                let found =
+                    self.probe(
+                        stride.heads[step],
+                        stride.hashes[step],
+                        || key(start + step),
+                    );
+                *number = found.unwrap_or(ABSENT);
             }
         }
     }

@@ -1,12 +1,6 @@
 //! Values as they lie in buckets. Only this process reads them, so nothing is checked.
 
-use bigdecimal::BigDecimal;
-use bigdecimal::num_bigint::BigInt;
-
-use crate::record::{Buffer, Number, Span};
-
-/// In place of a scale.
-const BIG: u64 = 256;
+use crate::record::{Buffer, Span};
 
 /// A length, then that many bytes. Unlike a varint, it costs no branch.
 #[inline(always)]
@@ -38,33 +32,4 @@ pub fn take_text<'a>(bytes: &mut Span<'a>) -> Span<'a> {
     let text = bytes.slice(0..len);
     *bytes = bytes.skip(len);
     text
-}
-
-#[inline(always)]
-pub fn put_number(number: &Number, out: &mut Buffer) {
-    match number {
-        Number::Small { units, scale } => {
-            put_word((*scale).into(), out);
-            put_word((units << 1 ^ units >> 63) as u64, out);
-        }
-        Number::Big(big) => {
-            let (units, scale) = big.as_bigint_and_scale();
-            put_word(BIG + scale as u64, out);
-            put_text(units.to_signed_bytes_le()[..].into(), out);
-        }
-    }
-}
-
-#[inline(always)]
-pub fn take_number(bytes: &mut Span) -> Number {
-    let scale = take_word(bytes);
-    if scale >= BIG {
-        let units = BigInt::from_signed_bytes_le(take_text(bytes).bytes());
-        return Number::Big(Box::new(BigDecimal::new(units, (scale - BIG) as i64)));
-    }
-    let folded = take_word(bytes);
-    Number::Small {
-        units: (folded >> 1) as i64 ^ -((folded & 1) as i64),
-        scale: scale as u8,
-    }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::engine::group::{Form, Plan, Request, Summary, group_keys, group_runs};
 use crate::input::{Input, InputOptions};
-use crate::output::{Output, OutputOptions, header_line};
+use crate::output::{Output, OutputOptions};
 use crate::record::{FieldList, Names, Schema, Selection};
 use crate::runtime::Resources;
 use crate::usage;
@@ -71,16 +71,10 @@ impl Reduce {
             signature.check(&layout, input.schema())?;
         }
 
-        let mut header = input
-            .passes_header_on()
-            .then(|| header_line(&self.header(&layout), b'\t'));
-        let mut write = |lines: &[u8]| {
-            // The header waits for the first lines, so that bad input leaves the output empty.
-            if let Some(header) = header.take() {
-                output.write_uncounted(&header)?;
-            }
-            output.write(lines)
-        };
+        if input.passes_header_on() {
+            output.defer_header(self.header(&layout));
+        }
+        let write = |lines: &[u8]| output.write(lines);
         let is_by_run = self.is_adjacent && !layout.key.is_empty();
         let plan = Plan::new(Request {
             key: layout.key,
@@ -91,10 +85,9 @@ impl Reduce {
             values_delimiter: self.values_delimiter,
         });
         match is_by_run {
-            true => group_runs(&plan, &input, resources, &mut write)?,
-            false => group_keys(&plan, &input, resources, &mut write)?,
+            true => group_runs(&plan, &input, resources, write)?,
+            false => group_keys(&plan, &input, resources, write)?,
         }
-        write(b"")?;
         output.finish()
     }
 

@@ -151,7 +151,11 @@ impl Lists {
 
     #[inline(always)]
     pub fn push(&mut self, group: usize, position: u64, count: u64, value: Span) {
-        self.edit(group, |list| put_entry(position, count, value, list));
+        self.edit(
+            group,
+            #[inline(always)]
+            |list| put_entry(position, count, value, list),
+        );
     }
 }
 

@@ -159,7 +159,9 @@ pub trait Column: Send {
 
     fn merge_all(&mut self, groups: &[u32], saved: &mut [Span]) {
         for (&group, saved) in groups.iter().zip(saved) {
-            self.merge(group as usize, saved);
+            let mut rest = *saved;
+            self.merge(group as usize, &mut rest);
+            *saved = rest;
         }
     }
 

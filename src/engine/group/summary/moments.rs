@@ -1,12 +1,17 @@
 //! Exact sums of numbers, and of their squares: totals, means and variances.
 
 use anyhow::Result;
+use bigdecimal::BigDecimal;
+use bigdecimal::num_bigint::BigInt;
 
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, checked_count, parse_count};
 use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_number, put_word, take_number, take_word};
+use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
 use crate::record::{Buffer, Number, Span, Sum};
+
+/// Added to the scale of a saved sum that a word cannot hold.
+const BIG: u64 = 256;
 
 #[derive(Clone)]
 struct Totals<const POWERS: usize> {
@@ -36,6 +41,39 @@ fn add(sum: &mut Sum, number: &Number, heap: &mut usize) {
     }
 }
 
+#[inline(always)]
+fn save_sum(sum: &Sum, out: &mut Buffer) {
+    #[cold]
+    fn save_big(sum: &Sum, out: &mut Buffer) {
+        let (units, scale) = sum.total().to_big().into_bigint_and_scale();
+        put_word(BIG + scale as u64, out);
+        put_text(units.to_signed_bytes_le()[..].into(), out);
+    }
+    let Some((units, scale)) = sum.as_small() else {
+        return save_big(sum, out);
+    };
+    put_word(scale.into(), out);
+    put_word((units << 1 ^ units >> 63) as u64, out);
+}
+
+#[inline(always)]
+fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
+    #[cold]
+    fn merge_big(sum: &mut Sum, units: &[u8], scale: u64, heap: &mut usize) {
+        let number = BigDecimal::new(BigInt::from_signed_bytes_le(units), scale as i64);
+        add(sum, &number.into(), heap);
+    }
+    let scale = take_word(saved);
+    if scale >= BIG {
+        return merge_big(sum, take_text(saved).bytes(), scale - BIG, heap);
+    }
+    let folded = take_word(saved);
+    sum.add_scaled(
+        ((folded >> 1) as i64 ^ -((folded & 1) as i64)).into(),
+        scale as u8,
+    );
+}
+
 /// The count times the sum of squared distances from the mean.
 fn spread(count: &Number, sum: &Number, squares: &Number) -> Number {
     &(count * squares) - &(sum * sum)
@@ -59,23 +97,13 @@ fn parse_state<const POWERS: usize>(state: &[u8]) -> Option<(u64, [Number; POWER
     parts.next().is_none().then_some((count, sums))
 }
 
-impl<const POWERS: usize> Moments<POWERS> {
-    #[inline(always)]
-    fn add_totals(&mut self, group: usize, count: u64, sums: [Number; POWERS]) {
-        let totals = &mut self.totals[group];
-        totals.count = totals.count.saturating_add(count);
-        for (sum, number) in totals.sums.iter_mut().zip(&sums) {
-            add(sum, number, &mut self.heap);
-        }
-    }
-}
-
 impl<const POWERS: usize> Column for Moments<POWERS> {
     fn resize(&mut self, groups: usize) {
-        self.totals.resize_with(groups, || Totals {
+        let empty = || Totals {
             count: 0,
-            sums: std::array::from_fn(|_| Sum::default()),
-        });
+            sums: [const { Sum::ZERO }; POWERS],
+        };
+        self.totals.resize_with(groups, empty);
     }
 
     fn clear(&mut self) {
@@ -112,16 +140,18 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     fn save(&mut self, group: usize, out: &mut Buffer) {
         let totals = &self.totals[group];
         put_word(totals.count, out);
-        totals
-            .sums
-            .iter()
-            .for_each(|sum| put_number(&sum.total(), out));
+        for sum in &totals.sums {
+            save_sum(sum, out);
+        }
     }
 
     #[inline(always)]
     fn merge(&mut self, group: usize, saved: &mut Span) {
-        let count = take_word(saved);
-        self.add_totals(group, count, std::array::from_fn(|_| take_number(saved)));
+        let totals = &mut self.totals[group];
+        totals.count = totals.count.saturating_add(take_word(saved));
+        for sum in &mut totals.sums {
+            merge_sum(sum, saved, &mut self.heap);
+        }
     }
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
@@ -165,8 +195,12 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
 
     fn absorb(&mut self, batch: &Batch) {
         for (group, _, state) in batch.states() {
-            let (count, sums) = parse_state(state).expect(ACCEPTED);
-            self.add_totals(group, count, sums);
+            let (count, sums) = parse_state::<POWERS>(state).expect(ACCEPTED);
+            let totals = &mut self.totals[group];
+            totals.count = totals.count.saturating_add(count);
+            for (sum, number) in totals.sums.iter_mut().zip(&sums) {
+                add(sum, number, &mut self.heap);
+            }
         }
     }
 }

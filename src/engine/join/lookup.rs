@@ -1,0 +1,194 @@
+//! Records of the other side, in memory, chained by key in their order.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+
+use super::Kind;
+use super::sides::Sides;
+use crate::engine::group::keys::{ABSENT, Keys};
+use crate::engine::group::shuffle::new_frames;
+use crate::engine::group::wire::take_word;
+use crate::engine::sort::Frames;
+use crate::record::{Buffer, Span};
+use crate::runtime::buckets::{Extent, read_extents};
+use crate::sys::prefetch;
+
+/// Ends a chain.
+const END: usize = usize::MAX;
+/// A record starts with where the next of its key is, the key's number and the value's length.
+const PREFIX: usize = 16;
+/// How far ahead of the record at hand its matches are loaded.
+const LEAD: usize = 8;
+
+pub struct Lookup<'a> {
+    sides: &'a Sides,
+    keys: Keys,
+    /// For each key, where its first and last records start.
+    firsts: Vec<usize>,
+    lasts: Vec<usize>,
+    is_matched: Vec<AtomicBool>,
+    records: Buffer,
+    frames: Frames,
+    numbers: Vec<u32>,
+}
+
+struct Record<'a> {
+    next: usize,
+    key: usize,
+    value: Span<'a>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(sides: &'a Sides) -> Self {
+        Lookup {
+            sides,
+            keys: Keys::default(),
+            firsts: Vec::new(),
+            lasts: Vec::new(),
+            is_matched: Vec::new(),
+            records: Buffer::default(),
+            frames: new_frames(),
+            numbers: Vec::new(),
+        }
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    /// Replaces the records with those of `batches`, up to about `limit` bytes. True if all fitted.
+    pub fn load(
+        &mut self,
+        batches: &mut impl Iterator<Item = Vec<Extent>>,
+        limit: usize,
+    ) -> Result<bool> {
+        self.keys.clear();
+        self.firsts.clear();
+        self.lasts.clear();
+        self.is_matched.clear();
+        self.records.clear();
+        for batch in batches {
+            self.frames.load_with(|bytes| read_extents(&batch, bytes))?;
+            self.add_frames();
+            let memory = self.keys.memory() + 17 * self.keys.len() + 2 * self.records.len();
+            if memory > limit || self.keys.len() > Keys::LIMIT {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn add_frames(&mut self) {
+        let Lookup {
+            frames, records, ..
+        } = self;
+        self.keys.add_all(
+            frames.len(),
+            |index| frames.compared(index),
+            &mut self.numbers,
+            |_| (),
+        );
+        if !self.sides.kind.adds_fields() {
+            return;
+        }
+        self.is_matched
+            .resize_with(self.keys.len(), AtomicBool::default);
+        for (index, &key) in self.numbers.iter().enumerate() {
+            let (start, value) = (records.len(), frames.record(index).value);
+            let prefix = END as u128 | u128::from(key) << 64 | (value.len() as u128) << 96;
+            records.append(&prefix.to_le_bytes());
+            records.put(value);
+            match self.lasts.get_mut(key as usize) {
+                Some(last) => records[std::mem::replace(last, start)..][..8]
+                    .copy_from_slice(&(start as u64).to_le_bytes()),
+                None => {
+                    self.firsts.push(start);
+                    self.lasts.push(start);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn record(&self, start: usize) -> Record<'_> {
+        let prefix = u128::from_le_bytes(self.records.span(start..start + PREFIX).head());
+        Record {
+            next: prefix as usize,
+            key: (prefix >> 64) as u32 as usize,
+            value: self
+                .records
+                .span(start + PREFIX..start + PREFIX + (prefix >> 96) as usize),
+        }
+    }
+
+    /// Starts loading the matches of the records that follow the one at `index`.
+    #[inline(always)]
+    pub fn look_ahead(&self, keys: &[u32], index: usize) {
+        let first = |lead: usize| self.firsts.get(*keys.get(index + lead)? as usize);
+        first(2 * LEAD).map(prefetch);
+        if let Some(&start) = first(LEAD) {
+            prefetch(&self.records.with_slack()[start]);
+            prefetch(&self.records.with_slack()[start + 2 * PREFIX]);
+        }
+    }
+
+    /// Writes the lines for a record whose key has this number, or is `ABSENT`. Between lines,
+    /// `goes_on` may take them, or stop the work; the result is then false.
+    #[inline(always)]
+    pub fn write(
+        &self,
+        line: Span,
+        key: u32,
+        out: &mut Buffer,
+        mut goes_on: impl FnMut(&mut Buffer) -> Result<bool>,
+    ) -> Result<bool> {
+        match (self.sides.kind, key) {
+            (Kind::Inner | Kind::Semi, ABSENT) => {}
+            (Kind::Left | Kind::Full, ABSENT) => self.sides.write_without_other(line, out),
+            (Kind::Anti, ABSENT) | (Kind::Semi, _) => out.put_then(line, b'\n'),
+            (Kind::Anti, _) => {}
+            (kind, key) => {
+                // Looking first keeps threads from fighting over the cache line.
+                if kind == Kind::Full && !self.is_matched[key as usize].load(Ordering::Relaxed) {
+                    self.is_matched[key as usize].store(true, Ordering::Relaxed);
+                }
+                let mut start = self.firsts[key as usize];
+                loop {
+                    let mut record = self.record(start);
+                    take_word(&mut record.value);
+                    out.put(line);
+                    out.put_then(record.value, b'\n');
+                    start = record.next;
+                    if start == END {
+                        break;
+                    } else if !goes_on(out)? {
+                        return Ok(false);
+                    }
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// For a full join: writes each record whose key was never asked for, in order, and calls
+    /// `after_each` with its position.
+    pub fn write_unmatched(
+        &self,
+        out: &mut Buffer,
+        mut after_each: impl FnMut(u64, &mut Buffer) -> Result<()>,
+    ) -> Result<()> {
+        let mut start = 0;
+        while self.sides.kind == Kind::Full && start < self.records.len() {
+            let Record { key, mut value, .. } = self.record(start);
+            start += PREFIX + value.len();
+            if !self.is_matched[key].load(Ordering::Relaxed) {
+                let position = take_word(&mut value);
+                self.sides
+                    .write_without_main(self.keys.get(key), value, out);
+                after_each(position, out)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! A hash join. The other side is read first. Where it fits in memory, the main side streams past
+//! it; otherwise both are dealt into buckets, which are joined in [`pairs`].
+
+mod lookup;
+mod pairs;
+mod sides;
+
+use anyhow::Result;
+
+pub use sides::{Side, Sides};
+
+use super::group::keys::Texts;
+use super::group::shuffle::Dealer;
+use crate::input::{Block, Input, Reading};
+use crate::record::Buffer;
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Buckets, Scattered};
+use crate::runtime::driver::Parcel;
+use lookup::Lookup;
+use sides::Scratch;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Inner,
+    Left,
+    Full,
+    Semi,
+    Anti,
+}
+
+impl Kind {
+    fn adds_fields(self) -> bool {
+        !matches!(self, Kind::Semi | Kind::Anti)
+    }
+}
+
+/// Writes the joined lines in the main side's order, and lastly those of the other side alone.
+pub fn join(
+    sides: &Sides,
+    main: &Input,
+    other: &Input,
+    resources: &Resources,
+    write: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let other = read_other(sides, other, resources)?;
+    let limit = (resources.memory - resources.memory / 8).saturating_sub(other.held());
+    let mut lookup = Lookup::new(sides);
+    if other.bytes < limit as u64
+        && lookup.load(
+            &mut other.clone().into_batches(resources.block_size / 4),
+            limit,
+        )?
+    {
+        drop(other);
+        return stream(sides, &lookup, main, resources, write);
+    }
+    drop(lookup);
+    pairs::join(sides, main, other, resources, write)
+}
+
+fn read_other(sides: &Sides, other: &Input, resources: &Resources) -> Result<Bucket> {
+    let mut buckets = Buckets::new(resources.memory / 8, resources);
+    let work =
+        |(dealer, scratch): &mut (Dealer, Scratch), block: &mut Block, out: &mut Scattered| {
+            sides.read_other(block, scratch, &mut dealer.frames);
+            dealer.deal(None, out);
+            Ok(())
+        };
+    let new_worker = || (Dealer::new(resources), Scratch::default());
+    other.process(Reading::default(), new_worker, work, |out| buckets.add(out))?;
+    Ok(buckets.finish(1).swap_remove(0))
+}
+
+/// One block's output. Where that would be huge, the later records are left for the commit, which
+/// can write as it goes.
+#[derive(Default)]
+struct Joined {
+    lines: Buffer,
+    left_over: Texts,
+    left_over_keys: Vec<u32>,
+}
+
+impl Parcel for Joined {
+    fn weight(&self) -> usize {
+        self.lines.weight()
+    }
+}
+
+fn stream(
+    sides: &Sides,
+    lookup: &Lookup,
+    main: &Input,
+    resources: &Resources,
+    mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let most = 6 * resources.block_size;
+    let work =
+        |(scratch, keys): &mut (Scratch, Vec<u32>), block: &mut Block, joined: &mut Joined| {
+            let (count, key, line) = sides.read_main(block, scratch);
+            lookup.keys().find_all(count, key, keys);
+            let (out, mut done) = (&mut joined.lines, 0);
+            out.clear();
+            while done < count && out.len() < most {
+                lookup.look_ahead(keys, done);
+                let start = out.len();
+                if !lookup.write(line(done), keys[done], out, |out| Ok(out.len() < most))? {
+                    out.truncate(start);
+                    break;
+                }
+                done += 1;
+            }
+            joined.left_over.clear();
+            (done..count).for_each(|index| joined.left_over.push(line(index)));
+            keys[done..].clone_into(&mut joined.left_over_keys);
+            Ok(())
+        };
+    let mut drain = |out: &mut Buffer, least: usize| {
+        if out.len() >= least {
+            write(out)?;
+            out.clear();
+        }
+        Ok(())
+    };
+    let commit = |Joined {
+                      lines,
+                      left_over,
+                      left_over_keys,
+                  }: &mut Joined| {
+        for (index, &key) in left_over_keys.iter().enumerate() {
+            drain(lines, resources.block_size)?;
+            lookup.write(left_over.get(index), key, lines, |out| {
+                drain(out, resources.block_size).map(|()| true)
+            })?;
+        }
+        drain(lines, 0)
+    };
+    let reading = Reading {
+        is_streaming: true,
+        ..Reading::default()
+    };
+    main.process(reading, Default::default, work, commit)?;
+    let mut out = Buffer::default();
+    lookup.write_unmatched(&mut out, |_, out| drain(out, resources.block_size))?;
+    drain(&mut out, 0)
+}

@@ -1,0 +1,194 @@
+//! The fields of the two sides of a join, and the lines that are made of them.
+
+use super::Kind;
+use crate::engine::group::keys::Texts;
+use crate::engine::group::wire::put_word;
+use crate::engine::sort::Frames;
+use crate::input::Block;
+use crate::record::{Buffer, Names, Problem, Row, Rows, Schema, Selection, Span};
+
+pub struct Side {
+    key: Selection,
+    key_fields: Vec<usize>,
+    /// Of the header, or else of the first record.
+    width: usize,
+    has_header: bool,
+}
+
+impl Side {
+    pub fn new(key_fields: Vec<usize>, schema: &Schema) -> Self {
+        let key = Selection::of(key_fields.iter().copied());
+        Side {
+            width: schema.width.max(key.needed_width()),
+            key,
+            key_fields,
+            has_header: schema.names.is_some(),
+        }
+    }
+
+    /// The fields that a record is to have: under a header, later ones must stay under their names.
+    #[inline(always)]
+    fn width_of(&self, row: Row) -> usize {
+        if self.has_header {
+            self.width
+        } else {
+            row.width()
+        }
+    }
+
+    fn other_fields(&self, width: usize) -> impl Iterator<Item = usize> {
+        (0..width).filter(|field| !self.key_fields.contains(field))
+    }
+
+    /// Drops, as bad, the records that lack the key or that no padding would fit to the header.
+    fn check(&self, Block { rows, faults, .. }: &mut Block, kind: Kind) {
+        rows.require_width(self.key.needed_width(), faults);
+        if !(self.has_header && kind.adds_fields()) {
+            return;
+        }
+        for row in rows.iter().filter(|row| row.width() > self.width) {
+            if !rows
+                .fields(row, self.width, row.width())
+                .bytes()
+                .trim_ascii()
+                .is_empty()
+            {
+                let problem = format!("{} fields, but the header has {}", row.width(), self.width);
+                faults.add(row, None, Problem::Other(problem));
+            }
+        }
+        rows.drop_faulty(faults);
+    }
+}
+
+pub struct Sides {
+    pub kind: Kind,
+    main: Side,
+    other: Side,
+    /// Stands for the fields of the other side where it has no record.
+    filler: Vec<u8>,
+}
+
+/// A worker's room for what cannot be used where it lies.
+#[derive(Default)]
+pub struct Scratch {
+    keys: Texts,
+    lines: Texts,
+    value: Buffer,
+}
+
+impl Sides {
+    pub fn new(kind: Kind, main: Side, other: Side) -> Self {
+        let filler = vec![b'\t'; other.other_fields(other.width).count()];
+        Sides {
+            kind,
+            main,
+            other,
+            filler,
+        }
+    }
+
+    pub fn names(&self, main: &Schema, other: &Schema) -> Names {
+        let added = self
+            .other
+            .other_fields(self.other.width)
+            .filter(|_| self.kind.adds_fields());
+        let own = (0..main.width).map(|field| main.name(field));
+        own.chain(added.map(|field| other.name(field))).collect()
+    }
+
+    /// Adds a record for each row of the other side: its key, and as the value its position, then
+    /// its other fields, each behind a TAB.
+    pub(super) fn read_other(&self, block: &mut Block, scratch: &mut Scratch, frames: &mut Frames) {
+        self.other.check(block, self.kind);
+        let (rows, value) = (&block.rows, &mut scratch.value);
+        let key = scratch.keys.keys_of(&self.other.key, rows);
+        for (index, row) in rows.iter().enumerate() {
+            value.clear();
+            if self.kind.adds_fields() {
+                put_word(
+                    if self.kind == Kind::Full {
+                        block.position() + index as u64
+                    } else {
+                        0
+                    },
+                    value,
+                );
+                for field in self.other.other_fields(self.other.width_of(row)) {
+                    value.push(b'\t');
+                    if field < row.width() {
+                        value.put(rows.field(row, field));
+                    }
+                }
+            }
+            frames.push(|out| out.put(key(index)), value.whole());
+        }
+    }
+
+    /// Leaves the good rows of the main side in `block`, and gives the key and the line of each.
+    #[inline(always)]
+    pub(super) fn read_main<'a>(
+        &self,
+        block: &'a mut Block,
+        scratch: &'a mut Scratch,
+    ) -> (
+        usize,
+        impl Fn(usize) -> Span<'a> + Copy + use<'a>,
+        impl Fn(usize) -> Span<'a> + use<'a>,
+    ) {
+        self.main.check(block, self.kind);
+        let (rows, width): (&Rows, _) = (&block.rows, self.main.width);
+        let is_ragged = self.main.has_header
+            && self.kind.adds_fields()
+            && rows.iter().any(|row| row.width() != width);
+        scratch.lines.clear();
+        for row in rows.iter().take(if is_ragged { rows.len() } else { 0 }) {
+            scratch.lines.push_with(|line| {
+                line.put(rows.fields(row, 0, row.width().min(width)));
+                (row.width()..width).for_each(|_| line.push(b'\t'));
+            });
+        }
+        let fitted = &scratch.lines;
+        (
+            rows.len(),
+            scratch.keys.keys_of(&self.main.key, rows),
+            #[inline(always)]
+            move |index| {
+                if is_ragged {
+                    fitted.get(index)
+                } else {
+                    rows.line(rows.list()[index])
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn write_without_other(&self, line: Span, out: &mut Buffer) {
+        out.put(line);
+        out.put_then(self.filler[..].into(), b'\n');
+    }
+
+    /// The key stands in the main side's key fields.
+    pub(super) fn write_without_main(&self, key: Span, other_fields: Span, out: &mut Buffer) {
+        for field in 0..self.main.width {
+            if field > 0 {
+                out.push(b'\t');
+            }
+            if let Some(part) = self
+                .main
+                .key_fields
+                .iter()
+                .position(|&key_field| key_field == field)
+            {
+                out.append(
+                    key.bytes()
+                        .split(|&byte| byte == b'\t')
+                        .nth(part)
+                        .unwrap_or_default(),
+                );
+            }
+        }
+        out.put_then(other_fields, b'\n');
+    }
+}
