@@ -5,6 +5,7 @@ use clap::{ArgAction, ArgMatches, Parser, ValueEnum};
 
 use super::options::{InputArgs, OutputArgs, ResourceArgs, parse_separator};
 use super::{Silent, Tool};
+use crate::format::has_extension;
 use crate::output::To;
 use crate::record::key::KeyDef;
 use crate::tools::sort::{Disorder, Mode, Sort};
@@ -140,9 +141,16 @@ impl Tool for SortArgs {
         };
         let mut input = self.input.options()?;
         input.verbatim_separator = self.field_separator;
-        if self
+        // Lines that were not converted on the way in must not be converted on the way out.
+        let is_verbatim = self
             .field_separator
-            .is_some_and(|separator| separator != b'\t')
+            .is_some_and(|separator| separator != b'\t');
+        if is_verbatim
+            && self
+                .output
+                .output
+                .as_ref()
+                .is_some_and(|path| has_extension(path, "csv"))
         {
             self.output.to.get_or_insert(To::Tsv);
         }

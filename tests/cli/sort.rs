@@ -249,3 +249,11 @@ fn a_file_sorts_in_place() {
     sandbox.write("in", "b\na\n").output("mr-sort -o in in");
     assert_eq!(sandbox.read("in"), "a\nb\n");
 }
+
+#[test]
+fn a_field_separator_leaves_the_lines_as_they_are() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "b,\"1\"\na,2\n");
+    let script = "mr-sort -t, in.csv -o out.csv; cat out.csv; mr-sort -t, in.csv -o out.seq; head -c 3 out.seq";
+    assert_eq!(sandbox.output(script), "a,2\nb,\"1\"\nSEQ");
+}
