@@ -13,6 +13,7 @@ PEERS = Path(os.environ.get("MR_BENCH_PEERS", PROJECT / "target/bench-peers")).r
 CONDA = PEERS / "conda"
 VENV = PEERS / "venv"
 HADOOP_SEQ = shlex.quote(str(PROJECT / "scripts/hadoop/seq-bench"))
+STREAMING = shlex.quote(str(PROJECT / "scripts/hadoop/streaming-bench"))
 
 CONDA_PACKAGES = ["coreutils=9.11", "tsv-utils", "duckdb-cli"]
 PYPI_PACKAGES = ["numpy", "polars>=2.2", "pyarrow", "chdb"]

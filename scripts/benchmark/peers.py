@@ -148,6 +148,7 @@ PEERS = {
         polars_command,
         python("import polars"),
     ),
+    "Hadoop": Peer(f"{HADOOP_SEQ} version"),
     "Hadoop-in": Peer(
         f"{HADOOP_SEQ} version",
         start_up=f"{HADOOP_SEQ} read {shlex.quote(str(SMALL_SEQ))}",

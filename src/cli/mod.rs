@@ -1,10 +1,12 @@
 //! Each tool's arguments and help, and the manners that all share: statuses, messages, statistics.
 
+mod container;
 pub mod join;
 pub mod map;
 pub mod options;
 pub mod partition;
 pub mod reduce;
+pub mod run;
 pub mod seq;
 pub mod sort;
 
@@ -47,6 +49,7 @@ pub fn commands() -> Vec<clap::Command> {
     vec![
         map::MapArgs::command(),
         partition::PartitionArgs::command(),
+        run::RunArgs::command(),
         sort::SortArgs::command(),
     ]
 }
@@ -133,6 +136,8 @@ fn print_counters(tool: &str, started: Instant) {
     let is_in_task = is_in_task();
     for counter in counters::ALL {
         match is_in_task {
+            // A job may have only so many.
+            true if counter.get() == 0 => {}
             true => say(format_args!(
                 "reporter:counter:{tool},{},{}",
                 counter.name,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 
+use super::container::Container;
 use crate::exec::Shell;
 use crate::format::codec::Codec;
 use crate::format::seq;
@@ -191,10 +192,10 @@ pub struct ResourceArgs {
     compress_temp: bool,
     /// Show no progress
     #[arg(short, long)]
-    quiet: bool,
+    pub quiet: bool,
     /// Print counters at the end
     #[arg(long)]
-    stats: bool,
+    pub stats: bool,
     /// Lets tests put block boundaries everywhere.
     #[arg(long, hide = true, env = "MR_BLOCK_SIZE", value_parser = parse_size)]
     block_size: Option<usize>,
@@ -206,12 +207,15 @@ impl ResourceArgs {
         if !self.quiet {
             progress::allow(tool);
         }
-        counters::ARE_WANTED.store(self.stats, Ordering::Relaxed);
+        let container = Container::enter(tool);
+        counters::ARE_WANTED.store(self.stats || container.is_some(), Ordering::Relaxed);
         let threads = self
             .threads
+            .or(container.and_then(|container| container.threads))
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, usize::from);
-        let memory = self.memory.unwrap_or_else(|| {
+        let memory = self.memory.or(container.map(|container| container.memory));
+        let memory = memory.unwrap_or_else(|| {
             (memory::measure().map_or(UNKNOWN_MEMORY, |found| found.free) / 4) as usize
         });
         let resources = Resources::new(threads, memory, self.block_size);

@@ -33,40 +33,39 @@ impl Crew {
         // the end of their input for the end of the data.
         let (reader, writer) = io::pipe()?;
         pipe::mark(&writer);
-        command
-            .process_group(0)
-            .stdin(reader)
-            .stdout(Stdio::piped());
-        let mut state = self.lock();
-        ensure!(!state.has_failed, STOPPED);
-        let spawned = Guard::create(|| {
-            command
-                .spawn()
-                .map(|child| (Litter::ProcessGroup(child.id()), child))
-                .map(|(group, child)| (child, group))
-        });
+        let spawned = self.start(command.stdin(reader).stdout(Stdio::piped()));
         // Our copy of the reading end would hide a child that has stopped reading.
         command.stdin(Stdio::null());
-        let (mut process, guard) =
-            spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        state.groups.insert(process.id());
-        let output = process.stdout.take().expect("it was piped");
+        let mut child = spawned?;
+        let output = child.process.stdout.take().expect("it was piped");
         // The user's quota of large pipes is small, and past it new pipes get tiny.
-        if state.groups.len() <= 8 {
+        let running = self.lock().groups.len();
+        if running <= 8 {
             pipe::enlarge(&writer, pipe::ROOMY);
             pipe::enlarge(&output, pipe::ROOMY / 4);
         }
         let writer = std::os::fd::OwnedFd::from(writer).into();
-        let feed = Feed(Some(PipeWriter::new(writer, state.groups.len() <= 4)));
-        Ok((
-            Child {
-                crew: self,
-                process,
-                guard: Some(guard),
-            },
-            feed,
-            output,
-        ))
+        let feed = Feed(Some(PipeWriter::new(writer, running <= 4)));
+        Ok((child, feed, output))
+    }
+
+    /// Starts `command` with the streams that it was given.
+    pub fn start(&self, command: &mut Command) -> Result<Child<'_>> {
+        let mut state = self.lock();
+        ensure!(!state.has_failed, STOPPED);
+        let spawned = Guard::create(|| {
+            let child = command.process_group(0).spawn()?;
+            let group = Litter::ProcessGroup(child.id());
+            Ok((child, group))
+        });
+        let (process, guard) =
+            spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        state.groups.insert(process.id());
+        Ok(Child {
+            crew: self,
+            process,
+            guard: Some(guard),
+        })
     }
 
     /// On an error, stops every child and keeps the first error for `outcome`; the later ones are

@@ -92,7 +92,12 @@ impl Writable {
     }
 
     fn print_any(self, serialized: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-        let bytes = self.content(serialized)?;
+        self.print_content(self.content(serialized)?, out)
+    }
+
+    /// Like [`Self::print`], given the [`Self::content`].
+    #[inline]
+    pub fn print_content(self, bytes: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         match self {
             Self::Text => out.extend_from_slice(bytes),
             Self::Bytes => print_hex(bytes, out),

@@ -19,7 +19,7 @@ pub use bad_records::BadRecords;
 pub use block::Block;
 pub use list::{Source, is_left_out, sources};
 pub use packed::{expand_packed, members};
-pub use stream::Stream;
+pub use stream::{Stream, shrank};
 
 use crate::record::{Buffer, NumberReader, Schema};
 use crate::runtime::driver::{self, POISON, Parcel};

@@ -28,7 +28,7 @@ struct Watched {
     is_abandoned: Arc<AtomicBool>,
 }
 
-pub(super) fn shrank() -> io::Error {
+pub fn shrank() -> io::Error {
     io::Error::other("the file shrank while it was read")
 }
 

@@ -8,14 +8,13 @@ use anyhow::Result;
 use clap::{Arg, ArgAction, CommandFactory, Parser, ValueEnum};
 
 use super::Properties;
+use super::cluster::Duty;
 
 const OUR_OPTIONS: &str = "Beyond Hadoop's options";
 /// These take every word up to the next option.
 const MANY_VALUES: [&str; 4] = ["input", "file", "cacheFile", "cacheArchive"];
 
-/// Run a Hadoop Streaming job. Each long option takes one dash or two.
 #[derive(Clone, Debug, Parser)]
-#[command(name = "mr-run", version)]
 #[command(arg = Arg::new("info").long("info").hide(true).action(ArgAction::HelpLong))]
 pub struct Args {
     /// Files, folders or globs to read, separated by commas; repeats
@@ -61,25 +60,30 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE")]
     pub cmdenv: Vec<String>,
     /// Files to put in each task's folder, separated by commas; PATH#NAME renames one
-    #[arg(long, value_name = "PATHS", alias = "cacheFile")]
+    #[arg(long, value_name = "PATHS")]
     pub files: Vec<String>,
     /// As for files, but unpacked
-    #[arg(long, value_name = "PATHS", alias = "cacheArchive")]
+    #[arg(long, value_name = "PATHS")]
     pub archives: Vec<String>,
     /// A file to put in each task's folder; repeats
     #[arg(long, value_name = "PATH")]
     pub file: Vec<String>,
+    /// The older form of -files, for URIs
+    #[arg(long = "cacheFile", value_name = "URI")]
+    pub cache_files: Vec<String>,
+    /// The older form of -archives, for URIs
+    #[arg(long = "cacheArchive", value_name = "URI")]
+    pub cache_archives: Vec<String>,
     /// The older form of -D, which it overrides
     #[arg(long, value_name = "NAME=VALUE")]
     pub jobconf: Vec<String>,
     /// The file system of paths that name none
     #[arg(long, value_name = "URI", alias = "dfs")]
     pub fs: Option<String>,
-    /// Say more about the job
-    #[arg(long, alias = "debug")]
-    pub verbose: bool,
 
     // These mean something to Hadoop only.
+    #[arg(long, hide = true, alias = "debug")]
+    pub verbose: bool,
     #[arg(long, hide = true)]
     pub jt: Option<String>,
     #[arg(long, hide = true)]
@@ -101,21 +105,18 @@ pub struct Args {
     /// Print the Hadoop command, and run nothing
     #[arg(long, help_heading = OUR_OPTIONS)]
     pub dry_run: bool,
-    /// Tasks to run at once [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N", help_heading = OUR_OPTIONS)]
-    pub threads: Option<usize>,
-    /// Memory for the whole job: 64M, 2G, 25%
-    #[arg(short = 'S', long, value_name = "SIZE", help_heading = OUR_OPTIONS)]
-    pub memory: Option<String>,
-    /// Where data that does not fit in memory goes
-    #[arg(short = 'T', long, value_name = "DIR", help_heading = OUR_OPTIONS)]
-    pub temp_dir: Option<PathBuf>,
-    /// Show no progress
-    #[arg(short, long, help_heading = OUR_OPTIONS)]
-    pub quiet: bool,
+    /// Send the cluster the mr-tools programs in DIR, such as a static build [default: these]
+    #[arg(long, value_name = "DIR", help_heading = OUR_OPTIONS)]
+    pub ship_from: Option<PathBuf>,
     /// Disturb the order of each key's values, which a cluster does not keep either
     #[arg(long, help_heading = OUR_OPTIONS)]
     pub shuffle_values: bool,
+
+    // What `--engine hadoop` tells the copy of this program that runs in a task.
+    #[arg(long, value_enum, hide = true)]
+    pub duty: Option<Duty>,
+    #[arg(long, hide = true)]
+    pub rename: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -132,13 +133,16 @@ impl Args {
     pub fn from_words(
         words: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Result<Self, clap::Error> {
-        Self::try_parse_from(Self::normalize(words))
+        Self::try_parse_from(Self::normalize(Self::command(), words))
     }
 
     /// Rewrites Hadoop's spellings as clap's: `-input a b` becomes `--input=a --input=b`. Where an
-    /// option of Hadoop's takes one value and is repeated, the first counts.
-    pub fn normalize(words: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<OsString> {
-        let mut command = Self::command();
+    /// option of Hadoop's takes one value and is repeated, the first counts. `command` is these
+    /// options, and perhaps more of ours, under headings.
+    pub fn normalize(
+        mut command: clap::Command,
+        words: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Vec<OsString> {
         command.build();
         let mut words = words.into_iter().map(Into::into).peekable();
         let mut normal = Vec::from_iter(words.next());
@@ -159,7 +163,7 @@ impl Args {
                 values.extend(std::iter::from_fn(|| words.next_if(is_value)));
             }
             let may_repeat = matches!(option.get_action(), ArgAction::Append)
-                || option.get_help_heading() == Some(OUR_OPTIONS);
+                || option.get_help_heading().is_some();
             if !may_repeat && !seen.insert(option.get_id()) {
                 continue;
             }
@@ -184,16 +188,34 @@ impl Args {
         if let Some(uri) = &self.fs {
             properties.set("fs.defaultFS", uri);
         }
-        let settings = self.define.iter().chain(&self.jobconf);
-        for (name, value) in settings.filter_map(|setting| setting.split_once('=')) {
-            properties.set(name, value);
-        }
-        if let Some(kind) = &self.io {
-            for pipe in ["map.input", "map.output", "reduce.input", "reduce.output"] {
-                properties.set(&format!("stream.{pipe}"), kind);
+        for setting in self.definitions() {
+            if let Some((name, value)) = setting.split_once('=') {
+                properties.set(name, value);
             }
         }
         Ok(properties)
+    }
+
+    /// `NAME=VALUE` for what `-D`, `-jobconf` and `-io` set, in that order.
+    pub(super) fn definitions(&self) -> impl Iterator<Item = String> {
+        let pipes = ["map.input", "map.output", "reduce.input", "reduce.output"];
+        let kinds = self
+            .io
+            .iter()
+            .flat_map(move |kind| pipes.map(|pipe| format!("stream.{pipe}={kind}")));
+        self.define
+            .iter()
+            .chain(&self.jobconf)
+            .cloned()
+            .chain(kinds)
+    }
+
+    pub(super) fn reducer_count(&self, properties: &Properties) -> Result<u32> {
+        Ok(match self.reducers {
+            _ if self.reducer.as_deref() == Some("NONE") => 0,
+            Some(count) => count,
+            None => properties.number("mapreduce.job.reduces")?.unwrap_or(1),
+        })
     }
 }
 
@@ -235,11 +257,11 @@ mod tests {
 
     #[test]
     fn short_options_stay_short() {
-        let args = parse("-Da=-k1 -D b=2 -j4 -jt rm:1 -S 1G -q -input i -output o -engine hadoop");
+        let args = parse("-Da=-k1 -D b=2 -jt rm:1 -input i -output o -engine hadoop");
         let args = args.unwrap();
         assert_eq!(args.define, ["a=-k1", "b=2"]);
-        assert_eq!((args.threads, args.jt.as_deref()), (Some(4), Some("rm:1")));
-        assert_eq!((args.engine, args.quiet), (Engine::Hadoop, true));
+        assert_eq!(args.jt.as_deref(), Some("rm:1"));
+        assert_eq!(args.engine, Engine::Hadoop);
     }
 
     #[test]
@@ -247,7 +269,7 @@ mod tests {
         let args =
             parse("-input i -output o -mapper -file -mapper cat -cacheFile x#a y#b").unwrap();
         assert_eq!(args.mapper.unwrap(), "-file");
-        assert_eq!(args.files, ["x#a", "y#b"]);
+        assert_eq!(args.cache_files, ["x#a", "y#b"]);
     }
 
     #[test]

@@ -25,6 +25,7 @@ pub struct Classes {
 
 impl Class {
     pub const TEXT: Self = Self::Writable(Writable::Text);
+    pub const NULL: Self = Self::Writable(Writable::Null);
 
     pub fn name(self) -> &'static str {
         match self {
@@ -86,6 +87,30 @@ impl fmt::Display for Classes {
 pub fn short_name(class: &str) -> &str {
     let short = class.strip_prefix("org.apache.hadoop.mapred.");
     short.map_or(class, |name| name.strip_prefix("lib.").unwrap_or(name))
+}
+
+/// Undoes [`short_name`], for the classes that a job may name without their package.
+pub fn full_name(class: &str) -> String {
+    let package = match class {
+        "TextInputFormat"
+        | "KeyValueTextInputFormat"
+        | "SequenceFileInputFormat"
+        | "SequenceFileAsTextInputFormat"
+        | "TextOutputFormat"
+        | "SequenceFileOutputFormat" => "org.apache.hadoop.mapred.",
+        "NLineInputFormat"
+        | "NullOutputFormat"
+        | "IdentityMapper"
+        | "IdentityReducer"
+        | "FieldSelectionMapReduce"
+        | "HashPartitioner"
+        | "BinaryPartitioner"
+        | "KeyFieldBasedPartitioner"
+        | "TotalOrderPartitioner"
+        | "KeyFieldBasedComparator" => "org.apache.hadoop.mapred.lib.",
+        _ => "",
+    };
+    format!("{package}{class}")
 }
 
 /// Whether this is written as `com.example.Mapper` is, and a program such as `map.v2.R` is not.

@@ -1,12 +1,13 @@
 //! The words of `-mapper`, `-reducer` and the like.
 
+use std::fmt;
+
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 /// Commands that each read what the one before prints. No shell is involved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Chain {
-    /// As it was typed, for messages.
-    pub text: String,
     /// Each program and its arguments. Neither level is empty.
     pub commands: Vec<Vec<String>>,
 }
@@ -43,8 +44,23 @@ impl Chain {
                 .all(|words| words.first().is_some_and(|program| program != "|")),
             "a command is missing in {text:?}"
         );
-        let text = text.to_owned();
-        Ok(Self { text, commands })
+        Ok(Self { commands })
+    }
+}
+
+/// Text that parses to the same words. No word holds both kinds of quote.
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let quote = |word: &String| match word {
+            _ if word.contains('\'') => format!("\"{word}\""),
+            _ if word.contains([' ', '"']) || word == "|" => format!("'{word}'"),
+            _ => word.clone(),
+        };
+        let commands = self
+            .commands
+            .iter()
+            .map(|words| words.iter().map(quote).join(" "));
+        write!(f, "{}", commands.format(" | "))
     }
 }
 
@@ -53,7 +69,9 @@ mod tests {
     use super::*;
 
     fn commands(text: &str) -> Vec<Vec<String>> {
-        Chain::parse(text).unwrap().commands
+        let chain = Chain::parse(text).unwrap();
+        assert_eq!(Chain::parse(&chain.to_string()).unwrap(), chain);
+        chain.commands
     }
 
     #[test]

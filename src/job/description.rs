@@ -12,6 +12,8 @@ use super::{
     Properties, Shipped, Step,
 };
 
+const MOST_REDUCERS: u32 = 500_000;
+
 /// Everything that decides a job's result. Making one reads no input.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -43,6 +45,10 @@ pub struct Job {
     pub shipped: Vec<Shipped>,
     /// Whether a command's non-zero status fails its task.
     pub check_status: bool,
+    /// Whether a command may end before its input does.
+    pub forgives_unread_input: bool,
+    /// Whether to disturb the order of each key's values.
+    pub shuffle_values: bool,
     /// How long a task may be silent; no limit unless the job sets one.
     pub timeout: Option<Duration>,
     /// Starts the lines of standard error that carry counters and status.
@@ -58,14 +64,10 @@ impl Job {
         if args.input_reader.is_some() {
             return Err(refuse("-inputreader"));
         }
-        let reducers = match args.reducers {
-            _ if args.reducer.as_deref() == Some("NONE") => 0,
-            Some(count) => count,
-            None => properties.number("mapreduce.job.reduces")?.unwrap_or(1),
-        };
+        let reducers = args.reducer_count(&properties)?;
         ensure!(
-            i32::try_from(reducers).is_ok(),
-            "{reducers} reducers are too many"
+            reducers <= MOST_REDUCERS,
+            "{reducers} reducers are too many: the limit is {MOST_REDUCERS}"
         );
         properties.set("mapreduce.job.reduces", reducers);
 
@@ -81,7 +83,14 @@ impl Job {
                 step("reducer", &args.reducer)?,
             ),
         };
-        let map = Phase::new("map", step("mapper", &args.mapper)?, &properties)?;
+        let partitioner = match reducers {
+            0 => Partitioner::Hash,
+            _ => Partitioner::new(args, &properties)?,
+        };
+        let mut map = Phase::new("map", step("mapper", &args.mapper)?, &properties)?;
+        if let Partitioner::Commands(chain) = &partitioner {
+            map.end_with_partitioner(chain)?;
+        }
         let reduce = Phase::new("reduce", reducer, &properties)?;
         let (map_output, output_classes) = declared_classes(&map, &reduce, reducers, &properties)?;
         let input_format = InputFormat::new(args.input_format.as_deref(), &properties)?;
@@ -102,19 +111,22 @@ impl Job {
             map,
             map_output,
             combiner,
-            partitioner: Partitioner::new(args, &properties)?,
+            partitioner,
             order: Order::new(&properties)?,
             reducers,
             reduce,
             output: properties.expand(&args.output)?,
             output_classes,
             lazy_output: args.lazy_output,
-            mark_success: output_format != OutputFormat::Null
-                && properties.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?,
+            mark_success: properties
+                .flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?,
             output_format,
             compress_map_output: properties.flag("mapreduce.map.output.compress", false)?,
             shipped: Shipped::list(args, &properties)?,
             check_status: properties.flag("stream.non.zero.exit.is.failure", true)?,
+            forgives_unread_input: properties.number("stream.minRecWrittenToEnableSkip_")?
+                == Some(0i64),
+            shuffle_values: args.shuffle_values,
             timeout: timeout
                 .filter(|&millis| millis > 0)
                 .map(Duration::from_millis),
@@ -127,6 +139,15 @@ impl Job {
         ensure!(!job.output.is_empty(), "-output is empty");
         job.check_classes()?;
         Ok(job)
+    }
+
+    /// Each program that the job runs, with its arguments.
+    pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
+        let steps = [&self.map.step, &self.reduce.step].into_iter();
+        steps.chain(&self.combiner).flat_map(|step| match step {
+            Step::Commands(chain) => &chain.commands[..],
+            _ => &[],
+        })
     }
 
     /// The file on this machine that a path or URI names.
@@ -182,7 +203,13 @@ impl Job {
                 matches!(self.order, Order::Natural) || self.map_output.key == Class::TEXT,
                 "KeyFieldBasedComparator orders only text keys"
             );
-            if matches!(self.reduce.step, Step::Aggregate | Step::SelectFields(_)) {
+            let takes_text = |step: &Step| matches!(step, Step::Aggregate | Step::SelectFields(_));
+            if self
+                .combiner
+                .iter()
+                .chain([&self.reduce.step])
+                .any(takes_text)
+            {
                 ensure!(
                     self.map_output == Classes::TEXT,
                     "this reducer takes only text keys and values"

@@ -38,12 +38,17 @@ impl Job {
                 variables.insert(name, value.chars().take(limit).collect());
             }
         }
+        variables.extend(self.command_variables());
+        Ok(variables)
+    }
+
+    /// What `-cmdenv` sets.
+    pub(super) fn command_variables(&self) -> impl Iterator<Item = (String, String)> {
         let settings = self
             .cmdenv
             .iter()
             .filter_map(|setting| setting.split_once('='));
-        variables.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        Ok(variables)
+        settings.map(|(name, value)| (name.to_owned(), value.to_owned()))
     }
 
     /// `mapreduce.PHASE.env=A=1,B=$PATH` and `mapreduce.PHASE.env.C=3`.
@@ -67,7 +72,7 @@ impl Job {
                 );
             }
         }
-        for value in variables.values_mut() {
+        for value in variables.values_mut().filter(|value| value.contains('$')) {
             let inherited = |name: &Captures| env::var(&name[1]).unwrap_or_default();
             *value = REFERENCE.replace_all(value, inherited).into_owned();
         }

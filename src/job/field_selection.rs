@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use regex::Regex;
 
-use super::Properties;
+use super::{Class, Classes, Properties};
 
 /// A `KEYS:VALUES` list of fields, counted from 0.
 #[derive(Clone, Debug)]
@@ -41,6 +41,15 @@ impl FieldSelection {
             separator,
             pattern,
         })
+    }
+
+    /// What a reducer emits: a side that lists no field is null.
+    pub fn reduced_classes(&self) -> Classes {
+        let class = |is_null| if is_null { Class::NULL } else { Class::TEXT };
+        Classes {
+            key: class(self.keys.is_empty()),
+            value: class(self.values.is_empty() && self.values_from.is_none()),
+        }
     }
 
     /// The new key and value; `None` for a side that lists no field. A mapper passes the line, or

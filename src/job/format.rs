@@ -72,7 +72,7 @@ pub enum OutputFormat {
     },
     /// The codec is absent exactly when the mode is `None`.
     Sequence { mode: Mode, codec: Option<Codec> },
-    /// Writes nothing, not even `_SUCCESS`.
+    /// Writes no part files.
     Null,
 }
 
@@ -127,7 +127,7 @@ impl Protocol {
             Self::Text => Classes::TEXT,
             Self::KeyOnlyText => Classes {
                 key: Class::TEXT,
-                value: Class::Writable(Writable::Null),
+                value: Class::NULL,
             },
             Self::RawBytes => Classes::both(Class::Writable(Writable::Bytes)),
             Self::TypedBytes => Classes::both(Class::TypedBytes),

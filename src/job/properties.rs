@@ -75,7 +75,9 @@ impl Properties {
     pub fn expand(&self, text: &str) -> Result<String> {
         let mut expanded = text.to_owned();
         for _ in 0..MAX_EXPANSIONS {
-            let Some(variable) = VARIABLE.captures(&expanded) else {
+            // Most jobs never pay for compiling the pattern.
+            let found = expanded.contains('$').then(|| VARIABLE.captures(&expanded));
+            let Some(variable) = found.flatten() else {
                 return Ok(expanded);
             };
             match self.variable(&variable[1]) {

@@ -24,8 +24,13 @@ impl Shipped {
         for path in &args.file {
             wanted.push(Self::new(path, None, false)?);
         }
-        for (kind, lists) in [("files", &args.files), ("archives", &args.archives)] {
-            let mut lists = lists.clone();
+        for (kind, mut lists) in [
+            ("files", [&args.files[..], &args.cache_files].concat()),
+            (
+                "archives",
+                [&args.archives[..], &args.cache_archives].concat(),
+            ),
+        ] {
             lists.extend(properties.get(&format!("tmp{kind}"))?);
             lists.extend(properties.get(&format!("mapreduce.job.cache.{kind}"))?);
             for item in lists.iter().flat_map(|list| list.split_terminator(',')) {

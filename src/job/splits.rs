@@ -20,14 +20,16 @@ const LEAST_SEQUENCE_SPLIT: u64 = 102_400;
 const SLOP: f64 = 1.1;
 
 /// One map task's input. Of text it reads each line that starts at or before `start + length`,
-/// except its first line if `start` is not 0.
+/// except its first line if another split of the file comes before it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Split {
     /// Absolute.
     pub path: PathBuf,
     pub start: u64,
     pub length: u64,
-    /// What the name says that text is compressed with. Only bzip2 files are cut.
+    pub is_first: bool,
+    pub file_length: u64,
+    /// What the name says that text is compressed with. Such a file is never cut.
     pub codec: Option<Codec>,
 }
 
@@ -82,16 +84,18 @@ fn cut(file: &InputFile, format: &InputFormat, size: u64) -> Result<Vec<Split>> 
                 None,
             )
         }
-        (_, None | Some(Codec::Bzip2)) => (by_size(file.length, size), by_name),
+        (_, None) => (by_size(file.length, size), None),
         (_, Some(_)) => (by_size(file.length, u64::MAX), by_name),
     };
-    let split = |range: Range<u64>| Split {
+    let split = |(index, range): (usize, Range<u64>)| Split {
         path: file.path.clone(),
         start: range.start,
         length: range.end - range.start,
+        is_first: index == 0,
+        file_length: file.length,
         codec,
     };
-    Ok(ranges.into_iter().map(split).collect())
+    Ok(ranges.into_iter().enumerate().map(split).collect())
 }
 
 fn by_size(length: u64, size: u64) -> Vec<Range<u64>> {
@@ -158,7 +162,7 @@ mod tests {
         assert_eq!(count("", "dotted.txt"), 2);
         assert_eq!(count("-D mapred.min.split.size=80", "dotted.txt"), 1);
         assert_eq!(count("", "compressed/words.gz"), 1);
-        assert!(count("", "compressed/words.bz2") > 1);
+        assert_eq!(count("", "compressed/words.bz2"), 1);
         assert_eq!(count("-inputformat SequenceFileInputFormat", "text.seq"), 1);
     }
 

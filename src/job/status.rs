@@ -5,9 +5,21 @@
 #[error(transparent)]
 pub struct LaunchError(#[from] pub anyhow::Error);
 
-/// 5 for a [`LaunchError`]; 1 for anything else, bad usage included.
+/// A command, or Hadoop, ended with a status that is to be ours.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failed {
+    pub status: u8,
+    pub message: String,
+}
+
+/// 5 for a [`LaunchError`]; a [`Failed`] says its own; 1 for anything else, bad usage included.
 pub fn exit_status(error: &anyhow::Error) -> u8 {
-    if error.is::<LaunchError>() { 5 } else { 1 }
+    match error.downcast_ref::<Failed>() {
+        Some(failed) => failed.status,
+        None if error.is::<LaunchError>() => 5,
+        None => 1,
+    }
 }
 
 #[cfg(test)]

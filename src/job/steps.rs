@@ -2,12 +2,12 @@
 
 use std::num::NonZeroU32;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::classes::{looks_like_class, short_name};
 use super::refusal::refuse;
 use super::shipping::use_shipped_programs;
-use super::{Args, Chain, Classes, FieldSelection, Properties, Wire};
+use super::{Args, Chain, Classes, FieldSelection, Properties, Protocol, Wire};
 use crate::format::hadoop_key::KeyFields;
 
 const KEY_SEPARATOR: &str = "mapreduce.map.output.key.field.separator";
@@ -79,6 +79,20 @@ impl Phase {
         })
     }
 
+    /// The partitioner reads what the mapper prints, or stands in for an absent mapper.
+    pub(super) fn end_with_partitioner(&mut self, partitioner: &Chain) -> Result<()> {
+        ensure!(
+            matches!(self.output.protocol, Protocol::Text | Protocol::KeyOnlyText),
+            "a command as -partitioner needs a mapper that prints lines"
+        );
+        match &mut self.step {
+            Step::Identity => self.step = Step::Commands(partitioner.clone()),
+            Step::Commands(chain) => chain.commands.extend_from_slice(&partitioner.commands),
+            _ => bail!("a command as -partitioner needs a command as -mapper"),
+        }
+        Ok(())
+    }
+
     pub fn runs_commands(&self) -> bool {
         matches!(self.step, Step::Commands(_))
     }
@@ -94,7 +108,7 @@ pub enum Partitioner {
     KeyFields(Box<KeyFields>),
     /// The SequenceFile at this path holds the first key of each partition but the first.
     TotalOrder { path: String },
-    /// Prints each record behind its partition and a TAB.
+    /// Prints each record behind its partition and a TAB. It ends the mapper's chain.
     Commands(Chain),
 }
 

@@ -61,8 +61,13 @@ impl PendingFolder {
     }
 
     pub fn publish(self) -> Result<()> {
+        self.publish_marked(true)
+    }
+
+    /// Like `publish`, with `_SUCCESS` only if `is_marked`.
+    pub fn publish_marked(self, is_marked: bool) -> Result<()> {
         let published = self
-            .seal()
+            .seal(is_marked)
             .map_err(Into::into)
             .and_then(|()| cleanup::uninterrupted(|| self.move_into_place()));
         // The staging folder is gone, empty, or now holds the old output.
@@ -70,7 +75,7 @@ impl PendingFolder {
         published.with_context(|| self.name.display().to_string())
     }
 
-    fn seal(&self) -> io::Result<()> {
+    fn seal(&self, is_marked: bool) -> io::Result<()> {
         let entries: Vec<DirEntry> = WalkDir::new(&self.staging)
             .into_iter()
             .take(FEW_FILES + 1)
@@ -82,7 +87,10 @@ impl PendingFolder {
                 .iter()
                 .try_for_each(|entry| File::open(entry.path())?.sync_all())?;
         }
-        File::create(self.staging.join(SUCCESS)).map(drop)
+        if is_marked {
+            File::create(self.staging.join(SUCCESS))?;
+        }
+        Ok(())
     }
 
     fn move_into_place(&self) -> Result<()> {

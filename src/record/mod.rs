@@ -16,6 +16,7 @@ pub use fields::{FieldList, Names, Schema, Selection};
 pub use number::Number;
 pub use number_text::{NotANumber, NumberReader};
 pub use rows::{Row, Rows};
+pub use scan::find_field_starts;
 pub use sum::Sum;
 
 /// A mistake in the command line, as opposed to a failure while working.

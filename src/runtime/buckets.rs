@@ -4,7 +4,7 @@
 //! [`Buckets`]. So each bucket holds its records in input order. What a record is, is up to the
 //! caller: an [`Extent`] always holds whole ones.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use bytes::Bytes;
@@ -130,7 +130,8 @@ pub struct Buckets {
     buckets: Vec<Bucket>,
     held: usize,
     limit: usize,
-    spill: Option<Arc<SpillFile>>,
+    spill: Arc<OnceLock<Arc<SpillFile>>>,
+    has_spilled: bool,
     resources: Resources,
 }
 
@@ -151,7 +152,8 @@ impl Buckets {
             buckets: Vec::new(),
             held: 0,
             limit,
-            spill: None,
+            spill: Arc::default(),
+            has_spilled: false,
             resources: resources.clone(),
         }
     }
@@ -166,13 +168,37 @@ impl Buckets {
         }
     }
 
+    /// Empty buckets that spill to the same file as these.
+    pub fn sibling(&self, limit: usize) -> Self {
+        Buckets {
+            spill: self.spill.clone(),
+            ..Buckets::new(limit, &self.resources)
+        }
+    }
+
+    /// Adds the records of `later` after these, whatever the limit.
+    pub fn append(&mut self, later: Buckets) -> Result<()> {
+        // In each bucket, what is on disk comes first.
+        if later.has_spilled {
+            self.spill()?;
+            self.has_spilled = true;
+        }
+        self.held += later.held;
+        let count = self.buckets.len().max(later.buckets.len());
+        self.buckets.resize_with(count, Bucket::default);
+        for (bucket, more) in self.buckets.iter_mut().zip(later.buckets) {
+            bucket.append(more);
+        }
+        Ok(())
+    }
+
     /// The bytes that are in memory.
     pub fn held(&self) -> usize {
         self.held
     }
 
     pub fn has_spilled(&self) -> bool {
-        self.spill.is_some()
+        self.has_spilled
     }
 
     pub fn add(&mut self, scattered: &mut Scattered) -> Result<()> {
@@ -200,13 +226,15 @@ impl Buckets {
         if self.held == 0 {
             return Ok(());
         }
-        let file = match &self.spill {
-            Some(file) => file.clone(),
-            None => self
-                .spill
-                .insert(Arc::new(SpillFile::create(&self.resources)?))
-                .clone(),
-        };
+        let file = match self.spill.get() {
+            Some(file) => file,
+            None => {
+                let file = Arc::new(SpillFile::create(&self.resources)?);
+                self.spill.get_or_init(|| file)
+            }
+        }
+        .clone();
+        self.has_spilled = true;
         let size = 2 * self.resources.block_size;
         let (mut tasks, mut filled) = (Vec::<Vec<(usize, Vec<Extent>)>>::new(), size);
         for (index, bucket) in self.buckets.iter_mut().enumerate() {

@@ -119,11 +119,14 @@ fn remove<'a>(litter: impl IntoIterator<Item = &'a Litter>) {
     }
 }
 
+/// Catches the signals that would end the process, but not those that the caller has us ignore.
+pub fn ending_signals() -> io::Result<Signals> {
+    let all = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter();
+    Signals::new(all.filter(|&number| !signal::is_ignored(number)))
+}
+
 fn watch_signals() {
-    let wanted = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
-        .into_iter()
-        .filter(|&number| !signal::is_ignored(number));
-    let Ok(mut signals) = Signals::new(wanted) else {
+    let Ok(mut signals) = ending_signals() else {
         return;
     };
     std::thread::spawn(move || {

@@ -1,6 +1,6 @@
 //! The progress bar on standard error, drawn from the counters once work has lasted a second.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -19,9 +19,12 @@ enum Display {
 
 static DISPLAY: Mutex<Display> = Mutex::new(Display::Off);
 
+/// What the tool says of its progress, where the counters would not tell.
+static DESCRIPTION: Mutex<Option<(f64, String)>> = Mutex::new(None);
+
 /// Lets `start` draw, if standard error is a terminal.
 pub fn allow(tool: &'static str) {
-    if std::io::stderr().is_terminal() {
+    if io::stderr().is_terminal() {
         *DISPLAY.lock().expect(POISON) = Display::Allowed(tool);
     }
 }
@@ -52,6 +55,11 @@ fn draw(tool: &'static str, total: u64) -> bool {
     let Display::Shown(bar) = &*display else {
         return false;
     };
+    if let Some((done, message)) = DESCRIPTION.lock().expect(POISON).clone() {
+        bar.set_position((done * total as f64) as u64);
+        bar.set_message(message);
+        return true;
+    }
     let read = INPUT_BYTES.get().min(total);
     bar.set_position(read);
     bar.set_message(if read == total || read == 0 {
@@ -63,6 +71,21 @@ fn draw(tool: &'static str, total: u64) -> bool {
         )
     });
     true
+}
+
+/// The share of the work that is done, and words to go with it.
+pub fn describe(done: f64, message: String) {
+    *DESCRIPTION.lock().expect(POISON) = Some((done, message));
+}
+
+/// Writes to standard error, above the bar. A closed standard error is no reason to fail.
+pub fn write_above(lines: &[u8]) {
+    let write = || drop(io::stderr().write_all(lines));
+    let bar = match &*DISPLAY.lock().expect(POISON) {
+        Display::Shown(bar) => Some(bar.clone()),
+        _ => None,
+    };
+    bar.map_or_else(write, |bar| bar.suspend(write));
 }
 
 /// Clears the bar for good, to make way for a message or for data on the terminal.

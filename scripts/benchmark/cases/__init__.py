@@ -4,6 +4,7 @@ from ..model import Case
 from . import (
     codecs,
     csv,
+    hadoop,
     joining,
     mapping,
     partitioning,
@@ -26,6 +27,7 @@ GROUPS: dict[str, list[Case]] = {
     "csv": csv.CASES,
     "codecs": codecs.CASES,
     "seq": sequence_files.CASES,
+    "hadoop": hadoop.CASES,
     "startup": startup.CASES,
     "paths": paths.CASES,
     "shapes": shapes.CASES,

@@ -140,7 +140,7 @@ impl Header {
     }
 
     /// The marker behind its escape, as it stands between records.
-    pub(super) fn sync_mark(&self) -> [u8; 20] {
+    pub fn sync_mark(&self) -> [u8; 20] {
         let mut mark = [0; 20];
         mark[..4].copy_from_slice(&SYNC_ESCAPE);
         mark[4..].copy_from_slice(&self.sync);

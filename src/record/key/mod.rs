@@ -6,7 +6,7 @@ mod numeric;
 mod spec;
 mod version;
 
-pub use numeric::encode_number;
+pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
 use super::{Buffer, Row, Rows, Span};

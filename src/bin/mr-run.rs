@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    mr_tools::cli::main::<mr_tools::cli::run::RunArgs>()
+}

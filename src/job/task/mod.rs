@@ -1,0 +1,18 @@
+//! What a task does, on this machine or in a container of a cluster.
+
+mod aggregate;
+mod apply;
+mod attempt;
+mod collector;
+mod commands;
+mod counters;
+mod keys;
+mod programs;
+mod reporter;
+mod routing;
+
+pub use apply::Role;
+pub use attempt::Attempt;
+pub use collector::Shuffling;
+pub use counters::{Counter, Counters};
+pub use programs::{OUR_TOOLS, make_executable};
