@@ -3,6 +3,7 @@
 //! needs no sorting.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -17,6 +18,7 @@ use crate::runtime::buckets::Bucket;
 const OVERSAMPLING: usize = 8;
 /// Marks a target as a node rather than a bucket.
 const NODE: u32 = 1 << 31;
+const NONE: u32 = u32::MAX;
 /// Records that are classified together.
 const BATCH: usize = 8;
 
@@ -27,6 +29,8 @@ pub fn fan_out(resources: &Resources) -> usize {
 
 #[derive(Default)]
 struct Node {
+    /// How many bytes of a key led to this node.
+    depth: usize,
     /// Shared by all the splitters below this node, after what led to it.
     prefix: Vec<u8>,
     words: Vec<u64>,
@@ -126,6 +130,7 @@ impl Splitters {
             &splitters[splitters.len() - 1].key[depth..],
         );
         let mut node = Node {
+            depth,
             prefix: first[..common_prefix(first, last)].to_vec(),
             ..Node::default()
         };
@@ -150,61 +155,62 @@ impl Splitters {
         index as u32
     }
 
-    /// Adds the bucket of each record to `buckets`.
+    /// Adds the bucket of each record to `buckets`. The trie is walked a node at a time, with all
+    /// the records that reach it, which keeps the branches predictable.
     pub fn classify(&self, frames: &Frames, buckets: &mut Vec<u32>) {
-        let root = &self.nodes[0];
         let start = buckets.len();
         buckets.resize(start + frames.len(), 0);
-        for (places, buckets) in frames
-            .places
-            .chunks(BATCH)
-            .zip(buckets[start..].chunks_mut(BATCH))
-        {
-            let mut words = [0; BATCH];
-            for (word, &place) in words.iter_mut().zip(places) {
-                *word = root.word_of(frames.compared_at(place));
-            }
-            for ((bucket, &place), target) in buckets.iter_mut().zip(places).zip(root.route(words))
-            {
-                *bucket = if target & NODE == 0 {
-                    target
-                } else {
-                    self.descend(target, frames.compared_at(place))
-                };
+        // Until a record has its bucket, its slot links it to the next that waits at its node.
+        let (slots, mut waiting) = (&mut buckets[start..], vec![NONE; self.nodes.len()]);
+        for first in (0..frames.len() as u32).step_by(BATCH) {
+            let records: [u32; BATCH] = std::array::from_fn(|lane| first + lane as u32);
+            let count = BATCH.min(frames.len() - first as usize);
+            self.nodes[0].forward(&records[..count], frames, slots, &mut waiting);
+        }
+        // A node comes after its parent.
+        for (index, node) in self.nodes.iter().enumerate().skip(1) {
+            let mut next = waiting[index];
+            while next != NONE {
+                let (mut records, mut count) = ([0; BATCH], 0);
+                while next != NONE && count < BATCH {
+                    records[count] = next;
+                    (next, count) = (slots[next as usize], count + 1);
+                }
+                node.forward(&records[..count], frames, slots, &mut waiting);
             }
         }
-    }
-
-    /// Follows `key` from the target that the root gave it, down to a bucket.
-    #[inline(never)]
-    fn descend(&self, mut target: u32, mut key: Span) -> u32 {
-        let mut node = &self.nodes[0];
-        while target & NODE != 0 {
-            key = key.skip(node.prefix.len() + WORD_BYTES);
-            node = &self.nodes[(target & !NODE) as usize];
-            [target] = node.route([node.word_of(key)]);
-        }
-        target
     }
 }
 
 impl Node {
+    /// Gives each of these records its bucket, or makes it wait at a node below.
+    #[inline(always)]
+    fn forward(&self, records: &[u32], frames: &Frames, slots: &mut [u32], waiting: &mut [u32]) {
+        let mut words = [0; BATCH];
+        for (word, &record) in words.iter_mut().zip(records) {
+            *word = self.word_of(frames.compared(record as usize).skip(self.depth));
+        }
+        for (&record, target) in records.iter().zip(self.route(words)) {
+            // Nothing waits at the root, so its place takes the writes that are not wanted.
+            let is_node = target & NODE != 0;
+            let node = select_unpredictable(is_node, target & !NODE, 0);
+            let link = std::mem::replace(&mut waiting[node as usize], record);
+            slots[record as usize] = select_unpredictable(is_node, link, target);
+        }
+    }
+
     /// The target of each word. The binary searches go in step, so that their loads overlap.
     #[inline(always)]
-    fn route<const N: usize>(&self, words: [u64; N]) -> [u32; N] {
-        let (mut ranks, mut size) = ([0; N], self.words.len());
+    fn route(&self, words: [u64; BATCH]) -> [u32; BATCH] {
+        let (mut ranks, mut size) = ([0; BATCH], self.words.len());
         while size > 1 {
             let half = size / 2;
             for (rank, word) in ranks.iter_mut().zip(words) {
-                *rank = std::hint::select_unpredictable(
-                    self.words[*rank + half] <= word,
-                    *rank + half,
-                    *rank,
-                );
+                *rank = select_unpredictable(self.words[*rank + half] <= word, *rank + half, *rank);
             }
             size -= half;
         }
-        let mut targets = [0; N];
+        let mut targets = [0; BATCH];
         for ((target, rank), word) in targets.iter_mut().zip(ranks).zip(words) {
             let splitter = self.words[rank];
             *target = self.targets
@@ -219,7 +225,9 @@ impl Node {
         if self.prefix.is_empty() {
             return word(key) + 1;
         }
-        match key.bytes()[..key.len().min(self.prefix.len())].cmp(&self.prefix) {
+        let head = &key.bytes()[..key.len().min(self.prefix.len())];
+        let shared = common_prefix(head, &self.prefix);
+        match head.get(shared).cmp(&self.prefix.get(shared)) {
             Ordering::Less => 0,
             Ordering::Equal => word(key.skip(self.prefix.len())) + 1,
             Ordering::Greater => u64::MAX,
