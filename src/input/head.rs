@@ -8,7 +8,7 @@ use super::{From, Header, InputOptions, Source, Stream, hints};
 use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
-use crate::record::{Buffer, Names, Schema, excerpt};
+use crate::record::{Buffer, MAX_FIELD, Names, Schema, excerpt};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
@@ -117,8 +117,8 @@ impl HeadReader<'_> {
         Ok(())
     }
 
-    /// The fields of a record that lies ahead, and whether it is well formed.
-    fn fields(&self, at: usize, len: usize) -> (Names, bool) {
+    /// A record that lies ahead, converted and without its ending, and whether it is well formed.
+    fn line(&self, at: usize, len: usize) -> (Buffer, bool) {
         let (mut record, mut line, mut notes) = (
             Buffer::from(&self.stream.ahead()[at..at + len]),
             Buffer::default(),
@@ -128,25 +128,27 @@ impl HeadReader<'_> {
             record.push(b'\n');
         }
         self.shape.convert(&record, &mut line, &mut notes);
+        line.truncate(line.len() - 1);
+        (line, notes.iter().all(|note| note.defect.is_none()))
+    }
+
+    fn fields<'a>(&self, line: &'a [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         let separator = self.options.verbatim_separator.unwrap_or(b'\t');
-        let fields = line[..line.len() - 1]
-            .split(|&byte| byte == separator)
-            .map(<[u8]>::to_vec)
-            .collect();
-        (fields, notes.iter().all(|note| note.defect.is_none()))
+        line.split(move |&byte| byte == separator)
     }
 
     fn schema(&mut self, is_separator_sure: bool) -> Result<Option<Schema>> {
         let has_header = self.options.header != Header::Absent;
         let mut at = 0;
-        let (len, fields, is_well_formed) = loop {
+        let (len, line, is_well_formed) = loop {
             let Some(len) = self.peek(at)?.filter(|_| at <= self.options.max_line) else {
                 return Ok(None);
             };
-            let (fields, is_well_formed) = self.fields(at, len);
+            let (line, is_well_formed) = self.line(at, len);
             // A header may stand below a spreadsheet's blank rows, as well as below empty lines.
-            if fields.iter().any(|field| !field.is_empty()) || (fields.len() > 1 && !has_header) {
-                break (len, fields, is_well_formed);
+            if self.fields(&line).any(|field| !field.is_empty()) || !(line.is_empty() || has_header)
+            {
+                break (len, line, is_well_formed);
             } else if has_header {
                 self.take(len);
             } else {
@@ -162,9 +164,10 @@ impl HeadReader<'_> {
                 self.lines + 1 + self.stream.ahead()[..at].lines().count() as u64
             );
         }
+        let width = self.fields(&line).count();
         if !has_header {
             return Ok(Some(Schema {
-                width: fields.len(),
+                width,
                 ..Schema::default()
             }));
         } else if !is_well_formed {
@@ -173,7 +176,13 @@ impl HeadReader<'_> {
                 self.lines + 1,
                 excerpt(&self.stream.ahead()[..len])
             );
+        } else if width > MAX_FIELD {
+            bail!(
+                "line {}: the header has more than {MAX_FIELD} fields",
+                self.lines + 1
+            );
         }
+        let fields = self.fields(&line).map(<[u8]>::to_vec).collect();
         self.take(len);
         let later = self.lines_after_header(&fields)?;
         Ok(Some(Schema {
@@ -184,13 +193,9 @@ impl HeadReader<'_> {
 
     /// The next few lines. Fails if they show that the supposed header is a title.
     fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
-        let filled = |fields: &Names| {
-            fields
-                .iter()
-                .filter(|field| !field.trim().is_empty())
-                .count()
-        };
-        let may_be_title = filled(names) == 1 && !names[0].is_empty();
+        let is_filled = |field: &[u8]| !field.trim().is_empty();
+        let may_be_title =
+            names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
         let (mut at, mut lines) = (0, Vec::new());
         while lines.len() < CONTEXT_LINES {
             // A slow pipe is waited for only to settle a doubt, and only for one record.
@@ -199,18 +204,18 @@ impl HeadReader<'_> {
                 false => self.shape.first_record_end(&self.stream.ahead()[at..]),
             };
             let Some(len) = len else { break };
-            let (fields, _) = self.fields(at, len);
-            if may_be_title && filled(&fields) > 1 {
+            let (line, _) = self.line(at, len);
+            if may_be_title && self.fields(&line).filter(|field| is_filled(field)).count() > 1 {
                 let above = self.lines + lines.len() as u64;
                 bail!(
                     "line {} has one name, {}, but line {} has {} fields: if that is the header, below a title, add --skip {above}",
                     self.lines,
                     excerpt(&names[0]),
                     above + 1,
-                    fields.len()
+                    self.fields(&line).count()
                 );
             }
-            lines.push(fields.join(&b'\t'));
+            lines.push(bstr::join("\t", self.fields(&line)));
             at += len;
         }
         Ok(lines)

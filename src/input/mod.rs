@@ -121,7 +121,8 @@ impl Input {
         };
         let mut opened = Vec::new();
         for (index, source) in input.sources.iter().enumerate() {
-            let (reader, schema) = Reader::open(&input, index).with_context(|| source.name())?;
+            let mut reader = Reader::open(&input, index).with_context(|| source.name())?;
+            let schema = reader.read_head(&input).with_context(|| source.name())?;
             opened.push(Some(reader));
             if let Some(schema) = schema {
                 (input.schema, input.schema_source) = (schema, index);
@@ -239,20 +240,13 @@ impl Input {
     }
 
     fn reader(&self, index: usize) -> Result<Reader> {
-        if let Some(reader) = self
+        let opened = self
             .opened
             .lock()
             .expect(POISON)
             .get_mut(index)
-            .and_then(Option::take)
-        {
-            return Ok(reader);
-        }
-        let (reader, schema) = Reader::open(self, index)?;
-        if let Some(schema) = schema {
-            head::require_same_header(&schema, &self.schema, &self.sources[self.schema_source])?;
-        }
-        Ok(reader)
+            .and_then(Option::take);
+        opened.map_or_else(|| Reader::open(self, index), Ok)
     }
 }
 
@@ -287,6 +281,10 @@ impl driver::Source for Lanes<'_> {
             reader.cut(self.input, self.reading, block)
         };
         cut().with_context(|| self.input.sources[index].name())
+    }
+
+    fn is_bulky(reader: &Reader) -> bool {
+        reader.is_at_bulky_line
     }
 
     fn abandon(&self) {

@@ -20,56 +20,97 @@ pub struct Reader {
     stream: Stream,
     /// Where the next block will come from.
     next: Origin,
+    has_read_head: bool,
+    pub is_at_bulky_line: bool,
     blocks: u64,
     /// What is left of a plain file, whose blocks the workers read for themselves.
     unread: Option<(Arc<File>, Range<u64>)>,
 }
 
 impl Reader {
-    pub fn open(input: &Input, index: usize) -> Result<(Reader, Option<Schema>)> {
+    pub fn open(input: &Input, index: usize) -> Result<Reader> {
         let source = &input.sources[index];
         let mut stream = Stream::open(source, &input.resources, input.is_abandoned.clone())?;
         stream.decode_text()?;
-        let head = head::read(&mut stream, source, &input.options)?;
-        let next = Origin {
-            source: index,
-            shape: head.shape,
-            is_table: head.schema.as_ref().is_some_and(|schema| schema.width > 1),
-            is_first: true,
-            lines_before: Some(head.lines),
-            offset: stream.offset,
-            position: 0,
-        };
-        Ok((
-            Reader {
-                stream,
-                next,
-                blocks: 0,
-                unread: None,
+        Ok(Reader {
+            stream,
+            next: Origin {
+                source: index,
+                is_first: true,
+                lines_before: Some(0),
+                ..Origin::default()
             },
-            head.schema,
-        ))
+            has_read_head: false,
+            is_at_bulky_line: false,
+            blocks: 0,
+            unread: None,
+        })
     }
 
-    /// False if this block is the last.
+    pub fn read_head(&mut self, input: &Input) -> Result<Option<Schema>> {
+        let source = &input.sources[self.next.source];
+        let head = head::read(&mut self.stream, source, &input.options)?;
+        self.has_read_head = true;
+        self.next = Origin {
+            shape: head.shape,
+            is_table: head.schema.as_ref().is_some_and(|schema| schema.width > 1),
+            lines_before: Some(head.lines),
+            offset: self.stream.offset,
+            ..self.next
+        };
+        Ok(head.schema)
+    }
+
+    /// False if this block is the last. On meeting a bulky line it gives an empty block, so that
+    /// the caller can choose when to go on.
     pub fn cut(&mut self, input: &Input, reading: Reading, block: &mut Block) -> Result<bool> {
-        let (size, longest) = (
-            input.resources.block_size << reading.block_doublings,
-            input.options.max_line,
-        );
+        let bulky = input.resources.bulky_line() << reading.block_doublings;
+        let bulky =
+            Some(bulky).filter(|&len| !self.is_at_bulky_line && len < input.options.max_line);
+        block.unread = None;
+        let has_more = self.cut_short_of(bulky, input, reading, block)?;
+        self.is_at_bulky_line = has_more.is_none();
+        if self.is_at_bulky_line {
+            block.raw.clear();
+            block.origin = self.next;
+        }
+
         let block_bits = 63 - ROW_BITS - input.sources.len().ilog2();
         ensure!(
             self.blocks >> block_bits == 0,
             "too large to be read among {} inputs",
             input.sources.len()
         );
-        block.origin = self.next;
         block.origin.position = ((self.next.source as u64) << block_bits | self.blocks) << ROW_BITS;
         self.blocks += 1;
-        (self.next.is_first, self.next.lines_before) = (false, None);
+        Ok(has_more.unwrap_or(true))
+    }
+
+    /// Whether more follows. Cuts nothing, and gives `None`, at a line longer than `bulky`.
+    fn cut_short_of(
+        &mut self,
+        bulky: Option<usize>,
+        input: &Input,
+        reading: Reading,
+        block: &mut Block,
+    ) -> Result<Option<bool>> {
+        let size = input.resources.block_size << reading.block_doublings;
+        let longest = bulky.unwrap_or(input.options.max_line);
+        if !self.has_read_head {
+            if bulky.is_some() && self.stream.is_next_line_over(longest)? {
+                return Ok(None);
+            } else if let Some(schema) = self.read_head(input)? {
+                let first = &input.sources[input.schema_source];
+                head::require_same_header(&schema, &input.schema, first)?;
+            }
+        }
+        block.origin = self.next;
 
         if let Some((file, unread)) = &mut self.unread {
             let end = line_end(file, unread.start + size as u64 - 1, unread.end, longest)?;
+            if end.is_none() && bulky.is_some() {
+                return Ok(None);
+            }
             let range = unread.start
                 ..end
                     .unwrap_or(unread.start + (size + longest + 1) as u64)
@@ -77,25 +118,27 @@ impl Reader {
             self.next.offset += range.end - range.start;
             unread.start = range.end;
             block.unread = Some((file.clone(), range));
-            return Ok(end.is_some() && !unread.is_empty());
+            return Ok(Some(end.is_some() && !unread.is_empty()));
         }
 
-        block.unread = None;
-        let has_more = self.stream.cut(
-            self.next.shape,
-            size,
-            longest,
-            reading.is_streaming,
-            &mut block.raw,
-        )?;
+        if bulky.is_some() && self.stream.ahead().len() > longest {
+            return Ok(None);
+        }
+        let (shape, is_prompt) = (self.next.shape, reading.is_streaming);
+        let has_more = (self.stream).cut(shape, size, longest, is_prompt, &mut block.raw)?;
+        if !has_more && !self.stream.has_ended && bulky.is_some() {
+            self.stream.put_back(&block.raw);
+            return Ok(None);
+        }
+        (self.next.is_first, self.next.lines_before) = (false, None);
         self.next.offset = self.stream.offset;
         if reading.counts_lines {
             let lines = memchr::memchr_iter(b'\n', &block.raw).count() as u64;
             self.next.lines_before = block.origin.lines_before.map(|before| before + lines);
-        } else if has_more && block.origin.is_first && self.next.shape.quoted().is_none() {
+        } else if has_more && block.origin.is_first && shape.quoted().is_none() {
             self.share_out(input.sources[self.next.source].size)?;
         }
-        Ok(has_more)
+        Ok(Some(has_more))
     }
 
     /// Leaves the rest of a plain regular file for the workers to read.
@@ -109,6 +152,7 @@ impl Reader {
             // Whoever shares our standard input expects to find it read.
             (&**file).seek(SeekFrom::Start(size))?;
             self.unread = Some((file.clone(), start..size));
+            self.stream.forget_ahead();
         }
         Ok(())
     }

@@ -115,7 +115,7 @@ pub struct Stream {
     /// Read, and from `taken` on not yet handed out.
     ahead: Vec<u8>,
     taken: usize,
-    has_ended: bool,
+    pub(super) has_ended: bool,
     /// How many decoded bytes were handed out.
     pub(super) offset: u64,
     step: usize,
@@ -239,7 +239,7 @@ impl Stream {
             let mut ahead = std::mem::take(&mut self.ahead);
             ahead.drain(..std::mem::take(&mut self.taken));
             let mut len = ahead.len();
-            ahead.resize(len + len.max(self.step), 0);
+            ahead.resize(len + len.min(1 << 20).max(len / 4).max(self.step), 0);
             // Past the first step, fill all the room: looking again after each read would be quadratic.
             loop {
                 len += self.read_source(&mut ahead[len..])?;
@@ -251,6 +251,25 @@ impl Stream {
             self.ahead = ahead;
         }
         Ok(())
+    }
+
+    pub(super) fn is_next_line_over(&mut self, len: usize) -> io::Result<bool> {
+        let is_unended = |ahead: &[u8]| memchr::memchr(b'\n', ahead).is_none();
+        self.look_while(|ahead| ahead.len() <= len && is_unended(ahead))?;
+        Ok(self.ahead().len() > len && is_unended(self.ahead()))
+    }
+
+    /// Undoes a `cut` that left nothing ahead.
+    pub(super) fn put_back(&mut self, bytes: &[u8]) {
+        self.ahead.extend_from_slice(bytes);
+        self.offset -= bytes.len() as u64;
+    }
+
+    /// Also frees what a long line made it take.
+    pub(super) fn forget_ahead(&mut self) {
+        self.ahead.clear();
+        self.ahead.shrink_to(1 << 20);
+        self.taken = 0;
     }
 
     fn is_stalled(&self) -> bool {
@@ -274,8 +293,7 @@ impl Stream {
     ) -> io::Result<bool> {
         out.clear();
         out.append(self.ahead());
-        self.ahead.clear();
-        self.taken = 0;
+        self.forget_ahead();
         let mut wanted = size;
         while !self.has_ended {
             if out.len() >= wanted || (is_prompt && out.len() < size && self.is_stalled()) {
@@ -287,7 +305,7 @@ impl Stream {
                 } else if out.len() > longest + 1 {
                     break;
                 }
-                wanted = wanted.max((2 * out.len()).min(longest + 2));
+                wanted = wanted.max((out.len() + out.len().div_ceil(4)).min(longest + 2));
             }
             let room = wanted - out.len();
             let count = self.read_source(&mut out.room(room)[..room])?;

@@ -10,7 +10,7 @@ use super::{Buffer, Row, Rows, Span, Usage, excerpt};
 use crate::usage;
 
 /// The highest field number that a list may name.
-const MAX_FIELD: usize = 1_000_000;
+pub const MAX_FIELD: usize = 1_000_000;
 
 pub type Names = Vec<Vec<u8>>;
 

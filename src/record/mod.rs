@@ -12,7 +12,7 @@ mod sum;
 
 pub use buffer::{Buffer, OVERRUN, Span, take_varint};
 pub use fault::{Fault, Faults, Problem, excerpt};
-pub use fields::{FieldList, Names, Schema, Selection};
+pub use fields::{FieldList, MAX_FIELD, Names, Schema, Selection};
 pub use number::Number;
 pub use number_text::{NotANumber, NumberReader};
 pub use rows::{Row, Rows};

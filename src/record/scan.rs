@@ -4,6 +4,9 @@ use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64, u32x16};
 
 use super::Buffer;
 
+/// From this size on, fields are counted before room is made for them.
+const LONG_TEXT: usize = 8 << 20;
+
 /// What a scan counted.
 pub struct Found {
     pub fields: usize,
@@ -12,9 +15,15 @@ pub struct Found {
 
 /// Fills `starts[..=fields]` with the offset of each field of `text`, and lastly its length.
 pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) -> Found {
-    // Room for the worst case costs only the pages that get touched.
-    if starts.len() < text.len() + 2 * 64 {
-        *starts = vec![0; text.len() + text.len() / 8 + 2 * 64];
+    // Room for the worst case costs only the pages that get touched, but `ulimit -v` counts it all.
+    let most = match text.len() {
+        len @ ..LONG_TEXT => len,
+        _ => (text.iter())
+            .filter(|&&byte| byte == separator || byte == b'\n')
+            .count(),
+    };
+    if starts.len() < most + 2 * 64 {
+        *starts = vec![0; most + most / 8 + 2 * 64];
     }
     dispatch!(Level::new(), simd => scan(simd, text, separator, starts))
 }

@@ -5,6 +5,9 @@
 //! prefer the earliest lane, and open the next only when all the open ones are taken; so a plain
 //! file is shared by all, while files that are slow to cut (small or compressed ones) go side by
 //! side. There is no writer thread: whoever finishes the piece that is due commits it.
+//!
+//! A *bulky* piece, such as a very long line, is cut only once it is due, and always goes to the
+//! same worker. So one at a time is in memory, however many threads there are.
 
 use std::collections::BTreeMap;
 use std::iter::Peekable;
@@ -56,6 +59,11 @@ pub trait Source: Sync {
         piece: &mut Self::Piece,
     ) -> Result<bool>;
 
+    /// Whether the lane's next piece is far larger than usual.
+    fn is_bulky(_lane: &Self::Lane) -> bool {
+        false
+    }
+
     /// The run has failed: a `cut` that is waiting for input should give up.
     fn abandon(&self) {}
 }
@@ -73,6 +81,7 @@ struct Finished<P> {
     result: Result<P>,
     weight: usize,
     is_last: bool,
+    is_bulky: bool,
 }
 
 struct State<L, P> {
@@ -99,6 +108,7 @@ struct Driver<'a, S: Source, W, P> {
     state: Mutex<State<S::Lane, P>>,
     changed: Condvar,
     retired: Mutex<Vec<W>>,
+    bulk_worker: Mutex<Option<W>>,
 }
 
 /// Runs `work` on every piece and `commit` on every result, in order. Gives back the workers, or
@@ -129,10 +139,13 @@ pub fn run<S: Source, W: Send, P: Parcel>(
         }),
         changed: Condvar::new(),
         retired: Mutex::default(),
+        bulk_worker: Mutex::default(),
     };
     std::thread::scope(|scope| driver.serve(scope));
     let failure = driver.lock().failure.take();
-    failure.map_or_else(|| Ok(driver.retired.into_inner().expect(POISON)), Err)
+    let mut workers = driver.retired.into_inner().expect(POISON);
+    workers.extend(driver.bulk_worker.into_inner().expect(POISON));
+    failure.map_or(Ok(workers), Err)
 }
 
 /// Like [`run`], over a list of tasks.
@@ -187,6 +200,7 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
     fn serve<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let (mut worker, mut piece) = ((self.new_worker)(), S::Piece::default());
         while let Some((ticket, mut lane)) = self.take_lane() {
+            let is_bulky = lane.as_ref().is_some_and(S::is_bulky);
             let more = self.source.cut(ticket.0, &mut lane, &mut piece);
             let is_last = !matches!(more, Ok(true));
             let (mut parcel, wants_help) = self.return_lane(ticket, lane, is_last);
@@ -194,7 +208,14 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
                 // Where the system allows no more threads, those that we have do the work.
                 let _ = std::thread::Builder::new().spawn_scoped(scope, || self.serve(scope));
             }
-            let result = more.and_then(|_| (self.work)(&mut worker, &mut piece, &mut parcel));
+            let result = more.and_then(|_| match is_bulky {
+                false => (self.work)(&mut worker, &mut piece, &mut parcel),
+                true => {
+                    let mut worker = self.bulk_worker.lock().expect(POISON);
+                    let worker = worker.get_or_insert_with(self.new_worker);
+                    (self.work)(worker, &mut std::mem::take(&mut piece), &mut parcel)
+                }
+            });
             let weight = size_of::<Finished<P>>() + parcel.weight();
             self.deliver(
                 ticket,
@@ -202,6 +223,7 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
                     result: result.map(|()| parcel),
                     weight,
                     is_last,
+                    is_bulky,
                 },
             );
         }
@@ -220,16 +242,16 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
             let may_cut = |(lane, number): Ticket| {
                 has_room || (lane == due.0 && number < due.1 + self.limits.threads as u64)
             };
-            if let Some(open) = state
-                .open
-                .iter_mut()
-                .find(|open| !open.is_taken && may_cut(open.next))
-            {
+            let is_ready = |open: &&mut OpenLane<S::Lane>| {
+                let must_wait = open.next != due && open.lane.as_ref().is_some_and(S::is_bulky);
+                !open.is_taken && !must_wait && may_cut(open.next)
+            };
+            if let Some(open) = state.open.iter_mut().find(is_ready) {
                 open.is_taken = true;
                 return Some((open.next, open.lane.take()));
             }
             let next = (state.unopened, 0);
-            if has_unopened && may_cut(next) {
+            if has_unopened && may_cut(next) && state.open.len() < self.limits.threads.max(1) {
                 state.unopened += 1;
                 state.open.push(OpenLane {
                     next,
@@ -287,7 +309,7 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
             state = self.lock();
             match result {
                 Ok(parcel) => {
-                    state.spare.push(parcel);
+                    state.spare.extend((!finished.is_bulky).then_some(parcel));
                     state.weight -= finished.weight;
                     state.due = if finished.is_last {
                         (lane + 1, 0)

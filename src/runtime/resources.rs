@@ -58,6 +58,13 @@ impl Resources {
         .with_memory(self.memory / tasks)
     }
 
+    /// A longer line is worked on by itself, not beside others like it.
+    pub fn bulky_line(&self) -> usize {
+        (self.memory / self.threads / BLOCKS_PER_THREAD)
+            .min(4 << 20)
+            .max(2 * self.block_size)
+    }
+
     /// For work whose results are written as they come, so that little needs to wait.
     pub fn streaming(&self) -> Limits {
         Limits {
