@@ -69,9 +69,12 @@ pub fn main<T: Tool>() -> ExitCode {
     }
     // First of all, so that the next tool in a pipeline learns of any way in which this one fails.
     let has_marked = pipe::mark(io::stdout());
+    crate::sys::TOOL.get_or_init(|| T::NAME);
     crate::sys::keep_freed_blocks();
+    signal::survive_file_size_limit();
     let started = Instant::now();
     let result = parse_and_run::<T>();
+    cleanup::yield_to_signal();
     progress::stop();
     match result {
         Ok(()) => {

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use crate::runtime::cleanup::{Guard, Litter};
+use crate::runtime::cleanup::{self, Guard};
 use crate::sys::file::{create_unnamed, give_name};
 
 pub struct PendingFile {
@@ -47,14 +47,13 @@ pub(super) fn make_hidden<T>(
     folder: &Path,
     mut make: impl FnMut(&Path) -> io::Result<T>,
 ) -> io::Result<((T, PathBuf), Guard)> {
-    Guard::create(|| {
-        let made = tempfile::Builder::new()
-            .prefix(".mr-")
-            .disable_cleanup(true)
-            .make_in(folder, &mut make)?;
-        let (made, path) = made.into_parts();
-        Ok(((made, path.to_path_buf()), Litter::Path(path.to_path_buf())))
-    })
+    let made = tempfile::Builder::new()
+        .prefix(".mr-")
+        .rand_bytes(12)
+        .disable_cleanup(true)
+        .make_in(folder, |path| Guard::create_at(path, &mut make))?;
+    let ((made, guard), path) = made.into_parts();
+    Ok(((made, path.to_path_buf()), guard))
 }
 
 /// Gives `new` the owner, where that is allowed, and the permissions of what it replaces.
@@ -105,6 +104,7 @@ impl PendingFile {
     }
 
     pub fn publish(self) -> io::Result<()> {
+        cleanup::yield_to_signal();
         if matches!(self.place, Place::Target)
             || (matches!(self.place, Place::Unnamed) && give_name(&self.file, &self.target).is_ok())
         {

@@ -5,13 +5,14 @@
 //! about all litter over a pipe, and acts when that pipe closes.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, c_int};
 use std::io::{self, BufRead, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{LazyLock, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use itertools::Itertools;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -44,6 +45,17 @@ static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
     })
 });
 
+/// Set by the signal's handler itself; the thread that tidies up may be slow to wake.
+static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Does not return once a signal has come. Ctrl-C ends the program that feeds us too, and the end
+/// of its output must not be published as the end of the data.
+pub fn yield_to_signal() {
+    while IS_SIGNALLED.load(Ordering::SeqCst) {
+        std::thread::park();
+    }
+}
+
 /// Removes its litter when dropped, unless released.
 pub struct Guard(Option<Litter>);
 
@@ -53,6 +65,18 @@ impl Guard {
         let mut registry = REGISTRY.lock().expect(POISON);
         let (made, litter) = make()?;
         registry.toggle(&litter);
+        Ok((made, Guard(Some(litter))))
+    }
+
+    /// Guards an absolute path at which something is about to be made, so that the keeper knows of
+    /// it before it exists.
+    pub fn create_at<T>(
+        path: &Path,
+        make: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> io::Result<(T, Guard)> {
+        let (mut registry, litter) = (REGISTRY.lock().expect(POISON), Litter::Path(path.into()));
+        registry.toggle(&litter);
+        let made = make(path).inspect_err(|_| registry.toggle(&litter))?;
         Ok((made, Guard(Some(litter))))
     }
 
@@ -75,6 +99,7 @@ impl Drop for Guard {
 
 /// Runs `step` with signals held back, for changes that must not be left half done.
 pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
+    yield_to_signal();
     let _registry = REGISTRY.lock().expect(POISON);
     step()
 }
@@ -121,15 +146,22 @@ fn remove<'a>(litter: impl IntoIterator<Item = &'a Litter>) {
 
 /// Catches the signals that would end the process, but not those that the caller has us ignore.
 pub fn ending_signals() -> io::Result<Signals> {
+    Signals::new(heeded_signals())
+}
+
+fn heeded_signals() -> impl Iterator<Item = c_int> {
     let all = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter();
-    Signals::new(all.filter(|&number| !signal::is_ignored(number)))
+    all.filter(|&number| !signal::is_ignored(number))
 }
 
 fn watch_signals() {
     let Ok(mut signals) = ending_signals() else {
         return;
     };
-    std::thread::spawn(move || {
+    for number in heeded_signals() {
+        let _ = signal_hook::flag::register(number, IS_SIGNALLED.clone());
+    }
+    let watch = move || {
         if let Some(number) = signals.forever().next() {
             // The lock is never given back: other threads can neither add litter nor report the loss.
             let mut registry = REGISTRY.lock().expect(POISON);
@@ -146,7 +178,8 @@ fn watch_signals() {
                 .for_each(|group| registry.toggle(group));
             signal::die_by(number);
         }
-    });
+    };
+    super::threads::started(std::thread::Builder::new().spawn(watch));
 }
 
 fn start_keeper() -> Option<Child> {

@@ -10,5 +10,6 @@ pub mod progress;
 mod resources;
 mod scatter;
 pub mod spill;
+pub mod threads;
 
 pub use resources::Resources;

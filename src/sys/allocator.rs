@@ -1,5 +1,6 @@
 //! Gives large allocations their own huge-page mappings. They then cost 512 times fewer page
 //! faults, and go back to the system when freed, which keeps `-S` honest.
+//! Where the system has no more to give, the tool ends with a message, and not by an abort.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
@@ -17,6 +18,16 @@ static ALLOCATOR: HugePages = HugePages;
 
 fn is_large(size: usize, layout: Layout) -> bool {
     size >= HUGE_PAGE && layout.align() <= 4096
+}
+
+#[inline]
+fn granted(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() {
+        super::give_up(format_args!(
+            "out of memory: lower -S or -j, or allow the process more"
+        ));
+    }
+    memory
 }
 
 /// Zeroed memory that starts on a huge page, or null.
@@ -44,18 +55,18 @@ fn map(size: usize) -> *mut u8 {
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if is_large(layout.size(), layout) {
-            return map(layout.size());
+            return granted(map(layout.size()));
         }
         // SAFETY: the caller's promises are passed on unchanged.
-        unsafe { System.alloc(layout) }
+        granted(unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         if is_large(layout.size(), layout) {
-            return map(layout.size());
+            return granted(map(layout.size()));
         }
         // SAFETY: the caller's promises are passed on unchanged.
-        unsafe { System.alloc_zeroed(layout) }
+        granted(unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
@@ -72,7 +83,7 @@ unsafe impl GlobalAlloc for HugePages {
     unsafe fn realloc(&self, start: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller owns the allocation and promises that `size` makes a valid layout.
         // The copy stays within the smaller of two distinct allocations.
-        unsafe {
+        granted(unsafe {
             match (is_large(layout.size(), layout), is_large(size, layout)) {
                 (false, false) => System.realloc(start, layout, size),
                 (true, true) => {
@@ -82,23 +93,28 @@ unsafe impl GlobalAlloc for HugePages {
                 }
                 _ => {
                     let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-                    if !moved.is_null() {
-                        moved.copy_from_nonoverlapping(start, size.min(layout.size()));
-                        self.dealloc(start, layout);
-                    }
+                    moved.copy_from_nonoverlapping(start, size.min(layout.size()));
+                    self.dealloc(start, layout);
                     moved
                 }
             }
-        }
+        })
     }
 }
 
 /// Stops the C library from giving block-sized buffers back to the system between uses.
 pub fn keep_freed_blocks() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: these calls only set two thresholds, and are made before any thread starts.
+    // SAFETY: these calls only set thresholds, and are made before any thread starts.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, HUGE_PAGE as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HUGE_PAGE as i32);
+        // Each thread's own arena would take 64 MiB of what `ulimit -v` allows.
+        if rustix::process::getrlimit(rustix::process::Resource::As)
+            .current
+            .is_some()
+        {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
     }
 }

@@ -10,6 +10,26 @@ pub mod signal;
 
 pub use allocator::keep_freed_blocks;
 
+/// The tool's name, for [`give_up`].
+pub static TOOL: std::sync::OnceLock<&str> = std::sync::OnceLock::new();
+
+/// Fails at once, from any thread and without allocating. The keeper removes what is left.
+#[cold]
+pub fn give_up(why: std::fmt::Arguments) -> ! {
+    use std::io::Write;
+
+    // The first thread to fail speaks for all.
+    static SPEAKER: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = SPEAKER.lock();
+    let mut line = std::io::Cursor::new([0; 256]);
+    let _ = writeln!(line, "{}: {why}", TOOL.get().unwrap_or(&"mr-tools"));
+    let _ = rustix::io::write(
+        rustix::stdio::stderr(),
+        &line.get_ref()[..line.position() as usize],
+    );
+    signal_hook::low_level::exit(1)
+}
+
 /// Asks the processor to start loading `value`, which will be needed soon.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {

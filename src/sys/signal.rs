@@ -1,6 +1,8 @@
 //! Signals, to this process and to process groups.
 
 use std::ffi::c_int;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -11,6 +13,14 @@ pub fn is_ignored(signal: c_int) -> bool {
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0
             && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Makes a write past `ulimit -f` fail like any other, where it would kill the process.
+/// Unlike ignoring the signal, catching it does not pass on to children.
+pub fn survive_file_size_limit() {
+    if !is_ignored(libc::SIGXFSZ) {
+        let _ = signal_hook::flag::register(libc::SIGXFSZ, Arc::new(AtomicBool::new(false)));
     }
 }
 

@@ -10,8 +10,8 @@ use super::relay::{Relay, Spool};
 use crate::exec::{Crew, Feed, Shell};
 use crate::input::{BadRecords, Input, InputOptions};
 use crate::output::{Output, OutputOptions, header_line};
-use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
+use crate::runtime::{Resources, threads};
 
 pub struct Exec {
     pub shell: Shell,
@@ -118,7 +118,7 @@ impl Job<'_> {
         }
         let (child, mut feed, output) = self.crew.watch(self.crew.spawn(&mut command))?;
         std::thread::scope(|scope| {
-            let fed = scope.spawn(|| {
+            let fed = threads::spawn(scope, || {
                 (self.crew.watch(self.feed(task, piece, &mut feed))).map(|()| feed.finish())
             });
             let drain = || self.relay.drain(number, output, spool, &self.share);
