@@ -17,7 +17,7 @@ use crate::input::{From, Header, InputOptions};
 use crate::output::{Format, OutputOptions, To};
 use crate::record::NumberReader;
 use crate::runtime::{Resources, counters, progress};
-use crate::sys::memory;
+use crate::sys::{file, memory};
 use crate::usage;
 
 /// Offsets within a block are 32 bits wide, and conversion can treble a line.
@@ -213,7 +213,8 @@ impl ResourceArgs {
             .threads
             .or(container.and_then(|container| container.threads))
             .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, usize::from);
+            .map_or(1, usize::from)
+            .min(file::most_threads());
         let memory = self.memory.or(container.map(|container| container.memory));
         let memory = memory.unwrap_or_else(|| {
             (memory::measure().map_or(UNKNOWN_MEMORY, |found| found.free) / 4) as usize

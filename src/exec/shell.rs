@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use signal_hook::consts::SIGPIPE;
 
 use super::{Child, Crew, Feed};
-use crate::runtime::Resources;
+use crate::runtime::{Resources, threads};
 
 #[derive(Clone)]
 pub struct Shell {
@@ -39,7 +39,9 @@ impl Shell {
     ) -> Result<()> {
         let (child, mut input, output) = crew.watch(crew.spawn(command))?;
         std::thread::scope(|scope| {
-            let fed = scope.spawn(|| crew.watch(feed(&mut input)).map(|()| input.finish()));
+            let fed = threads::spawn(scope, || {
+                crew.watch(feed(&mut input)).map(|()| input.finish())
+            });
             self.supervise(crew, task, child, || drain(output))
                 .and(fed.join().expect("a panic ends the process"))
         })
@@ -55,7 +57,7 @@ impl Shell {
     ) -> Result<()> {
         std::thread::scope(|scope| {
             // Draining on another thread lets a failure be seen while a straggler holds the pipe.
-            let drained = scope.spawn(|| crew.watch(drain()));
+            let drained = threads::spawn(scope, || crew.watch(drain()));
             let ended = crew.watch(
                 child
                     .wait()

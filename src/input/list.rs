@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::format::has_extension;
@@ -112,7 +112,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
                 {
                     continue;
                 }
-                entry => entry.map_err(|error| anyhow!("{error}"))?,
+                entry => entry?,
             };
             if !entry.file_type().is_dir() {
                 let metadata = entry

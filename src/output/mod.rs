@@ -63,7 +63,7 @@ impl Output {
         };
         let is_prompt = !(is_regular && pending.is_some());
         Ok(Output {
-            sink: sink?,
+            sink: sink.with_context(|| format!("cannot write {name}"))?,
             pending,
             name,
             is_terminal,

@@ -61,8 +61,17 @@ pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
 
 /// How many more files a tool may keep open, leaving some for inputs, spills and pipes.
 pub fn spare_descriptors(threads: usize) -> usize {
+    descriptor_limit().saturating_sub(16 + 2 * threads)
+}
+
+/// The most threads that can each keep an input, a command's pipes and spills open.
+pub fn most_threads() -> usize {
+    (descriptor_limit().saturating_sub(16) / 6).max(1)
+}
+
+fn descriptor_limit() -> usize {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    (limit.min(1 << 20) as usize).saturating_sub(16 + 2 * threads)
+    limit.min(1 << 20) as usize
 }
 
 pub fn is_writable(path: &Path) -> bool {

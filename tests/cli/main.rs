@@ -3,8 +3,10 @@
 mod bad_records;
 mod docs;
 mod expr;
+mod faults;
 mod input;
 mod join;
+mod limits;
 mod map;
 mod map_exec;
 mod output;

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
 use crate::format::has_extension;
@@ -41,7 +41,7 @@ pub fn entries(paths: &[PathBuf], output: Option<&Metadata>) -> Result<Vec<Entry
             .with_context(|| root.display().to_string())?;
         let root_name = stored_name(root);
         for found in WalkDir::new(root).follow_links(true).sort_by_file_name() {
-            let found = found.map_err(|error| anyhow!("{error}"))?;
+            let found = found?;
             let (path, shown) = (found.path(), found.path().display());
             let metadata = path.metadata().with_context(|| shown.to_string())?;
             if metadata.is_dir() {

@@ -1,6 +1,6 @@
 //! `unpack`.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -20,7 +20,9 @@ pub fn unpack(paths: &[PathBuf], folder: &Path, resources: &Resources) -> Result
     }
     let restore = |member: &Member, chunks: &mut Chunks, _: &mut Buffer| {
         let mut file = tree.create_file(&member.path)?;
-        chunks.read(member.open(resources.threads)?, |it| file.write_all(it))?;
+        let blame = |error| io::Error::other(format!("cannot write {}: {error}", folder.display()));
+        let write = |chunk: &[u8]| file.write_all(chunk).map_err(blame);
+        chunks.read(member.open(resources.threads)?, write)?;
         let modified = member.modified.and_then(time_at);
         modified.map_or(Ok(()), |time| file.set_modified(time))
     };
