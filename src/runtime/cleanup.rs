@@ -92,7 +92,10 @@ impl Drop for Guard {
     fn drop(&mut self) {
         if let Some(litter) = self.0.take() {
             remove([&litter]);
-            REGISTRY.lock().expect(POISON).toggle(&litter);
+            // What we could not remove, for want of descriptors perhaps, stays with the keeper.
+            if !matches!(&litter, Litter::Path(path) if path.exists()) {
+                REGISTRY.lock().expect(POISON).toggle(&litter);
+            }
         }
     }
 }

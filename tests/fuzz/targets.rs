@@ -16,8 +16,10 @@ use crate::CURRENT;
 
 pub struct Target {
     pub seeds: Vec<Vec<u8>>,
-    pub accepts: Box<dyn FnMut(&[u8]) -> bool>,
+    pub accepts: Reader,
 }
+
+type Reader = Box<dyn FnMut(&[u8]) -> bool>;
 
 type Make = fn() -> Target;
 

@@ -61,7 +61,8 @@ fn an_unreadable_input_among_good_ones_is_named() {
         false => "exec".into(),
     };
     for trial in all_trials() {
-        std::fs::set_permissions(trial.sandbox.path("in/b"), PermissionsExt::from_mode(0)).unwrap();
+        std::fs::set_permissions(trial.sandbox.path("in/b"), PermissionsExt::from_mode(0o0))
+            .unwrap();
         trial.fails(&prefix, &["in/b", "Permission denied"]);
         if !trial.job.contains("in/b") {
             trial.sandbox.output("rm in/b; mkdir -m 0 in/b");

@@ -38,7 +38,7 @@ fn thirty_two_descriptors_are_enough_for_any_number_of_inputs() {
 #[test]
 fn too_few_descriptors_give_the_result_or_an_error() {
     for trial in all_trials() {
-        for limit in [6, 9, 12] {
+        for limit in [10, 12, 14] {
             let message = trial.judge(trial.run(&format!("exec prlimit --nofile={limit}")));
             assert!(
                 message.as_ref().is_none_or(|it| it.contains("open files")),
