@@ -48,7 +48,7 @@ fn a_flood_on_standard_error_blocks_nothing() {
 
 #[test]
 fn a_command_may_exit_without_reading_its_input() {
-    for trial in trials(&["child"]) {
+    for trial in trials(&["--exec child"]) {
         let big = "yes $(printf %0999d 0) | head -n 2000 >> in/b; child() { echo done; }; exec";
         assert!(trial.run(big).status.success(), "{}", trial.job);
         let lines = trial.sandbox.output("mr-map out | cut -f 1 | sort -u");

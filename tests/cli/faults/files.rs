@@ -64,7 +64,7 @@ fn an_unreadable_input_among_good_ones_is_named() {
         std::fs::set_permissions(trial.sandbox.path("in/b"), PermissionsExt::from_mode(0o0))
             .unwrap();
         trial.fails(&prefix, &["in/b", "Permission denied"]);
-        if !trial.job.contains("in/b") {
+        if trial.job.contains(" in -o ") {
             trial.sandbox.output("rm in/b; mkdir -m 0 in/b");
             trial.fails(&prefix, &["in/b", "Permission denied"]);
             trial.sandbox.output("rmdir in/b");
