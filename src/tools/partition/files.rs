@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
-use super::deal::{Dealer, Hand, pour};
+use super::deal::{Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
 use crate::output::To;
 use crate::runtime::Resources;
@@ -18,6 +18,7 @@ use crate::runtime::driver::POISON;
 use crate::sys::file::spare_descriptors;
 
 const LARGEST_CHUNK: usize = 256 << 10;
+const MOST_WAITING: usize = 48;
 const PAGE: usize = 4 << 10;
 /// Chunks shrink to each size in turn, as far as it takes for all of them to fit in the memory
 /// beside it. Smaller writes cost more, so each step is allowed more.
@@ -79,7 +80,13 @@ fn stream(
         })
     };
     dealer.stream(write_due, |hand| {
-        filler.take(hand);
+        for (part, records, lines) in hand.shares() {
+            filler.take(part, records, lines);
+            // Even parts fill their chunks all at once, which could double the memory.
+            if waiting.len() > MOST_WAITING {
+                write_due()?;
+            }
+        }
         Ok(())
     })?;
 
@@ -137,14 +144,12 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    fn take(&mut self, hand: &Hand) {
-        for (part, records, lines) in hand.shares() {
-            if part >= self.parts.len() {
-                self.provide(part + 1);
-            }
-            self.parts[part].records += u64::from(records);
-            self.append(part, lines);
+    fn take(&mut self, part: usize, records: u32, lines: &[u8]) {
+        if part >= self.parts.len() {
+            self.provide(part + 1);
         }
+        self.parts[part].records += u64::from(records);
+        self.append(part, lines);
     }
 
     /// Makes it `count` parts, with chunks that are small enough for so many.
