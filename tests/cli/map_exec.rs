@@ -67,6 +67,12 @@ fn every_command_gets_the_header_and_the_output_keeps_one() {
         1,
         "the same header",
     );
+    // Equal results are not one header, but names may be numbers.
+    refuses(&format!("{script} 'wc -l'"), table, 1, "\"2\" has no names");
+    assert_eq!(
+        filter(&format!("{script} cat"), "2024\n1\n2\n"),
+        "2024\n1\n2\n"
+    );
 }
 
 #[test]

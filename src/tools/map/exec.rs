@@ -37,12 +37,13 @@ impl Exec {
         let at_once = resources
             .threads
             .min(self.split.map_or(sources, |_| usize::MAX));
+        let header = (input.schema().names.as_ref()).filter(|_| input.passes_header_on());
         let job = Job {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
             crew: Crew::default(),
-            relay: Relay::new(&mut output, input.passes_header_on()),
+            relay: Relay::new(&mut output, header),
         };
         let result = match size {
             Some(size) => job.run_pieces(size, resources),

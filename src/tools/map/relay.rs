@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use crate::output::Output;
-use crate::record::{Buffer, excerpt};
+use crate::record::{Buffer, Names, Number, excerpt};
 use crate::runtime::Resources;
 use crate::runtime::driver::{POISON, Parcel};
 use crate::runtime::spill::SpillFile;
@@ -77,15 +77,15 @@ pub struct Relay<'a> {
 }
 
 impl<'a> Relay<'a> {
-    /// With `has_headers`, every command starts its output with the same header.
-    pub fn new(output: &'a mut Output, has_headers: bool) -> Self {
+    /// Commands that are `given` a header all start their output with the same header.
+    pub fn new(output: &'a mut Output, given: Option<&'a Names>) -> Self {
         Relay {
             due: AtomicUsize::new(0),
             joiner: Mutex::new(Joiner {
                 output,
-                has_headers,
+                given,
                 header: None,
-                first_line: has_headers.then(Vec::new),
+                first_line: given.map(|_| Vec::new()),
                 is_in_line: false,
             }),
         }
@@ -133,7 +133,7 @@ impl<'a> Relay<'a> {
 /// Writes one command's output after another's, as whole lines under one header.
 struct Joiner<'a> {
     output: &'a mut Output,
-    has_headers: bool,
+    given: Option<&'a Names>,
     header: Option<Vec<u8>>,
     /// The start of this command's header, until that is complete.
     first_line: Option<Vec<u8>>,
@@ -153,13 +153,7 @@ impl Joiner<'_> {
             match &self.header {
                 _ if !line.ends_with(b"\n") => self.first_line = Some(line),
                 None => self.output.write_uncounted(self.header.insert(line))?,
-                Some(header) => ensure!(
-                    *header == line,
-                    "with -H each command must print the same header first, but one printed {} and another {}; \
-                     --drop-header gives them none and expects none",
-                    excerpt(header.trim_ascii_end()),
-                    excerpt(line.trim_ascii_end())
-                ),
+                Some(header) => require_repeated_header(header, &line, self.given)?,
             }
         }
         self.output.write(bytes)
@@ -169,7 +163,31 @@ impl Joiner<'_> {
         if self.is_in_line {
             self.write(b"\n")?;
         }
-        self.first_line = self.has_headers.then(Vec::new);
+        self.first_line = self.given.map(|_| Vec::new());
         Ok(())
     }
+}
+
+/// Succeeds if `line`, a later command's first, can be dropped as a copy of the first command's.
+fn require_repeated_header(header: &[u8], line: &[u8], given: Option<&Names>) -> Result<()> {
+    const CURE: &str = "--drop-header gives them none and expects none";
+    let (shown, other) = (
+        excerpt(header.trim_ascii_end()),
+        excerpt(line.trim_ascii_end()),
+    );
+    ensure!(
+        header == line,
+        "with -H each command must print the same header first, but one printed {shown} and \
+         another {other}; {CURE}"
+    );
+    // Two runs of `wc -l` may agree by chance.
+    let is_result = |word: &[u8]| {
+        Number::parse(word.into()).is_ok()
+            && !given.into_iter().flatten().any(|name| name.trim() == word)
+    };
+    ensure!(
+        !line.fields().all(is_result),
+        "with -H each command must print a header first, but {shown} has no names; {CURE}"
+    );
+    Ok(())
 }
