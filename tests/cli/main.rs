@@ -2,6 +2,7 @@
 
 mod bad_records;
 mod docs;
+mod examples;
 mod expr;
 mod faults;
 mod input;
@@ -25,3 +26,4 @@ mod sandbox;
 mod seq_packed;
 mod seq_records;
 mod sort;
+mod translation;
