@@ -18,6 +18,13 @@ fn is_number(text: &[u8]) -> bool {
     Number::parse(text.into()).is_ok()
 }
 
+fn filled(fields: &[impl AsRef<[u8]>]) -> usize {
+    fields
+        .iter()
+        .filter(|field| !field.as_ref().is_empty())
+        .count()
+}
+
 /// The part of a message that follows the line number.
 pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> String {
     let place = fault.field.map_or(String::new(), |field| {
@@ -33,12 +40,16 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
     });
     let top = Top::of(input, block, fault);
     let (what, cure) = match &fault.problem {
-        Problem::Other(problem) => (format!("{problem}: {}", excerpt(record)), None),
+        Problem::Other(problem) => (
+            format!("{problem}: {}", excerpt(record)),
+            top.and_then(|top| top.padded_title()),
+        ),
         Problem::Absent { width } => {
             let needed = fault.field.map_or(0, |field| field + 1);
             let cure = top
                 .and_then(|top| top.title(needed))
-                .or_else(|| separator_cure(block.origin.shape, record, *width, needed));
+                .or_else(|| separator_cure(block.origin.shape, record, *width, needed))
+                .or_else(|| quoting_cure(block.origin.shape, record));
             (
                 format!(
                     "absent, as the line has {}: {}",
@@ -60,6 +71,7 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
                             .into()
                     })
                 })
+                .or_else(|| quoting_cure(block.origin.shape, record))
                 .or_else(|| top?.header(text, fault.field?))
                 .or_else(|| missing_cure(text));
             (format!("{} {reason}", excerpt(text)), cure)
@@ -77,6 +89,8 @@ struct Top<'a> {
     lines: Vec<(u64, Vec<&'a [u8]>)>,
     bad_line: u64,
     has_header: bool,
+    /// Whether what `-H` took for the header has so few names that it may be a title.
+    may_be_titled: bool,
 }
 
 impl<'a> Top<'a> {
@@ -95,6 +109,7 @@ impl<'a> Top<'a> {
                 .collect(),
             bad_line: first + u64::from(fault.line),
             has_header: input.options.header != Header::Absent,
+            may_be_titled: (input.schema.names.as_ref()).is_none_or(|names| filled(names) <= 2),
         })
     }
 
@@ -116,16 +131,35 @@ impl<'a> Top<'a> {
         })
     }
 
+    /// A spreadsheet pads its title with separators, so fields that are picked from it are empty.
+    fn padded_title(&self) -> Option<String> {
+        let (table, fields) = self.lines.iter().find(|(_, fields)| filled(fields) > 1)?;
+        let has_names = !fields.iter().any(|field| is_number(field));
+        (*table > self.bad_line && !self.has_header).then(|| {
+            format!(
+                "line {} is nearly empty, like a title: add --skip {}{}",
+                self.bad_line,
+                table - 1,
+                if has_names { " -H" } else { "" }
+            )
+        })
+    }
+
     fn header(&self, text: &[u8], field: usize) -> Option<String> {
         let mut above = self
             .lines
             .iter()
             .take_while(|(number, _)| *number < self.bad_line);
-        let is_title =
-            |fields: &[&[u8]]| fields.iter().filter(|field| !field.is_empty()).count() <= 2;
+        let (_, bad) = self
+            .lines
+            .iter()
+            .find(|(number, _)| *number == self.bad_line)?;
         if !text.chars().any(char::is_alphabetic)
+            || is_placeholder(text)
+            || !self.may_be_titled
+            || bad.iter().any(|cell| is_number(cell))
             || above.clone().any(|(_, fields)| {
-                !is_title(fields) || fields.get(field).is_some_and(|cell| is_number(cell))
+                filled(fields) > 2 || fields.get(field).is_some_and(|cell| is_number(cell))
             })
         {
             return None;
@@ -137,14 +171,10 @@ impl<'a> Top<'a> {
                 "line {line} looks like a header below a title: add --skip {} -H",
                 line - 1
             ),
-            (_, true) => missing_cure(text)
-                .filter(|_| is_placeholder(text))
-                .unwrap_or_else(|| {
-                    format!(
-                        "if line {line} is the header, below a title, add --skip {}",
-                        line - 1
-                    )
-                }),
+            (_, true) => format!(
+                "if line {line} is the header, below a title, add --skip {}",
+                line - 1
+            ),
         })
     }
 }
@@ -178,6 +208,17 @@ fn separator_cure(shape: Shape, record: &[u8], width: usize, needed: usize) -> O
             let amount = record.iter().filter(|found| *found == byte).count();
             (amount + 1 >= needed).then(|| format!("1 field but {}: {cure}", count(amount, name)))
         })
+}
+
+/// Excel quotes a TSV field that holds a TAB or a line break, which then reads as two halves.
+fn quoting_cure(shape: Shape, record: &[u8]) -> Option<String> {
+    let is_half = |field: &[u8]| field.starts_with(b"\"") != field.ends_with(b"\"");
+    (shape == Shape::Tsv && record.contains(&b'\t') && record.split_str("\t").any(is_half)).then(
+        || {
+            "if a quoted field holds a TAB or a line break, read the file with --csv -d '\\t'"
+                .into()
+        },
+    )
 }
 
 /// For numbers that are written for people rather than for programs.
@@ -226,7 +267,8 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
 
 fn is_placeholder(text: &[u8]) -> bool {
     let known = [
-        "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", "?", ".",
+        "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", "?", ".", "#div/0!",
+        "#value!", "#ref!", "#name?", "#num!", "#null!",
     ];
     known
         .iter()

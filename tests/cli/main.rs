@@ -23,6 +23,7 @@ mod run_cluster;
 mod run_faults;
 mod run_recorded;
 mod sandbox;
+mod saved_forms;
 mod seq_packed;
 mod seq_records;
 mod sort;
