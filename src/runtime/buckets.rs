@@ -89,6 +89,15 @@ impl Bucket {
             .sum()
     }
 
+    /// Like `into_batches`, and leaves the bucket as it is.
+    pub fn batches(&self, size: usize) -> impl Iterator<Item = &[Extent]> + Send {
+        let mut extents = &self.extents[..];
+        std::iter::from_fn(move || {
+            let batch = extents.split_off(..batch_length(extents, size))?;
+            (!batch.is_empty()).then_some(batch)
+        })
+    }
+
     /// The extents in order, in batches of about `size` bytes.
     pub fn into_batches(self, size: usize) -> impl Iterator<Item = Vec<Extent>> + Send {
         let mut extents = self.extents.into_iter();

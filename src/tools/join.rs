@@ -51,6 +51,9 @@ impl Join {
         let other = Input::open(other, resources)?;
         let main = Input::open(input, resources)?;
         let sides = self.sides(main.schema(), other.schema())?;
+        if main.is_at_hand() {
+            output.allow_delay();
+        }
         if main.passes_header_on() {
             output.defer_header(sides.names(main.schema(), other.schema()));
         }

@@ -23,7 +23,7 @@ struct Edge {
 impl Edge {
     fn of(table: &mut Table, group: usize) -> Self {
         let mut frames = new_frames();
-        table.save(group..=group, &mut frames);
+        table.save(group..group + 1, &mut frames);
         let bytes = Bytes::copy_from_slice(frames.frame(0).bytes());
         let runs = vec![Run {
             bucket: 0,

@@ -28,8 +28,8 @@ pub fn load(
     resources: &Resources,
 ) -> Result<bool> {
     table.clear();
-    for batch in bucket.clone().into_batches(resources.block_size / 4) {
-        frames.load_with(|bytes| read_extents(&batch, bytes))?;
+    for batch in bucket.batches(resources.block_size / 4) {
+        frames.load_with(|bytes| read_extents(batch, bytes))?;
         if !table.merge(frames, takes_lists, limit) {
             return Ok(false);
         }
@@ -79,9 +79,9 @@ impl Giant<'_> {
         let mut sorter = Sorter::new(Order::default(), &self.resources);
         let packers = sorter.packers();
         let work = |(frames, packer, count): &mut (Frames, Packer, usize),
-                    batch: Vec<Extent>,
+                    batch: &[Extent],
                     packed: &mut Packed| {
-            frames.load_with(|bytes| read_extents(&batch, bytes))?;
+            frames.load_with(|bytes| read_extents(batch, bytes))?;
             for index in 0..frames.len() {
                 let mut state = frames.record(index).value;
                 take_word(&mut state);
@@ -98,10 +98,7 @@ impl Giant<'_> {
             packer.pack(packed);
             Ok(())
         };
-        let batches = self
-            .bucket
-            .clone()
-            .into_batches(self.resources.block_size / 4);
+        let batches = self.bucket.batches(self.resources.block_size / 4);
         let new_worker = || (new_frames(), packers.make(), 0);
         let workers = driver::each(
             batches,

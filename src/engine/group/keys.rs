@@ -92,7 +92,8 @@ impl Texts {
 
     #[inline(always)]
     pub fn push(&mut self, text: Span) {
-        self.push_with(|bytes| bytes.put(text));
+        self.bytes.put(text);
+        self.bounds.push(self.bytes.len());
     }
 
     #[inline(always)]

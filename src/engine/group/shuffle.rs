@@ -125,10 +125,12 @@ impl Dealer {
     pub fn deal(&mut self, deal: Option<&Deal>, out: &mut Scattered) {
         let frames = &self.frames;
         self.buckets.clear();
-        self.buckets.extend(
-            (0..frames.len())
-                .map(|index| deal.map_or(0, |deal| deal.bucket(frames.compared(index)))),
-        );
+        self.buckets.resize(frames.len(), 0);
+        if let Some(deal) = deal {
+            for (index, bucket) in self.buckets.iter_mut().enumerate() {
+                *bucket = deal.bucket(frames.compared(index));
+            }
+        }
         self.scatter.scatter(
             &self.buckets,
             |index, out| out.put(frames.frame(index)),

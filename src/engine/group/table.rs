@@ -1,5 +1,7 @@
 //! Groups in memory: their keys, where each was first seen, and a column for each state.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -12,6 +14,10 @@ use super::wire::{put_word, take_text, take_word};
 use crate::engine::sort::Frames;
 use crate::input::Block;
 use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt};
+
+const SAVED_AT_ONCE: usize = 32;
+/// Between one look at the memory and the next.
+const MERGED_AT_ONCE: usize = 1024;
 
 /// How a block's rows are put into groups.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +37,7 @@ pub struct Table<'a> {
     groups: Vec<u32>,
     numbers: Vec<Vec<Option<Number>>>,
     joined_keys: Texts,
-    scratch: Buffer,
+    saved: Texts,
 }
 
 impl<'a> Table<'a> {
@@ -47,7 +53,7 @@ impl<'a> Table<'a> {
             groups: Vec::new(),
             numbers: vec![Vec::new(); plan.numeric_fields.len()],
             joined_keys: Texts::default(),
-            scratch: Buffer::default(),
+            saved: Texts::default(),
         }
     }
 
@@ -178,13 +184,15 @@ impl<'a> Table<'a> {
         } = self;
         let key = self.joined_keys.keys_of(&self.plan.request.key, rows);
         if grouping == Grouping::ByRun {
-            groups.clear();
-            for index in 0..rows.len() {
-                if index == 0 || !are_equal(key(index), key(index - 1)) {
-                    keys.push_unlisted(key(index));
+            groups.resize(rows.len(), 0);
+            let mut previous = Span::default();
+            for (index, group) in groups.iter_mut().enumerate() {
+                let key = key(index);
+                if index == 0 || !are_equal(key, previous) {
+                    keys.push_unlisted(key);
                     firsts.push(position + index as u64);
                 }
-                groups.push(firsts.len() as u32 - 1);
+                (*group, previous) = (firsts.len() as u32 - 1, key);
             }
             return;
         }
@@ -200,29 +208,40 @@ impl<'a> Table<'a> {
     }
 
     /// Adds a record for each of these groups to `frames`.
-    pub fn save(&mut self, groups: impl Iterator<Item = usize>, frames: &mut Frames) {
-        for group in groups {
-            self.scratch.clear();
-            put_word(self.firsts[group], &mut self.scratch);
-            for column in &mut self.columns {
-                column.save(group, &mut self.scratch);
+    pub fn save(&mut self, groups: Range<usize>, frames: &mut Frames) {
+        // Copying a state just after it was written would stall, so a few are written first.
+        for start in groups.clone().step_by(SAVED_AT_ONCE) {
+            let groups = start..groups.end.min(start + SAVED_AT_ONCE);
+            self.saved.clear();
+            for group in groups.clone() {
+                self.saved.push_with(|out| {
+                    put_word(self.firsts[group], out);
+                    self.columns
+                        .iter_mut()
+                        .for_each(|column| column.save(group, out));
+                });
             }
-            frames.push(|key| key.put(self.keys.get(group)), self.scratch.whole());
+            for (index, group) in groups.enumerate() {
+                frames.push(
+                    #[inline(always)]
+                    |key| key.put(self.keys.get(group)),
+                    self.saved.get(index),
+                );
+            }
         }
     }
 
     /// Takes in saved groups, with or without their lists. Gives up, with false, where that would
     /// take more than `limit` bytes.
     pub fn merge(&mut self, frames: &Frames, takes_lists: bool, limit: usize) -> bool {
-        const STEP: usize = 1024;
         let skipped = if takes_lists {
             0
         } else {
             self.plan.list_count()
         };
         let mut states = Vec::new();
-        for start in (0..frames.len()).step_by(STEP) {
-            let count = STEP.min(frames.len() - start);
+        for start in (0..frames.len()).step_by(MERGED_AT_ONCE) {
+            let count = MERGED_AT_ONCE.min(frames.len() - start);
             self.keys.add_all(
                 count,
                 |index| frames.compared(start + index),
@@ -294,7 +313,8 @@ impl<'a> Table<'a> {
 
 #[inline(always)]
 fn are_equal(a: Span, b: Span) -> bool {
-    (a.len() == b.len()) & (a.word() == b.word()) && (a.len() <= 8 || a.bytes() == b.bytes())
+    (a.word() ^ b.word()) | (a.len() ^ b.len()) as u64 == 0
+        && (a.len() <= 8 || a.bytes() == b.bytes())
 }
 
 /// Where states are read: the field of each, and its column. Summaries that share a state leave

@@ -14,10 +14,9 @@ pub fn put_word(value: u64, out: &mut Buffer) {
 
 #[inline(always)]
 pub fn take_word(bytes: &mut Span) -> u64 {
-    let end = 1 + usize::from(bytes.head::<1>()[0]);
-    let value = bytes.slice(1..end).word();
-    *bytes = bytes.skip(end);
-    value
+    let [len, word @ ..] = bytes.head::<9>();
+    *bytes = bytes.skip(1 + usize::from(len));
+    u64::from_le_bytes(word) & ((1u128 << (8 * (len & 15))) - 1) as u64
 }
 
 #[inline(always)]

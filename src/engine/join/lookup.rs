@@ -58,9 +58,9 @@ impl<'a> Lookup<'a> {
     }
 
     /// Replaces the records with those of `batches`, up to about `limit` bytes. True if all fitted.
-    pub fn load(
+    pub fn load<'b>(
         &mut self,
-        batches: &mut impl Iterator<Item = Vec<Extent>>,
+        batches: &mut impl Iterator<Item = &'b [Extent]>,
         limit: usize,
     ) -> Result<bool> {
         self.keys.clear();
@@ -69,7 +69,7 @@ impl<'a> Lookup<'a> {
         self.is_matched.clear();
         self.records.clear();
         for batch in batches {
-            self.frames.load_with(|bytes| read_extents(&batch, bytes))?;
+            self.frames.load_with(|bytes| read_extents(batch, bytes))?;
             self.add_frames();
             let memory = self.keys.memory() + 17 * self.keys.len() + 2 * self.records.len();
             if memory > limit || self.keys.len() > Keys::LIMIT {

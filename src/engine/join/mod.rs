@@ -46,10 +46,7 @@ pub fn join(
     let limit = (resources.memory - resources.memory / 8).saturating_sub(other.held());
     let mut lookup = Lookup::new(sides);
     if other.bytes < limit as u64
-        && lookup.load(
-            &mut other.clone().into_batches(resources.block_size / 4),
-            limit,
-        )?
+        && lookup.load(&mut other.batches(resources.block_size / 4), limit)?
     {
         drop(other);
         return stream(sides, &lookup, main, resources, write);

@@ -93,7 +93,7 @@ impl Pairs<'_> {
         let large = Mutex::new(Vec::new());
         let work = |worker: &mut Worker, (index, (main, other)), (): &mut ()| {
             if index == 0 {
-                return worker.join_one_key(&main, other);
+                return worker.join_one_key(&main, &other);
             } else if !worker.join(&main, &other)? {
                 large.lock().expect(POISON).push((main, other));
             }
@@ -152,7 +152,7 @@ impl<'a> Worker<'a> {
     fn join(&mut self, main: &Bucket, other: &Bucket) -> Result<bool> {
         let fits = self
             .lookup
-            .load(&mut other.clone().into_batches(self.batch_size), self.limit)?;
+            .load(&mut other.batches(self.batch_size), self.limit)?;
         if fits {
             self.probe(main)?;
         }
@@ -160,8 +160,8 @@ impl<'a> Worker<'a> {
     }
 
     /// Every record matches every other, so `other`, which is not empty, can be taken in parts.
-    fn join_one_key(&mut self, main: &Bucket, other: Bucket) -> Result<()> {
-        let mut batches = other.into_batches(self.batch_size).peekable();
+    fn join_one_key(&mut self, main: &Bucket, other: &Bucket) -> Result<()> {
+        let mut batches = other.batches(self.batch_size).peekable();
         loop {
             self.lookup.load(&mut batches, self.limit)?;
             self.probe(main)?;
@@ -182,8 +182,8 @@ impl<'a> Worker<'a> {
             batch_size,
             ..
         } = self;
-        for batch in main.clone().into_batches(*batch_size) {
-            frames.load_with(|bytes| read_extents(&batch, bytes))?;
+        for batch in main.batches(*batch_size) {
+            frames.load_with(|bytes| read_extents(batch, bytes))?;
             lookup
                 .keys()
                 .find_all(frames.len(), |index| frames.compared(index), keys);

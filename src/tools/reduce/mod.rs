@@ -74,8 +74,11 @@ impl Reduce {
         if input.passes_header_on() {
             output.defer_header(self.header(&layout));
         }
-        let write = |lines: &[u8]| output.write(lines);
         let is_by_run = self.is_adjacent && !layout.key.is_empty();
+        if !is_by_run || input.is_at_hand() {
+            output.allow_delay();
+        }
+        let write = |lines: &[u8]| output.write(lines);
         let plan = Plan::new(Request {
             key: layout.key,
             summaries: layout.summaries,
