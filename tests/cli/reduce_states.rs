@@ -86,7 +86,7 @@ fn other_states_are_refused() {
         "mr-reduce --merge",
         "a\tmr1:g=1:count\t1\t2\n",
         1,
-        "1 states were expected, not 2",
+        "the number of states is 2, not 1",
     );
 }
 
@@ -153,7 +153,7 @@ fn a_long_state_goes_on_in_further_lines() {
     let (sandbox, reduce) = (Sandbox::new(), "mr-reduce --count --collect 2 --last 2");
     sandbox.write(
         "in",
-        (0..2500)
+        (0..600)
             .map(|n| format!("k\t{n:01000}\n"))
             .collect::<String>(),
     );

@@ -3,11 +3,11 @@
 
 use anyhow::Result;
 
-use super::shuffle::new_frames;
+use super::shuffle::{Reorder, Writer, new_frames};
 use super::summary::{Entries, Entry};
 use super::table::Table;
 use super::wire::{take_text, take_word};
-use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
+use crate::engine::sort::Frames;
 use crate::record::Buffer;
 use crate::runtime::buckets::{Bucket, Extent, read_extents};
 use crate::runtime::{Resources, driver};
@@ -70,17 +70,17 @@ pub fn print_lone_group(
 }
 
 impl Giant<'_> {
-    /// Sorts the entries of a list by the keys that `write_key` makes, and counts them.
-    pub fn sorter(
+    /// Sorts the entries of a list by the keys that `write_key` makes, and counts them. Entries
+    /// with equal keys come in any order.
+    pub fn sort(
         &self,
         list: usize,
         write_key: impl Fn(Entry, &mut Buffer) + Sync,
-    ) -> Result<(Sorter, usize)> {
-        let mut sorter = Sorter::new(Order::default(), &self.resources);
-        let packers = sorter.packers();
-        let work = |(frames, packer, count): &mut (Frames, Packer, usize),
+    ) -> Result<(Reorder, usize)> {
+        let reorder = Reorder::new(&self.resources);
+        let work = |(frames, writer, count): &mut (Frames, Writer, usize),
                     batch: &[Extent],
-                    packed: &mut Packed| {
+                    (): &mut ()| {
             frames.load_with(|bytes| read_extents(batch, bytes))?;
             for index in 0..frames.len() {
                 let mut state = frames.record(index).value;
@@ -89,35 +89,33 @@ impl Giant<'_> {
                     take_text(&mut state);
                 }
                 for entry in Entries(take_text(&mut state)) {
-                    packer
-                        .frames()
-                        .push(|key| write_key(entry, key), entry.stored);
+                    writer.push(|key| write_key(entry, key), entry.stored)?;
+                    *count += 1;
                 }
             }
-            *count += packer.frames().len();
-            packer.pack(packed);
             Ok(())
         };
         let batches = self.bucket.batches(self.resources.block_size / 4);
-        let new_worker = || (new_frames(), packers.make(), 0);
-        let workers = driver::each(
+        let new_worker = || (new_frames(), reorder.writer(), 0);
+        let mut total = 0;
+        for (_, mut writer, count) in driver::each(
             batches,
             self.resources.streaming(),
             new_worker,
             work,
-            |packed| sorter.add(packed),
-        )?;
-        Ok((sorter, workers.iter().map(|(.., count)| count).sum()))
+            |()| Ok(()),
+        )? {
+            writer.flush()?;
+            total += count;
+        }
+        Ok((reorder, total))
     }
 }
 
-/// Visits, in order, the entries that are the values of `sorter`.
+/// Visits, in order, the entries that were written to `reorder`.
 pub fn visit_sorted(
-    sorter: Sorter,
+    reorder: Reorder,
     mut visit: impl FnMut(Entry) -> Result<()> + Send,
 ) -> Result<()> {
-    sorter.finish(
-        |record, out| out.put(record.value),
-        |entries| Entries(entries.into()).try_for_each(&mut visit),
-    )
+    reorder.finish(|entries| Entries(entries.into()).try_for_each(&mut visit))
 }

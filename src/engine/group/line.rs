@@ -11,7 +11,7 @@ pub const EMPTY_STATE: &[u8] = b"-";
 /// Starts a state that holds values, which commas separate.
 pub const VALUES_MARK: u8 = b'=';
 /// Past this a state goes on in another line, so that merging it needs little memory.
-const LONGEST_STATE: usize = 1 << 20;
+const LONGEST_STATE: usize = 256 << 10;
 /// A line is handed on in pieces of about this size.
 const PIECE: usize = 64 << 10;
 

@@ -29,6 +29,13 @@ pub enum Summary {
     Bottom(usize),
 }
 
+impl Summary {
+    /// Whether its state grows with the group.
+    pub fn keeps_values(&self) -> bool {
+        State::of(self).is_list()
+    }
+}
+
 /// What the lines that are read, or written, hold.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {

@@ -11,6 +11,26 @@ use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{self, POISON};
 
+/// What a thread holds between its phases of work, whatever its share of the memory.
+const MEMORY_PER_THREAD: usize = 12 << 20;
+/// So few are worth their memory in any case.
+const FEWEST_THREADS: usize = 3;
+/// A block's rows take many times their size as states, and each phase has blocks of its own.
+const BLOCK_DIVISOR: usize = 4;
+
+/// The threads and the block size for grouping or joining within `resources`.
+pub fn fit(resources: &Resources) -> Resources {
+    let threads = resources
+        .threads
+        .min((resources.memory / MEMORY_PER_THREAD).max(FEWEST_THREADS));
+    let block_size = Resources::new(threads, resources.memory / BLOCK_DIVISOR, None).block_size;
+    Resources {
+        threads,
+        block_size: block_size.min(resources.block_size),
+        ..resources.clone()
+    }
+}
+
 /// Records with a key and a value.
 pub fn new_frames() -> Frames {
     Frames::new(Order::default())
@@ -140,7 +160,8 @@ impl Dealer {
     }
 }
 
-/// Orders pieces of output by their positions. One writer's pieces for one position keep their order.
+/// Orders the pieces that threads write by their keys. One writer's pieces for one key keep their
+/// order.
 pub struct Reorder {
     sorter: Mutex<Sorter>,
     batch_size: usize,
@@ -177,20 +198,25 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Takes the contents of `piece`.
-    #[inline]
-    pub fn take(&mut self, position: u64, piece: &mut Buffer) -> Result<()> {
-        if piece.is_empty() {
-            return Ok(());
-        }
+    #[inline(always)]
+    pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), piece: Span) -> Result<()> {
         let frames = self.packer.frames();
-        frames.push(|key| key.append(&position.to_be_bytes()), piece.whole());
-        piece.clear();
+        frames.push(write_key, piece);
         if frames.size() >= self.reorder.batch_size {
             self.flush()
         } else {
             Ok(())
         }
+    }
+
+    /// Takes the contents of `piece`, with a position as the key.
+    #[inline]
+    pub fn take(&mut self, position: u64, piece: &mut Buffer) -> Result<()> {
+        if !piece.is_empty() {
+            self.push(|key| key.append(&position.to_be_bytes()), piece.whole())?;
+            piece.clear();
+        }
+        Ok(())
     }
 
     pub fn flush(&mut self) -> Result<()> {

@@ -164,7 +164,10 @@ impl<'a> Table<'a> {
         // Hadoop adds a TAB to a line that is all key.
         let (wanted, found) = (plan.state_of.len(), row.width() - at - 1);
         if found < wanted || (at + 1 + wanted..row.width()).any(|extra| !field(extra).is_empty()) {
-            return Err((None, format!("{wanted} states were expected, not {found}")));
+            return Err((
+                None,
+                format!("the number of states is {found}, not {wanted}"),
+            ));
         }
         for (index, (state_field, &column)) in (at + 1..).zip(&plan.state_of).enumerate() {
             let (state, is_repeat) = (field(state_field), plan.state_of[..index].contains(&column));

@@ -1,6 +1,6 @@
 //! Values as they lie in buckets. Only this process reads them, so nothing is checked.
 
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, Span, take_varint};
 
 /// A length, then that many bytes. Unlike a varint, it costs no branch.
 #[inline(always)]
@@ -19,15 +19,24 @@ pub fn take_word(bytes: &mut Span) -> u64 {
     u64::from_le_bytes(word) & ((1u128 << (8 * (len & 15))) - 1) as u64
 }
 
+/// Reads what [`Buffer::put_varint`] wrote, which suits values that are mostly small.
+#[inline(always)]
+pub fn take_small(bytes: &mut Span) -> u64 {
+    let mut len = 0;
+    let value = take_varint(bytes.bytes(), &mut len);
+    *bytes = bytes.skip(len);
+    value
+}
+
 #[inline(always)]
 pub fn put_text(text: Span, out: &mut Buffer) {
-    put_word(text.len() as u64, out);
+    out.put_varint(text.len() as u64);
     out.put(text);
 }
 
 #[inline(always)]
 pub fn take_text<'a>(bytes: &mut Span<'a>) -> Span<'a> {
-    let len = take_word(bytes) as usize;
+    let len = take_small(bytes) as usize;
     let text = bytes.slice(0..len);
     *bytes = bytes.skip(len);
     text

@@ -5,7 +5,7 @@ mod signature;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::engine::group::{Form, Plan, Request, Summary, group_keys, group_runs};
+use crate::engine::group::{Form, Plan, Request, Summary, group_keys, group_runs, shuffle};
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions};
 use crate::record::{FieldList, Names, Schema, Selection};
@@ -15,6 +15,9 @@ use signature::Signature;
 
 /// The name of the field that holds the signature of states.
 const SIGNATURE_NAME: &[u8] = b"summaries";
+
+/// What a thread needs to take in the longest lines that `--partial` prints.
+const MEMORY_FOR_LONG_STATES: usize = 32 << 20;
 
 pub enum Key {
     /// Field 1, because nothing else was said.
@@ -57,6 +60,7 @@ impl Reduce {
         output: &OutputOptions,
         resources: &Resources,
     ) -> Result<()> {
+        let resources = &self.fit(resources);
         let has_states = self.reads == Form::States || self.writes == Form::States;
         let signature = has_states
             .then(|| Signature::of(self.key_list().as_ref(), &self.asked))
@@ -92,6 +96,21 @@ impl Reduce {
             false => group_keys(&plan, &input, resources, write)?,
         }
         output.finish()
+    }
+
+    fn fit(&self, resources: &Resources) -> Resources {
+        let mut summaries = self.asked.iter().flat_map(|asked| &asked.summaries);
+        let reads_lists =
+            self.reads == Form::States && summaries.any(|(summary, _)| summary.keeps_values());
+        let most = if reads_lists {
+            resources.memory / MEMORY_FOR_LONG_STATES
+        } else {
+            usize::MAX
+        };
+        shuffle::fit(&Resources {
+            threads: resources.threads.min(most).max(1),
+            ..resources.clone()
+        })
     }
 
     fn key_list(&self) -> Option<FieldList> {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, parse_count};
 use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_word, take_word};
+use crate::engine::group::wire::take_small;
 use crate::record::{Buffer, Span};
 
 #[derive(Default)]
@@ -33,12 +33,12 @@ impl Column for Counts {
     }
 
     fn save(&mut self, group: usize, out: &mut Buffer) {
-        put_word(self.0[group], out);
+        out.put_varint(self.0[group]);
     }
 
     #[inline(always)]
     fn merge(&mut self, group: usize, saved: &mut Span) {
-        self.0[group] = self.0[group].saturating_add(take_word(saved));
+        self.0[group] = self.0[group].saturating_add(take_small(saved));
     }
 
     fn print(&mut self, group: usize, _: &Summary, line: &mut Line) -> Result<()> {

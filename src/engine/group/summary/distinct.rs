@@ -7,7 +7,7 @@ use crate::engine::group::giant::{Giant, visit_sorted};
 use crate::engine::group::keys::Keys;
 use crate::engine::group::line::{Line, checked_count};
 use crate::engine::group::plan::Summary;
-use crate::engine::sort::{Order, Sorter};
+use crate::engine::group::shuffle::Reorder;
 use crate::record::{Buffer, Span};
 
 /// Shorter lists are saved as they are.
@@ -52,8 +52,8 @@ fn tally_spilled(
     mut visit: impl FnMut(Span, (u64, u64)) -> Result<()> + Send,
 ) -> Result<()> {
     let (mut value, mut tally) = (Buffer::default(), NO_TALLY);
-    let (sorter, _) = giant.sorter(list, |entry, key| key.put(entry.value))?;
-    visit_sorted(sorter, |entry| {
+    let (sorted, _) = giant.sort(list, |entry, key| key.put(entry.value))?;
+    visit_sorted(sorted, |entry| {
         if entry.value.bytes() != &value[..] {
             if tally != NO_TALLY {
                 visit(value.whole(), std::mem::replace(&mut tally, NO_TALLY))?;
@@ -189,10 +189,8 @@ impl Digest for Distinct {
                 sorting.visit(Values::Held(self.condensed.whole()), write_key, visit)
             }
             Values::Spilled(giant, list) => {
-                let (mut sorter, stored) = (
-                    Sorter::new(Order::default(), &giant.resources),
-                    &mut self.condensed,
-                );
+                let (sorted, stored) = (Reorder::new(&giant.resources), &mut self.condensed);
+                let mut writer = sorted.writer();
                 tally_spilled(giant, list, |value, (position, count)| {
                     stored.clear();
                     put_entry(position, count, value, stored);
@@ -202,9 +200,11 @@ impl Digest for Distinct {
                         value,
                         stored: stored.whole(),
                     };
-                    sorter.push(|key| write_key(entry, key), entry.stored)
+                    writer.push(|key| write_key(entry, key), entry.stored)
                 })?;
-                visit_sorted(sorter, visit)
+                writer.flush()?;
+                drop(writer);
+                visit_sorted(sorted, visit)
             }
         }
     }

@@ -88,7 +88,7 @@ impl Sorting {
     ) -> Result<()> {
         match values {
             Values::Held(list) => self.sort(list, write_key).try_for_each(visit),
-            Values::Spilled(giant, list) => visit_sorted(giant.sorter(list, write_key)?.0, visit),
+            Values::Spilled(giant, list) => visit_sorted(giant.sort(list, write_key)?.0, visit),
         }
     }
 

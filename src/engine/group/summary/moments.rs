@@ -7,7 +7,7 @@ use bigdecimal::num_bigint::BigInt;
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, checked_count, parse_count};
 use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
+use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
 use crate::record::{Buffer, Number, Span, Sum};
 
 /// Added to the scale of a saved sum that a word cannot hold.
@@ -46,13 +46,13 @@ fn save_sum(sum: &Sum, out: &mut Buffer) {
     #[cold]
     fn save_big(sum: &Sum, out: &mut Buffer) {
         let (units, scale) = sum.total().to_big().into_bigint_and_scale();
-        put_word(BIG + scale as u64, out);
+        out.put_varint(BIG + scale as u64);
         put_text(units.to_signed_bytes_le()[..].into(), out);
     }
     let Some((units, scale)) = sum.as_small() else {
         return save_big(sum, out);
     };
-    put_word(scale.into(), out);
+    out.put_varint(scale.into());
     put_word((units << 1 ^ units >> 63) as u64, out);
 }
 
@@ -63,7 +63,7 @@ fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
         let number = BigDecimal::new(BigInt::from_signed_bytes_le(units), scale as i64);
         add(sum, &number.into(), heap);
     }
-    let scale = take_word(saved);
+    let scale = take_small(saved);
     if scale >= BIG {
         return merge_big(sum, take_text(saved).bytes(), scale - BIG, heap);
     }
@@ -139,7 +139,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
 
     fn save(&mut self, group: usize, out: &mut Buffer) {
         let totals = &self.totals[group];
-        put_word(totals.count, out);
+        out.put_varint(totals.count);
         for sum in &totals.sums {
             save_sum(sum, out);
         }
@@ -148,7 +148,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     #[inline(always)]
     fn merge(&mut self, group: usize, saved: &mut Span) {
         let totals = &mut self.totals[group];
-        totals.count = totals.count.saturating_add(take_word(saved));
+        totals.count = totals.count.saturating_add(take_small(saved));
         for sum in &mut totals.sums {
             merge_sum(sum, saved, &mut self.heap);
         }

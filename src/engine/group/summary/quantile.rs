@@ -160,12 +160,12 @@ impl Quantiles {
                 }
             }),
             Values::Spilled(giant, list) => {
-                let (sorter, count) = giant.sorter(list, by_value)?;
+                let (sorted, count) = giant.sort(list, by_value)?;
                 points
                     .iter_mut()
                     .for_each(|point| point.place(count.max(1)));
                 let mut rank = 0usize;
-                visit_sorted(sorter, |entry| {
+                visit_sorted(sorted, |entry| {
                     for point in points.iter_mut() {
                         if let Some(neighbour) =
                             point.neighbours.get_mut(rank.wrapping_sub(point.rank))
