@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import chart, report
+from . import chart, report, serial
 from .cases import GROUPS
 from .inputs import Dataset
 from .install import HOW_TO, PROJECT
@@ -70,6 +70,7 @@ def parser() -> ArgumentParser:
     mode = result.add_mutually_exclusive_group().add_argument
     mode("--ours-only", action="store_true", help="reuse the peers' saved results")
     mode("--fastest-peer", action="store_true", help="rerun only last time's fastest")
+    mode("--serial", action="store_true", help="measure the serial shares instead")
     mode("--list", action="store_true", help="list the cases")
     mode("--commands", action="store_true", help="list every program's command")
     mode("--make-inputs", action="store_true", help="only make the inputs")
@@ -158,6 +159,9 @@ def main() -> int:
         for case in cases:
             for name in case.inputs:
                 dataset.provide(name)
+        return 0
+    if options.serial:
+        print(serial.table(dataset, our_programs(options), options.runs))
         return 0
     outcomes = run_cases(cases, dataset, options)
     publish(outcomes, dataset, options)

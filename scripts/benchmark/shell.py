@@ -52,6 +52,7 @@ class Shell:
         self.data = data
         self.scratch = scratch
         self.output = scratch / "output"
+        self.errors = scratch / "errors"
         path = [our_programs, CONDA / "bin", Path(sys.executable).parent]
         self.environment = os.environ | {
             "PATH": os.pathsep.join([*map(str, path), os.environ["PATH"]]),
@@ -76,7 +77,7 @@ class Shell:
         self.output.mkdir()
         os.sync()
         printed = Path(os.devnull) if "$OUT" in command else self.output / "result"
-        memory, errors = self.scratch / "memory", self.scratch / "errors"
+        memory, errors = self.scratch / "memory", self.errors
         with printed.open("wb") as stdout, errors.open("wb") as stderr:
             start = time.perf_counter()
             # A child of this large process would inherit its peak memory; GNU time's

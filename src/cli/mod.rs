@@ -150,9 +150,11 @@ fn print_counters(tool: &str, started: Instant) {
         }
     }
     if !is_in_task {
-        say(format_args!(
-            "{tool}: seconds: {:.3}",
-            started.elapsed().as_secs_f64()
-        ));
+        for (name, time) in [
+            ("seconds", started.elapsed()),
+            ("seconds of parallel work", counters::shared_work()),
+        ] {
+            say(format_args!("{tool}: {name}: {:.4}", time.as_secs_f64()));
+        }
     }
 }

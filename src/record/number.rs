@@ -1,6 +1,7 @@
 //! Exact decimal numbers: a machine word and a scale where that suffices, a big decimal otherwise.
 
 use std::cmp::Ordering;
+use std::io::Write;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use bigdecimal::num_bigint::{BigInt, Sign};
@@ -57,12 +58,24 @@ impl Number {
     /// The nearest double.
     #[inline]
     pub fn to_f64(&self) -> f64 {
+        let read = |text: &[u8]| fast_float2::parse(text).expect("our own digits are a number");
         match *self {
             // Both operands are exact as doubles, so the one division rounds correctly.
             Number::Small { units, scale } if units.unsigned_abs() <= 1 << 53 && scale <= 18 => {
                 units as f64 / POWERS_OF_TEN[usize::from(scale)] as i64 as f64
             }
-            _ => fast_float2::parse(self.to_string()).expect("our own digits are a number"),
+            Number::Small { units, scale } => {
+                let mut text = std::io::Cursor::new([0; 32]);
+                for part in [
+                    itoa::Buffer::new().format(units),
+                    "e-",
+                    itoa::Buffer::new().format(scale),
+                ] {
+                    text.write_all(part.as_bytes()).expect("25 bytes at most");
+                }
+                read(&text.get_ref()[..text.position() as usize])
+            }
+            Number::Big(_) => read(self.to_string().as_bytes()),
         }
     }
 

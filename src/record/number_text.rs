@@ -110,7 +110,7 @@ fn value_of(digits: u64) -> u64 {
 
 /// Continues `units` with more digits. Wraps past 19 of them.
 #[inline(always)]
-fn accumulate(units: u64, digits: &[u8]) -> u64 {
+pub(super) fn accumulate(units: u64, digits: &[u8]) -> u64 {
     let (chunks, tail) = digits.as_chunks();
     let units = chunks.iter().fold(units, |units, chunk| {
         units

@@ -1,6 +1,8 @@
 //! What the process has done so far, for `--stats` and the progress bar. Updated once per block.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 pub struct Counter {
     pub name: &'static str,
@@ -43,6 +45,25 @@ pub static ALL: [&Counter; 7] = [
     &OUTPUT_BYTES,
     &SPILLED_BYTES,
 ];
+
+/// Nanoseconds of the work that any number of threads could share.
+static SHARED_WORK: AtomicU64 = AtomicU64::new(0);
+
+/// Runs a step that could run beside any other, and notes how long it took.
+pub fn time_shared<T>(step: impl FnOnce() -> T) -> T {
+    thread_local!(static IS_TIMING: Cell<bool> = const { Cell::new(false) });
+    if !ARE_WANTED.load(Ordering::Relaxed) || IS_TIMING.replace(true) {
+        return step();
+    }
+    let (started, result) = (Instant::now(), step());
+    SHARED_WORK.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
+    IS_TIMING.set(false);
+    result
+}
+
+pub fn shared_work() -> Duration {
+    Duration::from_nanos(SHARED_WORK.load(Ordering::Relaxed))
+}
 
 /// Set where the counters will be printed. Counting output records costs a pass over them.
 pub static ARE_WANTED: AtomicBool = AtomicBool::new(false);

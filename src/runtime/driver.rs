@@ -209,7 +209,9 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
                 let _ = std::thread::Builder::new().spawn_scoped(scope, || self.serve(scope));
             }
             let result = more.and_then(|_| match is_bulky {
-                false => (self.work)(&mut worker, &mut piece, &mut parcel),
+                false => super::counters::time_shared(|| {
+                    (self.work)(&mut worker, &mut piece, &mut parcel)
+                }),
                 true => {
                     let mut worker = self.bulk_worker.lock().expect(POISON);
                     let worker = worker.get_or_insert_with(self.new_worker);

@@ -8,7 +8,7 @@ use bigdecimal::num_bigint::BigInt;
 
 use super::{blank_count, invert_from};
 use crate::record::number::POWERS_OF_TEN;
-use crate::record::number_text::{Numeral, parse_short, split_exponent, split_sign};
+use crate::record::number_text::{Numeral, accumulate, parse_short, split_exponent, split_sign};
 use crate::record::{Buffer, Number, Span};
 
 const NO_NUMBER: u8 = 0x00;
@@ -97,18 +97,15 @@ fn encode_numeral(numeral: &Numeral, exponent: i64, out: &mut Buffer) {
         out.push(if exponent < 0 { TINY } else { HUGE });
         out.append(&exponent.to_be_bytes());
     }
-    let (mut group, mut count) = (0u32, 0);
-    for digits in [whole, fraction] {
-        for digit in digits {
-            if count == 9 {
-                out.append(&(group << 1 | 1).to_be_bytes());
-                (group, count) = (0, 0);
-            }
-            group = group * 10 + u32::from(digit - b'0');
-            count += 1;
-        }
+    while !(whole.is_empty() && fraction.is_empty()) {
+        let (high, low);
+        (high, whole) = whole.split_at(whole.len().min(9));
+        (low, fraction) = fraction.split_at(fraction.len().min(9 - high.len()));
+        let group = accumulate(accumulate(0, high), low) as u32
+            * POWERS_OF_TEN[9 - high.len() - low.len()] as u32;
+        let has_more = !(whole.is_empty() && fraction.is_empty());
+        out.append(&(group << 1 | u32::from(has_more)).to_be_bytes());
     }
-    out.append(&((group * POWERS_OF_TEN[9 - count] as u32) << 1).to_be_bytes());
     if numeral.sign == Some(b'-') {
         invert_from(start, out);
     }
