@@ -109,6 +109,10 @@ impl Schema {
             );
         }
         let header = names.join(&b'\t');
+        if !header.is_utf8() && !name.is_ascii() {
+            return "the header is not UTF-8: convert the file with iconv, or give the number"
+                .into();
+        }
         let cures = [
             ("\t", "the names are quoted: add --csv -d '\\t'"),
             (",", "the header has commas: add --csv"),

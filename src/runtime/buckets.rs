@@ -297,7 +297,11 @@ impl Buckets {
         };
         driver::each(
             tasks,
-            self.resources.streaming(),
+            // Memory is at its fullest now, so nothing waits beyond one task for each thread.
+            driver::Limits {
+                threads: self.resources.threads,
+                window: 0,
+            },
             Buffer::default,
             gather,
             |Outgoing(bytes, extents)| {

@@ -257,3 +257,15 @@ fn a_field_separator_leaves_the_lines_as_they_are() {
     let script = "mr-sort -t, in.csv -o out.csv; cat out.csv; mr-sort -t, in.csv -o out.seq; head -c 3 out.seq";
     assert_eq!(sandbox.output(script), "a,2\nb,\"1\"\nSEQ");
 }
+
+#[test]
+fn a_named_numeric_key_refuses_what_gnu_sort_would_misread() {
+    let pay = "a\t700\nb\t50,000\n";
+    refuses(
+        "mr-sort -k 2:n",
+        pay,
+        1,
+        "line 2, field 2: \"50,000\" is not a number",
+    );
+    assert_eq!(filter("mr-sort -k 2,2n", pay), "b\t50,000\na\t700\n");
+}

@@ -129,7 +129,7 @@ pub struct Sorter {
 
 /// The rest is for blocks on their way in, and for buckets while they are sorted.
 fn bucket_memory(resources: &Resources) -> usize {
-    resources.memory / 4 * 3
+    resources.memory / 4 * 3 - (resources.memory / 4).min(16 << 20)
 }
 
 impl Sorter {

@@ -9,7 +9,8 @@ mod version;
 pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
-use super::{Buffer, Row, Rows, Span};
+use super::number_text::Numeral;
+use super::{Buffer, Faults, Problem, Row, Rows, Span};
 
 /// How the text of a key is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,6 +41,8 @@ pub struct Key {
     kind: Kind,
     folds_case: bool,
     is_reversed: bool,
+    /// Written as `FIELD:FLAGS`, which need not repeat GNU sort's misreadings.
+    is_strict: bool,
 }
 
 fn blank_count(text: &[u8]) -> usize {
@@ -128,6 +131,32 @@ impl KeyEncoder {
 
     pub fn keys(&self) -> &[Key] {
         &self.keys
+    }
+
+    /// Drops, as bad records, the rows where a strict key would read `50,000` as 50.
+    pub fn refuse_commas(&self, rows: &mut Rows, faults: &mut Faults) {
+        let mut keys = self
+            .keys
+            .iter()
+            .filter(|key| key.is_strict && matches!(key.kind, Kind::Numeric | Kind::General))
+            .peekable();
+        if keys.peek().is_none() || memchr::memchr(b',', &rows.text).is_none() {
+            return;
+        }
+        for key in keys {
+            for row in rows.iter() {
+                let text = key.text(rows, row).bytes();
+                let numeral = Numeral::starting(text.trim_ascii());
+                if numeral.digit_count() > 0 && matches!(numeral.rest, [b',', b'0'..=b'9', ..]) {
+                    faults.add(
+                        row,
+                        Some(key.start.field),
+                        Problem::NotANumber(text.to_vec()),
+                    );
+                }
+            }
+        }
+        rows.drop_faulty(faults);
     }
 
     #[inline(always)]

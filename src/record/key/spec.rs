@@ -76,6 +76,7 @@ impl KeyFlags {
             kind: self.kind,
             folds_case: self.folds_case,
             is_reversed: self.is_reversed,
+            is_strict: false,
         }
     }
 }
@@ -168,7 +169,10 @@ impl KeyDef {
                     field: schema.find(field)?,
                     ..Bound::default()
                 };
-                flags.key(bound, Some(bound))
+                Key {
+                    is_strict: true,
+                    ..flags.key(bound, Some(bound))
+                }
             }
         })
     }

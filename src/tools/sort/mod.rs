@@ -216,11 +216,12 @@ impl Sort {
             ..comparison.reading()
         };
         let work = |(packer, comparison): &mut (Packer, Comparison),
-                    Block { rows, .. }: &mut Block,
+                    Block { rows, faults, .. }: &mut Block,
                     packed: &mut Packed| {
             if !reading.whole_lines {
                 watch.see(rows);
             }
+            comparison.encoder.refuse_commas(rows, faults);
             comparison.load(rows, packer.frames());
             packer.pack(packed);
             Ok(())
