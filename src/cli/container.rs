@@ -24,16 +24,16 @@ fn property<T: FromStr>(name: &str) -> Option<T> {
     env::var(name).ok()?.trim().parse().ok()
 }
 
+pub fn is_reducing() -> bool {
+    property("mapreduce_task_ismap") == Some(false)
+}
+
 impl Container {
     /// Inside a task, also starts telling Hadoop that the tool is at work.
     pub fn enter(tool: &'static str) -> Option<Self> {
         super::is_in_task().then(|| {
             let _ = std::thread::Builder::new().spawn(move || beat(tool));
-            let phase = if property("mapreduce_task_ismap") == Some(false) {
-                "reduce"
-            } else {
-                "map"
-            };
+            let phase = if is_reducing() { "reduce" } else { "map" };
             let megabytes = property::<NonZeroUsize>(&format!("mapreduce_{phase}_memory_mb"));
             Self {
                 memory: megabytes

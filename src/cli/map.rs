@@ -153,6 +153,7 @@ impl MapArgs {
             columns: columns.map(|(_, column)| column).try_collect()?,
             variables: self.var.clone(),
             adds_header: self.add_header,
+            keeps_blank_rows: super::container::is_reducing(),
         })
     }
 }

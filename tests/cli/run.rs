@@ -222,6 +222,34 @@ fn the_report_tells_how_even_the_reducers_were() {
 }
 
 #[test]
+fn filters_cope_with_the_tab_that_streaming_adds() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "4\n\n2\n4\n");
+    let mean = "mr-reduce --all --mean 1";
+    for (steps, expected) in [
+        (
+            "-mapper cat -reducer 'mr-reduce --count'".into(),
+            "\t1\n2\t1\n4\t2\n",
+        ),
+        (
+            "-mapper cat -reducer 'mr-map -f 1'".into(),
+            "\t\n2\t\n4\t\n4\t\n",
+        ),
+        (
+            format!(
+                "-mapper 'head -n 3 | {mean} --partial' -combiner '{mean} --merge --partial' -reducer '{mean} --merge'"
+            ),
+            "3\t\n",
+        ),
+    ] {
+        let output = sandbox.output(&format!(
+            "rm -rf out; mr-run -input in -output out {steps} && cat out/*"
+        ));
+        assert_eq!(output, expected, "{steps}");
+    }
+}
+
+#[test]
 fn many_tasks_need_few_open_files() {
     with_rows(2000).output(
         "ulimit -n 32; mr-run -j 8 -S 4K --block-size 16 -D fs.local.block.size=400 -input in -output out \

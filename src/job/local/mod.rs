@@ -42,6 +42,10 @@ struct Run<'a> {
 pub fn run(job: &Job, resources: &Resources) -> Result<Report> {
     let started = Instant::now();
     let resources = &Resources {
+        // Each task has several buffers, and short records need indexes larger than their block.
+        block_size: resources
+            .block_size
+            .min((resources.memory / resources.threads / 128).max(16 << 10)),
         compress_temp: resources.compress_temp || job.compress_map_output,
         ..resources.clone()
     };

@@ -278,8 +278,13 @@ impl<'a> Scheduler<'a> {
     fn new_attempt(&self, turn: &Turn, share: &Resources, at_once: usize) -> Result<Attempt<'a>> {
         let (kind, id) = (turn.kind.name(), &self.id);
         let task = format!("{id}_{}_{:06}", &kind[..1], turn.task.number);
+        let output = std::path::absolute(self.job.local_path(&self.job.output)?)?;
         let mut properties = vec![
             ("mapreduce.job.id", format!("job_{id}")),
+            (
+                "mapreduce.output.fileoutputformat.outputdir",
+                format!("file:{}", output.display()),
+            ),
             ("mapreduce.job.maps", self.maps.to_string()),
             ("mapreduce.task.id", format!("task_{task}")),
             (

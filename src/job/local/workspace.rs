@@ -222,6 +222,9 @@ fn place(source: &Path, target: &Path, unpacks: bool, is_program: bool) -> Resul
         let entry = entry?;
         if entry.file_type().is_file() {
             make_executable(entry.path())?;
+        } else if entry.file_type().is_dir() {
+            // A read-only folder could not be removed.
+            fs::set_permissions(entry.path(), Permissions::from_mode(0o700))?;
         }
     }
     Ok(())

@@ -30,7 +30,7 @@ pub struct Mapper {
     needs: Needs,
     /// The fields that the input must have; 0 if it is taken as whole lines.
     input_width: usize,
-    is_table: bool,
+    drops_blank_rows: bool,
     /// The fields that the later steps see are numbered as those of the input.
     keeps_numbering: bool,
     /// Records that were made from the block's lines.
@@ -90,7 +90,7 @@ impl Mapper {
         }
         let mapper = Mapper {
             input_width: if extractor.is_some() { 0 } else { width },
-            is_table: input.width > 1,
+            drops_blank_rows: input.width > 1 && !map.keeps_blank_rows,
             keeps_numbering: extractor.is_none()
                 && (tokenizer.as_ref()).is_none_or(|x| x.field.is_some() && x.ngram == 1),
             extractor,
@@ -136,7 +136,7 @@ impl Mapper {
             tokens: &[],
         };
         let Block { rows, faults, .. } = block;
-        if self.is_table && (self.input_width > 0 || self.extractor.is_some()) {
+        if self.drops_blank_rows && (self.input_width > 0 || self.extractor.is_some()) {
             rows.drop_blank_rows();
         }
         rows.require_width(self.input_width, faults);

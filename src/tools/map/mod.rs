@@ -30,6 +30,8 @@ pub struct Map {
     pub columns: Vec<Column>,
     pub variables: Vec<Variable>,
     pub adds_header: bool,
+    /// A lone TAB is a record: that is how Streaming gives a reducer an empty key.
+    pub keeps_blank_rows: bool,
 }
 
 impl Map {
