@@ -1,7 +1,9 @@
 //! Users' commands: each in its own process group, and all stopped when one fails.
 
 mod crew;
+mod header;
 mod shell;
 
 pub use crew::{Child, Crew, Feed};
+pub use header::require_repeated_header;
 pub use shell::Shell;

@@ -60,6 +60,12 @@ fn each_command_gets_the_header_and_the_output_keeps_one() {
         );
         let counting = format!("{command} --exec 'wc -l'");
         refuses(&counting, input, 1, "--drop-header");
+        refuses(
+            &format!("{command} --exec 'echo 8'"),
+            input,
+            1,
+            "has no names",
+        );
         assert_eq!(
             filter(&format!("{counting} --drop-header"), input),
             "0\n1\n2\n"

@@ -6,11 +6,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bstr::ByteSlice;
 
+use crate::exec::require_repeated_header;
 use crate::output::Output;
-use crate::record::{Buffer, Names, Number, excerpt};
+use crate::record::{Buffer, Names};
 use crate::runtime::Resources;
 use crate::runtime::driver::{POISON, Parcel};
 use crate::runtime::spill::SpillFile;
@@ -166,28 +167,4 @@ impl Joiner<'_> {
         self.first_line = self.given.map(|_| Vec::new());
         Ok(())
     }
-}
-
-/// Succeeds if `line`, a later command's first, can be dropped as a copy of the first command's.
-fn require_repeated_header(header: &[u8], line: &[u8], given: Option<&Names>) -> Result<()> {
-    const CURE: &str = "--drop-header gives them none and expects none";
-    let (shown, other) = (
-        excerpt(header.trim_ascii_end()),
-        excerpt(line.trim_ascii_end()),
-    );
-    ensure!(
-        header == line,
-        "with -H each command must print the same header first, but one printed {shown} and \
-         another {other}; {CURE}"
-    );
-    // Two runs of `wc -l` may agree by chance.
-    let is_result = |word: &[u8]| {
-        Number::parse(word.into()).is_ok()
-            && !given.into_iter().flatten().any(|name| name.trim() == word)
-    };
-    ensure!(
-        !line.fields().all(is_result),
-        "with -H each command must print a header first, but {shown} has no names; {CURE}"
-    );
-    Ok(())
 }

@@ -4,15 +4,15 @@ use std::io::{Read, Write};
 use std::process::{ChildStdout, Command};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 
 use super::deal::{Collected, Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
-use crate::exec::{Crew, Feed, Shell};
+use crate::exec::{Crew, Feed, Shell, require_repeated_header};
 use crate::input::Header;
 use crate::output::Output;
-use crate::record::excerpt;
+use crate::record::Names;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Run, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
@@ -61,7 +61,10 @@ impl Commands<'_> {
             printed.tally.bytes = file.finish()?;
             Ok(printed)
         })?;
-        let headers = u64::from(shared_header(&printed).is_ok_and(|line| !line.is_empty()));
+        let headers = u64::from(
+            shared_header(&printed, self.dealer.input.schema().names.as_ref())
+                .is_ok_and(|line| !line.is_empty()),
+        );
         let tallies = printed.iter().map(|printed| Tally {
             records: printed.tally.records.saturating_sub(headers),
             ..printed.tally
@@ -88,7 +91,7 @@ impl Commands<'_> {
             })
         })?;
         let mut held = Collected(held.into_inner().expect(POISON).finish(0));
-        let header = shared_header(&printed)?;
+        let header = shared_header(&printed, self.dealer.input.schema().names.as_ref())?;
         if !header.is_empty() {
             out.write_uncounted(&[header.strip_suffix(b"\n").unwrap_or(header), b"\n"].concat())?;
         }
@@ -245,17 +248,10 @@ impl Commands<'_> {
 }
 
 /// The line with which every command that printed anything began. Empty if they got no header.
-fn shared_header(printed: &[Printed]) -> Result<&[u8]> {
+fn shared_header<'a>(printed: &'a [Printed], given: Option<&Names>) -> Result<&'a [u8]> {
     let lines = printed.iter().map(|printed| &printed.first_line[..]);
     let mut lines = lines.filter(|line| !line.is_empty());
     let first = lines.next().unwrap_or_default();
-    if let Some(other) = lines.find(|&line| line != first) {
-        bail!(
-            "with -H each command must print the same header first, but one printed {} and \
-             another {}; --drop-header gives them none and expects none",
-            excerpt(first.trim_ascii_end()),
-            excerpt(other.trim_ascii_end())
-        );
-    }
+    lines.try_for_each(|line| require_repeated_header(first, line, given))?;
     Ok(first)
 }
