@@ -7,6 +7,9 @@ use crate::format::text::csv_out;
 use crate::record::Buffer;
 use crate::runtime::pool::OrderedPool;
 
+/// So much at once is converted before more is taken.
+const BULKY: usize = 16 << 20;
+
 pub struct CsvSink {
     inner: Box<dyn Sink>,
     partial_line: Vec<u8>,
@@ -37,7 +40,7 @@ impl Write for CsvSink {
             });
         }
         self.partial_line.extend_from_slice(rest);
-        while self.pool.is_full()
+        while (self.pool.is_full() || bytes.len() > BULKY)
             && let Some(csv) = self.pool.pop()
         {
             self.inner.write_all(&csv)?;

@@ -277,7 +277,10 @@ impl Buckets {
                       Outgoing(bytes, extents): &mut Outgoing| {
             bytes.clear();
             for (bucket, batch) in task {
-                read_extents(&batch, raw)?;
+                let raw: &[u8] = match &batch[..] {
+                    [Extent::Memory(whole)] => whole,
+                    _ => read_extents(&batch, raw).map(|()| &raw[..])?,
+                };
                 let room = bytes.room(lz4_flex::block::get_maximum_output_size(raw.len()));
                 let packed = compresses
                     .then(|| lz4_flex::block::compress_into(raw, room))
@@ -295,11 +298,13 @@ impl Buckets {
             }
             Ok(())
         };
+        let extents = tasks.iter().flatten().flat_map(|(_, batch)| batch);
+        let resources = self.resources.for_tasks_of(extents.map(Extent::size));
         driver::each(
             tasks,
             // Memory is at its fullest now, so nothing waits beyond one task for each thread.
             driver::Limits {
-                threads: self.resources.threads,
+                threads: resources.threads,
                 window: 0,
             },
             Buffer::default,

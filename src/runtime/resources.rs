@@ -58,6 +58,15 @@ impl Resources {
         .with_memory(self.memory / tasks)
     }
 
+    /// With only as many threads as can each hold the largest of these `sizes`, and its result.
+    pub fn for_tasks_of(&self, sizes: impl Iterator<Item = usize>) -> Self {
+        let each = 2 * sizes.max().unwrap_or(0);
+        Resources {
+            threads: self.threads.min(self.memory / each.max(1)).max(1),
+            ..self.clone()
+        }
+    }
+
     /// A longer line is worked on by itself, not beside others like it.
     pub fn bulky_line(&self) -> usize {
         (self.memory / self.threads / BLOCKS_PER_THREAD)

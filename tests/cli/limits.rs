@@ -164,6 +164,14 @@ fn sizes_that_a_file_declares_are_not_trusted() {
 }
 
 #[test]
+fn a_summary_of_very_many_fields_takes_no_quadratic_time() {
+    for form in ["", "--partial"] {
+        let script = format!("echo a | mr-reduce --last 2-100000 {form}");
+        refused(1, &[(&script, "line 1")]);
+    }
+}
+
+#[test]
 fn packed_files_nest_only_so_deep() {
     let script = "echo a > 0.seq; for n in $(seq 10); do mr-seq pack $((n - 1)).seq -o $n.seq; done
         mr-map 8.seq && mr-map 10.seq";

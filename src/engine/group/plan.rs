@@ -1,5 +1,7 @@
 //! What is to be worked out for each group, and the states that it takes.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::summary::State;
@@ -79,12 +81,8 @@ impl Plan {
             .unique()
             .sorted_by_key(|(state, _)| !state.is_list())
             .collect_vec();
-        let index_of = |wanted| {
-            states
-                .iter()
-                .position(|state| *state == wanted)
-                .expect("all are listed")
-        };
+        let indices: HashMap<_, usize> = states.iter().cloned().zip(0..).collect();
+        let index_of = |wanted| indices[&wanted];
         let numeric = states.iter().filter(|(state, _)| state.is_numeric());
         Plan {
             state_of: wanted().map(index_of).collect(),

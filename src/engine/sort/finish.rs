@@ -47,6 +47,7 @@ pub(super) fn distribute(
         frames.scatter(buckets, scatter, out);
         Ok(())
     };
+    let resources = resources.for_tasks_of(bucket.extents.iter().map(Extent::size));
     let batches = bucket.into_batches(2 * resources.block_size);
     driver::each(
         batches,
@@ -85,13 +86,16 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
         let splitters = Splitters::sample(&bucket, self.order, count, resources)?;
         let mut buckets = Buckets::new(bucket_memory(resources), resources);
         distribute(bucket, &splitters, self.order, &mut buckets, resources)?;
-        self.sort_buckets(buckets, &splitters, resources)
+        // Splitters may hold long keys, which must not pile up level by level.
+        let is_uniform = splitters.is_uniform.clone();
+        drop(splitters);
+        self.sort_buckets(buckets, &is_uniform, resources)
     }
 
     pub fn sort_buckets(
         &mut self,
         mut buckets: Buckets,
-        splitters: &Splitters,
+        is_uniform: &[bool],
         resources: &Resources,
     ) -> Result<()> {
         if buckets.has_spilled() {
@@ -104,12 +108,12 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             !is_uniform && bucket.records > 1 && leaf_cost(bucket) > leaf_limit(held)
         };
         let mut held = buckets.held();
-        let mut list = buckets.finish(splitters.is_uniform.len());
+        let mut list = buckets.finish(is_uniform.len());
         // Distributing a large bucket again takes memory of its own.
         if held > resources.memory / 2
             && list
                 .iter()
-                .zip(&splitters.is_uniform)
+                .zip(is_uniform)
                 .any(|(bucket, &is_uniform)| is_large(bucket, is_uniform, held))
         {
             let mut buckets = Buckets::holding(list, 0, resources);
@@ -117,10 +121,8 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             (list, held) = (buckets.finish(0), 0);
         }
 
-        let mut list: Vec<(Bucket, bool)> = list
-            .into_iter()
-            .zip(splitters.is_uniform.iter().copied())
-            .collect();
+        let mut list: Vec<(Bucket, bool)> =
+            list.into_iter().zip(is_uniform.iter().copied()).collect();
         if self.order.is_descending {
             list.reverse();
         }
@@ -163,6 +165,10 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             Ok(())
         };
         let new_worker = || (Frames::new(order), Leaf::default());
+        let size = |(Task::Sort(extents) | Task::Copy(extents)): &Task| {
+            extents.iter().map(Extent::size).sum()
+        };
+        let resources = resources.for_tasks_of(tasks.iter().map(size));
         driver::each(tasks, resources.streaming(), new_worker, work, |out| {
             (self.write)(out)
         })

@@ -268,7 +268,7 @@ impl Sorter {
             write: &mut write,
         };
         match plan.splitters.get() {
-            Some(splitters) => finisher.sort_buckets(buckets, splitters, &resources),
+            Some(splitters) => finisher.sort_buckets(buckets, &splitters.is_uniform, &resources),
             None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),
         }
     }

@@ -69,7 +69,9 @@ impl Splitters {
         let visited = bucket.extents.len().min(count.div_ceil(4).max(16));
         let room = (resources.memory / 16).min(8 << 20);
         for spot in 0..visited {
-            let extent = &bucket.extents[(2 * spot + 1) * bucket.extents.len() / (2 * visited)];
+            // From the middle, as the keys may be so long that there is room for only one.
+            let place = (spot + visited / 2) % visited;
+            let extent = &bucket.extents[(2 * place + 1) * bucket.extents.len() / (2 * visited)];
             let allowance = room * (spot + 1) / visited;
             if sample.size() > allowance {
                 continue;

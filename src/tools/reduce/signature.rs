@@ -1,6 +1,8 @@
 //! What a line of states says it is for. `--merge` never sees the records' own fields, so a
 //! signature goes by the options as they were typed.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -49,7 +51,7 @@ impl Signature {
         };
         let key = key.map(labels).transpose()?.unwrap_or_default();
         key.iter().for_each(|label| note("g", label));
-        let (mut summaries, mut seen) = (Vec::new(), Vec::new());
+        let (mut summaries, mut seen) = (Vec::new(), HashMap::new());
         for asked in asked {
             let fields = asked
                 .fields
@@ -57,12 +59,8 @@ impl Signature {
                 .map_or(Ok(vec![String::new()]), labels)?;
             for (label, (summary, word)) in fields.into_iter().cartesian_product(&asked.summaries) {
                 note(word, &label);
-                let field = seen
-                    .iter()
-                    .position(|other| *other == label)
-                    .unwrap_or(seen.len());
+                let field = *seen.entry(label).or_insert(summaries.len());
                 summaries.push((summary.clone(), field));
-                seen.push(label);
             }
         }
         Ok(Signature {
