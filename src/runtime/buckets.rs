@@ -78,6 +78,11 @@ impl Bucket {
         self.records += later.records;
     }
 
+    /// The most that must be read at once.
+    pub fn largest_extent(&self) -> usize {
+        self.extents.iter().map(Extent::size).max().unwrap_or(0)
+    }
+
     /// The bytes that are in memory.
     pub fn held(&self) -> usize {
         let in_memory = self

@@ -59,8 +59,8 @@ impl Resources {
     }
 
     /// With only as many threads as can each hold the largest of these `sizes`, and its result.
-    pub fn for_tasks_of(&self, sizes: impl Iterator<Item = usize>) -> Self {
-        let each = 2 * sizes.max().unwrap_or(0);
+    pub fn for_tasks_of(&self, sizes: impl IntoIterator<Item = usize>) -> Self {
+        let each = 2 * sizes.into_iter().max().unwrap_or(0);
         Resources {
             threads: self.threads.min(self.memory / each.max(1)).max(1),
             ..self.clone()

@@ -162,6 +162,9 @@ impl Finisher<'_> {
                 _ => tasks.push(bucket),
             }
         }
+        let limits = resources
+            .for_tasks_of(tasks.iter().map(Bucket::largest_extent))
+            .collecting();
         let (limit, large) = (resources.memory / resources.threads, Mutex::new(Vec::new()));
         let work = |(table, frames, writer): &mut (Table, Frames, Writer),
                     bucket: Bucket,
@@ -178,9 +181,7 @@ impl Finisher<'_> {
             Ok(())
         };
         let new_worker = || (Table::new(self.plan), new_frames(), self.reorder.writer());
-        for (_, _, mut writer) in
-            driver::each(tasks, resources.collecting(), new_worker, work, |_| Ok(()))?
-        {
+        for (_, _, mut writer) in driver::each(tasks, limits, new_worker, work, |_| Ok(()))? {
             writer.flush()?;
         }
         Ok(large.into_inner().expect(POISON))

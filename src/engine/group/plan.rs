@@ -1,6 +1,6 @@
 //! What is to be worked out for each group, and the states that it takes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -65,7 +65,9 @@ pub struct Plan {
     pub(super) states: Vec<(State, usize)>,
     /// For each summary, the index of its state.
     pub(super) state_of: Vec<usize>,
-    /// The fields that are parsed as numbers.
+    /// For each summary, whether an earlier one has the same state.
+    pub(super) is_repeat: Vec<bool>,
+    /// The fields that are parsed as numbers, in rising order.
     pub(super) numeric_fields: Vec<usize>,
 }
 
@@ -84,9 +86,11 @@ impl Plan {
         let indices: HashMap<_, usize> = states.iter().cloned().zip(0..).collect();
         let index_of = |wanted| indices[&wanted];
         let numeric = states.iter().filter(|(state, _)| state.is_numeric());
+        let mut seen = HashSet::new();
         Plan {
             state_of: wanted().map(index_of).collect(),
-            numeric_fields: numeric.map(|(_, field)| *field).unique().collect(),
+            is_repeat: wanted().map(|state| !seen.insert(state)).collect(),
+            numeric_fields: numeric.map(|(_, field)| *field).sorted().dedup().collect(),
             states,
             request,
         }

@@ -98,10 +98,13 @@ impl Deal {
             dealer.deal(Some(self), out);
             Ok(())
         };
+        let limits = resources
+            .for_tasks_of([bucket.largest_extent()])
+            .streaming();
         let batches = bucket.into_batches(resources.block_size);
         driver::each(
             batches,
-            resources.streaming(),
+            limits,
             || Dealer::new(resources),
             work,
             |out| buckets.add(out),

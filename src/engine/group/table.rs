@@ -122,7 +122,7 @@ impl<'a> Table<'a> {
             return;
         }
         for (column, &(_, field)) in self.columns.iter_mut().zip(&plan.states) {
-            let parsed = plan.numeric_fields.iter().position(|&other| other == field);
+            let parsed = plan.numeric_fields.binary_search(&field).ok();
             column.update(&batch(
                 field,
                 parsed.map_or(&[], |index| &self.numbers[index]),
@@ -170,7 +170,7 @@ impl<'a> Table<'a> {
             ));
         }
         for (index, (state_field, &column)) in (at + 1..).zip(&plan.state_of).enumerate() {
-            let (state, is_repeat) = (field(state_field), plan.state_of[..index].contains(&column));
+            let (state, is_repeat) = (field(state_field), plan.is_repeat[index]);
             if state != EMPTY_STATE && (is_repeat || !self.columns[column].accepts(state)) {
                 return Err((Some(state_field), "the state is damaged".into()));
             }
@@ -302,9 +302,7 @@ impl<'a> Table<'a> {
             line.summary = index;
             match plan.request.writes {
                 Form::Plain => self.columns[column].print(group, summary, &mut line)?,
-                Form::States if plan.state_of[..index].contains(&column) => {
-                    line.out.append(EMPTY_STATE)
-                }
+                Form::States if plan.is_repeat[index] => line.out.append(EMPTY_STATE),
                 Form::States => self.columns[column].print_state(group, &mut line)?,
             }
             line.out.push(b'\t');

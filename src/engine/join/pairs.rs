@@ -88,6 +88,8 @@ impl Pairs<'_> {
     fn join(&self, mains: Vec<Bucket>, others: Vec<Bucket>, limit: usize) -> Result<()> {
         let resources = &self.resources;
         let limit = limit_within(&mains, limit).min(limit_within(&others, limit));
+        let sizes = mains.iter().chain(&others).map(Bucket::largest_extent);
+        let limits = resources.for_tasks_of(sizes).collecting();
         let pairs = mains.into_iter().zip(others).enumerate();
         let pairs = pairs.filter(|(_, (main, other))| main.records + other.records > 0);
         let large = Mutex::new(Vec::new());
@@ -99,13 +101,7 @@ impl Pairs<'_> {
             }
             Ok(())
         };
-        for mut worker in driver::each(
-            pairs,
-            resources.collecting(),
-            || Worker::new(self),
-            work,
-            |()| Ok(()),
-        )? {
+        for mut worker in driver::each(pairs, limits, || Worker::new(self), work, |()| Ok(()))? {
             worker.joined.flush()?;
             worker.unmatched.flush()?;
         }

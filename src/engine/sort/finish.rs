@@ -47,7 +47,7 @@ pub(super) fn distribute(
         frames.scatter(buckets, scatter, out);
         Ok(())
     };
-    let resources = resources.for_tasks_of(bucket.extents.iter().map(Extent::size));
+    let resources = resources.for_tasks_of([bucket.largest_extent()]);
     let batches = bucket.into_batches(2 * resources.block_size);
     driver::each(
         batches,
