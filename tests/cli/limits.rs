@@ -172,6 +172,21 @@ fn a_summary_of_very_many_fields_takes_no_quadratic_time() {
 }
 
 #[test]
+fn a_job_past_the_limits_is_refused() {
+    let job = |options| format!("echo a > in; mr-run {options} -input in -output out || exit 1");
+    for (options, message) in [
+        ("-numReduceTasks 2000000000", "the limit is 500000"),
+        ("-input $(many 40 '{a,b}')", "more than 100000 alternatives"),
+        (
+            "-D 'a=${b}x' -D 'b=${a}' -D 'mapreduce.job.reduces=${a}'",
+            "${",
+        ),
+    ] {
+        refused(1, &[(&job(options), message)]);
+    }
+}
+
+#[test]
 fn packed_files_nest_only_so_deep() {
     let script = "echo a > 0.seq; for n in $(seq 10); do mr-seq pack $((n - 1)).seq -o $n.seq; done
         mr-map 8.seq && mr-map 10.seq";

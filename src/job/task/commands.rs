@@ -12,6 +12,7 @@ use signal_hook::consts::SIGPIPE;
 use super::Attempt;
 use crate::exec::Child;
 use crate::job::{Chain, Failed};
+use crate::runtime::threads;
 use crate::sys::pipe;
 
 /// What Linux gives a pipe by default.
@@ -67,30 +68,27 @@ impl Attempt<'_> {
         }
         drop(error_writer);
 
-        let (ended, tail) = thread::scope(|scope| -> Result<_> {
-            let spawn = thread::Builder::new;
+        let (ended, tail) = thread::scope(|scope| {
             let watch = |result| drop(self.crew.watch(result));
             // A pipe is closed only after a failure at our end is known, so that it comes first.
-            let threads = spawn()
-                .spawn_scoped(scope, move || {
-                    let mut input = Watched(input, self);
-                    watch(feed(&mut input));
-                    self.set_waiting(true);
-                })
-                .and(spawn().spawn_scoped(scope, move || {
-                    let mut output = Watched(output, self);
-                    watch(drain(&mut output));
-                }))
-                .and(spawn().spawn_scoped(scope, || self.read_errors(Watched(errors, self))));
-            let tail = self.crew.watch(threads.context("cannot start a thread"))?;
+            threads::spawn(scope, move || {
+                let mut input = Watched(input, self);
+                watch(feed(&mut input));
+                self.set_waiting(true);
+            });
+            threads::spawn(scope, move || {
+                let mut output = Watched(output, self);
+                watch(drain(&mut output));
+            });
+            let tail = threads::spawn(scope, || self.read_errors(Watched(errors, self)));
             let mut unread = unread;
             let ended = self
                 .judge(chain, &mut children)
                 .and_then(|()| self.check_unread(chain, &mut unread));
             let ended = self.crew.watch(ended);
             drop(unread);
-            Ok((ended, tail.join().expect("a panic ends the process")))
-        })?;
+            (ended, tail.join().expect("a panic ends the process"))
+        });
         self.set_waiting(false);
 
         self.crew

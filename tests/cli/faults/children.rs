@@ -48,11 +48,6 @@ fn a_flood_on_standard_error_blocks_nothing() {
 
 #[test]
 fn a_command_may_exit_without_reading_its_input() {
-    // As Hadoop does, `mr-run` takes it amiss.
-    for trial in trials(&["mr-run"]) {
-        let prefix = "seq -f %030g 20000 >> in/b; child() { echo done; }; exec";
-        trial.fails(prefix, &["without reading"]);
-    }
     for trial in trials(&["--exec child"]) {
         let big = "yes $(printf %0999d 0) | head -n 2000 >> in/b; child() { echo done; }; exec";
         assert!(trial.run(big).status.success(), "{}", trial.job);

@@ -7,6 +7,7 @@ use std::process::{Child, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::sandbox::Sandbox;
 
@@ -119,14 +120,15 @@ impl Trial {
 
     fn snapshot(&self) -> Snapshot {
         self.settle();
-        let entries = walkdir::WalkDir::new(self.sandbox.path("")).min_depth(1);
-        let paths = entries.into_iter().map(|entry| entry.unwrap().into_path());
-        let content = |path: &PathBuf| std::fs::read(path).ok();
         // Tests change the inputs, so those are not compared.
+        let is_compared = |entry: &DirEntry| entry.path() != self.sandbox.path("in");
+        let entries = WalkDir::new(self.sandbox.path("")).min_depth(1);
+        let paths = entries
+            .into_iter()
+            .filter_entry(is_compared)
+            .map(|entry| entry.unwrap().into_path());
         paths
-            .filter(|path| !path.starts_with(self.sandbox.path("in")))
-            .map(|path| (content(&path), path))
-            .map(|(content, path)| (path, content))
+            .map(|path| (path.clone(), std::fs::read(path).ok()))
             .collect()
     }
 
