@@ -1,6 +1,6 @@
 //! The nodes whose values are true or false.
 
-use hashbrown::HashSet;
+use foldhash::HashSet;
 
 use super::numbers::{self, NumberNode, NumberOp};
 use super::syntax::Relation;

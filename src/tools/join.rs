@@ -69,6 +69,10 @@ impl Join {
         let main_key = resolve(self.fields.as_ref(), main)?;
         let other_key = resolve(self.other_fields.as_ref(), other)
             .map_err(|error| error.context("--with-fields"))?;
+        // A key that is given by name is sought under that name on both sides.
+        let named = self.fields.as_ref().filter(|list| list.has_names());
+        let other_key = other_key.or_else(|| resolve(named, other).ok().flatten());
+        let is_defaulted = other_key.is_none();
         let width = main_key.as_ref().or(other_key.as_ref()).map_or(1, Vec::len);
         let [main_key, other_key] =
             [main_key, other_key].map(|key| key.unwrap_or_else(|| (0..width).collect()));
@@ -79,7 +83,7 @@ impl Join {
                 other_key.len()
             );
         }
-        if self.other_fields.is_none()
+        if is_defaulted
             && main.names.is_some()
             && let name = main.name(main_key[0]).to_str_lossy().into_owned()
             && other.find_name(&name).is_ok_and(|field| field > 0)

@@ -170,3 +170,15 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
         );
     }
 }
+
+#[test]
+fn a_named_key_is_sought_under_its_name_on_both_sides() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("staff", "name\tdept\nAda\t20\n")
+        .write("depts", "city\tDept\nRome\t20\n");
+    assert_eq!(
+        sandbox.output("mr-join --drop-header -f dept --with depts staff"),
+        "Ada\t20\tRome\n"
+    );
+}

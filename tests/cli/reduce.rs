@@ -214,3 +214,15 @@ fn it_agrees_with_datamash_and_awk() {
         ))
     );
 }
+
+#[test]
+fn keys_that_differ_by_a_stray_space_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "Male\nFemale\nMale \n");
+    let notice = predicates::str::contains(r#""Male" and "Male " are two keys"#);
+    sandbox
+        .run("mr-reduce in")
+        .success()
+        .stdout("Male\t1\nFemale\t1\nMale \t1\n")
+        .stderr(notice);
+}

@@ -8,6 +8,7 @@ use super::giant::{load, print_lone_group};
 use super::plan::{Form, Plan};
 use super::shuffle::{Deal, Dealer, Reorder, Writer, limit_within, new_frames};
 use super::table::{Grouping, Table};
+use super::twins::Twins;
 use crate::engine::sort::Frames;
 use crate::input::{Block, Input, Reading};
 use crate::record::Buffer;
@@ -103,8 +104,8 @@ pub fn group_keys(
     )?;
     let buckets = deal.finish(buckets)?;
 
-    let is_empty = buckets.iter().all(|bucket| bucket.records == 0);
-    if is_empty && plan.request.key.is_empty() && plan.request.writes == Form::Plain {
+    let saved_groups = buckets.iter().map(|bucket| bucket.records).sum();
+    if saved_groups == 0 && plan.request.key.is_empty() && plan.request.writes == Form::Plain {
         // The one group exists even so, and its count is 0.
         let (mut table, mut out) = (Table::new(plan), Buffer::default());
         table.add_empty_group();
@@ -115,15 +116,18 @@ pub fn group_keys(
     let finisher = Finisher {
         plan,
         reorder: Reorder::new(&share),
+        twins: Twins::among(saved_groups),
         resources: share,
     };
     finisher.finish(buckets, bucket_limit)?;
+    finisher.twins.report();
     finisher.reorder.finish(write)
 }
 
 struct Finisher<'a> {
     plan: &'a Plan,
     reorder: Reorder,
+    twins: Twins,
     resources: Resources,
 }
 
@@ -173,6 +177,7 @@ impl Finisher<'_> {
                 large.lock().expect(POISON).push(bucket);
                 return Ok(());
             }
+            self.twins.see(table);
             for group in 0..table.len() {
                 let position = table.first_position(group);
                 table.print(group, None, out, &mut |out| writer.take(position, out))?;

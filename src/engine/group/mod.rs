@@ -16,6 +16,7 @@ mod plan;
 pub mod shuffle;
 mod summary;
 mod table;
+mod twins;
 pub mod wire;
 
 pub use adjacent::group_runs;

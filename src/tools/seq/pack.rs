@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hashbrown::HashMap;
+use foldhash::HashMap;
 
 use super::listing::{self, Entry, is_same_file};
 use super::{BATCH, Chunks, batches, each_member, members_of, put_path};

@@ -12,7 +12,7 @@ pub use check::Disorder;
 
 use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
 use crate::input::{Block, Input, InputOptions, Reading};
-use crate::output::{Output, OutputOptions, header_line};
+use crate::output::{Output, OutputOptions};
 use crate::record::Rows;
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
 use crate::runtime::Resources;
@@ -144,12 +144,12 @@ impl Sort {
             .names
             .as_ref()
             .filter(|_| input.passes_header_on());
-        let mut header = names
-            .map(|names| header_line(names, input.options().verbatim_separator.unwrap_or(b'\t')));
+        if let Some(names) = names {
+            let separator = input.options().verbatim_separator.unwrap_or(b'\t');
+            output.defer_header(vec![names.join(&separator)]);
+        }
         let mut wanted = self.head;
         let mut write = |lines: &[u8]| {
-            // The header waits for the first lines, so that bad input leaves the output empty.
-            output.write_uncounted(&header.take().unwrap_or_default())?;
             let Some(wanted) = &mut wanted else {
                 return output.write(lines);
             };
@@ -170,7 +170,7 @@ impl Sort {
             Mode::Merge => merge::merge(&input, &comparison, resources, &mut write),
             _ => self.sort(&input, &comparison, resources, &mut write),
         };
-        match result.and_then(|()| write(b"")) {
+        match result {
             Err(error) if !error.is::<Enough>() => Err(error),
             _ => output.finish(),
         }
