@@ -128,7 +128,7 @@ impl Pack {
 }
 
 fn holders<'a>(members: &'a [Member], resources: &Resources) -> Result<Holders<'a>> {
-    let (mut holders, mut paths) = (Holders::new(), members.iter().map(|it| &it.path));
+    let (mut holders, mut paths) = (Holders::default(), members.iter().map(|it| &it.path));
     let hash = |member: &Member, chunks: &mut Chunks, out: &mut Buffer| {
         let mut hasher = blake3::Hasher::new();
         chunks.read(member.open(1)?, |chunk| hasher.write_all(chunk))?;
@@ -188,10 +188,11 @@ impl<'a> Loaded<'a> {
             counters::INPUT_BYTES.add(entry.size as usize);
             let held = is_held(entry).then(|| contents.split_off(..entry.size as usize));
             if let Some(&digest) = self.digests.get(index)
-                && let Err(taken) = holders.try_insert(digest, &entry.name)
+                && let holder = *holders.entry(digest).or_insert(&entry.name)
+                && !std::ptr::eq(holder, &*entry.name)
             {
                 put_path(&entry.name, b'\t', repeats);
-                put_path(taken.entry.get(), b'\n', repeats);
+                put_path(holder, b'\n', repeats);
                 continue;
             }
             counters::OUTPUT_RECORDS.add(1);
