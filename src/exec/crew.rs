@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{self, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{self, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
@@ -105,11 +105,6 @@ impl Child<'_> {
     /// Its process group.
     pub fn id(&self) -> u32 {
         self.process.id()
-    }
-
-    /// Its standard error, if the command was given a pipe for that.
-    pub fn take_errors(&mut self) -> Option<ChildStderr> {
-        self.process.stderr.take()
     }
 
     pub fn wait(&mut self) -> io::Result<ExitStatus> {

@@ -103,51 +103,23 @@ impl Scatter {
     pub fn scatter(
         &mut self,
         buckets: &[u32],
-        write: impl FnMut(usize, &mut Buffer),
+        mut write: impl FnMut(usize, &mut Buffer),
         out: &mut Scattered,
     ) {
-        let (bytes, ends) = self.stage(buckets.len(), write);
+        let (mut bytes, mut ends) = std::mem::take(&mut self.staged);
+        bytes.clear();
+        ends.clear();
+        ends.push(0);
+        ends.extend((0..buckets.len()).map(|index| {
+            write(index, &mut bytes);
+            bytes.len()
+        }));
         self.scatter_spans(
             buckets,
             |index| bytes.span(ends[index]..ends[index + 1]),
             out,
         );
         self.staged = (bytes, ends);
-    }
-
-    #[inline]
-    pub fn group(
-        &mut self,
-        buckets: &[u32],
-        write: impl FnMut(usize, &mut Buffer),
-        out: &mut Buffer,
-        runs: &mut Vec<Run>,
-    ) {
-        let (bytes, ends) = self.stage(buckets.len(), write);
-        self.group_spans(
-            buckets,
-            |index| bytes.span(ends[index]..ends[index + 1]),
-            out,
-            runs,
-        );
-        self.staged = (bytes, ends);
-    }
-
-    #[inline(always)]
-    fn stage(
-        &mut self,
-        count: usize,
-        mut write: impl FnMut(usize, &mut Buffer),
-    ) -> (Buffer, Vec<usize>) {
-        let (mut bytes, mut ends) = std::mem::take(&mut self.staged);
-        bytes.clear();
-        ends.clear();
-        ends.push(0);
-        ends.extend((0..count).map(|index| {
-            write(index, &mut bytes);
-            bytes.len()
-        }));
-        (bytes, ends)
     }
 }
 
