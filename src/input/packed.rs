@@ -14,7 +14,7 @@ use super::{InputOptions, Source, Stream, list};
 use crate::format::has_extension;
 use crate::format::seq::Cutter;
 use crate::format::seq::packed::{self, Member, Storage};
-use crate::runtime::Resources;
+use crate::runtime::{Resources, spill};
 use crate::sys::pipe;
 
 /// To look into each of very many small files would double the cost of reading them. Past this
@@ -108,9 +108,7 @@ pub fn members(source: &Source, resources: &Resources) -> Result<Vec<Member>> {
         let storage = if stream.plain.is_some() && source.size.is_some() && source.file.is_none() {
             Storage::Path(source.path.clone())
         } else {
-            let folder = &resources.temp_dir;
-            let mut copy = tempfile::tempfile_in(folder)
-                .with_context(|| format!("cannot spill to {}", folder.display()))?;
+            let mut copy = spill::create(resources)?;
             io::copy(&mut stream, &mut copy)?;
             Storage::File(Arc::new(copy))
         };

@@ -1,8 +1,9 @@
 //! Unnamed files for what does not fit in memory. They vanish with the process.
 
 use std::fs::File;
+use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
@@ -16,20 +17,25 @@ pub struct SpillFile {
     len: AtomicU64,
 }
 
+/// An unnamed file, for a caller that writes it as one stream.
+pub fn create(resources: &Resources) -> Result<File> {
+    tempfile::tempfile_in(&resources.temp_dir)
+        .map_err(|error| io::Error::from(error.kind()))
+        .with_context(|| cannot_spill(&resources.temp_dir))
+}
+
+fn cannot_spill(folder: &Path) -> String {
+    format!(
+        "cannot spill to {} (-T names another folder)",
+        folder.display()
+    )
+}
+
 impl SpillFile {
     pub fn create(resources: &Resources) -> Result<Self> {
-        let folder = resources.temp_dir.clone();
-        let file = tempfile::tempfile_in(&folder)
-            .map_err(|error| std::io::Error::from(error.kind()))
-            .with_context(|| {
-                format!(
-                    "cannot spill to {} (-T names another folder)",
-                    folder.display()
-                )
-            })?;
         Ok(SpillFile {
-            file,
-            folder,
+            file: create(resources)?,
+            folder: resources.temp_dir.clone(),
             len: AtomicU64::new(0),
         })
     }
@@ -38,12 +44,9 @@ impl SpillFile {
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.len.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         counters::SPILLED_BYTES.add(bytes.len());
-        self.file.write_all_at(bytes, offset).with_context(|| {
-            format!(
-                "cannot spill to {} (-T names another folder)",
-                self.folder.display()
-            )
-        })?;
+        self.file
+            .write_all_at(bytes, offset)
+            .with_context(|| cannot_spill(&self.folder))?;
         Ok(offset)
     }
 
@@ -54,10 +57,5 @@ impl SpillFile {
             .with_context(|| format!("cannot read a spill in {}", self.folder.display()))?;
         out.advance(len);
         Ok(())
-    }
-
-    /// The file itself, positioned at its start.
-    pub fn into_file(self) -> File {
-        self.file
     }
 }

@@ -12,8 +12,7 @@ use crate::format::codec::Codec;
 use crate::input::{self, Input, InputOptions, Source, Stream};
 use crate::record::Schema;
 use crate::record::key::{Key, KeyDef, KeyFlags};
-use crate::runtime::spill::SpillFile;
-use crate::runtime::{Resources, counters, notices};
+use crate::runtime::{Resources, counters, notices, spill};
 use crate::usage;
 
 impl Scheme {
@@ -115,7 +114,7 @@ fn repeatable(source: Source, resources: &Resources) -> Result<Source> {
     if source.size.is_some() {
         return Ok(source);
     }
-    let mut spool = SpillFile::create(resources)?.into_file();
+    let mut spool = spill::create(resources)?;
     let mut copy = || {
         let mut stream = Stream::undecoded(&source, resources, Arc::default())?;
         let mut pour = |sink: &mut dyn Write| {
