@@ -21,7 +21,7 @@ pub use list::{Source, is_left_out, sources};
 pub use packed::{expand_packed, members};
 pub use stream::{Stream, shrank};
 
-use crate::record::{Buffer, NumberReader, Schema};
+use crate::record::{Buffer, Names, NumberReader, Schema};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, progress};
 use bad_records::Findings;
@@ -150,9 +150,14 @@ impl Input {
         self.sources.iter().all(|source| source.size.is_some())
     }
 
+    /// The input's header, unless there is none or it is to be dropped.
+    pub fn kept_header(&self) -> Option<&Names> {
+        (self.schema.names.as_ref()).filter(|_| self.options.header == Header::Kept)
+    }
+
     /// Whether the output should start with a header.
     pub fn passes_header_on(&self) -> bool {
-        self.options.header == Header::Kept && self.schema.names.is_some()
+        self.kept_header().is_some()
     }
 
     /// Runs `work` on every block, on all threads, and `commit` on the results in input order.

@@ -37,13 +37,12 @@ impl Exec {
         let at_once = resources
             .threads
             .min(self.split.map_or(sources, |_| usize::MAX));
-        let header = (input.schema().names.as_ref()).filter(|_| input.passes_header_on());
         let job = Job {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
             crew: Crew::default(),
-            relay: Relay::new(&mut output, header),
+            relay: Relay::new(&mut output, input.kept_header()),
         };
         let result = match size {
             Some(size) => job.run_pieces(size, resources),
@@ -132,9 +131,7 @@ impl Job<'_> {
     }
 
     fn feed(&self, task: Task, piece: &mut Spool, feed: &mut Feed) -> Result<()> {
-        if let Some(names) = &self.input.schema().names
-            && self.input.passes_header_on()
-        {
+        if let Some(names) = self.input.kept_header() {
             feed.write_all(&header_line(names, b'\t'))?;
         }
         if task.piece.is_some() {

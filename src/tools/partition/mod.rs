@@ -126,8 +126,7 @@ impl Partition {
         folder: Option<Folder>,
         output: &OutputOptions,
     ) -> Result<Vec<Tally>> {
-        let names = dealer.input.schema().names.as_ref();
-        let names = names.filter(|_| dealer.input.passes_header_on());
+        let names = dealer.input.kept_header();
         let header = &names.map_or(Vec::new(), |names| header_line(names, b'\t'));
         let commands = self.shell.as_ref().map(|shell| Commands {
             shell,
