@@ -21,7 +21,7 @@ use signal_hook::consts::SIGPIPE;
 
 use crate::record::Usage;
 use crate::runtime::{cleanup, counters, notices, progress};
-use crate::sys::{pipe, signal};
+use crate::sys::{self, pipe, signal};
 
 /// A program's parsed command line.
 pub trait Tool: Parser {
@@ -69,8 +69,8 @@ pub fn main<T: Tool>() -> ExitCode {
     }
     // First of all, so that the next tool in a pipeline learns of any way in which this one fails.
     let has_marked = pipe::mark(io::stdout());
-    crate::sys::TOOL.get_or_init(|| T::NAME);
-    crate::sys::keep_freed_blocks();
+    sys::TOOL.get_or_init(|| T::NAME);
+    sys::keep_freed_blocks();
     signal::survive_file_size_limit();
     let started = Instant::now();
     let result = parse_and_run::<T>();

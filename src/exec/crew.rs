@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
@@ -44,7 +45,7 @@ impl Crew {
             pipe::enlarge(&writer, pipe::ROOMY);
             pipe::enlarge(&output, pipe::ROOMY / 4);
         }
-        let writer = std::os::fd::OwnedFd::from(writer).into();
+        let writer = OwnedFd::from(writer).into();
         let feed = Feed(Some(PipeWriter::new(writer, running <= 4)));
         Ok((child, feed, output))
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
 use super::{Block, Input, hints};
-use crate::output::{Format, Output, OutputOptions};
+use crate::output::{Format, Output, OutputOptions, To};
 use crate::record::Buffer;
 use crate::runtime::driver::Parcel;
 use crate::runtime::{counters, notices};
@@ -80,7 +80,7 @@ impl<'a> BadRecords<'a> {
     pub fn new(input: &'a Input) -> Result<Self> {
         let rejects = input.options.rejects.as_ref().map(|path| {
             // The lines are kept as they were, whatever shape the file's name suggests.
-            let format = Format::of(Some(path), Some(crate::output::To::Tsv), None);
+            let format = Format::of(Some(path), Some(To::Tsv), None);
             Output::create(
                 &OutputOptions {
                     path: Some(path.clone()),

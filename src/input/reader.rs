@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -148,7 +148,7 @@ impl Reader {
         };
         let start = (&**file).stream_position()? - self.stream.ahead().len() as u64;
         // Files under /proc and /sys take no blocks, and their sizes mean nothing.
-        if start < size && std::os::unix::fs::MetadataExt::blocks(&file.metadata()?) > 0 {
+        if start < size && file.metadata()?.blocks() > 0 {
             // Whoever shares our standard input expects to find it read.
             (&**file).seek(SeekFrom::Start(size))?;
             self.unread = Some((file.clone(), start..size));

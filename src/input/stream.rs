@@ -15,7 +15,7 @@ use crate::format::seq::{self, packed};
 use crate::format::text::Shape;
 use crate::record::Buffer;
 use crate::runtime::{Resources, counters};
-use crate::sys::pipe;
+use crate::sys::{lend, pipe};
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
@@ -40,7 +40,7 @@ impl Watched {
         };
         if source.size.is_none() {
             pipe::enlarge(&file, pipe::ROOMY);
-            crate::sys::lend::invite_loans(&file);
+            lend::invite_loans(&file);
         }
         Ok(Watched {
             file,

@@ -1,6 +1,7 @@
 //! A job's output folder. It is filled under a hidden name, synced, given its `_SUCCESS`, and only
 //! then moved into place.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -12,8 +13,9 @@ use bstr::ByteSlice;
 use walkdir::{DirEntry, WalkDir};
 
 use super::file::{follow_links, inherit, make_hidden};
+use crate::format::codec::Codec;
 use crate::runtime::cleanup::{self, Guard};
-use crate::sys::file::{exchange, sync_file_system};
+use crate::sys::file::{exchange, is_writable, sync_file_system};
 
 const SUCCESS: &str = "_SUCCESS";
 /// Past this many files, one sync of the file system is quicker than one for each.
@@ -148,7 +150,7 @@ fn must_stay(folder: &Path) -> bool {
         .metadata()
         .is_ok_and(|above| above.dev() != own.dev())
         || std::env::current_dir().is_ok_and(|current| current == folder)
-        || !crate::sys::file::is_writable(parent)
+        || !is_writable(parent)
 }
 
 /// Whether `target` holds output that is to be replaced. Anything else in it is an error.
@@ -192,8 +194,8 @@ fn is_job_output(entry: &DirEntry) -> bool {
         .strip_prefix(b".")
         .and_then(|name| name.strip_suffix(b".crc"))
         .unwrap_or(name);
-    let name = Path::new(std::ffi::OsStr::from_bytes(name));
-    let name = if crate::format::codec::Codec::from_suffix(name).is_some() {
+    let name = Path::new(OsStr::from_bytes(name));
+    let name = if Codec::from_suffix(name).is_some() {
         name.with_extension("")
     } else {
         name.into()

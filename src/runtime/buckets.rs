@@ -14,6 +14,7 @@ use super::driver::{self, Parcel};
 pub use super::scatter::{Run, Scatter, Scattered};
 use super::spill::SpillFile;
 use crate::record::Buffer;
+use crate::sys::prefetch;
 
 /// Some consecutive records of one bucket.
 #[derive(Clone)]
@@ -129,11 +130,7 @@ pub fn read_extents(extents: &[Extent], out: &mut Buffer) -> Result<()> {
     for (index, extent) in extents.iter().enumerate() {
         // Extents are short and far apart, so the processor cannot guess the next.
         if let Some(Extent::Memory(ahead)) = extents.get(index + 3) {
-            ahead
-                .iter()
-                .step_by(64)
-                .take(16)
-                .for_each(crate::sys::prefetch);
+            ahead.iter().step_by(64).take(16).for_each(prefetch);
         }
         extent.read(out)?;
     }

@@ -22,7 +22,7 @@ pub use range::{Bounds, Ranges};
 pub use rules::{Indexed, Rules};
 pub use values::Values;
 
-use crate::expr::Needs;
+use crate::expr::{Needs, Origin};
 use crate::input::{Block, Input, Reading};
 use crate::record::{Buffer, Faults, Row, Rows, Selection};
 
@@ -33,7 +33,7 @@ pub const MAX_PARTS: u32 = 1_000_000;
 pub struct Routing<'a> {
     rows: &'a Rows,
     source: usize,
-    origin: &'a crate::expr::Origin<'a>,
+    origin: &'a Origin<'a>,
     faults: &'a mut Faults,
 }
 
@@ -99,7 +99,7 @@ impl Router {
             self.offsets.clear();
             self.offsets.extend(block.line_offsets());
         }
-        let origin = crate::expr::Origin {
+        let origin = Origin {
             file: self.file_names.get(block.source()).map_or(&[], |name| name),
             first_line: if self.needs.line {
                 block.first_line()

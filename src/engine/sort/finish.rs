@@ -9,6 +9,7 @@ use super::splitters::{Splitters, fan_out};
 use crate::record::Buffer;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::{Resources, driver};
+use crate::sys::prefetch;
 
 /// Past this, distributing again is quicker than sorting outside the cache.
 const LARGEST_LEAF: usize = 48 << 20;
@@ -155,10 +156,8 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             out.room(frames.size());
             for index in 0..frames.len() {
                 if let Some(ahead) = frames.places.get(index + 8) {
-                    crate::sys::prefetch(&frames.bytes.with_slack()[ahead.start as usize]);
-                    crate::sys::prefetch(
-                        &frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize],
-                    );
+                    prefetch(&frames.bytes.with_slack()[ahead.start as usize]);
+                    prefetch(&frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize]);
                 }
                 render(frames.record(index), out);
             }

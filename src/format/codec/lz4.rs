@@ -1,4 +1,4 @@
-//! Raw LZ4 blocks, which suit spills, and the frames of the lz4 program.
+//! Raw LZ4 blocks, and the frames of the lz4 program.
 
 use std::io::{self, BufRead, Read};
 

@@ -188,6 +188,7 @@ impl Dialect {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::format::text::Shape;
 
     #[test]
     fn vectors_and_cutting_agree_with_the_plain_parser() {
@@ -228,7 +229,7 @@ mod tests {
                 (expected.as_bstr(), &expected_notes)
             );
 
-            let shape = crate::format::text::Shape::Separated(dialect);
+            let shape = Shape::Separated(dialect);
             let head = &text[..random.usize(..text.len())];
             let mut whole = ends[1..].iter().copied().filter(|&end| end <= head.len());
             assert_eq!(shape.first_record_end(head), whole.clone().next());
