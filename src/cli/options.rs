@@ -276,7 +276,7 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
 }
 
 /// As GNU sort reads `-S`: a bare number counts kibibytes, and `%` is of all the memory.
-pub fn parse_memory(text: &str) -> Result<usize, String> {
+fn parse_memory(text: &str) -> Result<usize, String> {
     if let Some(percent) = text.strip_suffix('%') {
         let share = percent
             .parse::<f64>()

@@ -21,7 +21,7 @@ pub use list::{Source, is_left_out, sources};
 pub use packed::{expand_packed, members};
 pub use stream::{Stream, shrank};
 
-use crate::record::{Buffer, Names, NumberReader, Schema};
+use crate::record::{Names, NumberReader, Schema};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, progress};
 use bad_records::Findings;
@@ -196,29 +196,6 @@ impl Input {
         )?;
         bad_records.finish()?;
         Ok(workers)
-    }
-
-    /// Like `process`, for work that makes lines from lines.
-    pub fn filter<W: Send>(
-        &self,
-        reading: Reading,
-        new_worker: impl Fn() -> W + Sync,
-        work: impl Fn(&mut W, &mut Block, &mut Buffer) -> Result<()> + Sync,
-        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
-    ) -> Result<Vec<W>> {
-        let work = |worker: &mut W, block: &mut Block, lines: &mut Buffer| {
-            lines.clear();
-            work(worker, block, lines)
-        };
-        self.process(
-            Reading {
-                is_streaming: true,
-                ..reading
-            },
-            new_worker,
-            work,
-            |lines| write(lines),
-        )
     }
 
     /// One source's blocks, for a caller that must pull them at its own pace.

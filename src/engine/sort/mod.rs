@@ -20,7 +20,7 @@ pub use finish::sort_bucket;
 pub use frame::{Frames, Order, Record};
 pub use splitters::Splitters;
 
-use crate::record::{Buffer, Span};
+use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{POISON, Parcel};
@@ -158,16 +158,6 @@ impl Sorter {
 
     pub fn packers(&self) -> Packers {
         self.packers.clone()
-    }
-
-    /// For a single producer, in place of a packer of its own.
-    pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), value: Span) -> Result<()> {
-        self.packer.frames.push(write_key, value);
-        if self.packer.frames.size() >= self.packers.resources.block_size {
-            self.flush()
-        } else {
-            Ok(())
-        }
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -14,6 +14,7 @@ const SYNC_SIZE: usize = 20;
 /// Whole records, or one block. Reusing a piece reuses its buffers.
 #[derive(Default)]
 pub struct Piece {
+    /// Where it starts in the file.
     pub(super) offset: u64,
     pub(super) records: usize,
     /// Records and sync marks as they are in the file, or a block's packed columns.
@@ -24,11 +25,6 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// Where it starts in the file.
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
     /// At most [`MAX_PIECE_RECORDS`], and possibly none.
     pub fn records(&self) -> usize {
         self.records

@@ -100,10 +100,6 @@ impl<W: Write> LineWriter<W> {
         self.writer.finish()
     }
 
-    pub fn get_mut(&mut self) -> &mut W {
-        self.writer.get_mut()
-    }
-
     fn submit(&mut self) -> io::Result<()> {
         let (text, types, lines_before) =
             (mem::take(&mut self.text), self.types, self.lines_before);
