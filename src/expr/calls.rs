@@ -8,7 +8,7 @@ use super::syntax::{Form, Function, Mistake, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
 use super::{Fork, calendar};
-use crate::record::Number;
+use crate::record::is_number;
 
 fn number(op: NumberOp) -> Result<Typed, Mistake> {
     Ok(Typed::Number(op.into()))
@@ -165,8 +165,4 @@ impl Binder<'_> {
         check(&format).map_err(|why| mistake(&syntax.place, format!("bad format: {why}")))?;
         Ok(format)
     }
-}
-
-fn is_number(text: &[u8]) -> bool {
-    Number::parse(text.into()).is_ok()
 }

@@ -5,17 +5,13 @@ use itertools::Itertools;
 
 use super::{Block, Header, Input};
 use crate::format::text::Shape;
-use crate::record::{Fault, Number, Problem, excerpt};
+use crate::record::{Fault, Number, Problem, excerpt, is_number};
 
 /// How far into a file a title or a header may stand.
 const TOP_LINES: u64 = 10;
 
 fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
-}
-
-fn is_number(text: &[u8]) -> bool {
-    Number::parse(text.into()).is_ok()
 }
 
 fn filled(fields: &[impl AsRef<[u8]>]) -> usize {

@@ -173,6 +173,10 @@ impl Number {
     }
 }
 
+pub fn is_number(text: &[u8]) -> bool {
+    Number::parse(text.into()).is_ok()
+}
+
 #[inline(never)]
 fn parse_any(text: &[u8]) -> Result<Number, NotANumber> {
     let numeral = Numeral::starting(text.trim_ascii());
