@@ -160,12 +160,6 @@ impl Sorter {
         self.packers.clone()
     }
 
-    fn flush(&mut self) -> Result<()> {
-        let mut packed = Packed::default();
-        self.packer.pack(&mut packed);
-        self.add(&mut packed)
-    }
-
     pub fn add(&mut self, packed: &mut Packed) -> Result<()> {
         let Packers { plan, resources } = &self.packers;
         if plan.splitters.get().is_some() {
@@ -240,11 +234,10 @@ impl Sorter {
 
     /// Workers call `render` on each record, and `write` gets what they made, in sorted order.
     pub fn finish(
-        mut self,
+        self,
         render: impl Fn(Record, &mut Buffer) + Sync,
         mut write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        self.flush()?;
         let Sorter {
             packers: Packers { plan, resources },
             buckets,
