@@ -251,7 +251,7 @@ impl Builder<'_> {
             .map(|word| encode_word(word))
             .join(" ");
         format!(
-            r#"sh -c './mr-run --version >/dev/null || exit {CANNOT_RUN}; exec "$@"' sh ./mr-run {} {words}"#,
+            r#"sh -c './mr-run --version >/dev/null || {{ echo use a static build: see --ship-from >&2; exit {CANNOT_RUN}; }}; exec "$@"' sh ./mr-run {} {words}"#,
             duty.option()
         )
     }
