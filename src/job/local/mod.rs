@@ -1,7 +1,7 @@
 //! The local engine: a job's tasks on the cores of this machine, in one memory budget.
 //!
-//! While tasks map, half the memory is theirs and half holds their results. The reducers share
-//! what those results leave. Commands are told to stay within a further quarter.
+//! While tasks map, half the memory is theirs and half holds their results. The reducers' sorts
+//! share most of what those results leave. Commands are told to stay within a further quarter.
 
 mod part;
 mod read;
@@ -118,7 +118,7 @@ impl Run<'_> {
         let at_once = self.resources.threads.min(busy);
         let left = self
             .resources
-            .with_memory(self.resources.memory.saturating_sub(held));
+            .with_memory(self.resources.memory.saturating_sub(held) / 4 * 3);
         let share = left.share(at_once);
         let largest_first =
             (0..buckets.len()).sorted_by_key(|&number| Reverse(buckets[number].bytes));
