@@ -8,6 +8,7 @@ pub mod partition;
 pub mod reduce;
 pub mod run;
 pub mod seq;
+mod side_files;
 pub mod sort;
 
 use std::io::{self, Write};
@@ -33,6 +34,11 @@ pub trait Tool: Parser {
     /// The command line that clap is to see.
     fn arguments() -> Vec<std::ffi::OsString> {
         std::env::args_os().collect()
+    }
+
+    /// Whether the error is only the answer "no", which leaves nothing unfinished.
+    fn is_answer(_: &Error) -> bool {
+        false
     }
 
     fn status(error: &Error) -> u8 {
@@ -76,6 +82,9 @@ pub fn main<T: Tool>() -> ExitCode {
     let result = parse_and_run::<T>();
     cleanup::yield_to_signal();
     progress::stop();
+    if has_marked && result.as_ref().err().is_none_or(T::is_answer) {
+        pipe::clear_mark(io::stdout());
+    }
     match result {
         Ok(()) => {
             notices::take()
@@ -83,9 +92,6 @@ pub fn main<T: Tool>() -> ExitCode {
                 .for_each(|notice| say(format_args!("{}: {notice}", T::NAME)));
             if counters::ARE_WANTED.load(Ordering::Relaxed) {
                 print_counters(T::NAME, started);
-            }
-            if has_marked {
-                pipe::clear_mark(io::stdout());
             }
             ExitCode::SUCCESS
         }
@@ -98,7 +104,10 @@ pub fn main<T: Tool>() -> ExitCode {
 
 fn parse_and_run<T: Tool>() -> Result<()> {
     match T::command().try_get_matches_from(T::arguments()) {
-        Ok(matches) => T::from_arg_matches(&matches)?.run(&matches),
+        Ok(matches) => {
+            side_files::check(&matches)?;
+            T::from_arg_matches(&matches)?.run(&matches)
+        }
         Err(help) if !help.use_stderr() => Ok(help.print()?),
         Err(mistake) => Err(mistake.into()),
     }

@@ -1,6 +1,6 @@
 //! `mr-sort`. GNU sort's meanings own the short flags.
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use clap::{ArgAction, ArgMatches, Parser, ValueEnum};
 
 use super::options::{InputArgs, OutputArgs, ResourceArgs, parse_separator};
@@ -107,6 +107,10 @@ enum Check {
 impl Tool for SortArgs {
     const NAME: &'static str = "mr-sort";
 
+    fn is_answer(error: &Error) -> bool {
+        error.is::<Disorder>()
+    }
+
     fn run(mut self, _: &ArgMatches) -> Result<()> {
         let letters = [
             ('b', self.ignore_leading_blanks),
@@ -170,7 +174,7 @@ impl Tool for SortArgs {
         )
         .map_err(|error| {
             if is_quiet && error.is::<Disorder>() {
-                Silent.into()
+                error.context(Silent)
             } else {
                 error
             }

@@ -133,7 +133,7 @@ pub struct Feed(Option<PipeWriter>);
 
 impl Feed {
     pub fn is_wanted(&self) -> bool {
-        self.0.is_some()
+        self.0.as_ref().is_some_and(pipe::has_reader)
     }
 
     /// Says that the input is complete. Merely dropping the feed says that it is not.

@@ -1,9 +1,11 @@
 //! Users' commands: each in its own process group, and all stopped when one fails.
 
 mod crew;
+mod ending;
 mod header;
 mod shell;
 
 pub use crew::{Child, Crew, Feed};
+pub use ending::Ending;
 pub use header::require_repeated_header;
 pub use shell::Shell;

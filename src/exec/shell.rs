@@ -4,6 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdout, Command, ExitStatus};
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use signal_hook::consts::SIGPIPE;
 
 use super::{Child, Crew, Feed};
@@ -19,12 +20,37 @@ impl Shell {
     /// One run of the script, within `share`. Its standard error is ours.
     pub fn command(&self, share: &Resources, gets_header: bool) -> Command {
         let mut command = Command::new("bash");
-        command.args(["-o", "pipefail", "-c", "--", &self.script]);
+        command.args(["-o", "pipefail", "-c", "--"]);
+        // A trap keeps bash from becoming a lone command, so it is set only where it can matter.
+        if self.script.contains('|') {
+            // On the script's first line, so that bash's messages number the lines as the user does.
+            command.arg(format!("trap \"$MR_EXIT_TRAP\" EXIT; {}", self.script));
+            command.env("MR_EXIT_TRAP", self.exit_trap());
+        } else {
+            command.arg(&self.script);
+        }
         command.env("MR_MEMORY", format!("{}K", share.memory.div_ceil(1024)));
         command.env("MR_THREADS", share.threads.to_string());
         command.env("MR_HEADER", if gets_header { "1" } else { "0" });
         command.env("TMPDIR", &share.temp_dir);
         command
+    }
+
+    /// `pipefail` gives the last status that is not 0, so a harmless one can hide an earlier stage's
+    /// crash. Where the script ends with such a pipeline, this exits with the crash's status.
+    fn exit_trap(&self) -> String {
+        let harmless = format!(
+            "0|{}|{}",
+            128 + SIGPIPE,
+            self.ok_statuses.iter().format("|")
+        );
+        format!(
+            r#"set -- $? "${{PIPESTATUS[@]}}"
+            case $1 in 0) ;; {harmless})
+                [[ " ${{@:2}} " != *" $1 "* ]] ||
+                    for stage; do case $stage in {harmless}) ;; *) exit "$stage"; esac; done
+            esac"#
+        )
     }
 
     /// Runs `command` to its end, with `feed` writing its input and `drain` reading all its output.

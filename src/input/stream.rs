@@ -15,7 +15,7 @@ use crate::format::seq::{self, packed};
 use crate::format::text::Shape;
 use crate::record::Buffer;
 use crate::runtime::{Resources, counters};
-use crate::sys::{lend, pipe};
+use crate::sys::{file::open_at_once, lend, pipe};
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
@@ -36,6 +36,8 @@ impl Watched {
     fn open(source: &Source, is_abandoned: Arc<AtomicBool>) -> io::Result<Self> {
         let (file, start) = match &source.file {
             Some(file) => (file.clone(), (&**file).stream_position().unwrap_or(0)),
+            // Waiting for a FIFO's writer is left to `read`, which can be stopped.
+            None if source.size.is_none() => (Arc::new(open_at_once(&source.path)?), 0),
             None => (Arc::new(File::open(&source.path)?), 0),
         };
         if source.size.is_none() {
@@ -87,6 +89,25 @@ impl Read for Counted {
         self.0
             .read(out)
             .inspect(|&count| counters::INPUT_BYTES.add(count))
+    }
+}
+
+/// UTF-16, which fails where it ends in half a unit.
+struct Paired {
+    bytes: Box<dyn Read + Send>,
+    is_odd: bool,
+}
+
+impl Read for Paired {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(out)?;
+        self.is_odd ^= count % 2 == 1;
+        if count == 0 && !out.is_empty() && self.is_odd {
+            return Err(io::Error::other(
+                "the UTF-16 text is cut short: it has an odd number of bytes",
+            ));
+        }
+        Ok(count)
     }
 }
 
@@ -191,7 +212,13 @@ impl Stream {
             .iter()
             .any(|mark| self.ahead().starts_with(mark))
         {
-            self.decode(|wide| Ok(Box::new(encoding_rs_io::DecodeReaderBytes::new(wide))))?;
+            self.decode(|bytes| {
+                let wide = Paired {
+                    bytes,
+                    is_odd: false,
+                };
+                Ok(Box::new(encoding_rs_io::DecodeReaderBytes::new(wide)))
+            })?;
         }
         Ok(())
     }

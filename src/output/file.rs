@@ -2,11 +2,13 @@
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
+use std::os::fd::RawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use crate::runtime::cleanup::{self, Guard};
-use crate::sys::file::{create_unnamed, give_name};
+use crate::sys::file::{create_unnamed, duplicate_number, give_name};
 
 pub struct PendingFile {
     file: File,
@@ -16,7 +18,7 @@ pub struct PendingFile {
 }
 
 enum Place {
-    /// A device or FIFO, which is written directly.
+    /// A device, a FIFO or an open descriptor, which is written directly.
     Target,
     Unnamed,
     /// Where the file system has no unnamed files.
@@ -25,7 +27,7 @@ enum Place {
 
 /// Where `path` leads, even if nothing is there yet. Links under /proc stand for open files,
 /// and are left as they are.
-pub(super) fn follow_links(path: &Path) -> io::Result<PathBuf> {
+pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?.components().collect::<PathBuf>();
     for _ in 0..40 {
         if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
@@ -40,6 +42,12 @@ pub(super) fn follow_links(path: &Path) -> io::Result<PathBuf> {
         }
     }
     Err(io::Error::other("too many levels of symbolic links"))
+}
+
+/// The descriptor of this process that a result of `follow_links` stands for, as `/dev/stdout` does.
+pub fn own_descriptor(target: &Path) -> Option<RawFd> {
+    let folder = Path::new("/proc/self/fd").canonicalize().ok()?;
+    target.strip_prefix(folder).ok()?.to_str()?.parse().ok()
 }
 
 /// Makes something under a fresh hidden name in `folder`, and guards it.
@@ -65,11 +73,20 @@ pub(super) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
 
 impl PendingFile {
     pub fn create(path: &Path) -> io::Result<Self> {
+        if let [.., b'/'] | [.., b'/', b'.'] = path.as_os_str().as_bytes() {
+            return Err(io::Error::other(
+                "it names a folder, but this output is one file",
+            ));
+        }
         let target = follow_links(path)?;
         let old = target.metadata().ok();
         if old.is_some() {
-            // This also proves that we may write a file that we are about to replace.
-            let file = OpenOptions::new().append(true).open(&target)?;
+            let file = match own_descriptor(&target) {
+                // Opened afresh, it would not share its offset with the shell's other writers.
+                Some(descriptor) => duplicate_number(descriptor)?,
+                // This also proves that we may write a file that we are about to replace.
+                None => OpenOptions::new().append(true).open(&target)?,
+            };
             if target.starts_with("/proc") || !file.metadata()?.is_file() {
                 return Ok(PendingFile {
                     file,

@@ -7,18 +7,19 @@ mod folder;
 mod format;
 mod tree;
 
+use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 pub use aligned::AlignedFile;
-pub use file::PendingFile;
+pub use file::{PendingFile, follow_links, own_descriptor};
 pub use folder::PendingFolder;
 pub use format::{Format, SeqLayout, Sink, To};
 pub use tree::PendingTree;
 
-use crate::record::Names;
+use crate::record::{Names, Schema, Selection};
 use crate::runtime::{Resources, counters, progress};
 use crate::sys::{file::duplicate, lend::PipeWriter, pipe};
 
@@ -33,6 +34,8 @@ pub struct OutputOptions {
 pub struct Output {
     sink: Box<dyn Sink>,
     pending: Option<PendingFile>,
+    /// A pipe that was marked as unfinished here.
+    marked: Option<File>,
     name: String,
     is_terminal: bool,
     /// Someone may be waiting for each line.
@@ -50,6 +53,7 @@ impl Output {
             None => duplicate(std::io::stdout()).map(|file| (file, None)),
         };
         let (file, pending) = open().with_context(|| format!("cannot write {name}"))?;
+        let marked = (path.is_some() && pipe::mark(&file)).then(|| file.try_clone());
         pipe::enlarge(&file, pipe::ROOMY);
         let is_terminal = file.is_terminal();
         let is_regular = file.metadata()?.is_file();
@@ -65,6 +69,7 @@ impl Output {
         Ok(Output {
             sink: sink.with_context(|| format!("cannot write {name}"))?,
             pending,
+            marked: marked.transpose()?,
             name,
             is_terminal,
             is_prompt,
@@ -120,12 +125,20 @@ impl Output {
             .sink
             .finish()
             .and_then(|()| self.pending.map_or(Ok(()), PendingFile::publish));
-        finished.with_context(|| format!("cannot write {}", self.name))
+        finished.with_context(|| format!("cannot write {}", self.name))?;
+        self.marked.iter().for_each(pipe::clear_mark);
+        Ok(())
     }
 }
 
 pub fn header_line(names: &Names, separator: u8) -> Vec<u8> {
-    let mut line = names.join(&separator);
+    // A reader passes over a blank row, and would take the first record for the header.
+    let mut line = match names.iter().all(Vec::is_empty) {
+        true => Selection::of(0..names.len())
+            .names(&Schema::default())
+            .join(&separator),
+        false => names.join(&separator),
+    };
     line.push(b'\n');
     line
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, RawFd};
 use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
@@ -57,6 +57,25 @@ pub fn start_writeback(file: &File) {
 /// A standard stream as a `File`, free of std's locking and line buffering.
 pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
+}
+
+/// Like `duplicate`, for a descriptor that the user named by its number.
+pub fn duplicate_number(descriptor: RawFd) -> io::Result<File> {
+    // SAFETY: the call takes no pointer, and fails if the descriptor is not open.
+    match unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 3) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the copy is new, so nothing else owns it.
+        copy => Ok(unsafe { File::from_raw_fd(copy) }),
+    }
+}
+
+/// Opens a FIFO or device for reading, and does not wait for a writer. Until one has come, a read
+/// would find the end, so the caller must poll first.
+pub fn open_at_once(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    let file = rustix::fs::open(path, flags, Mode::empty())?;
+    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    Ok(file.into())
 }
 
 /// How many more files a tool may keep open, leaving some for inputs, spills and pipes.

@@ -51,6 +51,12 @@ pub fn is_readable(source: impl AsFd, patience: Duration) -> bool {
     poll(&mut [PollFd::new(&source, PollFlags::IN)], timeout.as_ref()).is_ok_and(|ready| ready > 0)
 }
 
+/// Whether anyone still holds the reading end of a pipe that we write.
+pub fn has_reader(pipe: impl AsFd) -> bool {
+    let mut watched = [PollFd::new(&pipe, PollFlags::empty())];
+    !poll(&mut watched, Some(&Timespec::default())).is_ok_and(|broken| broken > 0)
+}
+
 /// Waits for data in a pipe, and copies what has come without taking it out.
 pub fn peek(pipe: impl AsFd, out: &mut [u8]) -> std::io::Result<usize> {
     let (mut copy, writer) = std::io::pipe()?;

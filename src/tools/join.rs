@@ -9,7 +9,7 @@ use crate::engine::group::shuffle;
 use crate::engine::join::{Kind, Side, Sides, join};
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions};
-use crate::record::{FieldList, Schema};
+use crate::record::{FieldList, Names, Schema};
 use crate::runtime::{Resources, notices};
 use crate::usage;
 
@@ -52,12 +52,15 @@ impl Join {
         };
         let other = Input::open(other, resources)?;
         let main = Input::open(input, resources)?;
-        let sides = self.sides(main.schema(), other.schema())?;
+        let (sides, names) = self.sides(main.schema(), other.schema())?;
         if main.is_at_hand() {
             output.allow_delay();
         }
-        if main.passes_header_on() {
-            output.defer_header(sides.names(main.schema(), other.schema()));
+        // --full prints the other side's records even if the main one lacks so much as a header.
+        let has_names =
+            main.passes_header_on() || (self.kind == Kind::Full && other.passes_header_on());
+        if has_names {
+            output.defer_header(names);
         }
         join(&sides, &main, &other, resources, |lines| {
             output.write(lines)
@@ -65,7 +68,8 @@ impl Join {
         output.finish()
     }
 
-    fn sides(&self, main: &Schema, other: &Schema) -> Result<Sides> {
+    /// Also gives the names of the output's fields.
+    fn sides(&self, main: &Schema, other: &Schema) -> Result<(Sides, Names)> {
         let main_key = resolve(self.fields.as_ref(), main)?;
         let other_key = resolve(self.other_fields.as_ref(), other)
             .map_err(|error| error.context("--with-fields"))?;
@@ -95,10 +99,14 @@ impl Join {
                 self.other.display()
             ));
         }
-        Ok(Sides::new(
+        let key_alone = Schema::named(other_key.iter().map(|&field| other.name(field)).collect());
+        let main = if main.is_void { &key_alone } else { main };
+        let sides = Sides::new(
             self.kind,
             Side::new(main_key, main),
             Side::new(other_key, other),
-        ))
+        );
+        let names = sides.names(main, other);
+        Ok((sides, names))
     }
 }

@@ -112,3 +112,47 @@ fn lines_pass_on_while_the_input_is_still_open() {
         assert_eq!(Sandbox::new().output(&script), "a\n");
     }
 }
+
+#[test]
+fn a_harmless_status_does_not_hide_an_earlier_crash() {
+    let sandbox = Sandbox::new();
+    sandbox.output("seq 200000 > big");
+    let run = |script| format!("mr-map --ok-status 0,1 --exec '{script}' big");
+    for (script, message) in [
+        ("(head -100000; exit 3) | sort | head -1", "status 3"),
+        ("(cat; exit 3) | grep nomatch", "status 3"),
+        ("mr-map --no-such-option | mr-sort", "status 2"),
+        ("(exit 3) | cat; exit 5", "status 5"),
+        ("true | true\nno-such-command", "line 2: no-such-command"),
+    ] {
+        sandbox.fails(&run(script), 1, message);
+    }
+    for script in [
+        "mr-sort | head -1",
+        "echo 1; (exit 3) | cat; exit 1",
+        "set -eu; echo 1; cat | grep x",
+    ] {
+        assert_eq!(sandbox.output(&run(script)), "1\n");
+    }
+}
+
+#[test]
+fn binary_output_gets_no_line_ending() {
+    for options in ["", "-H"] {
+        let script = format!("mr-map {options} --exec gzip | cmp - <(gzip < <(cat in))");
+        assert_eq!(filter(&script, "a\nb\n"), "");
+    }
+}
+
+#[test]
+fn a_stray_quote_does_not_move_a_cut_into_a_record() {
+    for separator in [",", ";"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "q.csv",
+            "5\" nail,1\na,\"x\n\"\"y\nz\"\nb,2\n".replace(',', separator),
+        );
+        let script = "mr-map --block-size 4 --split 1 --exec 'wc -l' q.csv";
+        assert_eq!(sandbox.output(script), "1\n3\n1\n");
+    }
+}

@@ -86,3 +86,83 @@ fn a_long_pipeline_with_a_slow_end_passes_every_byte_on() {
     let script = "seq 1500000 > in; mr-map in | mr-map -j 1 --block-size 20000 | mr-map | { sleep 0.3; cmp - in; }";
     Sandbox::new().run(script).success();
 }
+
+#[test]
+fn a_side_file_needs_a_path_of_its_own() {
+    let sandbox = Sandbox::new();
+    sandbox.output("seq 9 > in; mkdir empty d; cp in d; ln -s in link");
+    for (script, message) in [
+        ("mr-map --rejects out -o ./out in", "also the path of -o"),
+        ("mr-sort --rejects log in > log", "also standard output"),
+        ("mr-reduce --rejects link in", "also an input"),
+        ("mr-map --rejects in < in", "also an input"),
+        ("mr-map --rejects d/in d", "also an input"),
+        ("mr-join --rejects in --with in d", "also an input"),
+        (
+            "mr-partition -n 2 --balance --save-plan empty/p -o empty in",
+            "inside the path of -o",
+        ),
+        (
+            "mr-partition -n 2 --balance --save-plan p --rejects p in",
+            "also the path of --rejects",
+        ),
+    ] {
+        sandbox.fails(script, 2, message);
+    }
+    sandbox
+        .output("mr-map --rejects /dev/null -o /dev/null in && mr-map --rejects - -o out in > log");
+}
+
+#[test]
+fn a_named_descriptor_shares_its_offset_and_a_folder_is_no_file() {
+    let sandbox = Sandbox::new();
+    let script = "{ echo title; echo a | mr-map -o /dev/stdout; echo end; } > f; cat f";
+    assert_eq!(sandbox.output(script), "title\na\nend\n");
+    let script = "echo a | mr-map -f 2 --rejects /dev/stderr > f 2>&1; head -c 17 f";
+    assert_eq!(sandbox.output(script), "a\nmr-map: skipped");
+    sandbox.fails("mr-map -o new/ f", 1, "names a folder");
+    assert!(!sandbox.path("new").exists());
+}
+
+#[test]
+fn a_pipe_named_by_o_learns_of_a_failure() {
+    let sandbox = Sandbox::new();
+    let script = |field| format!("echo a > in; mr-map -f {field} in -o >(mr-sort -o out); wait $!");
+    sandbox.fails(&script(2), 1, "the command before this one failed");
+    sandbox.output(&script(1));
+    assert_eq!(sandbox.read("out"), "a\n");
+}
+
+#[test]
+fn a_no_from_a_check_does_not_fail_the_next_tool() {
+    for check in ["-c", "-C"] {
+        let script =
+            format!("seq 9 10 > t; {{ mr-sort {check} t && cat t || mr-sort t; }} | mr-map");
+        assert_eq!(Sandbox::new().output(&script), "10\n9\n");
+    }
+}
+
+#[test]
+fn records_never_go_out_without_a_usable_header() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("h", "\tv\n0\ta\n")
+        .write("other", "v\tk\na\t1\n")
+        .write("empty", "");
+    for (script, expected) in [
+        ("mr-map -H -f 1 h", "f1\n0\n"),
+        ("mr-map -H -f 1,1 h", "f1\tf2\n0\t0\n"),
+        ("mr-join -H --with other -f k --full empty", "k\tv\n1\ta\n"),
+        ("mr-reduce -H --all --count empty", "count\n0\n"),
+        (
+            "mr-reduce -H --all --sum a,b empty | sed -n 1p",
+            "a_sum\tb_sum\n",
+        ),
+        (
+            "mr-partition -H -n 2 --exec 'mr-reduce --all --count' empty",
+            "count\n0\n0\n",
+        ),
+    ] {
+        assert_eq!(sandbox.output(script), expected, "{script}");
+    }
+}

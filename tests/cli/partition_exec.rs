@@ -77,7 +77,7 @@ fn each_command_gets_the_header_and_the_output_keeps_one() {
 fn a_command_may_read_only_some_of_its_input() {
     for mode in ["", "-S 1M -j 1"] {
         let script =
-            format!("seq 600000 | mr-partition --range 300000 {mode} --exec 'cat | head -1'");
+            format!("mr-partition --range 300000 {mode} --exec 'cat | head -1' < <(seq 600000)");
         assert_eq!(Sandbox::new().output(&script), "1\n300001\n");
     }
 }
@@ -147,4 +147,10 @@ fn a_killed_job_leaves_no_folder_and_no_command() {
 fn commands_share_the_memory() {
     let script = "mr-partition -n 4 -S 64M --exec 'echo $MR_MEMORY' | uniq";
     assert_eq!(filter(script, "a\n"), "16384K\n");
+}
+
+#[test]
+fn reading_stops_once_no_command_wants_more() {
+    let script = "timeout 60 mr-partition -n 2 --exec 'head -1' < <(seq 9; yes) | wc -l";
+    assert_eq!(Sandbox::new().output(script), "2\n");
 }

@@ -6,10 +6,14 @@ use anyhow::Result;
 
 use super::relay::Spool;
 use crate::format::has_extension;
+use crate::format::text::{Shape, csv::Dialect};
 use crate::input::{BadRecords, Cursor, Input, Reading};
 use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
+
+/// What may separate the fields of unconverted CSV. A cut must be safe whichever it is.
+const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The lines of one source, as a command is to get them.
 pub struct Lines<'a> {
@@ -127,8 +131,8 @@ impl<'a> Pieces<'a> {
         // Unconverted CSV can have line breaks within quotes, which are no place to cut.
         let has_quotes =
             !lines.is_converted && has_extension(&self.input.sources()[source].path, "csv");
-        let (mut wanted, mut is_quoted) = (self.size, false);
-        while wanted > 0 || is_quoted {
+        let (mut wanted, mut are_quoted) = (self.size, SEPARATORS.map(|_| false));
+        while wanted > 0 || are_quoted.contains(&true) {
             if progress.left == 0 {
                 if !lines.advance(&mut self.bad_records.lock().expect(POISON))? {
                     return Ok(true);
@@ -138,10 +142,26 @@ impl<'a> Pieces<'a> {
             let rest = &lines.current()[lines.current().len() - progress.left..];
             let last = wanted.saturating_sub(1).min(rest.len());
             let end = memchr::memchr(b'\n', &rest[last..]).map_or(rest.len(), |at| last + at + 1);
-            is_quoted ^= has_quotes && memchr::memchr_iter(b'"', &rest[..end]).count() % 2 == 1;
+            if has_quotes {
+                for (is_quoted, separator) in are_quoted.iter_mut().zip(SEPARATORS) {
+                    *is_quoted = ends_in_quotes(&rest[..end], *is_quoted, separator);
+                }
+            }
             spool.push(&rest[..end], self.share)?;
             (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
         }
         Ok(false)
     }
+}
+
+/// Whether these whole lines of CSV leave a quoted field open.
+fn ends_in_quotes(lines: &[u8], starts_in_quotes: bool, separator: u8) -> bool {
+    if starts_in_quotes {
+        return ends_in_quotes(&[b"\"", lines].concat(), false, separator);
+    }
+    let shape = Shape::Separated(Dialect {
+        separator,
+        has_quoting: true,
+    });
+    shape.last_record_end(lines).unwrap_or(0) < lines.len()
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::exec::require_repeated_header;
+use crate::exec::{Ending, require_repeated_header};
 use crate::output::Output;
 use crate::record::{Buffer, Names};
 use crate::runtime::Resources;
@@ -87,7 +87,7 @@ impl<'a> Relay<'a> {
                 given,
                 header: None,
                 first_line: given.map(|_| Vec::new()),
-                is_in_line: false,
+                ending: Ending::default(),
             }),
         }
     }
@@ -138,15 +138,15 @@ struct Joiner<'a> {
     header: Option<Vec<u8>>,
     /// The start of this command's header, until that is complete.
     first_line: Option<Vec<u8>>,
-    is_in_line: bool,
+    ending: Ending,
 }
 
 impl Joiner<'_> {
     fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
-        let Some(&last) = bytes.last() else {
+        if bytes.is_empty() {
             return Ok(());
-        };
-        self.is_in_line = last != b'\n';
+        }
+        self.ending.see(bytes);
         if let Some(mut line) = self.first_line.take() {
             let end = bytes.find_byte(b'\n').map_or(bytes.len(), |at| at + 1);
             line.extend(&bytes[..end]);
@@ -161,9 +161,12 @@ impl Joiner<'_> {
     }
 
     fn end_command(&mut self) -> Result<()> {
-        if self.is_in_line {
+        if self.ending.is_missing() {
             self.write(b"\n")?;
+        } else if let Some(binary) = &self.first_line {
+            self.output.write(binary)?;
         }
+        self.ending = Ending::default();
         self.first_line = self.given.map(|_| Vec::new());
         Ok(())
     }

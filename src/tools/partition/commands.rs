@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::deal::{Collected, Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
-use crate::exec::{Crew, Feed, Shell, require_repeated_header};
+use crate::exec::{Crew, Ending, Feed, Shell, require_repeated_header};
 use crate::input::Header;
 use crate::output::Output;
 use crate::record::Names;
@@ -33,14 +33,18 @@ pub struct Commands<'a> {
     pub header: &'a [u8],
 }
 
+/// Ends the reading early.
+#[derive(Debug, thiserror::Error)]
+#[error("every command has stopped reading")]
+struct Unwanted;
+
 /// What one command printed.
 #[derive(Default)]
 struct Printed {
     tally: Tally,
     /// Kept only where it may be a header.
     first_line: Vec<u8>,
-    /// It is text, and its last line has no ending.
-    is_unended: bool,
+    ending: Ending,
 }
 
 impl Parcel for Printed {
@@ -102,7 +106,7 @@ impl Commands<'_> {
                 unwanted -= skipped;
                 out.write(&bytes[skipped..])
             })?;
-            if printed.is_unended && (header.is_empty() || printed.tally.records > 1) {
+            if printed.ending.is_missing() && (header.is_empty() || printed.tally.records > 1) {
                 out.write(b"\n")?;
             }
         }
@@ -114,20 +118,20 @@ impl Commands<'_> {
         mut output: ChildStdout,
         mut write: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<Printed> {
-        let (mut printed, mut is_binary) = (Printed::default(), false);
+        let mut printed = Printed::default();
         let mut buffer = vec![0; 4096];
         loop {
             let count = output.read(&mut buffer)?;
             let bytes = &buffer[..count];
             if bytes.is_empty() {
-                printed.tally.records += u64::from(printed.is_unended);
+                printed.tally.records += u64::from(printed.ending.is_missing());
                 return Ok(printed);
-            } else if printed.tally.records == 0 && !self.header.is_empty() && !is_binary {
+            } else if printed.tally.records == 0 && self.has_header() && !printed.ending.is_binary()
+            {
                 let end = memchr::memchr(b'\n', bytes).map_or(count, |ending| ending + 1);
                 printed.first_line.extend(&bytes[..end]);
             }
-            is_binary = is_binary || memchr::memchr(0, bytes).is_some();
-            printed.is_unended = !is_binary && !bytes.ends_with(b"\n");
+            printed.ending.see(bytes);
             printed.tally.records += memchr::memchr_iter(b'\n', bytes).count() as u64;
             write(bytes)?;
             // Most commands print little, and there may be thousands of them.
@@ -151,10 +155,13 @@ impl Commands<'_> {
         })
     }
 
+    /// True even with no input at all, where field names must not be taken for mistakes.
+    fn has_header(&self) -> bool {
+        self.dealer.input.options().header == Header::Kept
+    }
+
     fn command(&self, number: usize, share: &Resources) -> Command {
-        // Even with no input at all, field names must not be taken for mistakes.
-        let gets_header = self.dealer.input.options().header == Header::Kept;
-        let mut command = self.shell.command(share, gets_header);
+        let mut command = self.shell.command(share, self.has_header());
         command.env("MR_PARTITION", number.to_string());
         command
     }
@@ -208,16 +215,25 @@ impl Commands<'_> {
         for feed in &mut *feeds {
             feed.write_all(self.header)?;
         }
-        self.dealer.stream(
+        // A pipe may never end. A report and a count of bad records need all of it even so.
+        let input = self.dealer.input;
+        let may_stop =
+            !input.is_at_hand() && self.dealer.census.is_none() && !input.options().skips_bad;
+        let fed = self.dealer.stream(
             || Ok(()),
             |hand| {
                 ensure!(!crew.has_failed(), "a command failed");
                 for (part, _, lines) in hand.shares() {
                     feeds[part].write_all(lines)?;
                 }
+                ensure!(!may_stop || feeds.iter().any(Feed::is_wanted), Unwanted);
                 Ok(())
             },
-        )
+        );
+        match fed {
+            Err(error) if error.is::<Unwanted>() => Ok(()),
+            fed => fed,
+        }
     }
 
     /// The records are collected first, and a command runs on each thread.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::engine::group::{Form, Plan, Request, Summary, group_keys, group_runs, shuffle};
-use crate::input::{Input, InputOptions};
+use crate::input::{Header, Input, InputOptions};
 use crate::output::{Output, OutputOptions};
 use crate::record::{FieldList, Names, Schema, Selection};
 use crate::runtime::Resources;
@@ -75,7 +75,9 @@ impl Reduce {
             signature.check(&layout, input.schema())?;
         }
 
-        if input.passes_header_on() {
+        // --all prints its line even if the input lacks so much as a header.
+        let always_prints = layout.key.is_empty() && !self.prints_records();
+        if input.passes_header_on() || (always_prints && input.options().header == Header::Kept) {
             output.defer_header(self.header(&layout));
         }
         let is_by_run = self.is_adjacent && !layout.key.is_empty();
@@ -150,9 +152,17 @@ impl Reduce {
                     "field 1 is the key, unless you say otherwise: add --all to summarise it over all records, or -g FIELD"
                 );
             }
+            let first = names.len();
             for (field, (summary, word)) in fields.into_iter().cartesian_product(&asked.summaries) {
                 summaries.push((summary.clone(), field));
                 names.push([&schema.name(field)[..], b"_", word.as_bytes()].concat());
+            }
+            if schema.is_void && list.has_names() {
+                // With no header to take names from, they are as the user wrote them.
+                let given = list.items().cartesian_product(&asked.summaries);
+                for (name, (item, (_, word))) in names[first..].iter_mut().zip(given) {
+                    *name = format!("{item}_{word}").into();
+                }
             }
         }
         if self.prints_records() {

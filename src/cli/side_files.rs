@@ -1,0 +1,78 @@
+//! Keeps `--rejects` and `--save-plan` off the files that a tool reads or writes otherwise.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ArgMatches;
+
+use crate::input::{Source, sources};
+use crate::output::{follow_links, own_descriptor};
+use crate::sys::file::duplicate;
+use crate::usage;
+
+/// Fails if a side file would replace an input or another output, or be replaced by one.
+pub fn check(matches: &ArgMatches) -> Result<()> {
+    // Not every tool has every option.
+    let paths = |id| -> Vec<PathBuf> {
+        let given = matches.try_get_many(id).ok().flatten();
+        given.into_iter().flatten().cloned().collect()
+    };
+    let mut outputs = Vec::from_iter(paths("output").pop().map(|path| ("-o", path)));
+    for (id, option) in [("rejects", "--rejects"), ("save_plan", "--save-plan")] {
+        let Some(path) = paths(id).pop() else {
+            continue;
+        };
+        let refuse = |what: &str| -> Result<()> {
+            usage!(
+                "{option} {} is {what}: give it a file of its own",
+                path.display()
+            )
+        };
+        let target = resolve(&path);
+        let old = target.metadata().ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            continue;
+        }
+        let identity = |file: &Metadata| (file.dev(), file.ino());
+        let is_same = |other: std::io::Result<Metadata>| {
+            other.is_ok_and(|other| old.as_ref().map(identity) == Some(identity(&other)))
+        };
+        for (other_option, other) in &outputs {
+            let other = resolve(other);
+            if target == other || is_same(other.metadata()) {
+                return refuse(&format!("also the path of {other_option}"));
+            } else if target.starts_with(&other) {
+                return refuse(&format!("inside the path of {other_option}"));
+            }
+        }
+        if own_descriptor(&target).is_none()
+            && is_same(duplicate(std::io::stdout()).and_then(|file| file.metadata()))
+        {
+            return refuse("also standard output");
+        }
+        let is_input = |source: &Source| match &source.file {
+            Some(file) => is_same(file.metadata()),
+            None => is_same(source.path.metadata()),
+        };
+        let others = [paths("with"), paths("plan")].concat();
+        if old.is_some()
+            && (sources(&paths("files"))?.iter().any(is_input)
+                || (!others.is_empty() && sources(&others)?.iter().any(is_input)))
+        {
+            return refuse("also an input");
+        }
+        outputs.push((option, path));
+    }
+    Ok(())
+}
+
+/// Where an output leads. Creating it will report a path that leads nowhere.
+fn resolve(path: &Path) -> PathBuf {
+    let path = match path == Path::new("-") {
+        true => Path::new("/dev/stdout"),
+        false => path,
+    };
+    follow_links(path).unwrap_or_else(|_| path.into())
+}
