@@ -12,6 +12,8 @@ use crate::record::{Buffer, MAX_FIELD, Names, Schema, excerpt};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
+/// How many of them, blank rows aside, can show that a header of one name is a title.
+const TELLING_LINES: usize = 4;
 
 pub struct Head {
     pub shape: Shape,
@@ -194,12 +196,15 @@ impl HeadReader<'_> {
     /// The next few lines. Fails if they show that the supposed header is a title.
     fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
         let is_filled = |field: &[u8]| !field.trim().is_empty();
-        let may_be_title =
+        let has_one_name =
             names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
-        let (mut at, mut lines) = (0, Vec::new());
+        let (mut at, mut lines) = (0, Vec::<Vec<u8>>::new());
         while lines.len() < CONTEXT_LINES {
-            // A slow pipe is waited for only to settle a doubt, and only for one record.
-            let len = match may_be_title && lines.iter().all(Vec::is_empty) {
+            // A slow pipe is waited for only to settle a doubt. Lines that merely happen to have
+            // come must not settle it.
+            let may_be_title =
+                has_one_name && lines.iter().filter(|line| is_filled(line)).count() < TELLING_LINES;
+            let len = match may_be_title {
                 true => self.peek(at)?,
                 false => self.shape.first_record_end(&self.stream.ahead()[at..]),
             };

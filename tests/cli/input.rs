@@ -289,3 +289,32 @@ fn a_slow_pipe_is_passed_on_line_by_line() {
     writeln!(input, "short").unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_fifo_without_a_writer_is_waited_for_but_hides_no_error() {
+    let sandbox = Sandbox::new();
+    sandbox.output("mkfifo fifo; echo a > a; { seq 200000; echo x; } > late");
+    sandbox.fails(
+        "timeout 60 mr-map -j 2 --where '$1 > 0' late fifo > out",
+        1,
+        "line 200001",
+    );
+    let script = "(sleep 0.3; echo b > fifo) & mr-map a fifo";
+    assert_eq!(sandbox.output(script), "a\nb\n");
+}
+
+#[test]
+fn a_title_is_judged_however_the_reads_are_cut() {
+    let sandbox = Sandbox::new();
+    for pause in ["", "sleep 0.2;"] {
+        let script =
+            |top| format!("{{ printf '{top}'; {pause} printf 'Bob\\tx\\n'; }} | mr-map -H");
+        sandbox.fails(&script("name\\nAnn\\n"), 1, "add --skip 2");
+        sandbox.output(&script("name\\na\\nb\\nc\\nd\\n"));
+    }
+}
+
+#[test]
+fn utf16_that_ends_in_half_a_unit_is_cut_short() {
+    refuses("mr-map", b"\xff\xfea\0\n\0b", 1, "cut short");
+}
