@@ -154,6 +154,7 @@ fn records_never_go_out_without_a_usable_header() {
         ("mr-map -H -f 1,1 h", "f1\tf2\n0\t0\n"),
         ("mr-join -H --with other -f k --full empty", "k\tv\n1\ta\n"),
         ("mr-reduce -H --all --count empty", "count\n0\n"),
+        ("mr-reduce -H --all --count --merge empty", "count\n0\n"),
         (
             "mr-reduce -H --all --sum a,b empty | sed -n 1p",
             "a_sum\tb_sum\n",

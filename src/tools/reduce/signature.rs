@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{Asked, Layout};
 use crate::engine::group::{STATE_VERSION, Summary, escape};
-use crate::record::{Buffer, FieldList, Schema, Selection};
+use crate::record::{Buffer, FieldList, Names, Schema, Selection};
 use crate::usage;
 
 const UNCOUNTED: &str =
@@ -19,6 +19,8 @@ pub struct Signature {
     key_width: usize,
     /// Each with a number that stands for its field.
     summaries: Vec<(Summary, usize)>,
+    /// For the results, where the states have no header to name them.
+    names: Names,
 }
 
 /// One word for each field, the same however the list was spelled.
@@ -51,7 +53,7 @@ impl Signature {
         };
         let key = key.map(labels).transpose()?.unwrap_or_default();
         key.iter().for_each(|label| note("g", label));
-        let (mut summaries, mut seen) = (Vec::new(), HashMap::new());
+        let (mut summaries, mut names, mut seen) = (Vec::new(), Names::new(), HashMap::new());
         for asked in asked {
             let fields = asked
                 .fields
@@ -59,6 +61,7 @@ impl Signature {
                 .map_or(Ok(vec![String::new()]), labels)?;
             for (label, (summary, word)) in fields.into_iter().cartesian_product(&asked.summaries) {
                 note(word, &label);
+                names.push(format!("{label}_{word}").trim_start_matches('_').into());
                 let field = *seen.entry(label).or_insert(summaries.len());
                 summaries.push((summary.clone(), field));
             }
@@ -67,6 +70,7 @@ impl Signature {
             text,
             key_width: key.len(),
             summaries,
+            names,
         })
     }
 
@@ -77,7 +81,10 @@ impl Signature {
             key_names: key.names(schema),
             key,
             summaries: self.summaries.clone(),
-            names: Selection::of(self.key_width + 1..schema.width).names(schema),
+            names: match schema.is_void {
+                true => self.names.clone(),
+                false => Selection::of(self.key_width + 1..schema.width).names(schema),
+            },
         }
     }
 
