@@ -1,5 +1,6 @@
 //! Field names and field lists, and their resolution to positions.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -231,8 +232,21 @@ pub struct Run {
 }
 
 impl Run {
+    /// Replaces `ranges` with where the run lies in the text, for each row.
+    #[inline(never)]
+    pub fn locate(self, rows: &Rows, ranges: &mut Vec<Range<usize>>) {
+        ranges.clear();
+        if self.is_open {
+            let range = |row: Row| rows.offset(row, self.first)..rows.offset(row, row.width()) - 1;
+            return ranges.extend(rows.iter().map(range));
+        }
+        let (starts, ends) = rows.bounds(self.first, self.end, self.end);
+        let range = |first: usize| starts[first] as usize..ends[first] as usize - 1;
+        ranges.extend(rows.list().iter().map(|row| range(row.first as usize)));
+    }
+
     #[inline(always)]
-    pub fn of(self, rows: &Rows, row: Row) -> Span<'_> {
+    fn of(self, rows: &Rows, row: Row) -> Span<'_> {
         rows.fields(
             row,
             self.first,
@@ -385,27 +399,31 @@ fn write_short_lines<const N: usize>(
 ) -> usize {
     const SHORT: usize = 32;
     let (text, room) = (rows.text.with_slack(), out.room(list.len() * N * SHORT));
+    let width = runs.iter().map(|run| run.end).max().unwrap_or(0);
+    let mut bounds = [rows.bounds(0, 0, width); N];
+    for (bounds, run) in bounds.iter_mut().zip(runs) {
+        *bounds = rows.bounds(run.first, run.end, width);
+    }
     let (mut written, mut count) = (0u32, 0);
-    'rows: for &row in list {
-        let mut at = written;
-        for (index, run) in runs.iter().enumerate() {
-            let start = rows.offset(row, run.first);
-            let len = rows.offset(row, run.end).wrapping_sub(start);
-            let (Some(source), Some(target), 1..=SHORT) = (
-                text.get(start..start + SHORT),
-                room.get_mut(at as usize..at as usize + SHORT),
-                len,
-            ) else {
+    'rows: for row in list {
+        let Some(line) = room.get_mut(written as usize..written as usize + N * SHORT) else {
+            break;
+        };
+        let mut at = 0;
+        for (index, (starts, ends)) in bounds.iter().enumerate() {
+            let start = starts[row.first as usize] as usize;
+            let len = (ends[row.first as usize] as usize).wrapping_sub(start + 1);
+            let (Some(source), ..SHORT) = (text.get(start..start + SHORT), len) else {
                 break 'rows;
             };
-            target[..16].copy_from_slice(&source[..16]);
-            if len > 17 {
-                target[16..].copy_from_slice(&source[16..]);
+            line[at..at + 16].copy_from_slice(&source[..16]);
+            if len > 16 {
+                line[at + 16..at + SHORT].copy_from_slice(&source[16..]);
             }
-            target[len - 1] = if index + 1 == N { b'\n' } else { b'\t' };
-            at += len as u32;
+            line[at + len] = if index + 1 == N { b'\n' } else { b'\t' };
+            at += len + 1;
         }
-        (written, count) = (at, count + 1);
+        (written, count) = (written + at as u32, count + 1);
     }
     out.advance(written as usize);
     count

@@ -149,7 +149,7 @@ pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
 }
 
 /// Rows whose numbers are parsed together.
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 
 /// Parses each word in place. Its length becomes its scale, or `u32::MAX` if it is no short number.
 #[inline(always)]
@@ -161,6 +161,14 @@ fn parse_words(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
         are_valid &= is_valid;
     }
     are_valid
+}
+
+/// Turns each scale that `parse_words` left into a rank, where it is 0.
+#[inline(always)]
+fn rank_words(words: &[u64; BATCH], scales: &mut [u32; BATCH], rank_of: impl Fn(i64) -> u32) {
+    for (&units, scale) in words.iter().zip(scales) {
+        *scale = rank_of(units as i64) | u32::from(*scale != 0).wrapping_neg();
+    }
 }
 
 impl Number {
@@ -231,15 +239,26 @@ impl NumberReader {
         text.is_empty() || self.missing.iter().any(|spelling| spelling == text)
     }
 
-    /// For a number of one to eight plain digits, a word that compares as the number does. That is
-    /// quicker to find than its value.
+    /// Sets each of `ranks` by `rank_of`, where that row's field is a short whole number, and else
+    /// to `u32::MAX`. `rank_of` runs on vectors if it has no branches.
     #[inline(always)]
-    pub fn order_of_digits(&self, text: Span) -> Option<u64> {
-        if self.some_are_numbers || !(1..=8).contains(&text.len()) {
-            return None;
+    pub fn rank_integers(
+        &self,
+        rows: &Rows,
+        field: usize,
+        ranks: &mut [u32],
+        rank_of: impl Fn(i64) -> u32 + Copy,
+    ) {
+        if self.some_are_numbers {
+            return ranks.fill(u32::MAX);
         }
-        let digits = (u64::from_le_bytes(text.head()) ^ ZEROS) << (64 - 8 * text.len());
-        (non_digits(digits) == 0).then_some(digits.swap_bytes())
+        let (level, mut words, mut lens) = (Level::new(), [0; BATCH], [0; BATCH]);
+        for (batch, ranks) in rows.list().chunks(BATCH).zip(ranks.chunks_mut(BATCH)) {
+            rows.gather(batch, field, &mut words, &mut lens);
+            dispatch!(level, _simd => parse_words(&mut words, &mut lens));
+            dispatch!(level, _simd => rank_words(&words, &mut lens, rank_of));
+            ranks.copy_from_slice(&lens[..ranks.len()]);
+        }
     }
 
     /// `None` for a missing value.
@@ -279,10 +298,7 @@ impl NumberReader {
         let level = Level::new();
         for batch in list.chunks(BATCH) {
             let (mut words, mut lens) = ([ZEROS; BATCH], [1; BATCH]);
-            for ((word, len), &row) in words.iter_mut().zip(&mut lens).zip(batch) {
-                let text = rows.field(row, field);
-                (*word, *len) = (u64::from_le_bytes(text.head()), text.len() as u32);
-            }
+            rows.gather(batch, field, &mut words, &mut lens);
             let are_short = dispatch!(level, _simd => parse_words(&mut words, &mut lens));
             let start = column.len();
             column.extend(

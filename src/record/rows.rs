@@ -7,7 +7,7 @@ use super::{Buffer, Faults, Problem, Span};
 #[derive(Clone, Copy, Default)]
 pub struct Row {
     /// Its first field, counted through the whole block.
-    first: u32,
+    pub(super) first: u32,
     width: u32,
     /// The line of the input that it came from, counted from 0 at the block's start.
     pub line: u32,
@@ -138,6 +138,32 @@ impl Rows {
     pub fn ended_line(&self, row: Row) -> Span<'_> {
         self.text
             .span(self.offset(row, 0)..self.offset(row, row.width()))
+    }
+
+    /// For inner loops: where fields `first` and `end` start, for each `Row::first`. All such
+    /// slices for one `width`, which no `end` exceeds, are as long, so one bounds check serves.
+    #[inline(always)]
+    pub(super) fn bounds(&self, first: usize, end: usize, width: usize) -> (&[u32], &[u32]) {
+        let len = self.starts.len().saturating_sub(width);
+        let from = |field: usize| &self.starts[field.min(self.starts.len())..][..len];
+        (from(first), from(end))
+    }
+
+    /// For vector code: the first 8 bytes, and the length, of a field in each row of `list`.
+    #[inline(never)]
+    pub(super) fn gather(&self, list: &[Row], field: usize, words: &mut [u64], lens: &mut [u32]) {
+        let ((starts, ends), text) = (
+            self.bounds(field, field + 1, field + 1),
+            self.text.with_slack(),
+        );
+        for ((word, len), row) in words.iter_mut().zip(lens).zip(list) {
+            let (start, end) = (starts[row.first as usize], ends[row.first as usize]);
+            let head = &text[start as usize..start as usize + 8];
+            (*word, *len) = (
+                u64::from_le_bytes(head.try_into().expect("8 bytes")),
+                end - start - 1,
+            );
+        }
     }
 
     /// Where a field starts in `text`.

@@ -13,6 +13,8 @@ const SHORT: usize = 15;
 const LONG_MARK: u128 = 0xff << 120;
 /// Past this many slots, look-ups would wait for memory.
 const CACHED_SLOTS: usize = 1 << 16;
+/// Up to this many slots are in the nearest caches anyway.
+const NEAR_SLOTS: usize = 1 << 14;
 /// How many look-ups wait for memory together.
 const STRIDE: usize = 128;
 
@@ -24,6 +26,15 @@ impl KeyHasher {
     /// A short key and its length, or a long key's hash.
     #[inline(always)]
     fn head(&self, key: Span) -> u128 {
+        match key.len() {
+            ..=SHORT => Self::short_head(key),
+            _ => self.long_head(key.bytes()),
+        }
+    }
+
+    /// Arbitrary for a long key.
+    #[inline(always)]
+    fn short_head(key: Span) -> u128 {
         const MASKS: [u128; SHORT + 1] = {
             let mut masks = [0; SHORT + 1];
             let mut len = 0;
@@ -33,10 +44,8 @@ impl KeyHasher {
             }
             masks
         };
-        match MASKS.get(key.len()) {
-            Some(mask) => u128::from_le_bytes(key.head()) & mask | (key.len() as u128) << 120,
-            None => self.long_head(key.bytes()),
-        }
+        u128::from_le_bytes(key.head()) & MASKS[key.len() % MASKS.len()]
+            | (key.len() as u128) << 120
     }
 
     #[inline(never)]
@@ -101,30 +110,40 @@ impl Texts {
         write(&mut self.bytes);
         self.bounds.push(self.bytes.len());
     }
+}
 
+/// Room for finding the keys of a block's rows.
+#[derive(Default)]
+pub struct RowKeys {
+    joined: Buffer,
+    ranges: Vec<Range<usize>>,
+}
+
+impl RowKeys {
     /// The key of each row: in place where its fields are neighbours, else joined here.
-    #[inline(always)]
     pub fn keys_of<'a>(
         &'a mut self,
         fields: &Selection,
         rows: &'a Rows,
     ) -> impl Fn(usize) -> Span<'a> + Copy + use<'a> {
-        let run = fields.single_run();
-        self.clear();
-        if run.is_none() {
-            for row in rows.iter() {
-                self.push_with(|bytes| {
-                    fields.write(rows, row, bytes);
-                    bytes.truncate(bytes.len().saturating_sub(1));
-                });
-            }
-        }
-        let (joined, list) = (&*self, rows.list());
+        let RowKeys { joined, ranges } = self;
+        let text = if let Some(run) = fields.single_run() {
+            run.locate(rows, ranges);
+            &rows.text
+        } else {
+            joined.clear();
+            ranges.clear();
+            ranges.extend(rows.iter().map(|row| {
+                let start = joined.len();
+                fields.write(rows, row, joined);
+                start..joined.len().max(start + 1) - 1
+            }));
+            joined.room(0);
+            &*joined
+        };
+        let (text, ranges) = (text.with_slack(), &ranges[..]);
         #[inline(always)]
-        move |index| match run {
-            Some(run) => run.of(rows, list[index]),
-            None => joined.get(index),
-        }
+        move |index| Span::within(text, ranges[index].clone())
     }
 }
 
@@ -142,6 +161,8 @@ pub struct Keys {
 struct Stride {
     heads: [u128; STRIDE],
     hashes: [u32; STRIDE],
+    /// The steps whose keys were not found at the first try.
+    misses: [u8; STRIDE],
 }
 
 impl Stride {
@@ -149,6 +170,7 @@ impl Stride {
         Stride {
             heads: [0; STRIDE],
             hashes: [0; STRIDE],
+            misses: [0; STRIDE],
         }
     }
 }
@@ -247,7 +269,7 @@ impl Keys {
     }
 
     /// Hashes some keys, and starts loading what their look-ups will need.
-    #[inline(always)]
+    #[inline(never)]
     fn prepare<'a>(
         &self,
         indices: Range<usize>,
@@ -259,11 +281,28 @@ impl Keys {
             &self.slots[..],
             self.slots.len() as u32 - 1,
         );
-        let hashes = &mut stride.hashes[..indices.len()];
-        for ((head, hash), index) in stride.heads.iter_mut().zip(&mut *hashes).zip(indices) {
-            *head = hasher.head(key(index));
-            *hash = hasher.mix(*head);
-            prefetch(&slots[(*hash & mask) as usize]);
+        let (heads, hashes) = (
+            &mut stride.heads[..indices.len()],
+            &mut stride.hashes[..indices.len()],
+        );
+        // Short loops without calls keep everything in registers.
+        let mut lens = 0;
+        for (head, index) in heads.iter_mut().zip(indices.clone()) {
+            let key = key(index);
+            (*head, lens) = (KeyHasher::short_head(key), lens | key.len());
+        }
+        if lens > SHORT {
+            for (head, index) in heads.iter_mut().zip(indices) {
+                *head = hasher.head(key(index));
+            }
+        }
+        for (hash, &head) in hashes.iter_mut().zip(&*heads) {
+            *hash = hasher.mix(head);
+        }
+        if slots.len() > NEAR_SLOTS {
+            hashes
+                .iter()
+                .for_each(|hash| prefetch(&slots[(hash & mask) as usize]));
         }
         if slots.len() <= CACHED_SLOTS || self.heads.is_empty() {
             return;
@@ -273,6 +312,22 @@ impl Keys {
             let likely = std::hint::select_unpredictable(slot ^ hash <= mask, slot, next);
             prefetch(&self.heads[(likely & mask).saturating_sub(1) as usize]);
         }
+    }
+
+    /// Numbers the short keys that sit in their first slot, without a branch. Gives how many
+    /// `misses` are left.
+    #[inline(never)]
+    fn try_first_slots(&self, stride: &mut Stride, numbers: &mut [u32]) -> usize {
+        let (slots, heads, mut missed) = (&self.slots[..], &self.heads[..], 0);
+        let (mask, last) = (slots.len() - 1, heads.len().wrapping_sub(1));
+        for (step, number) in numbers.iter_mut().enumerate().take(STRIDE) {
+            let slot = slots[stride.hashes[step] as usize & mask] as usize;
+            let (candidate, head) = ((slot & mask).wrapping_sub(1).min(last), stride.heads[step]);
+            *number = candidate as u32;
+            stride.misses[missed % STRIDE] = step as u8;
+            missed += usize::from((heads.get(candidate) != Some(&head)) | (head >= LONG_MARK));
+        }
+        missed
     }
 
     /// Fills `numbers` for `count` keys. `on_new` is told the index of each key that is added.
@@ -291,9 +346,13 @@ impl Keys {
         let mut stride = Stride::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
             self.prepare(start..start + numbers.len(), key, &mut stride);
-            for (step, number) in numbers.iter_mut().enumerate() {
+            let missed = self.try_first_slots(&mut stride, numbers);
+            for step in stride.misses[..missed]
+                .iter()
+                .map(|&step| usize::from(step))
+            {
                 let (head, hash, index) = (stride.heads[step], stride.hashes[step], start + step);
-                *number = match self.probe(head, hash, || key(index)) {
+                numbers[step] = match self.probe(head, hash, || key(index)) {
                     Ok(number) => number,
                     Err(at) => {
                         on_new(index);
@@ -330,14 +389,18 @@ impl Keys {
         let mut stride = Stride::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
             self.prepare(start..start + numbers.len(), key, &mut stride);
-            for (step, number) in numbers.iter_mut().enumerate() {
+            let missed = self.try_first_slots(&mut stride, numbers);
+            for step in stride.misses[..missed]
+                .iter()
+                .map(|&step| usize::from(step))
+            {
                 let found =
                     self.probe(
                         stride.heads[step],
                         stride.hashes[step],
                         || key(start + step),
                     );
-                *number = found.unwrap_or(ABSENT);
+                numbers[step] = found.unwrap_or(ABSENT);
             }
         }
     }

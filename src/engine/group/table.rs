@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::giant::Giant;
-use super::keys::{Keys, Texts};
+use super::keys::{Keys, RowKeys, Texts};
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan};
 use super::summary::{Batch, Column};
@@ -36,7 +36,7 @@ pub struct Table<'a> {
     furthest: u64,
     groups: Vec<u32>,
     numbers: Vec<Vec<Option<Number>>>,
-    joined_keys: Texts,
+    joined_keys: RowKeys,
     saved: Texts,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Table<'a> {
             furthest: 0,
             groups: Vec::new(),
             numbers: vec![Vec::new(); plan.numeric_fields.len()],
-            joined_keys: Texts::default(),
+            joined_keys: RowKeys::default(),
             saved: Texts::default(),
         }
     }

@@ -1,7 +1,7 @@
 //! The fields of the two sides of a join, and the lines that are made of them.
 
 use super::Kind;
-use crate::engine::group::keys::Texts;
+use crate::engine::group::keys::{RowKeys, Texts};
 use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
@@ -72,7 +72,7 @@ pub struct Sides {
 /// A worker's room for what cannot be used where it lies.
 #[derive(Default)]
 pub struct Scratch {
-    keys: Texts,
+    keys: RowKeys,
     lines: Texts,
     value: Buffer,
 }

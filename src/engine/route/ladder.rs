@@ -20,8 +20,8 @@ pub(super) struct Ladder {
     bounds: Vec<Number>,
     /// For each scale, the bounds in its units, rounded down.
     floors: Vec<Vec<i128>>,
-    /// For each bound, the order of the least plain digits that exceed it.
-    rungs: Vec<u64>,
+    /// The bounds rounded down to whole numbers, padded to `FEW_BOUNDS`.
+    rungs: Vec<i64>,
 }
 
 impl Ladder {
@@ -36,31 +36,33 @@ impl Ladder {
             floors.collect_vec()
         });
         let floors = floors.collect_vec();
-        let rungs = floors[0].iter().map(|floor| {
-            let digits = floor.saturating_add(1).max(0).to_string();
-            reader
-                .order_of_digits(digits.as_bytes().into())
-                .unwrap_or(u64::MAX)
-        });
+        let rungs = floors[0]
+            .iter()
+            .map(|&floor| floor.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
         Ladder {
             reader: reader.clone(),
             bounds: bounds.to_vec(),
-            rungs: rungs.pad_using(FEW_BOUNDS, |_| u64::MAX).collect(),
+            rungs: rungs.pad_using(FEW_BOUNDS, |_| i64::MAX).collect(),
             floors,
         }
     }
 
     /// Sets one of `ranks` for each row: the number of bounds that its field exceeds.
     pub fn rank(&self, rows: &Rows, field: usize, faults: &mut Faults, ranks: &mut [u32]) {
-        let are_all_plain = match <[u64; FEW_BOUNDS]>::try_from(&self.rungs[..]) {
-            Ok(rungs) => self.rank_digits(rows, field, ranks, |order| {
-                rungs.iter().map(|&rung| u32::from(rung <= order)).sum()
+        match <[i64; FEW_BOUNDS]>::try_from(&self.rungs[..]) {
+            Ok([a, b, c, d]) => self
+                .reader
+                .rank_integers(rows, field, ranks, move |number| {
+                    u32::from(a < number)
+                        + u32::from(b < number)
+                        + u32::from(c < number)
+                        + u32::from(d < number)
+                }),
+            Err(_) => self.reader.rank_integers(rows, field, ranks, |number| {
+                self.rungs.partition_point(|&rung| rung < number) as u32
             }),
-            Err(_) => self.rank_digits(rows, field, ranks, |order| {
-                self.rungs.partition_point(|&rung| rung <= order) as u32
-            }),
-        };
-        if are_all_plain {
+        }
+        if !ranks.contains(&UNKNOWN) {
             return;
         }
         let (mut others, mut numbers) = (Vec::new(), Vec::new());
@@ -82,26 +84,6 @@ impl Ladder {
                 }
             }
         }
-    }
-
-    /// The inner loop, free of calls. False if it left some ranks `UNKNOWN`.
-    #[inline(never)]
-    fn rank_digits(
-        &self,
-        rows: &Rows,
-        field: usize,
-        ranks: &mut [u32],
-        rank_of: impl Fn(u64) -> u32,
-    ) -> bool {
-        let mut all_ranks = 0;
-        for (row, rank) in rows.iter().zip(ranks) {
-            *rank = self
-                .reader
-                .order_of_digits(rows.field(row, field))
-                .map_or(UNKNOWN, &rank_of);
-            all_ranks |= *rank;
-        }
-        all_ranks != UNKNOWN
     }
 
     #[inline(always)]

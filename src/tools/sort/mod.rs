@@ -139,12 +139,7 @@ impl Sort {
             return check::check(&input, &comparison);
         }
 
-        let names = input
-            .schema()
-            .names
-            .as_ref()
-            .filter(|_| input.passes_header_on());
-        if let Some(names) = names {
+        if let Some(names) = input.kept_header() {
             let separator = input.options().verbatim_separator.unwrap_or(b'\t');
             output.defer_header(vec![names.join(&separator)]);
         }
