@@ -163,6 +163,12 @@ fn parse_words(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
     are_valid
 }
 
+/// Compiled once, apart from its callers, whose loops would otherwise keep it off the vectors.
+#[inline(never)]
+fn parse_batch(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
+    dispatch!(Level::new(), _simd => parse_words(words, lens))
+}
+
 /// Turns each scale that `parse_words` left into a rank, where it is 0.
 #[inline(always)]
 fn rank_words(words: &[u64; BATCH], scales: &mut [u32; BATCH], rank_of: impl Fn(i64) -> u32) {
@@ -255,7 +261,7 @@ impl NumberReader {
         let (level, mut words, mut lens) = (Level::new(), [0; BATCH], [0; BATCH]);
         for (batch, ranks) in rows.list().chunks(BATCH).zip(ranks.chunks_mut(BATCH)) {
             rows.gather(batch, field, &mut words, &mut lens);
-            dispatch!(level, _simd => parse_words(&mut words, &mut lens));
+            parse_batch(&mut words, &mut lens);
             dispatch!(level, _simd => rank_words(&words, &mut lens, rank_of));
             ranks.copy_from_slice(&lens[..ranks.len()]);
         }
@@ -295,11 +301,10 @@ impl NumberReader {
         faults: &mut Faults,
     ) {
         column.clear();
-        let level = Level::new();
         for batch in list.chunks(BATCH) {
             let (mut words, mut lens) = ([ZEROS; BATCH], [1; BATCH]);
             rows.gather(batch, field, &mut words, &mut lens);
-            let are_short = dispatch!(level, _simd => parse_words(&mut words, &mut lens));
+            let are_short = parse_batch(&mut words, &mut lens);
             let start = column.len();
             column.extend(
                 words
