@@ -69,10 +69,6 @@ impl Tool for JoinArgs {
             fields: self.fields,
             other_fields: self.with_fields,
         };
-        join.run(
-            self.input.options()?,
-            &self.output.options()?,
-            &self.resources.start(Self::NAME),
-        )
+        join.run(self.input.options()?, &self.output.options()?, &self.resources.start(Self::NAME))
     }
 }

@@ -61,30 +61,13 @@ pub struct MapArgs {
     #[arg(long, group = "steps")]
     keep_empty: bool,
     /// Keep the records for which EXPR holds; repeats
-    #[arg(
-        long = "where",
-        value_name = "EXPR",
-        allow_hyphen_values = true,
-        group = "steps"
-    )]
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, group = "steps")]
     conditions: Vec<String>,
     /// Output these fields, such as 4,3,5 or 2- or name,age; repeats
-    #[arg(
-        short,
-        long,
-        value_name = "LIST",
-        allow_hyphen_values = true,
-        group = "steps"
-    )]
+    #[arg(short, long, value_name = "LIST", allow_hyphen_values = true, group = "steps")]
     fields: Vec<FieldList>,
     /// Output a computed field; repeats, in order with -f
-    #[arg(
-        short,
-        long,
-        value_name = "[NAME=]EXPR",
-        allow_hyphen_values = true,
-        group = "steps"
-    )]
+    #[arg(short, long, value_name = "[NAME=]EXPR", allow_hyphen_values = true, group = "steps")]
     expr: Vec<String>,
     /// Give NAME a value in expressions; repeats
     #[arg(short, long, value_name = "NAME=VALUE", group = "steps")]
@@ -92,10 +75,7 @@ pub struct MapArgs {
     /// Write a header, although the input has none
     #[arg(long, group = "steps", conflicts_with = "drop_header")]
     add_header: bool,
-    #[command(
-        flatten,
-        next_help_heading = "A command as the mapper, in place of the steps"
-    )]
+    #[command(flatten, next_help_heading = "A command as the mapper, in place of the steps")]
     exec: ExecArgs,
     /// Run CMD once for every SIZE bytes of lines, not once for each input
     #[arg(long, value_name = "SIZE", value_parser = parse_size, requires = "exec")]

@@ -42,11 +42,7 @@ pub trait Tool: Parser {
     }
 
     fn status(error: &Error) -> u8 {
-        if error.is::<Usage>() || error.is::<clap::Error>() {
-            2
-        } else {
-            1
-        }
+        if error.is::<Usage>() || error.is::<clap::Error>() { 2 } else { 1 }
     }
 }
 
@@ -66,10 +62,7 @@ pub fn commands() -> Vec<clap::Command> {
 pub struct Silent;
 
 pub fn main<T: Tool>() -> ExitCode {
-    if std::env::args_os()
-        .next()
-        .is_some_and(|name| name == cleanup::KEEPER)
-    {
+    if std::env::args_os().next().is_some_and(|name| name == cleanup::KEEPER) {
         cleanup::keep();
         return ExitCode::SUCCESS;
     }
@@ -87,9 +80,7 @@ pub fn main<T: Tool>() -> ExitCode {
     }
     match result {
         Ok(()) => {
-            notices::take()
-                .iter()
-                .for_each(|notice| say(format_args!("{}: {notice}", T::NAME)));
+            notices::take().iter().for_each(|notice| say(format_args!("{}: {notice}", T::NAME)));
             if counters::ARE_WANTED.load(Ordering::Relaxed) {
                 print_counters(T::NAME, started);
             }
@@ -128,10 +119,7 @@ fn report(tool: &str, error: &Error) {
         signal::die_by(SIGPIPE);
     } else if let Some(mistake) = error.downcast_ref::<clap::Error>() {
         let message = mistake.render().to_string();
-        say(format_args!(
-            "{tool}: {}",
-            message.trim_start_matches("error: ").trim_end()
-        ));
+        say(format_args!("{tool}: {}", message.trim_start_matches("error: ").trim_end()));
     } else if !error.is::<Silent>() {
         say(format_args!("{tool}: {error:#}"));
     }
@@ -139,9 +127,7 @@ fn report(tool: &str, error: &Error) {
 
 /// Whether this is a command of a Streaming job.
 fn is_in_task() -> bool {
-    ["mapreduce_task_id", "mapred_task_id"]
-        .iter()
-        .any(|name| std::env::var_os(name).is_some())
+    ["mapreduce_task_id", "mapred_task_id"].iter().any(|name| std::env::var_os(name).is_some())
 }
 
 fn print_counters(tool: &str, started: Instant) {
@@ -150,19 +136,14 @@ fn print_counters(tool: &str, started: Instant) {
         match is_in_task {
             // A job may have only so many.
             true if counter.get() == 0 => {}
-            true => say(format_args!(
-                "reporter:counter:{tool},{},{}",
-                counter.name,
-                counter.get()
-            )),
+            true => say(format_args!("reporter:counter:{tool},{},{}", counter.name, counter.get())),
             false => say(format_args!("{tool}: {}: {}", counter.name, counter.get())),
         }
     }
     if !is_in_task {
-        for (name, time) in [
-            ("seconds", started.elapsed()),
-            ("seconds of parallel work", counters::shared_work()),
-        ] {
+        for (name, time) in
+            [("seconds", started.elapsed()), ("seconds of parallel work", counters::shared_work())]
+        {
             say(format_args!("{tool}: {name}: {:.4}", time.as_secs_f64()));
         }
     }

@@ -134,10 +134,7 @@ impl OutputArgs {
         if let Some(types) = self.seq_types {
             (format.seq.key, format.seq.value) = types;
         }
-        Ok(OutputOptions {
-            format,
-            path: self.output,
-        })
+        Ok(OutputOptions { format, path: self.output })
     }
 }
 
@@ -160,26 +157,18 @@ pub fn check_seq_output(
 fn parse_seq_types(text: &str) -> Result<(Writable, Writable), String> {
     let parse = |name: &str| Writable::from_str(name.trim(), true).ok();
     let types = text.split_once(',');
-    types
-        .and_then(|(key, value)| parse(key).zip(parse(value)))
-        .ok_or_else(|| {
-            let all = Writable::value_variants().iter();
-            let names = all.filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
-            format!("give two, such as text,int, of: {}", names.format(", "))
-        })
+    types.and_then(|(key, value)| parse(key).zip(parse(value))).ok_or_else(|| {
+        let all = Writable::value_variants().iter();
+        let names = all.filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
+        format!("give two, such as text,int, of: {}", names.format(", "))
+    })
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Resources")]
 pub struct ResourceArgs {
     /// Threads [default: every core]
-    #[arg(
-        short = 'j',
-        long,
-        value_name = "N",
-        env = "MR_THREADS",
-        hide_env_values = true
-    )]
+    #[arg(short = 'j', long, value_name = "N", env = "MR_THREADS", hide_env_values = true)]
     threads: Option<NonZeroUsize>,
     /// Memory before spilling, such as 64M, 2G or 25% [default: a quarter of what is free]
     #[arg(short = 'S', long, value_name = "SIZE", env = "MR_MEMORY", hide_env_values = true, value_parser = parse_memory)]
@@ -246,10 +235,7 @@ pub struct ExecArgs {
 
 impl ExecArgs {
     pub fn shell(self) -> Option<Shell> {
-        Some(Shell {
-            script: self.exec?,
-            ok_statuses: self.ok_status,
-        })
+        Some(Shell { script: self.exec?, ok_statuses: self.ok_status })
     }
 }
 
@@ -265,26 +251,18 @@ pub fn parse_separator(text: &str) -> Result<u8, &'static str> {
 
 /// Bytes, or a number with K, M, G or T, each 1,024 times the last.
 pub fn parse_size(text: &str) -> Result<usize, String> {
-    let size = parse_size::Config::new()
-        .with_binary()
-        .parse_size(text)
-        .ok();
-    let size = size
-        .and_then(|size| usize::try_from(size).ok())
-        .filter(|&size| size > 0);
+    let size = parse_size::Config::new().with_binary().parse_size(text).ok();
+    let size = size.and_then(|size| usize::try_from(size).ok()).filter(|&size| size > 0);
     size.ok_or_else(|| "a size looks like 512K, 64M or 2G".into())
 }
 
 /// As GNU sort reads `-S`: a bare number counts kibibytes, and `%` is of all the memory.
 fn parse_memory(text: &str) -> Result<usize, String> {
     if let Some(percent) = text.strip_suffix('%') {
-        let share = percent
-            .parse::<f64>()
-            .ok()
-            .filter(|&share| share > 0.0 && share <= 100.0);
+        let share = percent.parse::<f64>().ok().filter(|&share| share > 0.0 && share <= 100.0);
         let share = share.ok_or("a share of the memory looks like 25%")? / 100.0;
         return Ok(
-            (memory::measure().map_or(UNKNOWN_MEMORY, |found| found.total) as f64 * share) as usize,
+            (memory::measure().map_or(UNKNOWN_MEMORY, |found| found.total) as f64 * share) as usize
         );
     }
     parse_size(&if text.ends_with(|last: char| last.is_ascii_digit()) {

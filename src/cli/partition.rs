@@ -74,28 +74,13 @@ struct StrategyArgs {
     #[arg(long, value_name = "KIND", ignore_case = true, conflicts_with_all = ["range", "index", "by_value", "sampled", "plan"])]
     hash: Option<Hash>,
     /// The first of these bounds that the key does not exceed, else the last partition
-    #[arg(
-        long,
-        value_name = "B1,B2,...",
-        group = "strategy",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "B1,B2,...", group = "strategy", allow_hyphen_values = true)]
     range: Option<Bounds>,
     /// The first rule that holds; other records are hashed over the remaining partitions; repeats
-    #[arg(
-        long,
-        value_name = "EXPR",
-        group = "strategy",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "EXPR", group = "strategy", allow_hyphen_values = true)]
     rule: Vec<Expression>,
     /// This integer, modulo N
-    #[arg(
-        long,
-        value_name = "EXPR",
-        group = "strategy",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "EXPR", group = "strategy", allow_hyphen_values = true)]
     index: Option<Expression>,
     /// Give a name a value, for --rule and --index; repeats
     #[arg(short = 'v', long = "var", value_name = "NAME=VALUE")]
@@ -116,12 +101,7 @@ struct StrategyArgs {
     #[arg(long, group = "strategy")]
     spread: bool,
     /// Keep what the sample decided, so that other runs can route alike
-    #[arg(
-        long,
-        value_name = "FILE",
-        requires = "sampled",
-        conflicts_with = "plan"
-    )]
+    #[arg(long, value_name = "FILE", requires = "sampled", conflicts_with = "plan")]
     save_plan: Option<PathBuf>,
     /// Route as this saved plan says, with no sample
     #[arg(long, value_name = "FILE", conflicts_with_all = ["range", "rule", "index", "by_value"])]
@@ -160,9 +140,7 @@ impl StrategyArgs {
             (self.balance, Method::Balance),
             (self.spread, Method::Spread),
         ];
-        let method = methods
-            .into_iter()
-            .find_map(|(is_given, method)| is_given.then_some(method));
+        let method = methods.into_iter().find_map(|(is_given, method)| is_given.then_some(method));
         if let Some(path) = &self.plan {
             let read = || Plan::read(BufReader::new(File::open(path)?));
             let plan = read().with_context(|| path.display().to_string())?;
@@ -220,16 +198,10 @@ impl PartitionArgs {
                 )
             }
             Strategy::Rules(rules) if rules.len() > count as usize => {
-                usage!(
-                    "each of the {} rules needs a partition, but N is {count}",
-                    rules.len()
-                )
+                usage!("each of the {} rules needs a partition, but N is {count}", rules.len())
             }
             Strategy::Planned(plan) if plan.parts != count => {
-                usage!(
-                    "the plan is for {} partitions, but N is {count}",
-                    plan.parts
-                )
+                usage!("the plan is for {} partitions, but N is {count}", plan.parts)
             }
             _ => Ok(count),
         }
@@ -256,11 +228,7 @@ impl Tool for PartitionArgs {
         let has_records = output.path.is_some() || shell.is_some() || self.tag;
         if !has_records && !self.report && plan_path.is_none() {
             usage!("say where the records go: -o DIR, --exec CMD or --tag; or ask for a --report");
-        } else if has_records
-            && plan_path
-                .as_ref()
-                .is_some_and(|path| path.as_os_str() == "-")
-        {
+        } else if has_records && plan_path.as_ref().is_some_and(|path| path.as_os_str() == "-") {
             usage!("standard output is taken, so --save-plan needs a file");
         }
         if self.names.is_empty() {
@@ -275,10 +243,6 @@ impl Tool for PartitionArgs {
             reports: self.report,
             plan_path,
         };
-        partition.run(
-            self.input.options()?,
-            &output,
-            &self.resources.start(Self::NAME),
-        )
+        partition.run(self.input.options()?, &output, &self.resources.start(Self::NAME))
     }
 }

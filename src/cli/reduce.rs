@@ -38,12 +38,7 @@ pub struct ReduceArgs {
     #[arg(long)]
     merge: bool,
     /// Between the values of --collect and --unique
-    #[arg(
-        long,
-        value_name = "TEXT",
-        default_value = ",",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "TEXT", default_value = ",", allow_hyphen_values = true)]
     values_delimiter: String,
     #[command(flatten)]
     input: InputArgs,
@@ -73,44 +68,16 @@ fn summaries() -> [(&'static str, Takes, &'static str); 19] {
         ("max", Fields(Max), "The greatest number, as it was written"),
         ("var", Fields(Variance), "The sample variance"),
         ("stdev", Fields(Deviation), "The sample standard deviation"),
-        (
-            "median",
-            Fields(Quantile(half)),
-            "The middle number, or halfway between two",
-        ),
-        (
-            "quantile",
-            Takes::Shares,
-            "Exact quantiles, interpolated; each P is from 0 to 1",
-        ),
+        ("median", Fields(Quantile(half)), "The middle number, or halfway between two"),
+        ("quantile", Takes::Shares, "Exact quantiles, interpolated; each P is from 0 to 1"),
         ("first", Fields(First), "The value in the first record"),
         ("last", Fields(Last), "The value in the last record"),
         ("min-text", Fields(MinText), "The least value, by its bytes"),
-        (
-            "max-text",
-            Fields(MaxText),
-            "The greatest value, by its bytes",
-        ),
-        (
-            "mode",
-            Fields(Mode),
-            "The commonest value; the earliest wins a tie",
-        ),
-        (
-            "count-distinct",
-            Fields(CountDistinct),
-            "The number of different values",
-        ),
-        (
-            "collect",
-            Fields(Collect),
-            "All the values, in order of arrival",
-        ),
-        (
-            "unique",
-            Fields(Unique),
-            "The different values, in order of arrival",
-        ),
+        ("max-text", Fields(MaxText), "The greatest value, by its bytes"),
+        ("mode", Fields(Mode), "The commonest value; the earliest wins a tie"),
+        ("count-distinct", Fields(CountDistinct), "The number of different values"),
+        ("collect", Fields(Collect), "All the values, in order of arrival"),
+        ("unique", Fields(Unique), "The different values, in order of arrival"),
         (
             "top",
             Takes::Limit(Top),
@@ -122,10 +89,7 @@ fn summaries() -> [(&'static str, Takes, &'static str); 19] {
 
 fn summary_args() -> impl Iterator<Item = Arg> {
     summaries().into_iter().map(|(name, takes, help)| {
-        let arg = Arg::new(name)
-            .long(name)
-            .help(help)
-            .action(ArgAction::Append);
+        let arg = Arg::new(name).long(name).help(help).action(ArgAction::Append);
         match takes {
             Takes::Nothing => arg.num_args(0).default_missing_value(""),
             Takes::Fields(_) => arg.value_name("LIST"),
@@ -139,9 +103,7 @@ fn summary_args() -> impl Iterator<Item = Arg> {
 fn quantile(text: &str) -> Option<(Summary, String)> {
     let share = Number::parse(text.as_bytes().into()).ok()?;
     let word = format!("q{}", Number::from(share.to_big().normalized()));
-    (Number::ZERO..=Number::from(1))
-        .contains(&share)
-        .then_some((Summary::Quantile(share), word))
+    (Number::ZERO..=Number::from(1)).contains(&share).then_some((Summary::Quantile(share), word))
 }
 
 fn parse_asked(name: &str, takes: &Takes, value: &str) -> Result<Asked> {
@@ -156,19 +118,13 @@ fn parse_asked(name: &str, takes: &Takes, value: &str) -> Result<Asked> {
             ),
         },
         Takes::Limit(summary) => match after.trim().parse() {
-            Ok(limit @ 1..) => (
-                Some(before),
-                vec![(summary(limit), format!("{name}{limit}"))],
-            ),
+            Ok(limit @ 1..) => (Some(before), vec![(summary(limit), format!("{name}{limit}"))]),
             _ => usage!(
                 "--{name} takes a field and a number of records, such as 3:10, not {value:?}"
             ),
         },
     };
-    Ok(Asked {
-        fields: fields.map(str::parse).transpose()?,
-        summaries,
-    })
+    Ok(Asked { fields: fields.map(str::parse).transpose()?, summaries })
 }
 
 /// The summary options, in the order given.
@@ -177,26 +133,17 @@ fn asked(matches: &ArgMatches) -> Result<Vec<Asked>> {
     for (name, takes, _) in &known {
         let indices = matches.indices_of(name).into_iter().flatten();
         let values = matches.get_many::<String>(name).into_iter().flatten();
-        given.extend(
-            indices
-                .zip(values)
-                .map(|(index, value)| (index, *name, takes, &value[..])),
-        );
+        given.extend(indices.zip(values).map(|(index, value)| (index, *name, takes, &value[..])));
     }
     given.sort_by_key(|(index, ..)| *index);
     if given.is_empty() {
         given.push((0, "count", &Takes::Nothing, ""));
     } else if given.len() > 1
-        && given
-            .iter()
-            .any(|(_, _, takes, _)| matches!(takes, Takes::Limit(_)))
+        && given.iter().any(|(_, _, takes, _)| matches!(takes, Takes::Limit(_)))
     {
         usage!("--top and --bottom print whole records, so they take no other summary");
     }
-    given
-        .into_iter()
-        .map(|(_, name, takes, value)| parse_asked(name, takes, value))
-        .collect()
+    given.into_iter().map(|(_, name, takes, value)| parse_asked(name, takes, value)).collect()
 }
 
 impl Tool for ReduceArgs {
@@ -209,11 +156,7 @@ impl Tool for ReduceArgs {
             );
         }
         let form = |has_states| {
-            if has_states {
-                Form::States
-            } else {
-                Form::Plain
-            }
+            if has_states { Form::States } else { Form::Plain }
         };
         let reduce = Reduce {
             key: match (self.all, self.group.is_empty()) {

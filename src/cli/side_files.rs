@@ -25,10 +25,7 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
             continue;
         };
         let refuse = |what: &str| -> Result<()> {
-            usage!(
-                "{option} {} is {what}: give it a file of its own",
-                path.display()
-            )
+            usage!("{option} {} is {what}: give it a file of its own", path.display())
         };
         let target = resolve(&path);
         let old = target.metadata().ok();

@@ -116,26 +116,15 @@ impl Tool for SortArgs {
             ('b', self.ignore_leading_blanks),
             ('f', self.ignore_case),
             ('n', self.numeric_sort || self.sort == Some(Word::Numeric)),
-            (
-                'g',
-                self.general_numeric_sort || self.sort == Some(Word::GeneralNumeric),
-            ),
-            (
-                'h',
-                self.human_numeric_sort || self.sort == Some(Word::HumanNumeric),
-            ),
+            ('g', self.general_numeric_sort || self.sort == Some(Word::GeneralNumeric)),
+            ('h', self.human_numeric_sort || self.sort == Some(Word::HumanNumeric)),
             ('V', self.version_sort || self.sort == Some(Word::Version)),
             ('r', self.reverse),
         ];
-        let letters: String = letters
-            .iter()
-            .filter_map(|&(letter, is_given)| is_given.then_some(letter))
-            .collect();
+        let letters: String =
+            letters.iter().filter_map(|&(letter, is_given)| is_given.then_some(letter)).collect();
         let is_quiet = self.check_quietly || self.check == Some(Check::Quiet);
-        let mode = match (
-            is_quiet || self.check_aloud || self.check.is_some(),
-            self.merge,
-        ) {
+        let mode = match (is_quiet || self.check_aloud || self.check.is_some(), self.merge) {
             (true, _) if self.output.output.is_some() || self.head.is_some() => {
                 usage!("-c and -C write nothing, so they take no -o or --head")
             }
@@ -146,15 +135,8 @@ impl Tool for SortArgs {
         let mut input = self.input.options()?;
         input.verbatim_separator = self.field_separator;
         // Lines that were not converted on the way in must not be converted on the way out.
-        let is_verbatim = self
-            .field_separator
-            .is_some_and(|separator| separator != b'\t');
-        if is_verbatim
-            && self
-                .output
-                .output
-                .as_ref()
-                .is_some_and(|path| has_extension(path, "csv"))
+        let is_verbatim = self.field_separator.is_some_and(|separator| separator != b'\t');
+        if is_verbatim && self.output.output.as_ref().is_some_and(|path| has_extension(path, "csv"))
         {
             self.output.to.get_or_insert(To::Tsv);
         }
@@ -167,17 +149,10 @@ impl Tool for SortArgs {
             is_unique: self.unique,
             head: self.head,
         };
-        sort.run(
-            input,
-            &self.output.options()?,
-            &self.resources.start(Self::NAME),
+        sort.run(input, &self.output.options()?, &self.resources.start(Self::NAME)).map_err(
+            |error| {
+                if is_quiet && error.is::<Disorder>() { error.context(Silent) } else { error }
+            },
         )
-        .map_err(|error| {
-            if is_quiet && error.is::<Disorder>() {
-                error.context(Silent)
-            } else {
-                error
-            }
-        })
     }
 }

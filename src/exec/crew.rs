@@ -62,11 +62,7 @@ impl Crew {
         let (process, guard) =
             spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
         state.groups.insert(process.id());
-        Ok(Child {
-            crew: self,
-            process,
-            guard: Some(guard),
-        })
+        Ok(Child { crew: self, process, guard: Some(guard) })
     }
 
     /// On an error, stops every child and keeps the first error for `outcome`; the later ones are

@@ -39,11 +39,7 @@ impl Shell {
     /// `pipefail` gives the last status that is not 0, so a harmless one can hide an earlier stage's
     /// crash. Where the script ends with such a pipeline, this exits with the crash's status.
     fn exit_trap(&self) -> String {
-        let harmless = format!(
-            "0|{}|{}",
-            128 + SIGPIPE,
-            self.ok_statuses.iter().format("|")
-        );
+        let harmless = format!("0|{}|{}", 128 + SIGPIPE, self.ok_statuses.iter().format("|"));
         format!(
             r#"set -- $? "${{PIPESTATUS[@]}}"
             case $1 in 0) ;; {harmless})
@@ -65,9 +61,8 @@ impl Shell {
     ) -> Result<()> {
         let (child, mut input, output) = crew.watch(crew.spawn(command))?;
         std::thread::scope(|scope| {
-            let fed = threads::spawn(scope, || {
-                crew.watch(feed(&mut input)).map(|()| input.finish())
-            });
+            let fed =
+                threads::spawn(scope, || crew.watch(feed(&mut input)).map(|()| input.finish()));
             self.supervise(crew, task, child, || drain(output))
                 .and(fed.join().expect("a panic ends the process"))
         })
@@ -85,10 +80,7 @@ impl Shell {
             // Draining on another thread lets a failure be seen while a straggler holds the pipe.
             let drained = threads::spawn(scope, || crew.watch(drain()));
             let ended = crew.watch(
-                child
-                    .wait()
-                    .map_err(Into::into)
-                    .and_then(|status| self.judge(task, status)),
+                child.wait().map_err(Into::into).and_then(|status| self.judge(task, status)),
             );
             ended.and(drained.join().expect("a panic ends the process"))
         })?;

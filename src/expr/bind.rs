@@ -39,10 +39,7 @@ impl Binder<'_> {
     pub fn truth(&mut self, syntax: &Syntax) -> Result<TruthNode, Mistake> {
         match self.bind(syntax)? {
             Typed::Truth(truth) => Ok(truth),
-            _ => Err(mistake(
-                &syntax.place,
-                r#"expected a test, such as $1 > 0 or $1 != """#,
-            )),
+            _ => Err(mistake(&syntax.place, r#"expected a test, such as $1 > 0 or $1 != """#)),
         }
     }
 
@@ -82,9 +79,7 @@ impl Binder<'_> {
             Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),
             Form::Text(text) => Ok(Typed::Text(TextNode::literal(text))),
             Form::Pattern(_) => Err(fail("a pattern goes after ~, as in $0 ~ /a/".into())),
-            Form::Not => Ok(Typed::Truth(
-                TruthOp::Not(self.truth(&syntax.parts[0])?).into(),
-            )),
+            Form::Not => Ok(Typed::Truth(TruthOp::Not(self.truth(&syntax.parts[0])?).into())),
             Form::Negate => Ok(Typed::Number(self.number(&syntax.parts[0])?.negated())),
             Form::Infix(infix) => self.infix(*infix, &syntax.parts),
             Form::Call(function) => self.call(*function, syntax),

@@ -41,11 +41,7 @@ impl Reader {
             let parts = parts.map(|part| part.replace("%:z", "%z").replace("%z", offset));
             bstr::join("%%", parts)
         };
-        let spellings = ["%z", "%:::z", "Z"]
-            .map(spelled)
-            .into_iter()
-            .dedup()
-            .collect();
+        let spellings = ["%z", "%:::z", "Z"].map(spelled).into_iter().dedup().collect();
         Reader { format, spellings }
     }
 
@@ -78,11 +74,7 @@ fn parse(text: &[u8], format: &[u8]) -> Result<Timestamp, jiff::Error> {
     if let Some(moment) = time.timestamp() {
         return Ok(moment);
     }
-    let weeks = [
-        time.iso_week(),
-        time.sunday_based_week(),
-        time.monday_based_week(),
-    ];
+    let weeks = [time.iso_week(), time.sunday_based_week(), time.monday_based_week()];
     if weeks == [None; 3] {
         time.set_year(time.year().or(Some(1970)))?;
         if time.day_of_year().is_none() {

@@ -80,10 +80,9 @@ impl Binder<'_> {
                 self.needs.offset = true;
                 number(NumberOp::Offset)
             }
-            Function::Position | Function::Tokens if !self.scope.has_tokens => Err(mistake(
-                &syntax.place,
-                "this is for the tokens of mr-map --words or --explode",
-            )),
+            Function::Position | Function::Tokens if !self.scope.has_tokens => {
+                Err(mistake(&syntax.place, "this is for the tokens of mr-map --words or --explode"))
+            }
             Function::Position | Function::Tokens => {
                 self.needs.tokens = true;
                 let is_count = function == Function::Tokens;

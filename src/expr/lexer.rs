@@ -50,10 +50,8 @@ pub fn tokens(source: &str) -> Result<Vec<(Token, Place)>, Mistake> {
     let mut rest = source.trim_start();
     while let Some(first) = rest.chars().next() {
         let start = source.len() - rest.len();
-        let follows_value = matches!(
-            tokens.last(),
-            Some((Token::Value(_) | Token::Name(_) | Token::Close, _))
-        );
+        let follows_value =
+            matches!(tokens.last(), Some((Token::Value(_) | Token::Name(_) | Token::Close, _)));
         let (token, len) = token(rest, first, follows_value)
             .map_err(|message| mistake(&(start..start + first.len_utf8()), message))?;
         tokens.push((token, start..start + len));

@@ -65,10 +65,9 @@ impl FromStr for Variable {
 
     fn from_str(text: &str) -> Result<Self, Usage> {
         match text.split_once('=') {
-            Some((name, value)) if lexer::is_name(name) => Ok(Variable {
-                name: name.into(),
-                value: value.into(),
-            }),
+            Some((name, value)) if lexer::is_name(name) => {
+                Ok(Variable { name: name.into(), value: value.into() })
+            }
             _ => usage!("write NAME=VALUE, where NAME is a letter, then letters, digits or _"),
         }
     }
@@ -150,10 +149,7 @@ impl Expression {
     }
 
     pub fn condition(&self, scope: Scope, needs: &mut Needs) -> Result<Condition> {
-        Ok(Condition {
-            root: self.bind(scope, needs, Binder::truth)?,
-            results: Vec::new(),
-        })
+        Ok(Condition { root: self.bind(scope, needs, Binder::truth)?, results: Vec::new() })
     }
 
     pub fn quantity(&self, scope: Scope, needs: &mut Needs) -> Result<Quantity> {

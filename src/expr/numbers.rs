@@ -40,10 +40,7 @@ pub struct NumberNode {
 
 impl From<NumberOp> for NumberNode {
     fn from(op: NumberOp) -> Self {
-        NumberNode {
-            op: Box::new(op),
-            values: Vec::new(),
-        }
+        NumberNode { op: Box::new(op), values: Vec::new() }
     }
 }
 
@@ -64,9 +61,7 @@ pub fn read(
 
 #[inline(always)]
 fn noted(outcome: Outcome, row: Row, faults: &mut Faults) -> Option<Number> {
-    outcome
-        .map_err(|why| faults.add(row, None, Problem::Other(why.into())))
-        .ok()
+    outcome.map_err(|why| faults.add(row, None, Problem::Other(why.into()))).ok()
 }
 
 /// Storing a small number part by part spares it a copy through the stack, which stalls.
@@ -74,9 +69,7 @@ fn noted(outcome: Outcome, row: Row, faults: &mut Faults) -> Option<Number> {
 fn push(number: Option<Number>, values: &mut Column) {
     match number {
         Some(Number::Small { units, scale }) => {
-            values.extend(std::iter::once_with(|| {
-                Some(Number::Small { units, scale })
-            }));
+            values.extend(std::iter::once_with(|| Some(Number::Small { units, scale })));
         }
         other => values.push(other),
     }
@@ -145,11 +138,7 @@ impl NumberNode {
                 let texts = text.evaluate(batch, faults).iter();
                 values.extend(texts.map(|text| whole(strings::length(text.bytes()) as u64)));
             }
-            NumberOp::Time {
-                text,
-                format,
-                reader,
-            } => {
+            NumberOp::Time { text, format, reader } => {
                 let field = text.field();
                 let texts = text.evaluate(batch, faults).iter().zip(rows);
                 values.extend(texts.map(|(text, row)| {
@@ -178,14 +167,7 @@ fn token_places(batch: Batch, is_count: bool, values: &mut Column) {
     let mut places = places[places.partition_point(|place| place.start < first)..].iter();
     values.extend(batch.list.iter().map(|row| {
         let place = places.find(|place| place.start == start(row))?;
-        whole(
-            if is_count {
-                place.count
-            } else {
-                place.position
-            }
-            .into(),
-        )
+        whole(if is_count { place.count } else { place.position }.into())
     }));
 }
 
@@ -251,10 +233,7 @@ impl Pairs<'_> {
                 push(Some(Number::Small { units, scale }), self.values);
             } else {
                 let outcome = a.as_ref().zip(b.as_ref()).map(|(a, b)| general(a, b));
-                push(
-                    outcome.and_then(|x| noted(x, row, self.faults)),
-                    self.values,
-                );
+                push(outcome.and_then(|x| noted(x, row, self.faults)), self.values);
             }
         }
     }

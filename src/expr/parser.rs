@@ -48,12 +48,7 @@ fn node(form: Form, place: Place, parts: Vec<Syntax>) -> Result<Syntax, Mistake>
     if height > MAX_NESTING {
         return Err(too_deep(&(place.end..place.end)));
     }
-    Ok(Syntax {
-        form,
-        place,
-        parts,
-        height,
-    })
+    Ok(Syntax { form, place, parts, height })
 }
 
 /// For a token that follows a complete value, and is no operator.
@@ -142,9 +137,8 @@ impl Parser {
 
     fn call(&mut self, name: &str, place: Place) -> Result<Syntax, Mistake> {
         let name_of = |signature: &'static str| signature.split('(').next().unwrap_or_default();
-        let Some((signature, function, count)) = FUNCTIONS
-            .iter()
-            .find(|(signature, ..)| name_of(signature).eq_ignore_ascii_case(name))
+        let Some((signature, function, count)) =
+            FUNCTIONS.iter().find(|(signature, ..)| name_of(signature).eq_ignore_ascii_case(name))
         else {
             let names = FUNCTIONS.iter().map(|entry| name_of(entry.0)).sorted();
             let message = format!("no such function; there are {}", { names }.join(" "));

@@ -152,10 +152,7 @@ pub struct Mistake {
 }
 
 pub fn mistake(place: &Place, message: impl ToString) -> Mistake {
-    Mistake {
-        place: place.clone(),
-        message: message.to_string(),
-    }
+    Mistake { place: place.clone(), message: message.to_string() }
 }
 
 impl Mistake {
@@ -170,9 +167,6 @@ impl Mistake {
         let excerpt = source[first..last].replace(char::is_control, " ");
         let indent = " ".repeat(opening.len() + source[first..start].chars().count());
         let carets = "^".repeat(source[start..end.min(last)].chars().count().max(1));
-        Usage(format!(
-            "{}\n  {opening}{excerpt}{closing}\n  {indent}{carets}",
-            self.message
-        ))
+        Usage(format!("{}\n  {opening}{excerpt}{closing}\n  {indent}{carets}", self.message))
     }
 }

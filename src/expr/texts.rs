@@ -39,30 +39,15 @@ pub enum TextOp {
     File,
     Number(NumberNode),
     If(Box<Fork>, TextNode, TextNode),
-    Case {
-        text: TextNode,
-        is_upper: bool,
-        scratch: Vec<u8>,
-    },
+    Case { text: TextNode, is_upper: bool, scratch: Vec<u8> },
     Trim(TextNode),
-    Substring {
-        text: TextNode,
-        start: NumberNode,
-        length: NumberNode,
-    },
-    Part {
-        text: TextNode,
-        separator: TextNode,
-        index: NumberNode,
-    },
+    Substring { text: TextNode, start: NumberNode, length: NumberNode },
+    Part { text: TextNode, separator: TextNode, index: NumberNode },
     Replace(TextNode, TextNode, TextNode),
     ReplaceMatches(TextNode, Replacer),
     Concat(Vec<TextNode>),
     Md5(TextNode),
-    Date {
-        seconds: NumberNode,
-        format: Vec<u8>,
-    },
+    Date { seconds: NumberNode, format: Vec<u8> },
     OneField(TextNode),
 }
 
@@ -74,10 +59,7 @@ pub struct TextNode {
 
 impl From<TextOp> for TextNode {
     fn from(op: TextOp) -> Self {
-        TextNode {
-            op: Box::new(op),
-            store: Store::default(),
-        }
+        TextNode { op: Box::new(op), store: Store::default() }
     }
 }
 
@@ -182,40 +164,26 @@ impl TextNode {
                     out.put(branches[side].get(at));
                 })
             }
-            TextOp::Case {
-                text,
-                is_upper,
-                scratch,
-            } => store.write(text.evaluate(batch, faults).iter(), |text, out| {
-                strings::change_case(text, *is_upper, scratch, out);
-            }),
+            TextOp::Case { text, is_upper, scratch } => {
+                store.write(text.evaluate(batch, faults).iter(), |text, out| {
+                    strings::change_case(text, *is_upper, scratch, out);
+                })
+            }
             TextOp::Trim(text) => {
                 let texts = text.evaluate(batch, faults);
                 store.narrow(texts, |_, text| strings::trimmed(text))
             }
-            TextOp::Substring {
-                text,
-                start,
-                length,
-            } => {
+            TextOp::Substring { text, start, length } => {
                 let texts = text.evaluate(batch, faults);
-                let (starts, lengths) = (
-                    start.evaluate(batch, faults),
-                    length.evaluate(batch, faults),
-                );
+                let (starts, lengths) =
+                    (start.evaluate(batch, faults), length.evaluate(batch, faults));
                 store.narrow(texts, |at, text| {
                     let start = integer(&starts[at], batch.list[at], faults);
                     let bounds = start.zip(integer(&lengths[at], batch.list[at], faults));
-                    bounds.map_or(0..0, |(start, length)| {
-                        strings::substring(text, start, length)
-                    })
+                    bounds.map_or(0..0, |(start, length)| strings::substring(text, start, length))
                 })
             }
-            TextOp::Part {
-                text,
-                separator,
-                index,
-            } => {
+            TextOp::Part { text, separator, index } => {
                 let texts = text.evaluate(batch, faults);
                 let separators = separator.evaluate(batch, faults);
                 let indices = index.evaluate(batch, faults);
@@ -251,11 +219,7 @@ impl TextNode {
             TextOp::Md5(text) => store.write(text.evaluate(batch, faults).iter(), |text, out| {
                 let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
                 let digest: [u8; 16] = Md5::digest(text.bytes()).into();
-                out.append(
-                    digest
-                        .map(|x| [digit(x >> 4), digit(x & 15)])
-                        .as_flattened(),
-                );
+                out.append(digest.map(|x| [digit(x >> 4), digit(x & 15)]).as_flattened());
             }),
             TextOp::Date { seconds, format } => {
                 let seconds = seconds.evaluate(batch, faults);
@@ -368,9 +332,6 @@ impl Store {
             write(item, &mut self.text);
             start..self.text.len()
         }));
-        Texts {
-            memory: self.text.with_slack(),
-            ranges: &self.ranges,
-        }
+        Texts { memory: self.text.with_slack(), ranges: &self.ranges }
     }
 }

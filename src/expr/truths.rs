@@ -110,10 +110,7 @@ pub struct TruthNode {
 
 impl From<TruthOp> for TruthNode {
     fn from(op: TruthOp) -> Self {
-        TruthNode {
-            op: Box::new(op),
-            flags: Vec::new(),
-        }
+        TruthNode { op: Box::new(op), flags: Vec::new() }
     }
 }
 
@@ -130,12 +127,7 @@ impl TruthNode {
         let flags = &mut self.flags[..];
         match &mut *self.op {
             TruthOp::Not(inner) => fill(flags, inner.evaluate(batch, faults).iter().map(|x| !x)),
-            TruthOp::Logic {
-                undecided,
-                left,
-                right,
-                list,
-            } => {
+            TruthOp::Logic { undecided, left, right, list } => {
                 let (first, undecided) = (left.evaluate(batch, faults), *undecided);
                 let open = batch.with(select(batch.list, first, undecided, list));
                 let (second, mut next) = (right.evaluate(open, faults), 0);
@@ -167,27 +159,14 @@ impl TruthNode {
                 fill(flags, orderings.map(|order| relation.accepts(order)));
             }
             TruthOp::Threshold(threshold) => threshold.test(batch, flags, faults),
-            TruthOp::Equals {
-                text,
-                constant,
-                wanted,
-            } => match text.field() {
+            TruthOp::Equals { text, constant, wanted } => match text.field() {
                 Some(field) => {
                     let texts = batch.list.iter().map(|&row| batch.rows.field(row, field));
                     find_equal(texts, constant, *wanted, flags);
                 }
-                None => find_equal(
-                    text.evaluate(batch, faults).iter(),
-                    constant,
-                    *wanted,
-                    flags,
-                ),
+                None => find_equal(text.evaluate(batch, faults).iter(), constant, *wanted, flags),
             },
-            TruthOp::Matches {
-                text,
-                pattern,
-                wanted,
-            } => {
+            TruthOp::Matches { text, pattern, wanted } => {
                 let texts = text.evaluate(batch, faults).iter();
                 fill(flags, texts.map(|x| pattern.is_match(x) == *wanted));
             }

@@ -73,9 +73,7 @@ pub fn key_field(bytes: &[u8]) -> i32 {
 /// `String.hashCode` of the decoded text.
 pub fn string(bytes: &[u8]) -> i32 {
     let units = decoded(bytes).flat_map(str::encode_utf16);
-    units.fold(0, |hash: i32, unit| {
-        hash.wrapping_mul(31).wrapping_add(unit.into())
-    })
+    units.fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
 }
 
 /// UTF-8 as Java reads it. Unlike Rust, it takes an encoded surrogate for one fault, not three.
@@ -107,13 +105,11 @@ mod tests {
     fn folding_by_words_agrees_with_a_plain_loop() {
         let mut random = fastrand::Rng::with_seed(4);
         for len in (0..40).cycle().take(2000) {
-            let memory: Vec<u8> = (0..len + random.usize(..9))
-                .map(|_| random.u8(..))
-                .collect();
+            let memory: Vec<u8> = (0..len + random.usize(..9)).map(|_| random.u8(..)).collect();
             let seed = random.i32(..);
-            let expected = memory[..len].iter().fold(seed, |hash, &byte| {
-                hash.wrapping_mul(31).wrapping_add((byte as i8).into())
-            });
+            let expected = memory[..len]
+                .iter()
+                .fold(seed, |hash, &byte| hash.wrapping_mul(31).wrapping_add((byte as i8).into()));
             assert_eq!(fold(seed, &memory[..len]), expected);
             assert_eq!(fold_span(seed, Span::within(&memory, 0..len)), expected);
         }

@@ -84,9 +84,7 @@ impl KeyFields {
 
     /// What the partitioner hashes: the range of each spec that has one.
     pub fn selected<'a>(&'a self, key: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        self.specs
-            .iter()
-            .filter_map(move |spec| Some(&key[self.range(spec, key)?]))
+        self.specs.iter().filter_map(move |spec| Some(&key[self.range(spec, key)?]))
     }
 
     /// Where Hadoop takes a field to be, which may be past the key's end. It searches on from the
@@ -174,11 +172,7 @@ mod tests {
     fn lone_letters_apply_to_specs_without_their_own() {
         let letters = |options| -> Vec<_> {
             let fields = KeyFields::parse(options, b"\t").unwrap();
-            fields
-                .specs
-                .iter()
-                .map(|s| (s.numeric, s.reverse))
-                .collect()
+            fields.specs.iter().map(|s| (s.numeric, s.reverse)).collect()
         };
         assert_eq!(
             letters("-k1,1 -k2r,2 -k3n,3r -n"),

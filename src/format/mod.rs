@@ -19,6 +19,5 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     } else {
         path
     };
-    name.extension()
-        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
+    name.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }

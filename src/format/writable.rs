@@ -56,10 +56,7 @@ impl Writable {
     pub fn content(self, mut serialized: &[u8]) -> io::Result<&[u8]> {
         let length = match self {
             Self::Text => read_vint(&mut serialized).ok(),
-            Self::Bytes => read_array(&mut serialized)
-                .map(i32::from_be_bytes)
-                .ok()
-                .map(i64::from),
+            Self::Bytes => read_array(&mut serialized).map(i32::from_be_bytes).ok().map(i64::from),
             _ => return Ok(serialized),
         };
         if length != Some(serialized.len() as i64) {
@@ -138,9 +135,7 @@ impl Writable {
             Self::Bytes => {
                 let digits = || text.iter().filter(|&&byte| byte != b' ');
                 let length = digits().count();
-                length
-                    .is_multiple_of(2)
-                    .then(|| self.push_length(length / 2, out))?;
+                length.is_multiple_of(2).then(|| self.push_length(length / 2, out))?;
                 let mut digits = digits().map(|&digit| char::from(digit).to_digit(16));
                 while let (Some(high), Some(low)) = (digits.next(), digits.next()) {
                     out.push((high? << 4 | low?) as u8);
@@ -187,10 +182,7 @@ impl Writable {
             Self::Null => "nothing",
         };
         let shown = text[..text.len().min(60)].as_bstr();
-        corrupt(format!(
-            "{shown:?} does not fit {}, which holds {wanted}",
-            self.class()
-        ))
+        corrupt(format!("{shown:?} does not fit {}, which holds {wanted}", self.class()))
     }
 }
 
@@ -209,11 +201,7 @@ fn print_integer(number: impl itoa::Integer, out: &mut Vec<u8>) {
 
 fn print_hex(bytes: &[u8], out: &mut Vec<u8>) {
     let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-    out.extend(
-        bytes
-            .iter()
-            .flat_map(|byte| [digit(byte >> 4), digit(byte & 15), b' ']),
-    );
+    out.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15), b' ']));
     out.truncate(out.len() - usize::from(!bytes.is_empty()));
 }
 
@@ -227,11 +215,7 @@ pub fn print_java_float<T: zmij::Float + LowerExp + Into<f64> + Copy>(
     if wide.is_nan() {
         out.extend(b"NaN");
     } else if wide.is_infinite() {
-        out.extend_from_slice(if wide < 0.0 {
-            b"-Infinity"
-        } else {
-            b"Infinity"
-        });
+        out.extend_from_slice(if wide < 0.0 { b"-Infinity" } else { b"Infinity" });
     } else if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
         out.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes());
     } else {
@@ -250,11 +234,7 @@ pub fn push_vint(number: i64, out: &mut Vec<u8>) {
     if (-112..=127).contains(&number) {
         return out.push(number as u8);
     }
-    let (base, magnitude) = if number < 0 {
-        (-120, !number)
-    } else {
-        (-112, number)
-    };
+    let (base, magnitude) = if number < 0 { (-120, !number) } else { (-112, number) };
     let skipped = magnitude.leading_zeros() as usize / 8;
     out.push((base - (8 - skipped as i8)) as u8);
     out.extend_from_slice(&magnitude.to_be_bytes()[skipped..]);
@@ -267,11 +247,7 @@ pub fn read_vint(source: &mut impl Read) -> io::Result<i64> {
         return Ok(first.into());
     }
     let is_negative = first < -120;
-    let length = if is_negative {
-        -120 - first
-    } else {
-        -112 - first
-    };
+    let length = if is_negative { -120 - first } else { -112 - first };
     let mut magnitude = 0;
     for _ in 0..length {
         let [byte] = read_array(source)?;

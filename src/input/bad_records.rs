@@ -30,11 +30,8 @@ impl Parcel for Findings {
 
 impl Findings {
     pub(super) fn gather(&mut self, input: &Input, block: &mut Block) {
-        (self.source, self.lines_before, self.lines) = (
-            block.origin.source,
-            block.origin.lines_before,
-            block.line_count,
-        );
+        (self.source, self.lines_before, self.lines) =
+            (block.origin.source, block.origin.lines_before, block.line_count);
         (self.bad, self.earliest) = (0, None);
         self.rejects.clear();
         if block.faults.is_empty() {
@@ -45,11 +42,7 @@ impl Findings {
         let starts: Vec<usize> = block.line_starts().collect();
         let record = |line: u32| {
             let rest = &block.original()[starts[line as usize]..];
-            &rest[..block
-                .origin
-                .shape
-                .first_record_end(rest)
-                .unwrap_or(rest.len())]
+            &rest[..block.origin.shape.first_record_end(rest).unwrap_or(rest.len())]
         };
         let fatal = faults
             .iter()
@@ -60,9 +53,7 @@ impl Findings {
         self.is_fatal = fatal.is_some() || !input.options.skips_bad;
         self.bad = faults.len();
         if input.options.rejects.is_some() {
-            faults
-                .iter()
-                .for_each(|fault| self.rejects.append(record(fault.line)));
+            faults.iter().for_each(|fault| self.rejects.append(record(fault.line)));
         }
     }
 }
@@ -81,13 +72,7 @@ impl<'a> BadRecords<'a> {
         let rejects = input.options.rejects.as_ref().map(|path| {
             // The lines are kept as they were, whatever shape the file's name suggests.
             let format = Format::of(Some(path), Some(To::Tsv), None);
-            Output::create(
-                &OutputOptions {
-                    path: Some(path.clone()),
-                    format,
-                },
-                &input.resources,
-            )
+            Output::create(&OutputOptions { path: Some(path.clone()), format }, &input.resources)
         });
         Ok(BadRecords {
             input,
@@ -105,19 +90,14 @@ impl<'a> BadRecords<'a> {
             return Ok(());
         };
         let name = self.input.sources[findings.source].name();
-        let message = format!(
-            "{name}: line {}{explanation}",
-            lines_before + u64::from(line) + 1
-        );
+        let message = format!("{name}: line {}{explanation}", lines_before + u64::from(line) + 1);
         if findings.is_fatal {
             bail!(message);
         }
         self.skipped += findings.bad;
         self.first_skipped.get_or_insert(message);
         counters::BAD_RECORDS.add(findings.bad);
-        self.rejects
-            .as_mut()
-            .map_or(Ok(()), |rejects| rejects.write_uncounted(&findings.rejects))
+        self.rejects.as_mut().map_or(Ok(()), |rejects| rejects.write_uncounted(&findings.rejects))
     }
 
     pub fn finish(self) -> Result<()> {

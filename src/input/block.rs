@@ -65,17 +65,12 @@ impl Block {
 
     /// Where each line starts in the decoded source, indexed by `Row::line`.
     pub fn line_offsets(&self) -> impl Iterator<Item = u64> {
-        self.line_starts()
-            .map(|start| self.origin.offset + start as u64)
+        self.line_starts().map(|start| self.origin.offset + start as u64)
     }
 
     /// The lines as they are in the decoded source, with an ending on the last.
     pub fn original(&self) -> &[u8] {
-        if self.is_converted {
-            &self.raw
-        } else {
-            &self.rows.text
-        }
+        if self.is_converted { &self.raw } else { &self.rows.text }
     }
 
     pub(super) fn line_starts(&self) -> impl Iterator<Item = usize> {
@@ -84,8 +79,7 @@ impl Block {
     }
 
     pub(super) fn load(&mut self, input: &Input, reading: Reading) -> Result<()> {
-        self.read()
-            .with_context(|| input.sources[self.origin.source].name())?;
+        self.read().with_context(|| input.sources[self.origin.source].name())?;
         self.faults.clear();
         self.notes.clear();
         self.fatal_line = None;
@@ -133,14 +127,9 @@ impl Block {
         };
         let len = (range.end - range.start) as usize;
         self.raw.clear();
-        file.read_exact_at(&mut self.raw.room(len)[..len], range.start)
-            .map_err(|error| {
-                if error.kind() == ErrorKind::UnexpectedEof {
-                    shrank()
-                } else {
-                    error
-                }
-            })?;
+        file.read_exact_at(&mut self.raw.room(len)[..len], range.start).map_err(|error| {
+            if error.kind() == ErrorKind::UnexpectedEof { shrank() } else { error }
+        })?;
         self.raw.advance(len);
         counters::INPUT_BYTES.add(len);
         Ok(())
@@ -152,11 +141,7 @@ impl Block {
         while self.raw.len() - start > longest + 1 {
             let window = &self.raw[start..(start + longest + 2).min(self.raw.len())];
             // The window has room for a CR before the LF, but not for one more byte of data.
-            let window = if window.ends_with(b"\r\n") {
-                window
-            } else {
-                &window[..=longest]
-            };
+            let window = if window.ends_with(b"\r\n") { window } else { &window[..=longest] };
             match self.origin.shape.last_record_end(window) {
                 Some(end) => start += end,
                 None => return Some(start),
@@ -168,17 +153,12 @@ impl Block {
     fn refuse_overlong(&mut self, start: usize, longest: usize) {
         let line = memchr::memchr_iter(b'\n', &self.raw[..start]).count() as u32;
         let spans_lines = self.raw[start..start + longest].contains(&b'\n');
-        let cause = if spans_lines {
-            "a quote is not closed within"
-        } else {
-            "the line is longer than"
-        };
+        let cause =
+            if spans_lines { "a quote is not closed within" } else { "the line is longer than" };
         self.faults.add_line(
             line,
             None,
-            Problem::Other(format!(
-                "{cause} {longest} bytes (--max-line sets the limit)"
-            )),
+            Problem::Other(format!("{cause} {longest} bytes (--max-line sets the limit)")),
         );
         (self.fatal_line, self.is_converted) = (Some(line), true);
         self.rows.index(b'\n');
@@ -209,8 +189,7 @@ impl Block {
                     "the quote is never closed"
                 }
             };
-            self.faults
-                .add(row, Some(field), Problem::Other(problem.into()));
+            self.faults.add(row, Some(field), Problem::Other(problem.into()));
         }
         self.line_count += u64::from(extra_lines);
     }
@@ -218,13 +197,7 @@ impl Block {
     /// In CSV, data past the header's last field means an unquoted separator, which shifts fields.
     fn find_surplus_fields(&mut self, width: usize) {
         for row in self.rows.iter().filter(|row| row.width() > width) {
-            if !self
-                .rows
-                .fields(row, width, row.width())
-                .bytes()
-                .trim_ascii()
-                .is_empty()
-            {
+            if !self.rows.fields(row, width, row.width()).bytes().trim_ascii().is_empty() {
                 let problem = format!(
                     "{} fields, but the header has {width} (a field that holds the separator needs quotes)",
                     row.width()

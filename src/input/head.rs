@@ -31,20 +31,11 @@ struct HeadReader<'a> {
 }
 
 pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Result<Head> {
-    let mut reader = HeadReader {
-        stream,
-        options,
-        shape: Shape::Tsv,
-        lines: 0,
-    };
+    let mut reader = HeadReader { stream, options, shape: Shape::Tsv, lines: 0 };
     reader.refuse_bare_returns()?;
     let mut shape = shape_of(source, options);
     let mut is_separator_sure = options.separator.is_some();
-    if let Shape::Separated(
-        dialect @ Dialect {
-            has_quoting: true, ..
-        },
-    ) = &mut shape
+    if let Shape::Separated(dialect @ Dialect { has_quoting: true, .. }) = &mut shape
         && let Some(len) = reader.peek(0)?
         && let Some(&[separator]) = reader.stream.ahead()[..len]
             .trim_end_with(|c| c == '\n' || c == '\r')
@@ -61,30 +52,20 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
     }
     reader.shape = shape;
     let schema = reader.schema(is_separator_sure)?;
-    Ok(Head {
-        shape,
-        lines: reader.lines,
-        schema,
-    })
+    Ok(Head { shape, lines: reader.lines, schema })
 }
 
 fn shape_of(source: &Source, options: &InputOptions) -> Shape {
-    let by_name = if has_extension(&source.path, "csv") {
-        From::Csv
-    } else {
-        From::Tsv
-    };
+    let by_name = if has_extension(&source.path, "csv") { From::Csv } else { From::Tsv };
     match (options.from.unwrap_or(by_name), options.separator) {
         _ if options.verbatim_separator.is_some() => Shape::Tsv,
-        (From::Csv, separator) => Shape::Separated(Dialect {
-            separator: separator.unwrap_or(b','),
-            has_quoting: true,
-        }),
+        (From::Csv, separator) => {
+            Shape::Separated(Dialect { separator: separator.unwrap_or(b','), has_quoting: true })
+        }
         (From::Tsv | From::Packed, None | Some(b'\t')) => Shape::Tsv,
-        (From::Tsv | From::Packed, Some(separator)) => Shape::Separated(Dialect {
-            separator,
-            has_quoting: false,
-        }),
+        (From::Tsv | From::Packed, Some(separator)) => {
+            Shape::Separated(Dialect { separator, has_quoting: false })
+        }
         (From::Blanks, _) => Shape::Blanks,
     }
 }
@@ -121,11 +102,8 @@ impl HeadReader<'_> {
 
     /// A record that lies ahead, converted and without its ending, and whether it is well formed.
     fn line(&self, at: usize, len: usize) -> (Buffer, bool) {
-        let (mut record, mut line, mut notes) = (
-            Buffer::from(&self.stream.ahead()[at..at + len]),
-            Buffer::default(),
-            Vec::new(),
-        );
+        let (mut record, mut line, mut notes) =
+            (Buffer::from(&self.stream.ahead()[at..at + len]), Buffer::default(), Vec::new());
         if !record.ends_with(b"\n") {
             record.push(b'\n');
         }
@@ -168,10 +146,7 @@ impl HeadReader<'_> {
         }
         let width = self.fields(&line).count();
         if !has_header {
-            return Ok(Some(Schema {
-                width,
-                ..Schema::default()
-            }));
+            return Ok(Some(Schema { width, ..Schema::default() }));
         } else if !is_well_formed {
             bail!(
                 "line {}: the header has a misplaced quote: {}",
@@ -179,18 +154,12 @@ impl HeadReader<'_> {
                 excerpt(&self.stream.ahead()[..len])
             );
         } else if width > MAX_FIELD {
-            bail!(
-                "line {}: the header has more than {MAX_FIELD} fields",
-                self.lines + 1
-            );
+            bail!("line {}: the header has more than {MAX_FIELD} fields", self.lines + 1);
         }
         let fields = self.fields(&line).map(<[u8]>::to_vec).collect();
         self.take(len);
         let later = self.lines_after_header(&fields)?;
-        Ok(Some(Schema {
-            context: (self.lines, later),
-            ..Schema::named(fields)
-        }))
+        Ok(Some(Schema { context: (self.lines, later), ..Schema::named(fields) }))
     }
 
     /// The next few lines. Fails if they show that the supposed header is a title.
@@ -198,12 +167,14 @@ impl HeadReader<'_> {
         let is_filled = |field: &[u8]| !field.trim().is_empty();
         let has_one_name =
             names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
+        // One column from `tail -f` must not be held up.
+        let telling = if names.len() == 1 && !self.stream.is_regular { 1 } else { TELLING_LINES };
         let (mut at, mut lines) = (0, Vec::<Vec<u8>>::new());
         while lines.len() < CONTEXT_LINES {
             // A slow pipe is waited for only to settle a doubt. Lines that merely happen to have
             // come must not settle it.
             let may_be_title =
-                has_one_name && lines.iter().filter(|line| is_filled(line)).count() < TELLING_LINES;
+                has_one_name && lines.iter().filter(|line| is_filled(line)).count() < telling;
             let len = match may_be_title {
                 true => self.peek(at)?,
                 false => self.shape.first_record_end(&self.stream.ahead()[at..]),
@@ -233,9 +204,7 @@ pub fn require_same_header(found: &Schema, expected: &Schema, first: &Source) ->
         return Ok(());
     };
     let differs = |pair: &itertools::EitherOrBoth<&Vec<u8>, &Vec<u8>>| {
-        (*pair)
-            .both()
-            .is_none_or(|(a, b)| a.trim().to_lowercase() != b.trim().to_lowercase())
+        (*pair).both().is_none_or(|(a, b)| a.trim().to_lowercase() != b.trim().to_lowercase())
     };
     if let Some((field, pair)) = names.iter().zip_longest(expected).find_position(differs) {
         let (here, there) = pair

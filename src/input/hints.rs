@@ -15,31 +15,22 @@ fn count(amount: usize, noun: &str) -> String {
 }
 
 fn filled(fields: &[impl AsRef<[u8]>]) -> usize {
-    fields
-        .iter()
-        .filter(|field| !field.as_ref().is_empty())
-        .count()
+    fields.iter().filter(|field| !field.as_ref().is_empty()).count()
 }
 
 /// The part of a message that follows the line number.
 pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> String {
     let place = fault.field.map_or(String::new(), |field| {
-        match input
-            .schema
-            .names
-            .as_ref()
-            .and_then(|names| names.get(field))
-        {
+        match input.schema.names.as_ref().and_then(|names| names.get(field)) {
             Some(name) => format!(", field {} ({})", field + 1, name.as_bstr()),
             None => format!(", field {}", field + 1),
         }
     });
     let top = Top::of(input, block, fault);
     let (what, cure) = match &fault.problem {
-        Problem::Other(problem) => (
-            format!("{problem}: {}", excerpt(record)),
-            top.and_then(|top| top.padded_title()),
-        ),
+        Problem::Other(problem) => {
+            (format!("{problem}: {}", excerpt(record)), top.and_then(|top| top.padded_title()))
+        }
         Problem::Absent { width } => {
             let needed = fault.field.map_or(0, |field| field + 1);
             let cure = top
@@ -47,11 +38,7 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
                 .or_else(|| separator_cure(block.origin.shape, record, *width, needed))
                 .or_else(|| quoting_cure(block.origin.shape, record));
             (
-                format!(
-                    "absent, as the line has {}: {}",
-                    count(*width, "field"),
-                    excerpt(record)
-                ),
+                format!("absent, as the line has {}: {}", count(*width, "field"), excerpt(record)),
                 cure,
             )
         }
@@ -73,10 +60,7 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
             (format!("{} {reason}", excerpt(text)), cure)
         }
     };
-    format!(
-        "{place}: {what}{}",
-        cure.map_or(String::new(), |cure| format!("; {cure}"))
-    )
+    format!("{place}: {what}{}", cure.map_or(String::new(), |cure| format!("; {cure}")))
 }
 
 /// The first lines of a source, where the fault lies among them.
@@ -100,9 +84,7 @@ impl<'a> Top<'a> {
             .zip(block.rows.text.lines())
             .filter(|(_, line)| !line.trim().is_empty());
         Some(Top {
-            lines: lines
-                .map(|(number, line)| (number, line.split_str("\t").collect()))
-                .collect(),
+            lines: lines.map(|(number, line)| (number, line.split_str("\t").collect())).collect(),
             bad_line: first + u64::from(fault.line),
             has_header: input.options.header != Header::Absent,
             may_be_titled: (input.schema.names.as_ref()).is_none_or(|names| filled(names) <= 2),
@@ -110,20 +92,10 @@ impl<'a> Top<'a> {
     }
 
     fn title(&self, needed: usize) -> Option<String> {
-        let (number, _) = self
-            .lines
-            .iter()
-            .find(|(_, fields)| fields.len() >= needed)?;
-        let (_, bad) = self
-            .lines
-            .iter()
-            .find(|(number, _)| *number == self.bad_line)?;
+        let (number, _) = self.lines.iter().find(|(_, fields)| fields.len() >= needed)?;
+        let (_, bad) = self.lines.iter().find(|(number, _)| *number == self.bad_line)?;
         (*number > self.bad_line && bad.len() == 1 && !self.has_header).then(|| {
-            format!(
-                "line {} looks like a title: add --skip {}",
-                self.bad_line,
-                number - 1
-            )
+            format!("line {} looks like a title: add --skip {}", self.bad_line, number - 1)
         })
     }
 
@@ -142,14 +114,8 @@ impl<'a> Top<'a> {
     }
 
     fn header(&self, text: &[u8], field: usize) -> Option<String> {
-        let mut above = self
-            .lines
-            .iter()
-            .take_while(|(number, _)| *number < self.bad_line);
-        let (_, bad) = self
-            .lines
-            .iter()
-            .find(|(number, _)| *number == self.bad_line)?;
+        let mut above = self.lines.iter().take_while(|(number, _)| *number < self.bad_line);
+        let (_, bad) = self.lines.iter().find(|(number, _)| *number == self.bad_line)?;
         if !text.chars().any(char::is_alphabetic)
             || is_placeholder(text)
             || !self.may_be_titled
@@ -163,14 +129,12 @@ impl<'a> Top<'a> {
         let line = self.bad_line;
         Some(match (above.next(), self.has_header) {
             (None, false) => format!("line {line} looks like a header: add -H"),
-            (Some(_), false) => format!(
-                "line {line} looks like a header below a title: add --skip {} -H",
-                line - 1
-            ),
-            (_, true) => format!(
-                "if line {line} is the header, below a title, add --skip {}",
-                line - 1
-            ),
+            (Some(_), false) => {
+                format!("line {line} looks like a header below a title: add --skip {} -H", line - 1)
+            }
+            (_, true) => {
+                format!("if line {line} is the header, below a title, add --skip {}", line - 1)
+            }
         })
     }
 }
@@ -183,27 +147,16 @@ fn separator_cure(shape: Shape, record: &[u8], width: usize, needed: usize) -> O
     }
     let is_tsv = shape == Shape::Tsv;
     let candidates = [
-        (
-            b';',
-            "semicolon",
-            if is_tsv {
-                "add --csv -d ';'"
-            } else {
-                "add -d ';'"
-            },
-        ),
+        (b';', "semicolon", if is_tsv { "add --csv -d ';'" } else { "add -d ';'" }),
         (b'\t', "TAB", "add -d '\\t'"),
         (b',', "comma", if is_tsv { "add --csv" } else { "add -d ," }),
         (b'|', "bar", "add -d '|'"),
         (b' ', "space", "add -w"),
     ];
-    candidates
-        .iter()
-        .filter(|_| width == 1)
-        .find_map(|(byte, name, cure)| {
-            let amount = record.iter().filter(|found| *found == byte).count();
-            (amount + 1 >= needed).then(|| format!("1 field but {}: {cure}", count(amount, name)))
-        })
+    candidates.iter().filter(|_| width == 1).find_map(|(byte, name, cure)| {
+        let amount = record.iter().filter(|found| *found == byte).count();
+        (amount + 1 >= needed).then(|| format!("1 field but {}: {cure}", count(amount, name)))
+    })
 }
 
 /// Excel quotes a TSV field that holds a TAB or a line break, which then reads as two halves.
@@ -223,12 +176,7 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
     let without = |unwanted: &[char]| is_number(text.replace(unwanted, "").as_bytes());
     let groups_of_three = |mark: char| {
         let whole = text
-            .split(
-                ['.', ',']
-                    .into_iter()
-                    .find(|&other| other != mark)
-                    .unwrap_or('.'),
-            )
+            .split(['.', ','].into_iter().find(|&other| other != mark).unwrap_or('.'))
             .next()
             .unwrap_or(text);
         whole.contains(mark) && whole.split(mark).skip(1).all(|group| group.len() == 3)
@@ -239,17 +187,11 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
         "the field is quoted: add --csv -d '\\t'"
     } else if without(&[',']) && groups_of_three(',') && text.matches([',', '.']).count() == 1 {
         "its comma is a thousands separator or a decimal comma: remove it, or write a point"
-    } else if [',', '.', ' ', '\'', '\u{a0}', '\u{202f}']
-        .iter()
-        .any(|&mark| {
-            without(&[mark])
-                && groups_of_three(mark)
-                && !text
-                    .rsplit('.')
-                    .next()
-                    .is_some_and(|last| mark != ',' && last.contains(','))
-        })
-    {
+    } else if [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'].iter().any(|&mark| {
+        without(&[mark])
+            && groups_of_three(mark)
+            && !text.rsplit('.').next().is_some_and(|last| mark != ',' && last.contains(','))
+    }) {
         "it has a thousands separator: remove that"
     } else if text.matches(',').count() == 1 && without(&[',', '.', ' ', '\u{a0}', '\u{202f}']) {
         "it has a decimal comma: write a point, and no thousands separator"
@@ -266,9 +208,7 @@ fn is_placeholder(text: &[u8]) -> bool {
         "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", "?", ".", "#div/0!",
         "#value!", "#ref!", "#name?", "#num!", "#null!",
     ];
-    known
-        .iter()
-        .any(|word| text.trim().eq_ignore_ascii_case(word.as_bytes()))
+    known.iter().any(|word| text.trim().eq_ignore_ascii_case(word.as_bytes()))
 }
 
 fn missing_cure(text: &[u8]) -> Option<String> {
@@ -290,20 +230,16 @@ pub fn other_separator(record: &[u8]) -> Option<String> {
         .windows(3)
         .filter(|w| w[1] == b',' && w[0].is_ascii_digit() && w[2].is_ascii_digit())
         .count();
-    [
-        (b';', "semicolon", "';'"),
-        (b'\t', "TAB", "'\\t'"),
-        (b'|', "bar", "'|'"),
-    ]
-    .iter()
-    .find_map(|(byte, name, option)| {
-        let amount = unquoted.iter().filter(|found| *found == byte).count();
-        let outnumbers = amount > commas && *byte != b'|';
-        (amount > 0 && (outnumbers || commas == decimal_commas)).then(|| {
+    [(b';', "semicolon", "';'"), (b'\t', "TAB", "'\\t'"), (b'|', "bar", "'|'")].iter().find_map(
+        |(byte, name, option)| {
+            let amount = unquoted.iter().filter(|found| *found == byte).count();
+            let outnumbers = amount > commas && *byte != b'|';
+            (amount > 0 && (outnumbers || commas == decimal_commas)).then(|| {
             let (found, commas) = (count(amount, name), count(commas, "comma"));
             format!(
                 "{found} and {commas}: add -d {option}, or -d , if commas do separate the fields"
             )
         })
-    })
+        },
+    )
 }

@@ -53,9 +53,7 @@ impl Source {
 }
 
 pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
-    let output = duplicate(std::io::stdout())
-        .and_then(|file| file.metadata())
-        .ok();
+    let output = duplicate(std::io::stdout()).and_then(|file| file.metadata()).ok();
     let mut sources: Vec<Source> = Vec::new();
     let mut add = |path: PathBuf, metadata: Metadata, file: Option<File>| {
         let source = Source {
@@ -78,11 +76,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
     };
 
     let mut has_standard_input = false;
-    for path in paths
-        .iter()
-        .cloned()
-        .chain(paths.is_empty().then(|| "-".into()))
-    {
+    for path in paths.iter().cloned().chain(paths.is_empty().then(|| "-".into())) {
         if path == Path::new("-") {
             // A second mention would find it at its end.
             if !std::mem::replace(&mut has_standard_input, true) {
@@ -91,18 +85,13 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
             }
             continue;
         }
-        let metadata = path
-            .metadata()
-            .with_context(|| path.display().to_string())?;
+        let metadata = path.metadata().with_context(|| path.display().to_string())?;
         if !metadata.is_dir() {
             add(path, metadata, None)?;
             continue;
         }
         // Links are followed, as they are where they are named; hidden ones may well dangle.
-        let walk = WalkDir::new(&path)
-            .follow_links(true)
-            .min_depth(1)
-            .sort_by_file_name();
+        let walk = WalkDir::new(&path).follow_links(true).min_depth(1).sort_by_file_name();
         for entry in walk.into_iter().filter_entry(is_data) {
             let entry = match entry {
                 Err(error)
@@ -115,10 +104,8 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
                 entry => entry?,
             };
             if !entry.file_type().is_dir() {
-                let metadata = entry
-                    .path()
-                    .metadata()
-                    .with_context(|| entry.path().display().to_string())?;
+                let metadata =
+                    entry.path().metadata().with_context(|| entry.path().display().to_string())?;
                 add(entry.into_path(), metadata, None)?;
             }
         }
@@ -127,10 +114,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
 }
 
 fn is_hidden(path: &Path) -> bool {
-    matches!(
-        path.file_name().map(OsStrExt::as_bytes),
-        Some([b'_' | b'.', ..])
-    )
+    matches!(path.file_name().map(OsStrExt::as_bytes), Some([b'_' | b'.', ..]))
 }
 
 fn is_data(entry: &DirEntry) -> bool {

@@ -108,10 +108,7 @@ impl Input {
             progress::start(total);
         }
         let mut input = Input {
-            schema: Schema {
-                is_void: options.header != Header::Absent,
-                ..Schema::default()
-            },
+            schema: Schema { is_void: options.header != Header::Absent, ..Schema::default() },
             schema_source: 0,
             options,
             resources: resources.clone(),
@@ -177,10 +174,7 @@ impl Input {
         };
         let mut bad_records = BadRecords::new(self)?;
         let workers = driver::run(
-            &Lanes {
-                input: self,
-                reading,
-            },
+            &Lanes { input: self, reading },
             limits,
             new_worker,
             |worker, block, Checked(parcel, findings)| {
@@ -200,20 +194,8 @@ impl Input {
 
     /// One source's blocks, for a caller that must pull them at its own pace.
     pub fn cursor(&self, source: usize, reading: Reading) -> Cursor<'_> {
-        let lanes = Lanes {
-            input: self,
-            reading: Reading {
-                counts_lines: true,
-                ..reading
-            },
-        };
-        Cursor {
-            lanes,
-            source,
-            reader: None,
-            has_more: true,
-            block: Block::default(),
-        }
+        let lanes = Lanes { input: self, reading: Reading { counts_lines: true, ..reading } };
+        Cursor { lanes, source, reader: None, has_more: true, block: Block::default() }
     }
 
     /// Makes reads that are waiting on a pipe fail.
@@ -222,12 +204,7 @@ impl Input {
     }
 
     fn reader(&self, index: usize) -> Result<Reader> {
-        let opened = self
-            .opened
-            .lock()
-            .expect(POISON)
-            .get_mut(index)
-            .and_then(Option::take);
+        let opened = self.opened.lock().expect(POISON).get_mut(index).and_then(Option::take);
         opened.map_or_else(|| Reader::open(self, index), Ok)
     }
 }

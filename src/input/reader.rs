@@ -112,9 +112,7 @@ impl Reader {
                 return Ok(None);
             }
             let range = unread.start
-                ..end
-                    .unwrap_or(unread.start + (size + longest + 1) as u64)
-                    .min(unread.end);
+                ..end.unwrap_or(unread.start + (size + longest + 1) as u64).min(unread.end);
             self.next.offset += range.end - range.start;
             unread.start = range.end;
             block.unread = Some((file.clone(), range));

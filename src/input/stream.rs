@@ -86,9 +86,7 @@ struct Counted(packed::Content);
 
 impl Read for Counted {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(out)
-            .inspect(|&count| counters::INPUT_BYTES.add(count))
+        self.0.read(out).inspect(|&count| counters::INPUT_BYTES.add(count))
     }
 }
 
@@ -117,9 +115,7 @@ fn record_lines(
 ) -> io::Result<Box<dyn Read + Send>> {
     let cutter = seq::Cutter::new(file)?;
     if packed::is_marked(cutter.header()) {
-        return Err(io::Error::other(
-            "it holds packed files: name it *.seq, or add --from packed",
-        ));
+        return Err(io::Error::other("it holds packed files: name it *.seq, or add --from packed"));
     }
     let lines = seq::LineReader::new(cutter, resources.block_size, resources.threads)?;
     Ok(Box::new(lines))
@@ -130,7 +126,7 @@ pub struct Stream {
     source: Box<dyn Read + Send>,
     /// The file, while its bytes pass through unchanged.
     pub(super) plain: Option<Arc<File>>,
-    is_regular: bool,
+    pub(super) is_regular: bool,
     /// The lines are a SequenceFile's, so no byte-order mark stands before them.
     has_records: bool,
     /// Read, and from `taken` on not yet handed out.
@@ -202,21 +198,13 @@ impl Stream {
         }
         let marks = [UTF8_MARK, UTF16_MARKS[0], UTF16_MARKS[1]];
         self.look_while(|head| {
-            marks
-                .iter()
-                .any(|mark| head.len() < mark.len() && mark.starts_with(head))
+            marks.iter().any(|mark| head.len() < mark.len() && mark.starts_with(head))
         })?;
         if self.ahead().starts_with(UTF8_MARK) {
             self.consume(UTF8_MARK.len());
-        } else if UTF16_MARKS
-            .iter()
-            .any(|mark| self.ahead().starts_with(mark))
-        {
+        } else if UTF16_MARKS.iter().any(|mark| self.ahead().starts_with(mark)) {
             self.decode(|bytes| {
-                let wide = Paired {
-                    bytes,
-                    is_odd: false,
-                };
+                let wide = Paired { bytes, is_odd: false };
                 Ok(Box::new(encoding_rs_io::DecodeReaderBytes::new(wide)))
             })?;
         }
@@ -301,10 +289,7 @@ impl Stream {
 
     fn is_stalled(&self) -> bool {
         !self.is_regular
-            && self
-                .plain
-                .as_ref()
-                .is_some_and(|pipe| !pipe::is_readable(pipe, Duration::ZERO))
+            && self.plain.as_ref().is_some_and(|pipe| !pipe::is_readable(pipe, Duration::ZERO))
     }
 
     /// Fills `out` with about `size` bytes of whole records; with fewer, if `is_prompt` and a pipe

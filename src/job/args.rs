@@ -199,15 +199,9 @@ impl Args {
     /// `NAME=VALUE` for what `-D`, `-jobconf` and `-io` set, in that order.
     pub(super) fn definitions(&self) -> impl Iterator<Item = String> {
         let pipes = ["map.input", "map.output", "reduce.input", "reduce.output"];
-        let kinds = self
-            .io
-            .iter()
-            .flat_map(move |kind| pipes.map(|pipe| format!("stream.{pipe}={kind}")));
-        self.define
-            .iter()
-            .chain(&self.jobconf)
-            .cloned()
-            .chain(kinds)
+        let kinds =
+            self.io.iter().flat_map(move |kind| pipes.map(|pipe| format!("stream.{pipe}={kind}")));
+        self.define.iter().chain(&self.jobconf).cloned().chain(kinds)
     }
 
     pub(super) fn reducer_count(&self, properties: &Properties) -> Result<u32> {
@@ -226,9 +220,8 @@ fn long_option<'a, 'c>(
 ) -> Option<(&'a str, Option<&'a str>, &'c Arg)> {
     let word = word.to_str()?.strip_prefix('-')?;
     let word = word.strip_prefix('-').unwrap_or(word);
-    let (name, value) = word
-        .split_once('=')
-        .map_or((word, None), |(name, value)| (name, Some(value)));
+    let (name, value) =
+        word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
     let option = command.get_arguments().find(|option| {
         option.get_long() == Some(name)
             || option.get_all_aliases().is_some_and(|a| a.contains(&name))

@@ -46,16 +46,11 @@ impl Class {
 impl Classes {
     pub const TEXT: Self = Self::both(Class::TEXT);
     /// What lines are read as, and what a job declares unless it says otherwise.
-    pub const OFFSET_AND_LINE: Self = Self {
-        key: Class::Writable(Writable::Long),
-        value: Class::TEXT,
-    };
+    pub const OFFSET_AND_LINE: Self =
+        Self { key: Class::Writable(Writable::Long), value: Class::TEXT };
 
     pub const fn both(class: Class) -> Self {
-        Self {
-            key: class,
-            value: class,
-        }
+        Self { key: class, value: class }
     }
 
     /// These, except where `PREFIX.key.class` or `PREFIX.value.class` is set.
@@ -64,21 +59,13 @@ impl Classes {
             let name = properties.word(&format!("{prefix}.{side}.class"))?;
             name.map_or(Ok(default), |name| Class::from_name(&name))
         };
-        Ok(Self {
-            key: class("key", self.key)?,
-            value: class("value", self.value)?,
-        })
+        Ok(Self { key: class("key", self.key)?, value: class("value", self.value)? })
     }
 }
 
 impl fmt::Display for Classes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} keys and {} values",
-            self.key.name(),
-            self.value.name()
-        )
+        write!(f, "{} keys and {} values", self.key.name(), self.value.name())
     }
 }
 
@@ -117,10 +104,7 @@ pub fn full_name(class: &str) -> String {
 pub fn looks_like_class(text: &str) -> bool {
     let parts: Vec<_> = text.split('.').collect();
     let is_identifier = |part: &&str| {
-        !part.is_empty()
-            && part
-                .chars()
-                .all(|c| c.is_alphanumeric() || "_$".contains(c))
+        !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
     };
     matches!(parts[..], [_, _, .., name] if name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase))
         && parts.iter().all(is_identifier)

@@ -39,9 +39,7 @@ impl Chain {
         }
         commands.push(words);
         ensure!(
-            commands
-                .iter()
-                .all(|words| words.first().is_some_and(|program| program != "|")),
+            commands.iter().all(|words| words.first().is_some_and(|program| program != "|")),
             "a command is missing in {text:?}"
         );
         Ok(Self { commands })
@@ -56,10 +54,7 @@ impl fmt::Display for Chain {
             _ if word.contains([' ', '"']) || word == "|" => format!("'{word}'"),
             _ => word.clone(),
         };
-        let commands = self
-            .commands
-            .iter()
-            .map(|words| words.iter().map(quote).join(" "));
+        let commands = self.commands.iter().map(|words| words.iter().map(quote).join(" "));
         write!(f, "{}", commands.format(" | "))
     }
 }
@@ -76,23 +71,14 @@ mod tests {
 
     #[test]
     fn words_are_hadoops() {
-        assert_eq!(
-            commands("  awk  -F','  '{ \"a\" }'"),
-            [["awk", "-F", ",", "{ \"a\" }"]]
-        );
-        assert_eq!(
-            commands(r#"a\ b '' x'y z'w "it's""#),
-            [["a\\", "b", "x", "y z", "w", "it's"]]
-        );
+        assert_eq!(commands("  awk  -F','  '{ \"a\" }'"), [["awk", "-F", ",", "{ \"a\" }"]]);
+        assert_eq!(commands(r#"a\ b '' x'y z'w "it's""#), [["a\\", "b", "x", "y z", "w", "it's"]]);
         assert_eq!(commands("a\tb 'é open"), [["a\tb", "é open"]]);
     }
 
     #[test]
     fn only_a_bare_bar_chains() {
-        assert_eq!(
-            commands("a 1 | b 2 | c 3"),
-            [["a", "1"], ["b", "2"], ["c", "3"]]
-        );
+        assert_eq!(commands("a 1 | b 2 | c 3"), [["a", "1"], ["b", "2"], ["c", "3"]]);
         assert_eq!(
             commands("a '|' b|c || -d| 'x'|'y' ' | '"),
             [["a", "|", "b|c", "||", "-d|", "x", "|", "y", " | "]]

@@ -78,10 +78,7 @@ impl Job {
             Some(name) if name.eq_ignore_ascii_case("aggregate") => {
                 (Some(Step::Aggregate), Some(Step::Aggregate))
             }
-            _ => (
-                step("combiner", &args.combiner)?,
-                step("reducer", &args.reducer)?,
-            ),
+            _ => (step("combiner", &args.combiner)?, step("reducer", &args.reducer)?),
         };
         let partitioner = match reducers {
             0 => Partitioner::Hash,
@@ -103,10 +100,8 @@ impl Job {
         let job = Self {
             inputs: expand(&args.input)?,
             record_delimiter: properties.get("textinputformat.record.delimiter")?,
-            omit_input_key: properties.flag(
-                "stream.map.input.ignoreKey",
-                input_format == InputFormat::Text,
-            )?,
+            omit_input_key: properties
+                .flag("stream.map.input.ignoreKey", input_format == InputFormat::Text)?,
             input_format,
             map,
             map_output,
@@ -127,9 +122,7 @@ impl Job {
             forgives_unread_input: properties.number("stream.minRecWrittenToEnableSkip_")?
                 == Some(0i64),
             shuffle_values: args.shuffle_values,
-            timeout: timeout
-                .filter(|&millis| millis > 0)
-                .map(Duration::from_millis),
+            timeout: timeout.filter(|&millis| millis > 0).map(Duration::from_millis),
             reporter_prefix: properties
                 .get("stream.stderr.reporter.prefix")?
                 .unwrap_or_else(|| "reporter:".into()),
@@ -178,10 +171,7 @@ impl Job {
                 )),
                 _ => Ok(()),
             };
-        let mut emitted = self
-            .map
-            .step
-            .emits(self.input_format.classes(), &self.map.output);
+        let mut emitted = self.map.step.emits(self.input_format.classes(), &self.map.output);
         if self.reducers > 0 {
             check(
                 "the mapper",
@@ -204,12 +194,7 @@ impl Job {
                 "KeyFieldBasedComparator orders only text keys"
             );
             let takes_text = |step: &Step| matches!(step, Step::Aggregate | Step::SelectFields(_));
-            if self
-                .combiner
-                .iter()
-                .chain([&self.reduce.step])
-                .any(takes_text)
-            {
+            if self.combiner.iter().chain([&self.reduce.step]).any(takes_text) {
                 ensure!(
                     self.map_output == Classes::TEXT,
                     "this reducer takes only text keys and values"
@@ -287,39 +272,22 @@ mod tests {
     fn aggregate_brings_its_combiner() {
         let job = test_job("-mapper cat -combiner cat -reducer Aggregate").unwrap();
         assert!(matches!(job.combiner, Some(Step::Aggregate)));
-        assert!(
-            test_job("-combiner cat -reducer NONE")
-                .unwrap()
-                .combiner
-                .is_none()
-        );
+        assert!(test_job("-combiner cat -reducer NONE").unwrap().combiner.is_none());
     }
 
     #[test]
     fn programs_are_not_taken_for_classes() {
         for program in ["map.R", "map.v2.R", "Map.Py", "a.b.py", "./a.b.Main"] {
-            assert!(
-                test_job(&format!("-mapper {program}"))
-                    .unwrap()
-                    .map
-                    .runs_commands()
-            );
+            assert!(test_job(&format!("-mapper {program}")).unwrap().map.runs_commands());
         }
     }
 
     #[test]
     fn partitioners() {
-        let of = |line: &str| {
-            test_job(&format!("-mapper cat {line}"))
-                .unwrap()
-                .partitioner
-        };
+        let of = |line: &str| test_job(&format!("-mapper cat {line}")).unwrap().partitioner;
         let by_fields = "-partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
         assert!(matches!(of(by_fields), Partitioner::StringHash));
-        assert!(matches!(
-            of("-partitioner 'mr-partition --tag'"),
-            Partitioner::Commands(_)
-        ));
+        assert!(matches!(of("-partitioner 'mr-partition --tag'"), Partitioner::Commands(_)));
         let line = "-D map.output.key.field.separator=. -D num.key.fields.for.partition=2";
         let Partitioner::KeyFields(fields) = of(&format!("{line} {by_fields}")) else {
             panic!("not by key fields");
@@ -348,10 +316,7 @@ mod tests {
                 "mapreduce.job.output.key.class",
             ),
         ] {
-            assert!(
-                test_job(line).unwrap_err().to_string().contains(cure),
-                "{line}"
-            );
+            assert!(test_job(line).unwrap_err().to_string().contains(cure), "{line}");
         }
     }
 

@@ -26,9 +26,7 @@ impl Job {
             properties.set(name, value);
         }
         let limit = properties.number::<i64>("stream.jobconf.truncate.limit")?;
-        let limit = limit
-            .and_then(|limit| limit.try_into().ok())
-            .unwrap_or(usize::MAX);
+        let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
 
         let mut variables = self.container_variables(phase)?;
         for name in properties.names() {
@@ -44,20 +42,14 @@ impl Job {
 
     /// What `-cmdenv` sets.
     pub(super) fn command_variables(&self) -> impl Iterator<Item = (String, String)> {
-        let settings = self
-            .cmdenv
-            .iter()
-            .filter_map(|setting| setting.split_once('='));
+        let settings = self.cmdenv.iter().filter_map(|setting| setting.split_once('='));
         settings.map(|(name, value)| (name.to_owned(), value.to_owned()))
     }
 
     /// `mapreduce.PHASE.env=A=1,B=$PATH` and `mapreduce.PHASE.env.C=3`.
     fn container_variables(&self, phase: &str) -> Result<BTreeMap<String, String>> {
         let property = format!("mapreduce.{phase}.env");
-        let list = self
-            .properties
-            .get(&property)?
-            .or(self.properties.get("mapred.child.env")?);
+        let list = self.properties.get(&property)?.or(self.properties.get("mapred.child.env")?);
         let mut variables: BTreeMap<_, _> = list
             .iter()
             .flat_map(|list| list.split(','))
@@ -66,10 +58,8 @@ impl Job {
             .collect();
         for name in self.properties.names() {
             if let Some(variable) = name.strip_prefix(&format!("{property}.")) {
-                variables.insert(
-                    variable.to_owned(),
-                    self.properties.get(name)?.unwrap_or_default(),
-                );
+                variables
+                    .insert(variable.to_owned(), self.properties.get(name)?.unwrap_or_default());
             }
         }
         for value in variables.values_mut().filter(|value| value.contains('$')) {

@@ -34,13 +34,7 @@ impl FieldSelection {
         let (keys, _) = parse_list(lists.next().unwrap_or_default())?;
         let (values, values_from) = parse_list(lists.next().unwrap_or_default())?;
         let pattern = Regex::new(&separator)?;
-        Ok(Self {
-            keys,
-            values,
-            values_from,
-            separator,
-            pattern,
-        })
+        Ok(Self { keys, values, values_from, separator, pattern })
     }
 
     /// What a reducer emits: a side that lists no field is null.
@@ -57,11 +51,7 @@ impl FieldSelection {
     pub fn select(&self, record: &str) -> (Option<String>, Option<String>) {
         let mut fields = self.pattern.split(record).collect_vec();
         // Java's split drops empty fields at the end, and one before an empty match at the start.
-        if self
-            .pattern
-            .find(record)
-            .is_some_and(|first| first.end() == 0)
-        {
+        if self.pattern.find(record).is_some_and(|first| first.end() == 0) {
             fields.remove(0);
         }
         while !record.is_empty() && fields.pop_if(|field| field.is_empty()).is_some() {}
@@ -70,10 +60,7 @@ impl FieldSelection {
             let named = listed.iter().cloned().flatten();
             let named = named.map(|index| fields.get(usize::from(index)).unwrap_or(&""));
             let rest = fields.iter().skip(from.map_or(usize::MAX, usize::from));
-            let mut text: String = named
-                .chain(rest)
-                .flat_map(|f| [f, &*self.separator])
-                .collect();
+            let mut text: String = named.chain(rest).flat_map(|f| [f, &*self.separator]).collect();
             // Hadoop takes one character off, however long the separator is.
             text.pop();
             (from.is_some() || !listed.is_empty()).then_some(text)
@@ -104,13 +91,7 @@ mod tests {
     #[test]
     fn selection() {
         for (spec, separator, record, key, value) in [
-            (
-                "2,0:3-,-1",
-                ",",
-                "a,b,c,d,e,,",
-                Some("c,a"),
-                Some("a,b,d,e"),
-            ),
+            ("2,0:3-,-1", ",", "a,b,c,d,e,,", Some("c,a"), Some("a,b,d,e")),
             ("1-2,7", ",", "a,b,c", Some("b,c,"), None),
             ("0-:", ",", "a,b", None, None),
             (":5-", ",", "a,b", None, Some("")),
@@ -118,14 +99,8 @@ mod tests {
             ("0:1", "|", "ab", Some("a"), Some("b")),
             ("0:1", "::", "a::b", Some("a:"), Some("b:")),
         ] {
-            let selected = FieldSelection::parse(spec, separator.into())
-                .unwrap()
-                .select(record);
-            assert_eq!(
-                (selected.0.as_deref(), selected.1.as_deref()),
-                (key, value),
-                "{spec}"
-            );
+            let selected = FieldSelection::parse(spec, separator.into()).unwrap().select(record);
+            assert_eq!((selected.0.as_deref(), selected.1.as_deref()), (key, value), "{spec}");
         }
         assert!(FieldSelection::parse("a:1", ",".into()).is_err());
     }

@@ -37,15 +37,11 @@ impl InputFormat {
                 let name = "mapreduce.input.keyvaluelinerecordreader.key.value.separator";
                 // Hadoop takes the low byte of the first character.
                 let first = properties.separator(name)?.encode_utf16().next();
-                Self::KeyValue {
-                    separator: first.map_or(b'\t', |unit| unit as u8),
-                }
+                Self::KeyValue { separator: first.map_or(b'\t', |unit| unit as u8) }
             }
             "NLineInputFormat" => {
                 let lines = properties.number("mapreduce.input.lineinputformat.linespermap")?;
-                Self::NLine {
-                    lines: lines.unwrap_or(NonZeroU64::MIN),
-                }
+                Self::NLine { lines: lines.unwrap_or(NonZeroU64::MIN) }
             }
             "SequenceFileInputFormat" => Self::Sequence,
             "SequenceFileAsTextInputFormat" => Self::SequenceAsText,
@@ -66,10 +62,7 @@ impl InputFormat {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum OutputFormat {
     /// The codec's suffix is added to each file's name.
-    Text {
-        separator: String,
-        codec: Option<Codec>,
-    },
+    Text { separator: String, codec: Option<Codec> },
     /// The codec is absent exactly when the mode is `None`.
     Sequence { mode: Mode, codec: Option<Codec> },
     /// Writes no part files.
@@ -99,10 +92,7 @@ impl OutputFormat {
                         Err(_) => bail!("{COMPRESS}.type={name}: not NONE, RECORD or BLOCK"),
                     },
                 };
-                Self::Sequence {
-                    mode,
-                    codec: codec.filter(|_| mode != Mode::None),
-                }
+                Self::Sequence { mode, codec: codec.filter(|_| mode != Mode::None) }
             }
             "NullOutputFormat" => Self::Null,
             _ => return Err(refuse(format!("the output format {class}"))),
@@ -125,10 +115,7 @@ impl Protocol {
     pub fn classes(self) -> Classes {
         match self {
             Self::Text => Classes::TEXT,
-            Self::KeyOnlyText => Classes {
-                key: Class::TEXT,
-                value: Class::NULL,
-            },
+            Self::KeyOnlyText => Classes { key: Class::TEXT, value: Class::NULL },
             Self::RawBytes => Classes::both(Class::Writable(Writable::Bytes)),
             Self::TypedBytes => Classes::both(Class::TypedBytes),
         }

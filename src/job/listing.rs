@@ -31,11 +31,7 @@ pub fn local_path(uri: &str) -> Option<&str> {
     match uri.split_once(":/") {
         Some(("file", _)) => {
             let path = &uri["file:".len()..];
-            Some(
-                path.strip_prefix("//")
-                    .filter(|path| path.starts_with('/'))
-                    .unwrap_or(path),
-            )
+            Some(path.strip_prefix("//").filter(|path| path.starts_with('/')).unwrap_or(path))
         }
         Some((scheme, _)) if scheme.chars().all(char::is_alphanumeric) => None,
         _ => Some(uri),
@@ -67,39 +63,22 @@ pub fn list(pattern: &str, subfolders: Subfolders) -> Result<Vec<InputFile>> {
         "the input {pattern} matches only names that start with _ or ., which Hadoop skips"
     );
 
-    let depth = if subfolders == Subfolders::Read {
-        usize::MAX
-    } else {
-        1
-    };
+    let depth = if subfolders == Subfolders::Read { usize::MAX } else { 1 };
     let mut files = Vec::new();
     for root in matches {
-        let walk = WalkDir::new(root)
-            .max_depth(depth)
-            .follow_links(true)
-            .sort_by_file_name();
-        for entry in walk
-            .into_iter()
-            .filter_entry(|e| e.depth() == 0 || !is_hidden(e.file_name()))
+        let walk = WalkDir::new(root).max_depth(depth).follow_links(true).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(|e| e.depth() == 0 || !is_hidden(e.file_name()))
         {
             let entry = match entry {
                 // A dangling link, such as an editor's lock, fails before it is filtered.
-                Err(error)
-                    if error
-                        .path()
-                        .and_then(Path::file_name)
-                        .is_some_and(is_hidden) =>
-                {
+                Err(error) if error.path().and_then(Path::file_name).is_some_and(is_hidden) => {
                     continue;
                 }
                 entry => entry?,
             };
             let (metadata, name) = (entry.metadata()?, entry.path().display());
             if metadata.is_file() {
-                files.push(InputFile {
-                    length: metadata.len(),
-                    path: entry.into_path(),
-                });
+                files.push(InputFile { length: metadata.len(), path: entry.into_path() });
             } else if !metadata.is_dir() {
                 bail!("the input {name} is not a regular file");
             } else if entry.depth() > 0 && subfolders == Subfolders::Refuse {
@@ -157,16 +136,9 @@ fn alternatives(pattern: &str) -> Result<Vec<String>> {
 /// What matches a pattern without braces. The glob crate's own walk would skip names that are not
 /// UTF-8.
 fn find(pattern: &str) -> Result<Vec<PathBuf>> {
-    let mut paths = vec![path::absolute(if pattern.starts_with('/') {
-        "/"
-    } else {
-        "."
-    })?];
+    let mut paths = vec![path::absolute(if pattern.starts_with('/') { "/" } else { "." })?];
     for part in pattern.split('/').filter(|part| !["", "."].contains(part)) {
-        let wildcard = part
-            .contains(['*', '?', '[', '\\'])
-            .then(|| translate(part))
-            .transpose()?;
+        let wildcard = part.contains(['*', '?', '[', '\\']).then(|| translate(part)).transpose()?;
         let mut children = Vec::new();
         for folder in paths.iter().filter(|path| path.is_dir()) {
             let Some(wildcard) = &wildcard else {
@@ -210,27 +182,16 @@ mod tests {
     /// The matches of `pattern` in a small tree, or the error.
     fn names(pattern: &str, subfolders: Subfolders) -> String {
         let root = tempfile::tempdir().unwrap();
-        for name in [
-            "a/1",
-            "a/2",
-            "a/_x",
-            "a/.y/z",
-            "b/1",
-            "b/sub/3",
-            "b/sub/_t/4",
-            "c*",
-            "cd",
-        ] {
+        for name in ["a/1", "a/2", "a/_x", "a/.y/z", "b/1", "b/sub/3", "b/sub/_t/4", "c*", "cd"] {
             let path = root.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, "").unwrap();
         }
         std::os::unix::fs::symlink("nowhere", root.path().join("a/.#lock")).unwrap();
         match list(&format!("{}/{pattern}", root.path().display()), subfolders) {
-            Ok(files) => files
-                .iter()
-                .map(|f| f.path.strip_prefix(&root).unwrap().display())
-                .join(" "),
+            Ok(files) => {
+                files.iter().map(|f| f.path.strip_prefix(&root).unwrap().display()).join(" ")
+            }
             Err(error) => error.to_string(),
         }
     }
@@ -267,10 +228,7 @@ mod tests {
             ("{a,b", "not closed"),
             (&"{a,b}".repeat(30), "alternatives"),
         ] {
-            assert!(
-                names(pattern, Subfolders::Refuse).contains(cause),
-                "{pattern}"
-            );
+            assert!(names(pattern, Subfolders::Refuse).contains(cause), "{pattern}");
         }
         assert!(list("/dev/null", Subfolders::Refuse).is_err());
     }

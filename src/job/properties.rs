@@ -178,10 +178,7 @@ mod tests {
 
     #[test]
     fn old_and_new_names_are_one() {
-        let properties = with(&[
-            ("mapreduce.job.reduces", "2"),
-            ("mapred.reduce.tasks", " 3 "),
-        ]);
+        let properties = with(&[("mapreduce.job.reduces", "2"), ("mapred.reduce.tasks", " 3 ")]);
         assert_eq!(properties.number("mapreduce.job.reduces").unwrap(), Some(3));
         assert_eq!(properties.names().count(), 1);
     }
@@ -225,11 +222,7 @@ mod tests {
         ] {
             assert_eq!(properties.get(name).unwrap().unwrap(), expected);
         }
-        assert!(
-            properties
-                .load_xml("<configuration><include/></configuration>")
-                .is_err()
-        );
+        assert!(properties.load_xml("<configuration><include/></configuration>").is_err());
         assert!(properties.load_xml("<project/>").is_err());
     }
 }

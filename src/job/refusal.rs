@@ -39,10 +39,7 @@ pub fn refuse(what: impl std::fmt::Display) -> Error {
 
 pub fn check_properties(properties: &Properties) -> Result<()> {
     for (name, harmless) in NOT_IMPLEMENTED {
-        if properties
-            .word(name)?
-            .is_some_and(|value| value != *harmless)
-        {
+        if properties.word(name)?.is_some_and(|value| value != *harmless) {
             return Err(match old_name(name) {
                 Some(old) => refuse(format!("the property {name} (or {old})")),
                 None => refuse(format!("the property {name}")),
@@ -51,11 +48,7 @@ pub fn check_properties(properties: &Properties) -> Result<()> {
     }
     // A codec that we lack would leave its files to be read as text.
     let codecs = properties.get("io.compression.codecs")?.unwrap_or_default();
-    for class in codecs
-        .split(',')
-        .map(str::trim)
-        .filter(|class| !class.is_empty())
-    {
+    for class in codecs.split(',').map(str::trim).filter(|class| !class.is_empty()) {
         codec(class)?;
     }
     Ok(())
@@ -75,43 +68,20 @@ mod tests {
             ("-D ", "mapred.output.value.groupfn.class", "=x.Y"),
             ("-D ", "mapreduce.map.failures.maxpercent", "=5"),
             ("-D io.compression.codecs=", "com.example.Codec", ""),
-            (
-                "-D mapred.output.compress=true -D mapred.output.compression.codec=",
-                "x.Y",
-                "",
-            ),
-            (
-                "-D mapred.output.key.comparator.class=",
-                "com.example.Order",
-                "",
-            ),
+            ("-D mapred.output.compress=true -D mapred.output.compression.codec=", "x.Y", ""),
+            ("-D mapred.output.key.comparator.class=", "com.example.Order", ""),
             ("-D mapred.partitioner.class=", "Mine", ""),
             ("-D mapred.output.key.class=", "com.example.Key", ""),
             ("-mapper ", "org.apache.hadoop.mapred.lib.RegexMapper", ""),
-            (
-                "-reducer ",
-                "org.apache.hadoop.mapred.lib.LongSumReducer",
-                "",
-            ),
-            (
-                "-partitioner ",
-                "org.apache.hadoop.mapred.lib.BinaryPartitioner",
-                "",
-            ),
+            ("-reducer ", "org.apache.hadoop.mapred.lib.LongSumReducer", ""),
+            ("-partitioner ", "org.apache.hadoop.mapred.lib.BinaryPartitioner", ""),
             ("-inputformat ", "com.example.TextInputFormat", ""),
-            (
-                "-outputformat ",
-                "org.apache.hadoop.mapred.MapFileOutputFormat",
-                "",
-            ),
+            ("-outputformat ", "org.apache.hadoop.mapred.MapFileOutputFormat", ""),
             ("", "-inputreader", " StreamXmlRecordReader"),
         ] {
             let error = test_job(&format!("{option}{name}{value} -mapper cat")).unwrap_err();
             let message = format!("{error:#}");
-            assert!(
-                message.contains(name) && message.contains("not implemented"),
-                "{message}"
-            );
+            assert!(message.contains(name) && message.contains("not implemented"), "{message}");
         }
     }
 

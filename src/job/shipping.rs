@@ -26,17 +26,13 @@ impl Shipped {
         }
         for (kind, mut lists) in [
             ("files", [&args.files[..], &args.cache_files].concat()),
-            (
-                "archives",
-                [&args.archives[..], &args.cache_archives].concat(),
-            ),
+            ("archives", [&args.archives[..], &args.cache_archives].concat()),
         ] {
             lists.extend(properties.get(&format!("tmp{kind}"))?);
             lists.extend(properties.get(&format!("mapreduce.job.cache.{kind}"))?);
             for item in lists.iter().flat_map(|list| list.split_terminator(',')) {
-                let (source, name) = item
-                    .split_once('#')
-                    .map_or((item, None), |(s, n)| (s, Some(n)));
+                let (source, name) =
+                    item.split_once('#').map_or((item, None), |(s, n)| (s, Some(n)));
                 wanted.push(Self::new(source, name, kind == "archives")?);
             }
         }
@@ -67,11 +63,7 @@ impl Shipped {
             base_name(name) == Some(name),
             "cannot ship {source} as {name:?}: give it a plain name with PATH#NAME"
         );
-        Ok(Self {
-            source: source.to_owned(),
-            name: name.to_owned(),
-            unpack,
-        })
+        Ok(Self { source: source.to_owned(), name: name.to_owned(), unpack })
     }
 }
 
@@ -107,29 +99,15 @@ mod tests {
              -file ./{FILES}/sum.awk"
         );
         let shipped = test_job(&line).unwrap().shipped;
-        let names: Vec<_> = shipped
-            .iter()
-            .map(|s| (s.name.as_str(), s.unpack))
-            .collect();
-        assert_eq!(
-            names,
-            [
-                ("sum.awk", false),
-                ("kit", false),
-                ("x", false),
-                ("tools.zip", true)
-            ]
-        );
+        let names: Vec<_> = shipped.iter().map(|s| (s.name.as_str(), s.unpack)).collect();
+        assert_eq!(names, [("sum.awk", false), ("kit", false), ("x", false), ("tools.zip", true)]);
     }
 
     #[test]
     fn absent_clashing_and_escaping_names_are_refused() {
         for (files, message) in [
             ("absent.py".into(), "cannot ship \"absent.py\""),
-            (
-                format!("{FILES}/sum.awk#a,{FILES}/show.sh#a"),
-                "both be shipped as a",
-            ),
+            (format!("{FILES}/sum.awk#a,{FILES}/show.sh#a"), "both be shipped as a"),
             (format!("{FILES}/sum.awk#../a"), "a plain name"),
             (format!("{FILES}/sum.awk#"), "a plain name"),
         ] {

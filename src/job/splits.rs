@@ -53,10 +53,7 @@ pub fn splits(job: &Job) -> Result<Vec<Split>> {
     let total: u64 = files.iter().map(|file| file.length).sum();
     let block = job.properties.number("fs.local.block.size")?;
     let least = job.properties.number(&setting("split.minsize"))?;
-    let size = total
-        .min(block.unwrap_or(LOCAL_BLOCK_SIZE))
-        .max(least.unwrap_or(0))
-        .max(1);
+    let size = total.min(block.unwrap_or(LOCAL_BLOCK_SIZE)).max(least.unwrap_or(0)).max(1);
 
     let mut splits = Vec::new();
     for file in &files {
@@ -75,14 +72,8 @@ fn cut(file: &InputFile, format: &InputFormat, size: u64) -> Result<Vec<Split>> 
             (by_size(file.length, size.max(LEAST_SEQUENCE_SPLIT)), None)
         }
         (InputFormat::NLine { lines }, codec) => {
-            ensure!(
-                codec.is_none(),
-                "NLineInputFormat cannot cut a compressed file"
-            );
-            (
-                by_lines(BufReader::new(File::open(&file.path)?), *lines)?,
-                None,
-            )
+            ensure!(codec.is_none(), "NLineInputFormat cannot cut a compressed file");
+            (by_lines(BufReader::new(File::open(&file.path)?), *lines)?, None)
         }
         (_, None) => (by_size(file.length, size), None),
         (_, Some(_)) => (by_size(file.length, u64::MAX), by_name),
@@ -155,9 +146,7 @@ mod tests {
     #[test]
     fn what_is_cut() {
         let count = |options: &str, input| {
-            of(&format!("-D fs.local.block.size=40 {options}"), input)
-                .unwrap()
-                .len()
+            of(&format!("-D fs.local.block.size=40 {options}"), input).unwrap().len()
         };
         assert_eq!(count("", "dotted.txt"), 2);
         assert_eq!(count("-D mapred.min.split.size=80", "dotted.txt"), 1);

@@ -130,9 +130,7 @@ impl Partitioner {
             }
             "TotalOrderPartitioner" => {
                 let path = properties.get("mapreduce.totalorderpartitioner.path")?;
-                Self::TotalOrder {
-                    path: path.unwrap_or_else(|| "_partition.lst".into()),
-                }
+                Self::TotalOrder { path: path.unwrap_or_else(|| "_partition.lst".into()) }
             }
             _ if is_class => return Err(refuse(format!("the partitioner class {text}"))),
             _ => Self::Commands(commands(&text, args)?),
@@ -174,9 +172,7 @@ fn named(
 ) -> Result<Option<(String, bool)>> {
     Ok(match option {
         Some(text) => Some((text.to_owned(), looks_like_class(text))),
-        None => properties
-            .word(&format!("mapred.{role}.class"))?
-            .map(|class| (class, true)),
+        None => properties.word(&format!("mapred.{role}.class"))?.map(|class| (class, true)),
     })
 }
 
@@ -195,7 +191,5 @@ fn key_fields(
         return Ok(None);
     };
     let fields = KeyFields::parse(&options, properties.separator(KEY_SEPARATOR)?.as_bytes());
-    Ok(Some(Box::new(
-        fields.with_context(|| format!("cannot use {name}"))?,
-    )))
+    Ok(Some(Box::new(fields.with_context(|| format!("cannot use {name}"))?)))
 }

@@ -18,11 +18,7 @@ pub struct AlignedFile {
 
 impl AlignedFile {
     pub fn new(file: File) -> Self {
-        AlignedFile {
-            file,
-            held: Vec::new(),
-            filled: 0,
-        }
+        AlignedFile { file, held: Vec::new(), filled: 0 }
     }
 }
 
@@ -32,12 +28,9 @@ impl Write for AlignedFile {
         let (whole, rest) = bytes.split_at(bytes.len().saturating_sub(self.filled));
         if !whole.is_empty() {
             let held = std::mem::take(&mut self.held);
-            let written = self
-                .file
-                .write_vectored(&[IoSlice::new(&held), IoSlice::new(whole)])?;
+            let written = self.file.write_vectored(&[IoSlice::new(&held), IoSlice::new(whole)])?;
             self.file.write_all(&held[written.min(held.len())..])?;
-            self.file
-                .write_all(&whole[written.saturating_sub(held.len())..])?;
+            self.file.write_all(&whole[written.saturating_sub(held.len())..])?;
             self.held = held;
             self.held.clear();
         }

@@ -18,11 +18,7 @@ pub struct CsvSink {
 
 impl CsvSink {
     pub fn new(inner: Box<dyn Sink>, threads: usize) -> Self {
-        CsvSink {
-            inner,
-            partial_line: Vec::new(),
-            pool: OrderedPool::new(threads),
-        }
+        CsvSink { inner, partial_line: Vec::new(), pool: OrderedPool::new(threads) }
     }
 }
 

@@ -31,10 +31,7 @@ pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?.components().collect::<PathBuf>();
     for _ in 0..40 {
         if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
-            path = folder
-                .canonicalize()
-                .unwrap_or_else(|_| folder.into())
-                .join(name);
+            path = folder.canonicalize().unwrap_or_else(|_| folder.into()).join(name);
         }
         match fs::read_link(&path) {
             Ok(link) if !path.starts_with("/proc") => path.set_file_name(link),
@@ -74,9 +71,7 @@ pub(super) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
 impl PendingFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         if let [.., b'/'] | [.., b'/', b'.'] = path.as_os_str().as_bytes() {
-            return Err(io::Error::other(
-                "it names a folder, but this output is one file",
-            ));
+            return Err(io::Error::other("it names a folder, but this output is one file"));
         }
         let target = follow_links(path)?;
         let old = target.metadata().ok();
@@ -88,11 +83,7 @@ impl PendingFile {
                 None => OpenOptions::new().append(true).open(&target)?,
             };
             if target.starts_with("/proc") || !file.metadata()?.is_file() {
-                return Ok(PendingFile {
-                    file,
-                    target,
-                    place: Place::Target,
-                });
+                return Ok(PendingFile { file, target, place: Place::Target });
             }
         }
         let folder = target.parent().unwrap_or(&target);
@@ -109,11 +100,7 @@ impl PendingFile {
         if let Some(old) = old {
             inherit(&file, &old)?;
         }
-        Ok(PendingFile {
-            file,
-            target,
-            place,
-        })
+        Ok(PendingFile { file, target, place })
     }
 
     pub fn file(&self) -> &File {

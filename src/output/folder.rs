@@ -46,13 +46,7 @@ impl PendingFolder {
             if let Ok(old) = target.metadata() {
                 inherit(&File::open(&staging)?, &old)?;
             }
-            anyhow::Ok(PendingFolder {
-                name: path.into(),
-                target,
-                staging,
-                overwrites,
-                guard,
-            })
+            anyhow::Ok(PendingFolder { name: path.into(), target, staging, overwrites, guard })
         };
         create().with_context(|| path.display().to_string())
     }
@@ -85,9 +79,7 @@ impl PendingFolder {
         if entries.len() > FEW_FILES {
             sync_file_system(&File::open(&self.staging)?)?;
         } else {
-            entries
-                .iter()
-                .try_for_each(|entry| File::open(entry.path())?.sync_all())?;
+            entries.iter().try_for_each(|entry| File::open(entry.path())?.sync_all())?;
         }
         if is_marked {
             File::create(self.staging.join(SUCCESS))?;
@@ -119,19 +111,14 @@ impl PendingFolder {
     /// For a folder that must stay: `_SUCCESS` is the first to go and the last to come.
     fn move_files(&self) -> io::Result<()> {
         let listing = |folder: &Path| -> io::Result<Vec<PathBuf>> {
-            let mut paths: Vec<PathBuf> = fs::read_dir(folder)?
-                .map(|entry| Ok(entry?.path()))
-                .collect::<io::Result<_>>()?;
+            let mut paths: Vec<PathBuf> =
+                fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
             paths.retain(|path| *path != self.staging);
             paths.sort_by_key(|path| !path.ends_with(SUCCESS));
             Ok(paths)
         };
         for old in listing(&self.target)? {
-            if old.is_dir() {
-                fs::remove_dir_all(old)?
-            } else {
-                fs::remove_file(old)?
-            }
+            if old.is_dir() { fs::remove_dir_all(old)? } else { fs::remove_file(old)? }
         }
         for new in listing(&self.staging)?.iter().rev() {
             fs::rename(new, self.target.join(new.file_name().unwrap_or_default()))?;
@@ -146,9 +133,7 @@ fn must_stay(folder: &Path) -> bool {
     let (Ok(own), Some(parent)) = (folder.metadata(), folder.parent()) else {
         return folder.exists();
     };
-    parent
-        .metadata()
-        .is_ok_and(|above| above.dev() != own.dev())
+    parent.metadata().is_ok_and(|above| above.dev() != own.dev())
         || std::env::current_dir().is_ok_and(|current| current == folder)
         || !is_writable(parent)
 }
@@ -171,10 +156,7 @@ fn check_replaceable(target: &Path, overwrites: bool, staging: Option<&Path>) ->
         if !overwrites {
             bail!("the output folder exists, and is not empty");
         } else if !is_job_output(&entry) {
-            bail!(
-                "not overwritten, because {} is not a job's output",
-                entry.path().display()
-            );
+            bail!("not overwritten, because {} is not a job's output", entry.path().display());
         }
         is_occupied = true;
     }
@@ -190,21 +172,12 @@ fn is_job_output(entry: &DirEntry) -> bool {
         return name.contains(&b'=');
     }
     // Hadoop keeps a checksum file beside each local file.
-    let name = name
-        .strip_prefix(b".")
-        .and_then(|name| name.strip_suffix(b".crc"))
-        .unwrap_or(name);
+    let name = name.strip_prefix(b".").and_then(|name| name.strip_suffix(b".crc")).unwrap_or(name);
     let name = Path::new(OsStr::from_bytes(name));
-    let name = if Codec::from_suffix(name).is_some() {
-        name.with_extension("")
-    } else {
-        name.into()
-    };
+    let name =
+        if Codec::from_suffix(name).is_some() { name.with_extension("") } else { name.into() };
     let name = name.as_os_str().as_bytes();
-    let name = name
-        .strip_suffix(b".csv")
-        .or(name.strip_suffix(b".seq"))
-        .unwrap_or(name);
+    let name = name.strip_suffix(b".csv").or(name.strip_suffix(b".seq")).unwrap_or(name);
     let stem = name.trim_end_with(|c| c.is_ascii_digit());
     let is_part = name.len() - stem.len() >= 5
         && (stem == b"part-" || stem.ends_with(b"-r-") || stem.ends_with(b"-m-"));

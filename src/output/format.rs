@@ -29,11 +29,7 @@ pub struct SeqLayout {
 
 impl Default for SeqLayout {
     fn default() -> Self {
-        SeqLayout {
-            key: Writable::Text,
-            value: Writable::Text,
-            mode: None,
-        }
+        SeqLayout { key: Writable::Text, value: Writable::Text, mode: None }
     }
 }
 
@@ -91,11 +87,7 @@ impl Format {
         };
         Ok(match self.to {
             To::Tsv => compressed(file),
-            To::Seq => Box::new(LineWriter::new(
-                file,
-                &self.seq.header(self.codec),
-                threads,
-            )?),
+            To::Seq => Box::new(LineWriter::new(file, &self.seq.header(self.codec), threads)?),
             To::Csv => Box::new(CsvSink::new(compressed(file), threads)),
         })
     }

@@ -58,12 +58,8 @@ impl Output {
         let is_terminal = file.is_terminal();
         let is_regular = file.metadata()?.is_file();
         let sink = match is_regular {
-            true => options
-                .format
-                .sink(AlignedFile::new(file), resources.threads),
-            false => options
-                .format
-                .sink(PipeWriter::new(file, true), resources.threads),
+            true => options.format.sink(AlignedFile::new(file), resources.threads),
+            false => options.format.sink(PipeWriter::new(file, true), resources.threads),
         };
         let is_prompt = !(is_regular && pending.is_some());
         Ok(Output {
@@ -107,13 +103,7 @@ impl Output {
         }
         self.sink
             .write_all(lines)
-            .and_then(|()| {
-                if self.is_prompt {
-                    self.sink.flush()
-                } else {
-                    Ok(())
-                }
-            })
+            .and_then(|()| if self.is_prompt { self.sink.flush() } else { Ok(()) })
             .with_context(|| format!("cannot write {}", self.name))
     }
 
@@ -121,10 +111,8 @@ impl Output {
         if let Some(names) = self.deferred.take() {
             self.write_header(&names)?;
         }
-        let finished = self
-            .sink
-            .finish()
-            .and_then(|()| self.pending.map_or(Ok(()), PendingFile::publish));
+        let finished =
+            self.sink.finish().and_then(|()| self.pending.map_or(Ok(()), PendingFile::publish));
         finished.with_context(|| format!("cannot write {}", self.name))?;
         self.marked.iter().for_each(pipe::clear_mark);
         Ok(())
@@ -134,9 +122,7 @@ impl Output {
 pub fn header_line(names: &Names, separator: u8) -> Vec<u8> {
     // A reader passes over a blank row, and would take the first record for the header.
     let mut line = match names.iter().all(Vec::is_empty) {
-        true => Selection::of(0..names.len())
-            .names(&Schema::default())
-            .join(&separator),
+        true => Selection::of(0..names.len()).names(&Schema::default()).join(&separator),
         false => names.join(&separator),
     };
     line.push(b'\n');

@@ -26,12 +26,7 @@ impl PendingTree {
             let home = target.ancestors().find(|folder| folder.exists());
             let (((), staging), _guard) =
                 make_hidden(home.unwrap_or(&target), |path| fs::create_dir(path))?;
-            io::Result::Ok(PendingTree {
-                name: path.into(),
-                target,
-                staging,
-                _guard,
-            })
+            io::Result::Ok(PendingTree { name: path.into(), target, staging, _guard })
         };
         create().with_context(|| format!("cannot write {}", path.display()))
     }
@@ -103,7 +98,5 @@ fn merge(staged: &Path, target: &Path) -> Result<()> {
         return fs::rename(staged, target).with_context(context);
     }
     let entries: Vec<_> = fs::read_dir(staged)?.collect::<io::Result<_>>()?;
-    entries
-        .iter()
-        .try_for_each(|entry| merge(&entry.path(), &target.join(entry.file_name())))
+    entries.iter().try_for_each(|entry| merge(&entry.path(), &target.join(entry.file_name())))
 }

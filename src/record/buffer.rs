@@ -20,10 +20,7 @@ impl<'a> Span<'a> {
     /// The `range` of `memory`.
     #[inline(always)]
     pub fn within(memory: &'a [u8], range: Range<usize>) -> Self {
-        Span {
-            onward: &memory[range.start..],
-            len: range.end - range.start,
-        }
+        Span { onward: &memory[range.start..], len: range.end - range.start }
     }
 
     #[inline(always)]
@@ -61,10 +58,7 @@ impl<'a> Span<'a> {
             head[..bytes.len()].copy_from_slice(bytes);
             head
         }
-        self.onward
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| padded(self.onward))
+        self.onward.first_chunk().copied().unwrap_or_else(|| padded(self.onward))
     }
 
     /// Copies to the start of `target`, and may spoil the rest of its first `OVERRUN` bytes.
@@ -77,10 +71,9 @@ impl<'a> Span<'a> {
 
     #[inline(always)]
     fn copy_if_short(self, target: &mut [u8]) -> bool {
-        let (Some(head), Some(target)) = (
-            self.onward.first_chunk::<OVERRUN>(),
-            target.first_chunk_mut::<OVERRUN>(),
-        ) else {
+        let (Some(head), Some(target)) =
+            (self.onward.first_chunk::<OVERRUN>(), target.first_chunk_mut::<OVERRUN>())
+        else {
             return false;
         };
         if self.len < OVERRUN / 2 {
@@ -110,10 +103,7 @@ impl<'a> Span<'a> {
 impl<'a> From<&'a [u8]> for Span<'a> {
     #[inline(always)]
     fn from(bytes: &'a [u8]) -> Self {
-        Span {
-            onward: bytes,
-            len: bytes.len(),
-        }
+        Span { onward: bytes, len: bytes.len() }
     }
 }
 

@@ -36,11 +36,7 @@ impl Faults {
 
     #[cold]
     pub fn add_line(&mut self, line: u32, field: Option<usize>, problem: Problem) {
-        self.0.push(Fault {
-            line,
-            field,
-            problem,
-        });
+        self.0.push(Fault { line, field, problem });
     }
 
     pub fn is_empty(&self) -> bool {

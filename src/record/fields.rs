@@ -33,18 +33,13 @@ fn loosely(name: &[u8]) -> Vec<u8> {
 
 impl Schema {
     pub fn named(names: Names) -> Self {
-        Schema {
-            width: names.len(),
-            names: Some(names),
-            ..Schema::default()
-        }
+        Schema { width: names.len(), names: Some(names), ..Schema::default() }
     }
 
     /// The header's name for a field; failing that, `f` and its number.
     pub fn name(&self, field: usize) -> Vec<u8> {
         let name = self.names.as_ref().and_then(|names| names.get(field));
-        name.cloned()
-            .unwrap_or_else(|| format!("f{}", field + 1).into_bytes())
+        name.cloned().unwrap_or_else(|| format!("f{}", field + 1).into_bytes())
     }
 
     /// The position, from 0, of the field with this number or name.
@@ -80,16 +75,12 @@ impl Schema {
 
     fn matches(&self, name: &str) -> Vec<usize> {
         let names = || self.names.iter().flatten();
-        let exact = names()
-            .positions(|other| other == name.as_bytes())
-            .collect_vec();
+        let exact = names().positions(|other| other == name.as_bytes()).collect_vec();
         if !exact.is_empty() {
             return exact;
         }
         let wanted = loosely(name.as_bytes());
-        names()
-            .positions(|other| loosely(other) == wanted)
-            .collect()
+        names().positions(|other| loosely(other) == wanted).collect()
     }
 
     fn why_unknown(&self, name: &str) -> String {
@@ -98,16 +89,12 @@ impl Schema {
         };
         let wanted = loosely(name.as_bytes());
         let holds_name = |line: &[u8], separator: &str| {
-            line.split_str(separator)
-                .any(|part| loosely(part).trim_with(|c| c == '"') == wanted)
+            line.split_str(separator).any(|part| loosely(part).trim_with(|c| c == '"') == wanted)
         };
         let (header_line, later_lines) = &self.context;
         if let Some(index) = later_lines.iter().position(|line| holds_name(line, "\t")) {
             let skipped = header_line + index as u64;
-            return format!(
-                "line {} looks like the header: add --skip {skipped}",
-                skipped + 1
-            );
+            return format!("line {} looks like the header: add --skip {skipped}", skipped + 1);
         }
         let header = names.join(&b'\t');
         if !header.is_utf8() && !name.is_ascii() {
@@ -121,10 +108,7 @@ impl Schema {
             ("|", "the header has bars: add -d '|'"),
             (" ", "the header has spaces between its names: add -w"),
         ];
-        match cures
-            .iter()
-            .find(|(separator, _)| holds_name(&header, separator))
-        {
+        match cures.iter().find(|(separator, _)| holds_name(&header, separator)) {
             Some((separator, cure)) if names.len() == 1 || *separator == "\t" => (*cure).into(),
             _ => format!(
                 "the header has {}",
@@ -164,10 +148,7 @@ impl FieldList {
 
     /// Whether it holds anything but numbers and their ranges.
     pub fn has_names(&self) -> bool {
-        !self
-            .0
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || b",- ".contains(&byte))
+        !self.0.bytes().all(|byte| byte.is_ascii_digit() || b",- ".contains(&byte))
     }
 
     /// Field 1, the key by convention.
@@ -190,35 +171,18 @@ impl FieldList {
 fn resolve_item(item: &str, schema: &Schema) -> Result<Run> {
     let is_number = |text: &str| text.trim().bytes().all(|byte| byte.is_ascii_digit());
     let is_bound = |text: &str| is_number(text) || schema.has_name(text);
-    let range = item
-        .split_once('-')
-        .filter(|&(from, to)| item != "-" && is_bound(from) && is_bound(to));
+    let range =
+        item.split_once('-').filter(|&(from, to)| item != "-" && is_bound(from) && is_bound(to));
     let Some((from, to)) = range.filter(|_| !schema.has_name(item)) else {
         let field = schema.find(item)?;
-        return Ok(Run {
-            first: field,
-            end: field + 1,
-            is_open: false,
-        });
+        return Ok(Run { first: field, end: field + 1, is_open: false });
     };
-    let first = if from.is_empty() {
-        0
-    } else {
-        schema.find(from)?
-    };
-    let last = if to.is_empty() {
-        first
-    } else {
-        schema.find(to)?
-    };
+    let first = if from.is_empty() { 0 } else { schema.find(from)? };
+    let last = if to.is_empty() { first } else { schema.find(to)? };
     if last < first {
         usage!("the field range {item} runs backwards");
     }
-    Ok(Run {
-        first,
-        end: last + 1,
-        is_open: to.is_empty(),
-    })
+    Ok(Run { first, end: last + 1, is_open: to.is_empty() })
 }
 
 /// Neighbouring fields, which one copy can take.
@@ -247,11 +211,7 @@ impl Run {
 
     #[inline(always)]
     fn of(self, rows: &Rows, row: Row) -> Span<'_> {
-        rows.fields(
-            row,
-            self.first,
-            if self.is_open { row.width() } else { self.end },
-        )
+        rows.fields(row, self.first, if self.is_open { row.width() } else { self.end })
     }
 }
 
@@ -264,11 +224,7 @@ impl std::fmt::Display for Selection {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let items = self.0.iter().flat_map(|run| {
             let ending = move |number| {
-                if run.is_open && number == run.end {
-                    "-"
-                } else {
-                    ""
-                }
+                if run.is_open && number == run.end { "-" } else { "" }
             };
             (run.first + 1..=run.end).map(move |number| format!("{number}{}", ending(number)))
         });
@@ -280,11 +236,7 @@ impl Selection {
     pub fn of(fields: impl IntoIterator<Item = usize>) -> Self {
         let mut selection = Selection::default();
         for first in fields {
-            selection.push(Run {
-                first,
-                end: first + 1,
-                is_open: false,
-            });
+            selection.push(Run { first, end: first + 1, is_open: false });
         }
         selection
     }
@@ -292,10 +244,7 @@ impl Selection {
     fn push(&mut self, run: Run) {
         match self.0.last_mut() {
             Some(last) if !last.is_open && last.end == run.first => {
-                *last = Run {
-                    first: last.first,
-                    ..run
-                }
+                *last = Run { first: last.first, ..run }
             }
             _ => self.0.push(run),
         }
@@ -334,19 +283,13 @@ impl Selection {
 
     /// The positions selected from a record with `width` fields.
     pub fn positions(&self, width: usize) -> impl Iterator<Item = usize> {
-        self.0.iter().flat_map(move |run| {
-            run.first..if run.is_open {
-                width.max(run.end)
-            } else {
-                run.end
-            }
-        })
+        self.0
+            .iter()
+            .flat_map(move |run| run.first..if run.is_open { width.max(run.end) } else { run.end })
     }
 
     pub fn names(&self, schema: &Schema) -> Names {
-        self.positions(schema.width)
-            .map(|field| schema.name(field))
-            .collect()
+        self.positions(schema.width).map(|field| schema.name(field)).collect()
     }
 
     /// Writes the selected fields, each followed by a TAB.

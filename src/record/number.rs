@@ -66,11 +66,9 @@ impl Number {
             }
             Number::Small { units, scale } => {
                 let mut text = std::io::Cursor::new([0; 32]);
-                for part in [
-                    itoa::Buffer::new().format(units),
-                    "e-",
-                    itoa::Buffer::new().format(scale),
-                ] {
+                for part in
+                    [itoa::Buffer::new().format(units), "e-", itoa::Buffer::new().format(scale)]
+                {
                     text.write_all(part.as_bytes()).expect("25 bytes at most");
                 }
                 read(&text.get_ref()[..text.position() as usize])
@@ -106,24 +104,14 @@ impl Number {
     #[inline(always)]
     pub fn aligned(&self, other: &Number) -> Option<(i128, i128, u8)> {
         let (
-            &Number::Small {
-                units: a,
-                scale: a_scale,
-            },
-            &Number::Small {
-                units: b,
-                scale: b_scale,
-            },
+            &Number::Small { units: a, scale: a_scale },
+            &Number::Small { units: b, scale: b_scale },
         ) = (self, other)
         else {
             return None;
         };
         let scale = a_scale.max(b_scale);
-        Some((
-            shifted(a.into(), scale - a_scale)?,
-            shifted(b.into(), scale - b_scale)?,
-            scale,
-        ))
+        Some((shifted(a.into(), scale - a_scale)?, shifted(b.into(), scale - b_scale)?, scale))
     }
 
     /// The double nearest to the exact quotient; `None` for a zero divisor.
@@ -141,12 +129,7 @@ impl Number {
             return Number::from_f64(nearest);
         }
         // Outside the range of doubles, keep as many digits as a double has.
-        Some(
-            (self.to_big() / divisor.to_big())
-                .with_prec(17)
-                .normalized()
-                .into(),
-        )
+        Some((self.to_big() / divisor.to_big()).with_prec(17).normalized().into())
     }
 
     /// Writes plain digits, never an exponent.
@@ -185,17 +168,10 @@ fn aligned_big(a: &BigDecimal, b: &BigDecimal) -> (BigInt, BigInt, i64) {
 
 fn nearest_quotient(dividend: &BigDecimal, divisor: &BigDecimal) -> f64 {
     let (a, b, _) = aligned_big(dividend, divisor);
-    let sign = if a.sign() * b.sign() == Sign::Minus {
-        -1.0
-    } else {
-        1.0
-    };
+    let sign = if a.sign() * b.sign() == Sign::Minus { -1.0 } else { 1.0 };
     // Take about 64 bits of the quotient; the lowest also says whether anything was left over.
     let shift = 64 + b.bits() as i64 - a.bits() as i64;
-    let (a, b) = (
-        a.magnitude() << shift.max(0),
-        b.magnitude() << (-shift).max(0),
-    );
+    let (a, b) = (a.magnitude() << shift.max(0), b.magnitude() << (-shift).max(0));
     let bits = (&a / &b).to_u128().expect("at most 65 bits") | u128::from(!(a % b).is_zero());
     let half = (shift / 2).clamp(-2000, 2000) as i32;
     let rest = (shift - shift / 2).clamp(-2000, 2000) as i32;
@@ -211,11 +187,7 @@ impl From<i64> for Number {
 
 impl From<BigDecimal> for Number {
     fn from(big: BigDecimal) -> Self {
-        let big = if big.fractional_digit_count() < 0 {
-            big.with_scale(0)
-        } else {
-            big
-        };
+        let big = if big.fractional_digit_count() < 0 { big.with_scale(0) } else { big };
         let (units, scale) = big.as_bigint_and_scale();
         match (units.to_i64(), u8::try_from(scale)) {
             (Some(units), Ok(scale)) => Number::Small { units, scale },
@@ -251,14 +223,8 @@ impl Mul for &Number {
     #[inline]
     fn mul(self, other: &Number) -> Number {
         if let (
-            &Number::Small {
-                units: a,
-                scale: a_scale,
-            },
-            &Number::Small {
-                units: b,
-                scale: b_scale,
-            },
+            &Number::Small { units: a, scale: a_scale },
+            &Number::Small { units: b, scale: b_scale },
         ) = (self, other)
             && let Some(scale) = a_scale.checked_add(b_scale)
         {
@@ -288,17 +254,14 @@ impl Ord for Number {
     fn cmp(&self, other: &Number) -> Ordering {
         #[inline(never)]
         fn unlike(a: &Number, b: &Number) -> Ordering {
-            a.aligned(b)
-                .map_or_else(|| a.to_big().cmp(&b.to_big()), |(a, b, _)| a.cmp(&b))
+            a.aligned(b).map_or_else(|| a.to_big().cmp(&b.to_big()), |(a, b, _)| a.cmp(&b))
         }
         match (self, other) {
-            (
-                Number::Small { units: a, scale },
-                Number::Small {
-                    units: b,
-                    scale: same,
-                },
-            ) if scale == same => a.cmp(b),
+            (Number::Small { units: a, scale }, Number::Small { units: b, scale: same })
+                if scale == same =>
+            {
+                a.cmp(b)
+            }
             _ => unlike(self, other),
         }
     }
@@ -357,15 +320,9 @@ mod tests {
             // The common factor sends the same quotient down the big path.
             let factor = number("123456789012345678901.5");
             let quotient = (&Number::from(a) * &factor).divided_by(&(&Number::from(b) * &factor));
-            assert_eq!(
-                quotient.unwrap().to_string(),
-                (a as f64 / b as f64).to_string()
-            );
+            assert_eq!(quotient.unwrap().to_string(), (a as f64 / b as f64).to_string());
         }
-        assert_eq!(
-            number("1e400").divided_by(&number("4")),
-            Some(number("2.5e399"))
-        );
+        assert_eq!(number("1e400").divided_by(&number("4")), Some(number("2.5e399")));
         assert_eq!(number("1").divided_by(&number("0.0")), None);
     }
 }

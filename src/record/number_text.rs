@@ -40,13 +40,7 @@ pub(super) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
             return text.split_at(count);
         }
     }
-    text.split_at(
-        count
-            + text[count..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count(),
-    )
+    text.split_at(count + text[count..].iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
 #[inline(always)]
@@ -59,14 +53,12 @@ pub(super) fn split_sign(text: &[u8]) -> (Option<u8>, &[u8]) {
 
 /// The exponent that starts `text` after its letter (`e` or `p`), and what follows it.
 pub(super) fn split_exponent(text: &[u8], letter: u8) -> Option<(i64, &[u8])> {
-    let (_, text) = text
-        .split_first()
-        .filter(|(first, _)| first.to_ascii_lowercase() == letter)?;
+    let (_, text) = text.split_first().filter(|(first, _)| first.to_ascii_lowercase() == letter)?;
     let (sign, text) = split_sign(text);
     let (digits, rest) = split_digits(text);
-    let size = digits.iter().fold(0, |size: i64, digit| {
-        (size * 10 + i64::from(digit - b'0')).min(1 << 40)
-    });
+    let size = digits
+        .iter()
+        .fold(0, |size: i64, digit| (size * 10 + i64::from(digit - b'0')).min(1 << 40));
     (!digits.is_empty()).then_some((if sign == Some(b'-') { -size } else { size }, rest))
 }
 
@@ -75,15 +67,8 @@ impl<'a> Numeral<'a> {
     pub fn starting(text: &'a [u8]) -> Self {
         let (sign, text) = split_sign(text);
         let (whole, rest) = split_digits(text);
-        let (fraction, rest) = rest
-            .strip_prefix(b".")
-            .map_or((&[][..], rest), split_digits);
-        Numeral {
-            sign,
-            whole,
-            fraction,
-            rest,
-        }
+        let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+        Numeral { sign, whole, fraction, rest }
     }
 
     pub fn digit_count(&self) -> usize {
@@ -113,13 +98,10 @@ fn value_of(digits: u64) -> u64 {
 pub(super) fn accumulate(units: u64, digits: &[u8]) -> u64 {
     let (chunks, tail) = digits.as_chunks();
     let units = chunks.iter().fold(units, |units, chunk| {
-        units
-            .wrapping_mul(100_000_000)
-            .wrapping_add(value_of(u64::from_le_bytes(*chunk) ^ ZEROS))
+        units.wrapping_mul(100_000_000).wrapping_add(value_of(u64::from_le_bytes(*chunk) ^ ZEROS))
     });
-    tail.iter().fold(units, |units, digit| {
-        units.wrapping_mul(10).wrapping_add((digit - b'0').into())
-    })
+    tail.iter()
+        .fold(units, |units, digit| units.wrapping_mul(10).wrapping_add((digit - b'0').into()))
 }
 
 /// The units and scale of the commonest numbers, and whether the text is one: up to eight bytes of
@@ -234,10 +216,7 @@ impl NumberReader {
     pub fn new(missing: &[String]) -> Self {
         let missing: Vec<Vec<u8>> = missing.iter().map(|text| text.trim().into()).collect();
         let some_are_numbers = missing.iter().any(|text| parse_any(text).is_ok());
-        NumberReader {
-            missing,
-            some_are_numbers,
-        }
+        NumberReader { missing, some_are_numbers }
     }
 
     pub fn is_missing(&self, text: &[u8]) -> bool {
@@ -306,27 +285,18 @@ impl NumberReader {
             rows.gather(batch, field, &mut words, &mut lens);
             let are_short = parse_batch(&mut words, &mut lens);
             let start = column.len();
-            column.extend(
-                words
-                    .iter()
-                    .zip(&lens[..batch.len()])
-                    .map(|(&units, &scale)| {
-                        Some(Number::Small {
-                            units: units as i64,
-                            scale: scale as u8,
-                        })
-                    }),
-            );
+            column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
+                Some(Number::Small { units: units as i64, scale: scale as u8 })
+            }));
             if are_short && !self.some_are_numbers {
                 continue;
             }
             for ((number, &scale), &row) in column[start..].iter_mut().zip(&lens).zip(batch) {
                 if scale == u32::MAX || self.some_are_numbers {
-                    self.read_any(rows.field(row, field).bytes(), number)
-                        .unwrap_or_else(|_| {
-                            let text = rows.field(row, field).bytes().to_vec();
-                            faults.add(row, Some(field), Problem::NotANumber(text));
-                        });
+                    self.read_any(rows.field(row, field).bytes(), number).unwrap_or_else(|_| {
+                        let text = rows.field(row, field).bytes().to_vec();
+                        faults.add(row, Some(field), Problem::NotANumber(text));
+                    });
                 }
             }
         }
@@ -354,20 +324,17 @@ mod tests {
         for round in 0..30_000 {
             let alphabet = [&b"00123456789.-+e ,"[..], b"0000001234567890123456789."][round % 2];
             let len = random.usize(..[8, 26][round % 2]);
-            let text: String = (0..len)
-                .map(|_| *random.choice(alphabet).unwrap() as char)
-                .collect();
+            let text: String =
+                (0..len).map(|_| *random.choice(alphabet).unwrap() as char).collect();
             match Number::parse(Span::within(format!("{text}-1.5").as_bytes(), 0..len)) {
                 Ok(number) => {
                     assert!(grammar.is_match(&text), "{text}");
                     let expected = Number::from(BigDecimal::from_str(text.trim()).unwrap());
                     assert_eq!(number.to_string(), expected.to_string(), "{text}");
                 }
-                Err(reason) => assert_eq!(
-                    grammar.is_match(&text),
-                    reason == NotANumber::Exponent,
-                    "{text}"
-                ),
+                Err(reason) => {
+                    assert_eq!(grammar.is_match(&text), reason == NotANumber::Exponent, "{text}")
+                }
             }
         }
     }

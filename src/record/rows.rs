@@ -58,15 +58,10 @@ impl Rows {
         if is_rectangular {
             // Blocks of one width have the same list, so most of the last one's is still right.
             let is_same_grid = self.grid_width.replace(width) == Some(width);
-            self.rows
-                .truncate(if is_same_grid { found.lines } else { 0 });
+            self.rows.truncate(if is_same_grid { found.lines } else { 0 });
             self.min_width = width;
             let (width, missing) = (width as u32, self.rows.len() as u32..found.lines as u32);
-            self.rows.extend(missing.map(|line| Row {
-                first: line * width,
-                width,
-                line,
-            }));
+            self.rows.extend(missing.map(|line| Row { first: line * width, width, line }));
             return;
         }
 
@@ -75,11 +70,7 @@ impl Rows {
         let (mut line, mut first) = (0, 0);
         for (next, end) in (1..).zip(ends) {
             // Written for every field and kept for the last: row ends are too irregular to branch on.
-            self.rows[line as usize] = Row {
-                first,
-                width: next - first,
-                line,
-            };
+            self.rows[line as usize] = Row { first, width: next - first, line };
             let is_last = ends_line(end);
             line += u32::from(is_last);
             first = std::hint::select_unpredictable(is_last, next, first);
@@ -136,8 +127,7 @@ impl Rows {
     /// The whole record, with its line ending.
     #[inline(always)]
     pub fn ended_line(&self, row: Row) -> Span<'_> {
-        self.text
-            .span(self.offset(row, 0)..self.offset(row, row.width()))
+        self.text.span(self.offset(row, 0)..self.offset(row, row.width()))
     }
 
     /// For inner loops: where fields `first` and `end` start, for each `Row::first`. All such
@@ -152,17 +142,13 @@ impl Rows {
     /// For vector code: the first 8 bytes, and the length, of a field in each row of `list`.
     #[inline(never)]
     pub(super) fn gather(&self, list: &[Row], field: usize, words: &mut [u64], lens: &mut [u32]) {
-        let ((starts, ends), text) = (
-            self.bounds(field, field + 1, field + 1),
-            self.text.with_slack(),
-        );
+        let ((starts, ends), text) =
+            (self.bounds(field, field + 1, field + 1), self.text.with_slack());
         for ((word, len), row) in words.iter_mut().zip(lens).zip(list) {
             let (start, end) = (starts[row.first as usize], ends[row.first as usize]);
             let head = &text[start as usize..start as usize + 8];
-            (*word, *len) = (
-                u64::from_le_bytes(head.try_into().expect("8 bytes")),
-                end - start - 1,
-            );
+            (*word, *len) =
+                (u64::from_le_bytes(head.try_into().expect("8 bytes")), end - start - 1);
         }
     }
 
@@ -234,9 +220,7 @@ impl Rows {
         let (faults, before) = (faults.in_order(), self.len());
         if !faults.is_empty() {
             self.retain(|_, row| {
-                faults
-                    .binary_search_by_key(&row.line, |fault| fault.line)
-                    .is_err()
+                faults.binary_search_by_key(&row.line, |fault| fault.line).is_err()
             });
         }
         self.len() < before

@@ -18,9 +18,7 @@ pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) ->
     // Room for the worst case costs only the pages that get touched, but `ulimit -v` counts it all.
     let most = match text.len() {
         len @ ..LONG_TEXT => len,
-        _ => (text.iter())
-            .filter(|&&byte| byte == separator || byte == b'\n')
-            .count(),
+        _ => (text.iter()).filter(|&&byte| byte == separator || byte == b'\n').count(),
     };
     if starts.len() < most + 2 * 64 {
         *starts = vec![0; most + most / 8 + 2 * 64];
@@ -30,10 +28,7 @@ pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) ->
 
 #[inline(always)]
 fn scan<S: Simd>(simd: S, text: &Buffer, separator: u8, starts: &mut [u32]) -> Found {
-    let mut found = Found {
-        fields: 0,
-        lines: 0,
-    };
+    let mut found = Found { fields: 0, lines: 0 };
     let (chunks, tail) = text.as_chunks::<64>();
     let mut last = [if separator == 0 { 1 } else { 0 }; 64];
     last[..tail.len()].copy_from_slice(tail);
@@ -56,9 +51,7 @@ fn scan_chunk<S: Simd>(
     let bytes = u8x64::from_slice(simd, chunk);
     let endings = bytes.simd_eq(b'\n').to_bitmask();
     let stops = endings | bytes.simd_eq(separator).to_bitmask();
-    let slots = starts[found.fields + 1..]
-        .first_chunk_mut()
-        .expect("room for a whole chunk");
+    let slots = starts[found.fields + 1..].first_chunk_mut().expect("room for a whole chunk");
     write_offsets(simd, stops, index as u32 * 64 + 1, slots);
     found.fields += stops.count_ones() as usize;
     found.lines += endings.count_ones() as usize;
@@ -103,9 +96,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for len in 0..400 {
             let alphabet = &b"\t\n\0abcdefghijkl"[..2 + len % 13];
-            let text: Vec<u8> = (0..len)
-                .map(|_| *random.choice(alphabet).unwrap())
-                .collect();
+            let text: Vec<u8> = (0..len).map(|_| *random.choice(alphabet).unwrap()).collect();
             let separator = [b'\t', 0][len % 2];
             let stops = (1..=len).filter(|&at| [separator, b'\n'].contains(&text[at - 1]));
             let expected: Vec<u32> = [0].into_iter().chain(stops.map(|at| at as u32)).collect();
@@ -114,10 +105,7 @@ mod tests {
                 let mut starts = vec![0; len + 128];
                 let found = dispatch!(level, simd => scan(simd, &text, separator, &mut starts));
                 assert_eq!(starts[..=found.fields], expected);
-                assert_eq!(
-                    found.lines,
-                    text.iter().filter(|&&byte| byte == b'\n').count()
-                );
+                assert_eq!(found.lines, text.iter().filter(|&&byte| byte == b'\n').count());
             }
         }
     }

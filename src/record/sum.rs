@@ -12,11 +12,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    pub const ZERO: Sum = Sum {
-        units: 0,
-        scale: 0,
-        overflow: None,
-    };
+    pub const ZERO: Sum = Sum { units: 0, scale: 0, overflow: None };
 
     #[inline(always)]
     pub fn add(&mut self, number: &Number) {

@@ -42,18 +42,10 @@ impl Extent {
     pub fn read(&self, out: &mut Buffer) -> Result<()> {
         match self {
             Extent::Memory(bytes) => out.append(bytes),
-            Extent::Disk {
-                file,
-                offset,
-                stored,
-                len,
-            } if stored == len => file.read(*offset, *len as usize, out)?,
-            Extent::Disk {
-                file,
-                offset,
-                stored,
-                ..
-            } => {
+            Extent::Disk { file, offset, stored, len } if stored == len => {
+                file.read(*offset, *len as usize, out)?
+            }
+            Extent::Disk { file, offset, stored, .. } => {
                 let mut packed = Buffer::default();
                 file.read(*offset, *stored as usize, &mut packed)?;
                 let len = lz4_flex::block::decompress_into(&packed, out.room(self.size()))?;
@@ -86,13 +78,8 @@ impl Bucket {
 
     /// The bytes that are in memory.
     pub fn held(&self) -> usize {
-        let in_memory = self
-            .extents
-            .iter()
-            .filter(|extent| matches!(extent, Extent::Memory(_)));
-        in_memory
-            .map(|extent| extent.size() + size_of::<Extent>())
-            .sum()
+        let in_memory = self.extents.iter().filter(|extent| matches!(extent, Extent::Memory(_)));
+        in_memory.map(|extent| extent.size() + size_of::<Extent>()).sum()
     }
 
     /// Like `into_batches`, and leaves the bucket as it is.
@@ -172,19 +159,12 @@ impl Buckets {
     /// Takes over buckets that were filled elsewhere, so that they can be spilled.
     pub fn holding(buckets: Vec<Bucket>, limit: usize, resources: &Resources) -> Self {
         let held = buckets.iter().map(Bucket::held).sum();
-        Buckets {
-            buckets,
-            held,
-            ..Buckets::new(limit, resources)
-        }
+        Buckets { buckets, held, ..Buckets::new(limit, resources) }
     }
 
     /// Empty buckets that spill to the same file as these.
     pub fn sibling(&self, limit: usize) -> Self {
-        Buckets {
-            spill: self.spill.clone(),
-            ..Buckets::new(limit, &self.resources)
-        }
+        Buckets { spill: self.spill.clone(), ..Buckets::new(limit, &self.resources) }
     }
 
     /// Adds the records of `later` after these, whatever the limit.
@@ -217,19 +197,14 @@ impl Buckets {
         self.held += bytes.len() + scattered.runs.len() * 2 * size_of::<Extent>();
         for run in scattered.runs.drain(..) {
             if self.buckets.len() <= run.bucket as usize {
-                self.buckets
-                    .resize_with(run.bucket as usize + 1, Bucket::default);
+                self.buckets.resize_with(run.bucket as usize + 1, Bucket::default);
             }
             let bucket = &mut self.buckets[run.bucket as usize];
             bucket.extents.push(Extent::Memory(bytes.split_to(run.len)));
             bucket.bytes += run.len as u64;
             bucket.records += u64::from(run.records);
         }
-        if self.held > self.limit {
-            self.spill()
-        } else {
-            Ok(())
-        }
+        if self.held > self.limit { self.spill() } else { Ok(()) }
     }
 
     /// Moves everything to disk, joining each bucket's short extents into long ones.
@@ -249,28 +224,16 @@ impl Buckets {
         let size = 2 * self.resources.block_size;
         let (mut tasks, mut filled) = (Vec::<Vec<(usize, Vec<Extent>)>>::new(), size);
         for (index, bucket) in self.buckets.iter_mut().enumerate() {
-            let first = bucket
-                .extents
-                .iter()
-                .position(|extent| matches!(extent, Extent::Memory(_)));
-            let extents = bucket
-                .extents
-                .split_off(first.unwrap_or(bucket.extents.len()));
-            for batch in (Bucket {
-                extents,
-                ..Bucket::default()
-            })
-            .into_batches(size)
-            {
+            let first =
+                bucket.extents.iter().position(|extent| matches!(extent, Extent::Memory(_)));
+            let extents = bucket.extents.split_off(first.unwrap_or(bucket.extents.len()));
+            for batch in (Bucket { extents, ..Bucket::default() }).into_batches(size) {
                 if filled >= size {
                     tasks.push(Vec::new());
                     filled = 0;
                 }
                 filled += batch.iter().map(Extent::size).sum::<usize>();
-                tasks
-                    .last_mut()
-                    .expect("one was just added")
-                    .push((index, batch));
+                tasks.last_mut().expect("one was just added").push((index, batch));
             }
         }
         let compresses = self.resources.compress_temp;
@@ -284,9 +247,8 @@ impl Buckets {
                     _ => read_extents(&batch, raw).map(|()| &raw[..])?,
                 };
                 let room = bytes.room(lz4_flex::block::get_maximum_output_size(raw.len()));
-                let packed = compresses
-                    .then(|| lz4_flex::block::compress_into(raw, room))
-                    .transpose()?;
+                let packed =
+                    compresses.then(|| lz4_flex::block::compress_into(raw, room)).transpose()?;
                 let stored = packed.filter(|&stored| stored < raw.len());
                 match stored {
                     Some(stored) => bytes.advance(stored),
@@ -305,10 +267,7 @@ impl Buckets {
         driver::each(
             tasks,
             // Memory is at its fullest now, so nothing waits beyond one task for each thread.
-            driver::Limits {
-                threads: resources.threads,
-                window: 0,
-            },
+            driver::Limits { threads: resources.threads, window: 0 },
             Buffer::default,
             gather,
             |Outgoing(bytes, extents)| {
@@ -331,8 +290,7 @@ impl Buckets {
 
     /// The buckets by number: at least `count` of them.
     pub fn finish(mut self, count: usize) -> Vec<Bucket> {
-        self.buckets
-            .resize_with(count.max(self.buckets.len()), Bucket::default);
+        self.buckets.resize_with(count.max(self.buckets.len()), Bucket::default);
         self.buckets
     }
 }

@@ -39,10 +39,7 @@ struct Registry {
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
     watch_signals();
-    Mutex::new(Registry {
-        litter: HashSet::new(),
-        keeper: start_keeper(),
-    })
+    Mutex::new(Registry { litter: HashSet::new(), keeper: start_keeper() })
 });
 
 /// Set by the signal's handler itself; the thread that tidies up may be slow to wake.
@@ -118,11 +115,7 @@ impl Registry {
             Litter::Path(path) => path.as_os_str().as_bytes().to_vec(),
         };
         message.push(0);
-        if let Some(pipe) = self
-            .keeper
-            .as_mut()
-            .and_then(|keeper| keeper.stdin.as_mut())
-        {
+        if let Some(pipe) = self.keeper.as_mut().and_then(|keeper| keeper.stdin.as_mut()) {
             // A lost keeper matters only after SIGKILL, and is no reason to fail the job.
             let _ = pipe.write_all(&message);
         }
@@ -170,15 +163,9 @@ fn watch_signals() {
             let mut registry = REGISTRY.lock().expect(POISON);
             progress::stop();
             remove(&registry.litter);
-            let groups = registry
-                .litter
-                .iter()
-                .filter(|litter| matches!(litter, Litter::ProcessGroup(_)));
-            groups
-                .cloned()
-                .collect_vec()
-                .iter()
-                .for_each(|group| registry.toggle(group));
+            let groups =
+                registry.litter.iter().filter(|litter| matches!(litter, Litter::ProcessGroup(_)));
+            groups.cloned().collect_vec().iter().for_each(|group| registry.toggle(group));
             signal::die_by(number);
         }
     };

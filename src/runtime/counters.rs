@@ -11,10 +11,7 @@ pub struct Counter {
 
 impl Counter {
     const fn new(name: &'static str) -> Self {
-        Counter {
-            name,
-            value: AtomicU64::new(0),
-        }
+        Counter { name, value: AtomicU64::new(0) }
     }
 
     pub fn add(&self, amount: usize) {

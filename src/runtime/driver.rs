@@ -221,12 +221,7 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
             let weight = size_of::<Finished<P>>() + parcel.weight();
             self.deliver(
                 ticket,
-                Finished {
-                    result: result.map(|()| parcel),
-                    weight,
-                    is_last,
-                    is_bulky,
-                },
+                Finished { result: result.map(|()| parcel), weight, is_last, is_bulky },
             );
         }
         self.retired.lock().expect(POISON).push(worker);
@@ -255,11 +250,7 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
             let next = (state.unopened, 0);
             if has_unopened && may_cut(next) && state.open.len() < self.limits.threads.max(1) {
                 state.unopened += 1;
-                state.open.push(OpenLane {
-                    next,
-                    is_taken: true,
-                    lane: None,
-                });
+                state.open.push(OpenLane { next, is_taken: true, lane: None });
                 return Some((next, None));
             }
             state.sleeping += 1;
@@ -273,19 +264,11 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
         // Closing a lane may take a while, so it happens outside the lock.
         let lane = lane.filter(|_| !is_last);
         let mut state = self.lock();
-        let index = state
-            .open
-            .iter()
-            .position(|open| open.next == ticket)
-            .expect("it was taken");
+        let index = state.open.iter().position(|open| open.next == ticket).expect("it was taken");
         if is_last {
             state.open.remove(index);
         } else {
-            state.open[index] = OpenLane {
-                next: (ticket.0, ticket.1 + 1),
-                is_taken: false,
-                lane,
-            };
+            state.open[index] = OpenLane { next: (ticket.0, ticket.1 + 1), is_taken: false, lane };
         }
         self.wake(&state);
         let has_more = !is_last || state.unopened < self.source.lanes();
@@ -304,20 +287,15 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
         {
             drop(state);
             let mut commit = self.commit.lock().expect(POISON);
-            let result = finished
-                .result
-                .and_then(|mut parcel| commit(&mut parcel).map(|()| parcel));
+            let result =
+                finished.result.and_then(|mut parcel| commit(&mut parcel).map(|()| parcel));
             drop(commit);
             state = self.lock();
             match result {
                 Ok(parcel) => {
                     state.spare.extend((!finished.is_bulky).then_some(parcel));
                     state.weight -= finished.weight;
-                    state.due = if finished.is_last {
-                        (lane + 1, 0)
-                    } else {
-                        (lane, number + 1)
-                    };
+                    state.due = if finished.is_last { (lane + 1, 0) } else { (lane, number + 1) };
                 }
                 Err(error) => {
                     state.failure = Some(error);

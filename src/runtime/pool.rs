@@ -20,22 +20,12 @@ impl<T: Send + 'static> OrderedPool<T> {
     /// With one thread, every job runs in the caller of [`Self::pop`].
     pub fn new(threads: usize) -> Self {
         let (submitted, waiting) = unbounded();
-        Self {
-            threads,
-            started: 0,
-            submitted,
-            waiting,
-            results: VecDeque::new(),
-        }
+        Self { threads, started: 0, submitted, waiting, results: VecDeque::new() }
     }
 
     /// Whether every thread has work. Popping while this holds bounds the memory.
     pub fn is_full(&self) -> bool {
-        let spare = if self.threads > 1 {
-            self.threads / 2 + 1
-        } else {
-            0
-        };
+        let spare = if self.threads > 1 { self.threads / 2 + 1 } else { 0 };
         self.results.len() >= self.threads.max(1) + spare
     }
 

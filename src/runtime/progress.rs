@@ -65,10 +65,7 @@ fn draw(tool: &'static str, total: u64) -> bool {
     bar.set_message(if read == total || read == 0 {
         format!("{} written", HumanBytes(OUTPUT_BYTES.get()))
     } else {
-        format!(
-            "{:.0} s left",
-            bar.elapsed().as_secs_f64() * (total - read) as f64 / read as f64
-        )
+        format!("{:.0} s left", bar.elapsed().as_secs_f64() * (total - read) as f64 / read as f64)
     });
     true
 }

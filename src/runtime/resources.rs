@@ -27,66 +27,42 @@ impl Resources {
             (memory / threads.max(1) / BLOCKS_PER_THREAD).clamp(SMALLEST_BLOCK, LARGEST_BLOCK);
         let block_size = block_size.unwrap_or(fitting).max(1);
         let temp_dir = std::env::temp_dir();
-        Resources {
-            threads,
-            memory,
-            block_size,
-            temp_dir,
-            compress_temp: false,
-        }
-        .with_memory(memory)
+        Resources { threads, memory, block_size, temp_dir, compress_temp: false }
+            .with_memory(memory)
     }
 
     /// The same, within `memory` bytes, or the least that one thread can work in.
     pub fn with_memory(&self, memory: usize) -> Self {
         let per_thread = self.block_size * BLOCKS_PER_THREAD;
         let threads = self.threads.min(memory / per_thread).max(1);
-        Resources {
-            threads,
-            memory: memory.max(per_thread),
-            ..self.clone()
-        }
+        Resources { threads, memory: memory.max(per_thread), ..self.clone() }
     }
 
     /// The share of one among `tasks` that run at once.
     pub fn share(&self, tasks: usize) -> Self {
         let tasks = tasks.max(1);
-        Resources {
-            threads: self.threads.div_ceil(tasks),
-            ..self.clone()
-        }
-        .with_memory(self.memory / tasks)
+        Resources { threads: self.threads.div_ceil(tasks), ..self.clone() }
+            .with_memory(self.memory / tasks)
     }
 
     /// With only as many threads as can each hold the largest of these `sizes`, and its result.
     pub fn for_tasks_of(&self, sizes: impl IntoIterator<Item = usize>) -> Self {
         let each = 2 * sizes.into_iter().max().unwrap_or(0);
-        Resources {
-            threads: self.threads.min(self.memory / each.max(1)).max(1),
-            ..self.clone()
-        }
+        Resources { threads: self.threads.min(self.memory / each.max(1)).max(1), ..self.clone() }
     }
 
     /// A longer line is worked on by itself, not beside others like it.
     pub fn bulky_line(&self) -> usize {
-        (self.memory / self.threads / BLOCKS_PER_THREAD)
-            .min(4 << 20)
-            .max(2 * self.block_size)
+        (self.memory / self.threads / BLOCKS_PER_THREAD).min(4 << 20).max(2 * self.block_size)
     }
 
     /// For work whose results are written as they come, so that little needs to wait.
     pub fn streaming(&self) -> Limits {
-        Limits {
-            threads: self.threads,
-            window: (self.memory / 8).min(6 << 20),
-        }
+        Limits { threads: self.threads, window: (self.memory / 8).min(6 << 20) }
     }
 
     /// For work whose results are kept anyway, so that workers may run far ahead.
     pub fn collecting(&self) -> Limits {
-        Limits {
-            threads: self.threads,
-            window: self.memory / 8,
-        }
+        Limits { threads: self.threads, window: self.memory / 8 }
     }
 }

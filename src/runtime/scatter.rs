@@ -93,9 +93,7 @@ impl Scatter {
         runs: &mut Vec<Run>,
     ) {
         out.clear();
-        self.grouper
-            .group(buckets, record, runs)
-            .for_each(runs, |piece| out.append(piece));
+        self.grouper.group(buckets, record, runs).for_each(runs, |piece| out.append(piece));
     }
 
     /// Like `scatter_spans`, where `write` adds record `i` to the buffer that it is given.
@@ -114,11 +112,7 @@ impl Scatter {
             write(index, &mut bytes);
             bytes.len()
         }));
-        self.scatter_spans(
-            buckets,
-            |index| bytes.span(ends[index]..ends[index + 1]),
-            out,
-        );
+        self.scatter_spans(buckets, |index| bytes.span(ends[index]..ends[index + 1]), out);
         self.staged = (bytes, ends);
     }
 }
@@ -145,9 +139,7 @@ impl Grouper {
         record: impl Fn(usize) -> Span<'a>,
         runs: &mut Vec<Run>,
     ) -> Gapped<'_> {
-        let count = buckets
-            .iter()
-            .fold(0, |count, &bucket| count.max(bucket + 1)) as usize;
+        let count = buckets.iter().fold(0, |count, &bucket| count.max(bucket + 1)) as usize;
         if self.tallies.len() < count {
             self.tallies.resize(count, Run::default());
         }
@@ -159,10 +151,7 @@ impl Grouper {
             tally.records += 1;
             if tally.len >= longest_run {
                 std::hint::cold_path();
-                runs.push(Run {
-                    bucket,
-                    ..std::mem::take(tally)
-                });
+                runs.push(Run { bucket, ..std::mem::take(tally) });
             }
         }
 
@@ -173,8 +162,7 @@ impl Grouper {
             let start = std::mem::replace(next, *next + record.len());
             record.copy_with_overrun(&mut gapped[start..]);
         }
-        runs.iter()
-            .for_each(|run| tallies[run.bucket as usize].len = 0);
+        runs.iter().for_each(|run| tallies[run.bucket as usize].len = 0);
         Gapped(gapped)
     }
 }
@@ -189,16 +177,12 @@ fn lay_out(tallies: &mut [Run], buckets: &[u32], runs: &mut Vec<Run>) -> usize {
     };
     for bucket in candidates {
         if tallies[bucket as usize].records > 0 {
-            runs.push(Run {
-                bucket,
-                ..std::mem::take(&mut tallies[bucket as usize])
-            });
+            runs.push(Run { bucket, ..std::mem::take(&mut tallies[bucket as usize]) });
         }
     }
     runs.sort_by_key(|run| run.bucket);
-    runs.chunk_by(|a, b| a.bucket == b.bucket)
-        .fold(0, |start, runs| {
-            tallies[runs[0].bucket as usize].len = start;
-            start + runs.iter().map(|run| run.len).sum::<usize>() + OVERRUN
-        })
+    runs.chunk_by(|a, b| a.bucket == b.bucket).fold(0, |start, runs| {
+        tallies[runs[0].bucket as usize].len = start;
+        start + runs.iter().map(|run| run.len).sum::<usize>() + OVERRUN
+    })
 }

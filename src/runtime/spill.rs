@@ -25,10 +25,7 @@ pub fn create(resources: &Resources) -> Result<File> {
 }
 
 fn cannot_spill(folder: &Path) -> String {
-    format!(
-        "cannot spill to {} (-T names another folder)",
-        folder.display()
-    )
+    format!("cannot spill to {} (-T names another folder)", folder.display())
 }
 
 impl SpillFile {
@@ -44,9 +41,7 @@ impl SpillFile {
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.len.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         counters::SPILLED_BYTES.add(bytes.len());
-        self.file
-            .write_all_at(bytes, offset)
-            .with_context(|| cannot_spill(&self.folder))?;
+        self.file.write_all_at(bytes, offset).with_context(|| cannot_spill(&self.folder))?;
         Ok(offset)
     }
 

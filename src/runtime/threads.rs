@@ -14,8 +14,6 @@ pub fn spawn<'scope, T: Send + 'scope>(
 
 pub(super) fn started<T>(thread: io::Result<T>) -> T {
     thread.unwrap_or_else(|_| {
-        give_up(format_args!(
-            "out of memory or processes for a thread: lower -j, or allow more"
-        ))
+        give_up(format_args!("out of memory or processes for a thread: lower -j, or allow more"))
     })
 }

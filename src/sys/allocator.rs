@@ -23,9 +23,7 @@ fn is_large(size: usize, layout: Layout) -> bool {
 #[inline]
 fn granted(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
-        super::give_up(format_args!(
-            "out of memory: lower -S or -j, or allow the process more"
-        ));
+        super::give_up(format_args!("out of memory: lower -S or -j, or allow the process more"));
     }
     memory
 }
@@ -110,10 +108,7 @@ pub fn keep_freed_blocks() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, HUGE_PAGE as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HUGE_PAGE as i32);
         // Each thread's own arena would take 64 MiB of what `ulimit -v` allows.
-        if rustix::process::getrlimit(rustix::process::Resource::As)
-            .current
-            .is_some()
-        {
+        if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
             libc::mallopt(libc::M_ARENA_MAX, 1);
         }
     }

@@ -19,13 +19,7 @@ pub fn create_unnamed(folder: &Path) -> io::Result<File> {
 }
 
 pub fn give_name(file: &File, path: &Path) -> io::Result<()> {
-    Ok(rustix::fs::linkat(
-        CWD,
-        descriptor_path(file),
-        CWD,
-        path,
-        AtFlags::SYMLINK_FOLLOW,
-    )?)
+    Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
 }
 
 fn descriptor_path(file: &File) -> String {
@@ -34,13 +28,7 @@ fn descriptor_path(file: &File) -> String {
 
 /// Swaps two paths in one step. Some file systems cannot.
 pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
-    Ok(rustix::fs::renameat_with(
-        CWD,
-        one,
-        CWD,
-        other,
-        RenameFlags::EXCHANGE,
-    )?)
+    Ok(rustix::fs::renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
 }
 
 /// Waits until everything written to the file system that holds `file` is on disk.

@@ -34,17 +34,9 @@ pub struct PipeWriter {
 impl PipeWriter {
     /// `pipe` may be any file. Lending costs two megabytes, so it needs leave.
     pub fn new(pipe: File, may_lend: bool) -> Self {
-        let patience = if may_lend && super::pipe::is_anonymous(&pipe) {
-            RING / 2
-        } else {
-            usize::MAX
-        };
-        PipeWriter {
-            pipe,
-            ring: Vec::new(),
-            next: 0,
-            patience,
-        }
+        let patience =
+            if may_lend && super::pipe::is_anonymous(&pipe) { RING / 2 } else { usize::MAX };
+        PipeWriter { pipe, ring: Vec::new(), next: 0, patience }
     }
 
     /// Whether the next `count` bytes of the ring may be lent.
@@ -74,11 +66,7 @@ impl Write for PipeWriter {
         while lent < count {
             // SAFETY: the descriptor is a pipe's writing end, so the kernel only reads the slice.
             match unsafe {
-                vmsplice(
-                    &self.pipe,
-                    &[IoSliceRaw::from_slice(&loan[lent..])],
-                    SpliceFlags::empty(),
-                )
+                vmsplice(&self.pipe, &[IoSliceRaw::from_slice(&loan[lent..])], SpliceFlags::empty())
             } {
                 Ok(more) => lent += more,
                 // A plain write of the rest either works or gives the error to report.

@@ -28,13 +28,7 @@ pub fn measure() -> Option<Memory> {
 
 /// The number after `name`, at the start of a line.
 fn figure(text: &str, name: &str) -> Option<u64> {
-    text.lines().find_map(|line| {
-        line.strip_prefix(name)?
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    })
+    text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
 }
 
 impl Memory {
@@ -46,17 +40,10 @@ impl Memory {
     /// `cgroups` lists ours, as `ID:CONTROLLERS:PATH`. The page cache counts as free.
     fn fit_cgroups(&mut self, cgroups: &str, mount: &Path) {
         let path_for = |controller: &str| {
-            cgroups
-                .lines()
-                .find_map(|line| Some(line.split_once(controller)?.1))
+            cgroups.lines().find_map(|line| Some(line.split_once(controller)?.1))
         };
         let (root, own, limit_file, used_name) = match (path_for(":memory:/"), path_for("::/")) {
-            (Some(own), _) => (
-                mount.join("memory"),
-                own,
-                "memory.limit_in_bytes",
-                "total_rss ",
-            ),
+            (Some(own), _) => (mount.join("memory"), own, "memory.limit_in_bytes", "total_rss "),
             (None, Some(own)) => (mount.to_owned(), own, "memory.max", "anon "),
             (None, None) => return,
         };
@@ -94,10 +81,7 @@ mod tests {
             ("4:memory:/gone\n0::/\n", (400, 250)),
             ("0::/\n", (1000, 900)),
         ] {
-            let mut memory = Memory {
-                total: 1000,
-                free: 900,
-            };
+            let mut memory = Memory { total: 1000, free: 900 };
             memory.fit_cgroups(cgroups, mount.path());
             assert_eq!((memory.total, memory.free), expected);
         }

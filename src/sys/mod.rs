@@ -23,10 +23,7 @@ pub fn give_up(why: std::fmt::Arguments) -> ! {
     let _turn = SPEAKER.lock();
     let mut line = std::io::Cursor::new([0; 256]);
     let _ = writeln!(line, "{}: {why}", TOOL.get().unwrap_or(&"mr-tools"));
-    let _ = rustix::io::write(
-        rustix::stdio::stderr(),
-        &line.get_ref()[..line.position() as usize],
-    );
+    let _ = rustix::io::write(rustix::stdio::stderr(), &line.get_ref()[..line.position() as usize]);
     signal_hook::low_level::exit(1)
 }
 

@@ -33,12 +33,8 @@ pub fn die_by(signal: c_int) -> ! {
 /// Stops every process in these groups: politely, and a moment later by force.
 pub fn stop_groups(groups: &[u32]) {
     let send = |signal: Signal| {
-        let groups = groups
-            .iter()
-            .filter_map(|&group| Pid::from_raw(group as i32));
-        groups
-            .filter(|&group| kill_process_group(group, signal).is_ok())
-            .count()
+        let groups = groups.iter().filter_map(|&group| Pid::from_raw(group as i32));
+        groups.filter(|&group| kill_process_group(group, signal).is_ok()).count()
     };
     if send(Signal::TERM) > 0 {
         std::thread::sleep(std::time::Duration::from_millis(50));

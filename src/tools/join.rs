@@ -25,9 +25,7 @@ fn resolve(list: Option<&FieldList>, schema: &Schema) -> Result<Option<Vec<usize
     let Some(list) = list.filter(|_| !schema.is_void) else {
         return Ok(None);
     };
-    Ok(Some(
-        list.resolve(schema)?.positions(schema.width).collect(),
-    ))
+    Ok(Some(list.resolve(schema)?.positions(schema.width).collect()))
 }
 
 impl Join {
@@ -62,9 +60,7 @@ impl Join {
         if has_names {
             output.defer_header(names);
         }
-        join(&sides, &main, &other, resources, |lines| {
-            output.write(lines)
-        })?;
+        join(&sides, &main, &other, resources, |lines| output.write(lines))?;
         output.finish()
     }
 
@@ -81,11 +77,7 @@ impl Join {
         let [main_key, other_key] =
             [main_key, other_key].map(|key| key.unwrap_or_else(|| (0..width).collect()));
         if main_key.len() != other_key.len() {
-            usage!(
-                "-f has {} fields, but --with-fields has {}",
-                main_key.len(),
-                other_key.len()
-            );
+            usage!("-f has {} fields, but --with-fields has {}", main_key.len(), other_key.len());
         }
         if is_defaulted
             && main.names.is_some()
@@ -101,11 +93,7 @@ impl Join {
         }
         let key_alone = Schema::named(other_key.iter().map(|&field| other.name(field)).collect());
         let main = if main.is_void { &key_alone } else { main };
-        let sides = Sides::new(
-            self.kind,
-            Side::new(main_key, main),
-            Side::new(other_key, other),
-        );
+        let sides = Sides::new(self.kind, Side::new(main_key, main), Side::new(other_key, other));
         let names = sides.names(main, other);
         Ok((sides, names))
     }

@@ -12,10 +12,7 @@ fn the_earliest_is_named_however_the_input_is_cut() {
     for limits in ["", TINY, "-j 1 --block-size 1K"] {
         let message =
             "mr-map: in: line 703, field 2 (n): absent, as the line has 1 field: \"7001\"\n";
-        sandbox
-            .run(&format!("mr-map {limits} --skip 1 -H -f n -o out in"))
-            .code(1)
-            .stderr(message);
+        sandbox.run(&format!("mr-map {limits} --skip 1 -H -f n -o out in")).code(1).stderr(message);
         assert!(!sandbox.path("out").exists());
     }
 }
@@ -106,11 +103,7 @@ fn a_line_past_the_limit_is_refused() {
         }
         sandbox.output(&format!("mr-map in --max-line 101 {limits}"));
     }
-    sandbox.fails(
-        "mr-map --max-line 1M < /dev/zero",
-        1,
-        "line 1: the line is longer",
-    );
+    sandbox.fails("mr-map --max-line 1M < /dev/zero", 1, "line 1: the line is longer");
     sandbox.fails(
         "{ echo 'a,\"b'; yes; } | mr-map --csv --max-line 1M",
         1,

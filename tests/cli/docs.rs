@@ -31,11 +31,7 @@ fn examples(page: &str) -> Vec<(String, String)> {
 #[test]
 fn the_examples_print_what_they_show() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let docs = root
-        .join("docs")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let docs = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let pages = docs
         .chain([root.join("README.md")])
         .filter(|path| path.extension().is_some_and(|suffix| suffix == "md"));

@@ -145,10 +145,7 @@ fn chained_mappers_and_jobs_equal_the_plain_pipeline() {
 
 #[test]
 fn compression_at_any_stage_leaves_the_records_equal() {
-    assert_agree(
-        "gzip books/*; word-count books out >list; sort out/part*",
-        WORD_COUNTS,
-    );
+    assert_agree("gzip books/*; word-count books out >list; sort out/part*", WORD_COUNTS);
     let packed_parts = "mr-map --words books |
           mr-partition -n 2 -o out --compress bzip2 --exec mr-reduce >list
         bzip2 -cd out/part-r-00000.bz2 out/part-r-00001.bz2 | sort";

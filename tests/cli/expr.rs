@@ -9,17 +9,9 @@ fn table() -> String {
     let mut random = fastrand::Rng::with_seed(7);
     let mut table = String::new();
     for _ in 0..1500 {
-        let word = random
-            .choice(["ab", "Ab", "b", "", "a-b-c", "a long enough word"])
-            .unwrap();
+        let word = random.choice(["ab", "Ab", "b", "", "a-b-c", "a long enough word"]).unwrap();
         let (a, b, cents) = (random.i32(-20..20), random.i32(0..4), random.u32(..500));
-        writeln!(
-            table,
-            "{word}\t{a}\t{b}\t{}.{:02}",
-            cents / 100,
-            cents % 100
-        )
-        .unwrap();
+        writeln!(table, "{word}\t{a}\t{b}\t{}.{:02}", cents / 100, cents % 100).unwrap();
     }
     table
 }
@@ -41,14 +33,8 @@ fn random_test(random: &mut fastrand::Rng, depth: u32) -> String {
             format!("({left} {} {right})", ["&&", "||"][choice as usize - 1])
         }
         3 => format!("$2 {relation} {}", random.i32(-9..9)),
-        4 => format!(
-            "{} {relation} $4",
-            random.choice(["2", "2.5", "1.255"]).unwrap()
-        ),
-        5 => format!(
-            "$1 {relation} \"{}\"",
-            random.choice(["ab", "a long enough word"]).unwrap()
-        ),
+        4 => format!("{} {relation} $4", random.choice(["2", "2.5", "1.255"]).unwrap()),
+        5 => format!("$1 {relation} \"{}\"", random.choice(["ab", "a long enough word"]).unwrap()),
         6 => format!("$3 != 0 && $2 / $3 {relation} $2 % $3"),
         7 => format!("$2 * $3 - 1 {relation} $2"),
         _ => format!("$1 {} /^a.*b/", random.choice(["~", "!~"]).unwrap()),

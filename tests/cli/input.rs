@@ -25,10 +25,7 @@ fn byte_order_marks_are_dropped_and_utf16_is_decoded() {
     let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
     for bytes in [text.as_bytes(), &little, &big] {
         assert_eq!(filter("mr-map -H -f n,NÄME", bytes), "n\tnäme\n1\t😀\n");
-        assert_eq!(
-            filter("gzip | mr-map -H -f n --block-size 1", bytes),
-            "n\n1\n"
-        );
+        assert_eq!(filter("gzip | mr-map -H -f n --block-size 1", bytes), "n\n1\n");
     }
 }
 
@@ -47,22 +44,14 @@ fn a_folder_is_its_visible_files_in_name_order() {
     for name in ["b", "a/z", "c", "_SUCCESS", ".b.crc", "_logs/x", "_k=v/p"] {
         sandbox.write(&format!("d/{name}"), name);
     }
-    sandbox
-        .write("d/empty", "")
-        .output("ln -s nowhere d/.#lock");
+    sandbox.write("d/empty", "").output("ln -s nowhere d/.#lock");
     assert_eq!(
         sandbox.output("echo piped | mr-map d - d/_SUCCESS"),
         "_k=v/p\na/z\nb\nc\npiped\n_SUCCESS\n"
     );
-    sandbox.fails(
-        "mr-map d > d/out",
-        1,
-        "d/out: this input is also standard output",
-    );
+    sandbox.fails("mr-map d > d/out", 1, "d/out: this input is also standard output");
     sandbox.fails("mr-map d/b nowhere", 1, "nowhere: No such file");
-    sandbox
-        .write("sheet.XLSX", "PK")
-        .fails("mr-map sheet.XLSX", 1, ".xlsx files cannot be read");
+    sandbox.write("sheet.XLSX", "PK").fails("mr-map sheet.XLSX", 1, ".xlsx files cannot be read");
 }
 
 #[test]
@@ -70,9 +59,7 @@ fn many_files_keep_their_order_under_a_low_open_file_limit() {
     let sandbox = Sandbox::new();
     sandbox
         .output("seq 20000 > all; mkdir d; split -l 50 all d/x; gzip d/x?[a-f]; touch d/a{1..99}");
-    sandbox.output(&format!(
-        "ulimit -n 32; mr-map d | cmp - all && mr-map {TINY} d | cmp - all"
-    ));
+    sandbox.output(&format!("ulimit -n 32; mr-map d | cmp - all && mr-map {TINY} d | cmp - all"));
 }
 
 #[test]
@@ -89,19 +76,10 @@ fn each_input_has_a_header_and_the_output_has_one() {
         .write("a.tsv", "id\tName \n1\tx\n")
         .write("b.csv", "ID,name\r\n2,y\r\n")
         .write("empty", "");
-    assert_eq!(
-        sandbox.output("mr-map -H -f name,1 empty a.tsv b.csv"),
-        "Name \tid\nx\t1\ny\t2\n"
-    );
-    assert_eq!(
-        sandbox.output("mr-map --drop-header -f name a.tsv b.csv"),
-        "x\ny\n"
-    );
+    assert_eq!(sandbox.output("mr-map -H -f name,1 empty a.tsv b.csv"), "Name \tid\nx\t1\ny\t2\n");
+    assert_eq!(sandbox.output("mr-map --drop-header -f name a.tsv b.csv"), "x\ny\n");
     assert_eq!(sandbox.output("MR_HEADER=1 mr-map -f id a.tsv"), "id\n1\n");
-    assert_eq!(
-        sandbox.output("MR_HEADER=1 mr-sort --no-header a.tsv"),
-        "1\tx\nid\tName \n"
-    );
+    assert_eq!(sandbox.output("MR_HEADER=1 mr-sort --no-header a.tsv"), "1\tx\nid\tName \n");
     assert_eq!(sandbox.output("mr-map -H -f name empty"), "");
     sandbox.write("c.tsv", "id\tage\n").fails(
         "mr-map -H a.tsv c.tsv",
@@ -144,42 +122,23 @@ fn field_lists_take_numbers_ranges_and_names() {
 fn titles_are_skipped_or_named() {
     let report = "Payroll,,\nAs of May,,\n,,\nid,name,pay\n1,x,5\n";
     refuses("mr-map --csv -H -f 1", report, 1, "add --skip 3");
-    assert_eq!(
-        filter("mr-map --csv --skip 2 -H -f pay", report),
-        "pay\n5\n"
-    );
+    assert_eq!(filter("mr-map --csv --skip 2 -H -f pay", report), "pay\n5\n");
     refuses(
         "mr-map -H -f pay",
         "Payroll\t2024\nid\tpay\n1\t5\n",
         2,
         "line 2 looks like the header: add --skip 1",
     );
-    refuses(
-        "mr-map -f 2",
-        "Payroll\n\nid\tpay\n",
-        1,
-        "line 1 looks like a title: add --skip 2",
-    );
+    refuses("mr-map -f 2", "Payroll\n\nid\tpay\n", 1, "line 1 looks like a title: add --skip 2");
 }
 
 #[test]
 fn other_separators_become_tabs() {
     assert_eq!(filter("mr-map -d '|'", "a|\"b|c\td\r\n"), "a\t\"b\tc␉d\n");
-    assert_eq!(
-        filter("mr-map --csv -d ';'", "a;\"b;c\";1,5\n"),
-        "a\tb;c\t1,5\n"
-    );
+    assert_eq!(filter("mr-map --csv -d ';'", "a;\"b;c\";1,5\n"), "a\tb;c\t1,5\n");
     assert_eq!(filter("mr-map --csv", "sep=;\na;b\n"), "a\tb\n");
-    assert_eq!(
-        filter("mr-map --csv", "a, \"b,c\" ,7\" nail\n"),
-        "a\tb,c\t7\" nail\n"
-    );
-    refuses(
-        "mr-map --csv",
-        "a;1,5\n",
-        1,
-        "1 semicolon and 1 comma: add -d ';'",
-    );
+    assert_eq!(filter("mr-map --csv", "a, \"b,c\" ,7\" nail\n"), "a\tb,c\t7\" nail\n");
+    refuses("mr-map --csv", "a;1,5\n", 1, "1 semicolon and 1 comma: add -d ';'");
     assert_eq!(filter("mr-map --csv -d ,", "a;1,5\n"), "a;1\t5\n");
 }
 
@@ -192,10 +151,7 @@ fn blanks_split_fields_as_in_awk() {
     });
     let expected = filter("awk -v OFS='\\t' 'NF { $1 = $1; print }'", &text);
     assert_eq!(filter("mr-map -w", &text), expected);
-    assert_eq!(
-        filter(&format!("sed 's/$/\\r/' | mr-map -w {TINY}"), &text),
-        expected
-    );
+    assert_eq!(filter(&format!("sed 's/$/\\r/' | mr-map -w {TINY}"), &text), expected);
 }
 
 #[test]
@@ -214,14 +170,9 @@ open("expected", "w", encoding="utf-8").writelines("\t".join(f.translate(escape)
     sandbox.write("make.py", script).output("python3 make.py");
     for limits in ["", TINY] {
         sandbox.output(&format!("mr-map {limits} -H min.csv | cmp - expected && cat all.csv | mr-map {limits} --csv | cmp - expected"));
-        sandbox.output(&format!(
-            "mr-map {limits} -H expected -o out.csv && cmp out.csv min.csv"
-        ));
+        sandbox.output(&format!("mr-map {limits} -H expected -o out.csv && cmp out.csv min.csv"));
     }
-    assert_eq!(
-        filter("mr-map --to csv", "a\n\n\nb\n"),
-        "a\n\"\"\n\"\"\nb\n"
-    );
+    assert_eq!(filter("mr-map --to csv", "a\n\n\nb\n"), "a\n\"\"\n\"\"\nb\n");
 }
 
 #[test]
@@ -237,34 +188,19 @@ fn every_member_is_read_and_a_cut_archive_is_named() {
         "cut.gz: ",
     );
     assert!(!sandbox.path("out").exists());
-    assert_eq!(
-        filter("mr-map", "BZh is how it starts\n"),
-        "BZh is how it starts\n"
-    );
+    assert_eq!(filter("mr-map", "BZh is how it starts\n"), "BZh is how it starts\n");
 }
 
 #[test]
 fn every_codec_is_written_by_suffix_and_read_back() {
     let sandbox = Sandbox::new();
     sandbox.output("seq 30000 | sed 's/$/\tx,y/' > in");
-    for suffix in [
-        "gz",
-        "deflate",
-        "bz2",
-        "zst",
-        "xz",
-        "snappy",
-        "lz4",
-        "lzo",
-        "lzo_deflate",
-        "csv.gz",
-    ] {
+    for suffix in
+        ["gz", "deflate", "bz2", "zst", "xz", "snappy", "lz4", "lzo", "lzo_deflate", "csv.gz"]
+    {
         sandbox.output(&format!("mr-map in -o out.{suffix} && ! cmp -s in out.{suffix} && mr-map out.{suffix} | cmp - in"));
     }
-    assert_eq!(
-        sandbox.output("gzip -dc out.csv.gz | tail -1"),
-        "30000,\"x,y\"\n"
-    );
+    assert_eq!(sandbox.output("gzip -dc out.csv.gz | tail -1"), "30000,\"x,y\"\n");
 }
 
 #[test]
@@ -277,10 +213,8 @@ fn a_slow_pipe_is_passed_on_line_by_line() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut output) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let (mut input, mut output) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
     for number in 0..5 {
         writeln!(input, "a\t{number}").unwrap();
         assert_eq!(output.next().unwrap().unwrap(), number.to_string());
@@ -294,11 +228,7 @@ fn a_slow_pipe_is_passed_on_line_by_line() {
 fn a_fifo_without_a_writer_is_waited_for_but_hides_no_error() {
     let sandbox = Sandbox::new();
     sandbox.output("mkfifo fifo; echo a > a; { seq 200000; echo x; } > late");
-    sandbox.fails(
-        "timeout 60 mr-map -j 2 --where '$1 > 0' late fifo > out",
-        1,
-        "line 200001",
-    );
+    sandbox.fails("timeout 60 mr-map -j 2 --where '$1 > 0' late fifo > out", 1, "line 200001");
     let script = "(sleep 0.3; echo b > fifo) & mr-map a fifo";
     assert_eq!(sandbox.output(script), "a\nb\n");
 }
@@ -309,9 +239,10 @@ fn a_title_is_judged_however_the_reads_are_cut() {
     for pause in ["", "sleep 0.2;"] {
         let script =
             |top| format!("{{ printf '{top}'; {pause} printf 'Bob\\tx\\n'; }} | mr-map -H");
-        sandbox.fails(&script("name\\nAnn\\n"), 1, "add --skip 2");
-        sandbox.output(&script("name\\na\\nb\\nc\\nd\\n"));
+        sandbox.fails(&script("Title\\t\\nMay\\t\\n"), 1, "add --skip 2");
+        sandbox.output(&script("name\\nAnn\\n"));
     }
+    sandbox.write("in", "Title\nMay\nBob\tx\n").fails("mr-map -H in", 1, "add --skip 2");
 }
 
 #[test]

@@ -16,10 +16,7 @@ fn join(options: &str, main: &str, other: &str) -> bstr::BString {
 #[test]
 fn neither_side_needs_sorting() {
     assert_eq!(join("", "9\tp\n10\tq\n", "10\ty\n"), "10\tq\ty\n");
-    assert_eq!(
-        join("", "b\na\n", "a\t1\nb\t2\na\t3\n"),
-        "b\t2\na\t1\na\t3\n"
-    );
+    assert_eq!(join("", "b\na\n", "a\t1\nb\t2\na\t3\n"), "b\t2\na\t1\na\t3\n");
 }
 
 #[test]
@@ -34,10 +31,7 @@ fn keys_may_be_any_fields() {
 
 #[test]
 fn headers_join_and_short_rows_stay_under_them() {
-    let (main, other) = (
-        "id\tnote\n1\n2\tb\t\n",
-        "city\tCode\tzip\nOslo\t1\nRome\t2\t7\n",
-    );
+    let (main, other) = ("id\tnote\n1\n2\tb\t\n", "city\tCode\tzip\nOslo\t1\nRome\t2\t7\n");
     assert_eq!(
         join("-H -f id --with-fields code", main, other),
         "id\tnote\tcity\tzip\n1\t\tOslo\t\n2\tb\tRome\t7\n"
@@ -55,41 +49,27 @@ fn headers_join_and_short_rows_stay_under_them() {
 fn either_side_may_be_empty() {
     assert_eq!(join("--left", "a\t1\n", ""), "a\t1\n");
     assert_eq!(join("--full", "", "a\t1\n"), "a\t1\n");
-    assert_eq!(
-        join("-H -f k --with-fields k --anti", "k\na\n", ""),
-        "k\na\n"
-    );
+    assert_eq!(join("-H -f k --with-fields k --anti", "k\na\n", ""), "k\na\n");
 }
 
 #[test]
 fn mistakes_and_bad_records_are_explained() {
     let sandbox = tables("a\t1\nb\n", "1\tx\n2\n");
     sandbox.fails("mr-join --with - <main", 2, "only one side");
-    sandbox.fails(
-        "mr-join --with other -f 1,2 --with-fields 1 main",
-        2,
-        "-f has 2 fields",
-    );
+    sandbox.fails("mr-join --with other -f 1,2 --with-fields 1 main", 2, "-f has 2 fields");
     sandbox.fails(
         "mr-join --with other --with-fields x main",
         2,
         "--with-fields: no field is named",
     );
-    sandbox.fails(
-        "mr-join --with other --left --anti main",
-        2,
-        "cannot be used with",
-    );
+    sandbox.fails("mr-join --with other --left --anti main", 2, "cannot be used with");
     sandbox.fails("mr-join --with other -f 2 main", 1, "main: line 2, field 2");
     sandbox.fails(
         "mr-join --with other --with-fields 2 --rejects bad main",
         1,
         "other: line 2, field 2",
     );
-    assert_eq!(
-        sandbox.output("mr-join --with - -f 2 --rejects bad main <other"),
-        "a\t1\tx\n"
-    );
+    assert_eq!(sandbox.output("mr-join --with - -f 2 --rejects bad main <other"), "a\t1\tx\n");
     assert_eq!(sandbox.read("bad"), "b\n");
 }
 
@@ -101,11 +81,7 @@ fn table(
     keys: std::ops::Range<usize>,
 ) -> Vec<(String, usize)> {
     let row = |row| {
-        let key = if random.usize(..rows) < hot {
-            0
-        } else {
-            random.usize(keys.clone())
-        };
+        let key = if random.usize(..rows) < hot { 0 } else { random.usize(keys.clone()) };
         (format!("{}{key}", "long-key-".repeat(key % 3)), row)
     };
     (0..rows).map(row).collect()
@@ -114,19 +90,12 @@ fn table(
 fn model(kind: &str, main: &[(String, usize)], other: &[(String, usize)]) -> String {
     let mut out = String::new();
     for (key, value) in main {
-        let matches = other
-            .iter()
-            .filter(|(other_key, _)| other_key == key)
-            .collect_vec();
+        let matches = other.iter().filter(|(other_key, _)| other_key == key).collect_vec();
         match (kind, matches.is_empty()) {
             ("--semi", false) | ("--anti", true) => out += &format!("{key}\t{value}\n"),
             ("--semi" | "--anti", _) => {}
             ("--left" | "--full", true) => out += &format!("{key}\t{value}\t\n"),
-            _ => out.extend(
-                matches
-                    .iter()
-                    .map(|(_, added)| format!("{key}\t{value}\t{added}\n")),
-            ),
+            _ => out.extend(matches.iter().map(|(_, added)| format!("{key}\t{value}\t{added}\n"))),
         }
     }
     for (key, value) in other {
@@ -141,27 +110,16 @@ fn model(kind: &str, main: &[(String, usize)], other: &[(String, usize)]) -> Str
 fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
     let mut random = Rng::with_seed(6);
     let text = |rows: &[(String, usize)]| {
-        rows.iter()
-            .map(|(key, value)| format!("{key}\t{value}\n"))
-            .join("")
+        rows.iter().map(|(key, value)| format!("{key}\t{value}\n")).join("")
     };
     for (main_hot, other_hot) in [(8, 300), (0, 300), (300, 0)] {
         let main = table(&mut random, 500, main_hot, 1..200);
         let other = table(&mut random, 600, other_hot, 100..300);
         let sandbox = tables(&text(&main), &text(&other));
         for kind in ["", "--left", "--full", "--semi", "--anti"] {
-            for limits in [
-                "",
-                "--block-size 64 -j 3",
-                "--block-size 256 -S 24K -j 2",
-                TINY,
-            ] {
+            for limits in ["", "--block-size 64 -j 3", "--block-size 256 -S 24K -j 2", TINY] {
                 let script = format!("mr-join --with other {kind} {limits} main");
-                assert_eq!(
-                    sandbox.output(&script),
-                    model(kind, &main, &other),
-                    "{script}"
-                );
+                assert_eq!(sandbox.output(&script), model(kind, &main, &other), "{script}");
             }
         }
         assert_eq!(
@@ -174,9 +132,7 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
 #[test]
 fn a_named_key_is_sought_under_its_name_on_both_sides() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("staff", "name\tdept\nAda\t20\n")
-        .write("depts", "city\tDept\nRome\t20\n");
+    sandbox.write("staff", "name\tdept\nAda\t20\n").write("depts", "city\tDept\nRome\t20\n");
     assert_eq!(
         sandbox.output("mr-join --drop-header -f dept --with depts staff"),
         "Ada\t20\tRome\n"

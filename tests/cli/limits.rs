@@ -6,13 +6,8 @@ use crate::sandbox::{Sandbox, TINY};
 
 /// Processor time is capped, as the clock also counts other programs' work.
 const CAPS: &str = "ulimit -v 400000 -t 10";
-const FILTERS: [&str; 5] = [
-    "mr-map",
-    "mr-sort",
-    "mr-reduce",
-    "mr-join --with <(echo a)",
-    "mr-partition -n 2 --tag",
-];
+const FILTERS: [&str; 5] =
+    ["mr-map", "mr-sort", "mr-reduce", "mr-join --with <(echo a)", "mr-partition -n 2 --tag"];
 /// The start of a SequenceFile of Text, up to the flags that tell its compression.
 const SEQ: &str = r"SEQ\x06\x19org.apache.hadoop.io.Text\x19org.apache.hadoop.io.Text";
 
@@ -36,26 +31,14 @@ fn an_endless_line_is_refused_by_every_filter() {
             ("gzip -1 < /dev/zero", "line 1: the line is longer"),
         ]
     ) {
-        refused(
-            1,
-            &[(&format!("{source} | {filter} --max-line 5M"), message)],
-        );
+        refused(1, &[(&format!("{source} | {filter} --max-line 5M"), message)]);
     }
     refused(
         1,
         &[
-            (
-                "seq 99999 > in; truncate -s 1T in; mr-map --max-line 5M in",
-                "line 100000: the line",
-            ),
-            (
-                "(echo '\"'; yes) | mr-map --csv --max-line 1M",
-                "a quote is not closed",
-            ),
-            (
-                "(many 1000001 a,; echo) | mr-map -H --csv",
-                "more than 1000000 fields",
-            ),
+            ("seq 99999 > in; truncate -s 1T in; mr-map --max-line 5M in", "line 100000: the line"),
+            ("(echo '\"'; yes) | mr-map --csv --max-line 1M", "a quote is not closed"),
+            ("(many 1000001 a,; echo) | mr-map -H --csv", "more than 1000000 fields"),
         ],
     );
 }
@@ -66,36 +49,20 @@ fn long_lines_among_short_ones_keep_their_place_and_number() {
     for name in 0..8 {
         let mut line = |number| {
             let longest = *random.choice(&[3, 3, 200, 5000]).unwrap();
-            format!(
-                "{name}.{number}\t{}\n",
-                "x".repeat(random.usize(1..longest))
-            )
+            format!("{name}.{number}\t{}\n", "x".repeat(random.usize(1..longest)))
         };
         sandbox.write(&format!("in/{name}"), (10..40).map(&mut line).join(""));
     }
     let all = sandbox.output("cat in/* | tee all; gzip in/[0246]");
     for input in ["in", "all", "--csv -d tab in", "<(cat all)"] {
-        for job in [
-            "mr-map",
-            "mr-sort",
-            "mr-sort -m",
-            "mr-reduce --last 2",
-            "mr-map --exec cat",
-        ] {
+        for job in ["mr-map", "mr-sort", "mr-sort -m", "mr-reduce --last 2", "mr-map --exec cat"] {
             let input = input.replace("-d ", "--delimiter ");
-            assert!(
-                sandbox.output(&format!("{job} {TINY} {input}")) == all,
-                "{job} {input}"
-            );
+            assert!(sandbox.output(&format!("{job} {TINY} {input}")) == all, "{job} {input}");
         }
     }
     let numbers = sandbox.output(&format!("mr-map -e 'line()' {TINY} all"));
     assert_eq!(numbers, sandbox.output("seq 240"));
-    sandbox.fails(
-        &format!("echo z >> in/7; mr-map -f 2 {TINY} in"),
-        1,
-        "in/7: line 31",
-    );
+    sandbox.fails(&format!("echo z >> in/7; mr-map -f 2 {TINY} in"), 1, "in/7: line 31");
 }
 
 #[test]
@@ -104,10 +71,7 @@ fn numbers_past_the_limits_are_bad_records() {
         1,
         &[
             ("echo 1e1001 | mr-reduce --all --sum 1", "exponent"),
-            (
-                "echo 1e-99999999999999999999 | mr-map -e '$1 + 1'",
-                "exponent",
-            ),
+            ("echo 1e-99999999999999999999 | mr-map -e '$1 + 1'", "exponent"),
             ("many 10001 7 | mr-reduce --all --var 1", "digits"),
             ("many 5000000 7 | mr-map -e '$1 * $1'", "digits"),
             ("echo 9000000000 | mr-map -e 'pow(7, $1)'", "digits"),
@@ -131,10 +95,7 @@ fn options_past_the_limits_are_usage_errors() {
             ("mr-map -e \"$(many 50000 '!')1\"", "100 levels"),
             ("mr-map -e \"$(many 20000 'abs(')1\"", "100 levels"),
             ("mr-map -e \"$(many 50000 '1+')1\"", "100 levels"),
-            (
-                "mr-map --regex \"$(many 20000 '(')a$(many 20000 ')')\"",
-                "nest",
-            ),
+            ("mr-map --regex \"$(many 20000 '(')a$(many 20000 ')')\"", "nest"),
             ("mr-map --regex '((a{999}){999}){999}'", "limit"),
             ("mr-partition -n 1000001 -o out", "1000000 partitions"),
         ],
@@ -177,10 +138,7 @@ fn a_job_past_the_limits_is_refused() {
     for (options, message) in [
         ("-numReduceTasks 2000000000", "the limit is 500000"),
         ("-input $(many 40 '{a,b}')", "more than 100000 alternatives"),
-        (
-            "-D 'a=${b}x' -D 'b=${a}' -D 'mapreduce.job.reduces=${a}'",
-            "${",
-        ),
+        ("-D 'a=${b}x' -D 'b=${a}' -D 'mapreduce.job.reduces=${a}'", "${"),
     ] {
         refused(1, &[(&job(options), message)]);
     }

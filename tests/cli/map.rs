@@ -16,10 +16,7 @@ fn tokens_agree_with_awk() {
     sandbox.output(r#"tr '\t' , < in | awk '{ print NR "\t" $0 "\tz" }' > table"#);
     sandbox.output(r"tr -d '\351' < in > ascii");
     for (options, oracle) in [
-        (
-            "--words in",
-            "awk '{ for (i = 1; i <= NF; i++) print $i }' in",
-        ),
+        ("--words in", "awk '{ for (i = 1; i <= NF; i++) print $i }' in"),
         ("--token '[ab]+c?' in", "grep -aoE '[ab]+c?' in"),
         (
             "--token '[^, ]+' -e 'upper($1)' ascii",
@@ -57,10 +54,7 @@ fn tokens_are_made_of_characters_where_the_line_is_utf8() {
 fn a_line_break_within_a_csv_field_parts_words() {
     let csv = "1,\"a\r\nb c\"\n";
     assert_eq!(filter("mr-map --csv --words", csv), "1\na\nb\nc\n");
-    assert_eq!(
-        filter("mr-map --csv --explode 2", csv),
-        "1\ta\n1\tb\n1\tc\n"
-    );
+    assert_eq!(filter("mr-map --csv --explode 2", csv), "1\ta\n1\tb\n1\tc\n");
 }
 
 #[test]
@@ -86,22 +80,13 @@ fn regex_groups_become_fields() {
     let log = b"a=1 x\ty\n\nnoise\ncaf\xe9=22\n\xc3\xa9=3 z\n";
     let script = r"mr-map --regex '^(?<key>.+?)=(\d+)(?: (.*))?$'";
     let all = filter(&format!("{script} --only-matching"), log);
-    assert_eq!(
-        all,
-        b"a\t1\tx\xe2\x90\x89y\ncaf\xe9\t22\t\n\xc3\xa9\t3\tz\n"[..]
-    );
+    assert_eq!(all, b"a\t1\tx\xe2\x90\x89y\ncaf\xe9\t22\t\n\xc3\xa9\t3\tz\n"[..]);
     let later = "--skip-bad --where '$2 < 9' -e 'line()' -f key,2 --add-header";
-    assert_eq!(
-        filter(&format!("{script} {later}"), log),
-        "line()\tkey\tf2\n1\ta\t1\n5\té\t3\n"
-    );
+    assert_eq!(filter(&format!("{script} {later}"), log), "line()\tkey\tf2\n1\ta\t1\n5\té\t3\n");
     refuses(script, log, 1, "line 3: no match for --regex");
     refuses(&format!("{script} -f 4"), log, 2, "no group 4");
     refuses("mr-map --regex '('", log, 2, "unclosed group");
-    assert_eq!(
-        filter(r"mr-map --regex '\d+' --only-matching", log),
-        "1\n22\n3\n"
-    );
+    assert_eq!(filter(r"mr-map --regex '\d+' --only-matching", log), "1\n22\n3\n");
 }
 
 #[test]
@@ -115,14 +100,8 @@ fn a_pattern_that_invites_backtracking_still_ends() {
 fn headers_follow_the_steps() {
     let table = "id\ttags\tn\n1\ta b c\t5\n\t\t\n";
     for (options, expected) in [
-        (
-            "-e 'twice=$n * 2' -f id -e '$N' -e '$n>=5'",
-            "twice\tid\tn\t$n>=5\n10\t1\t5\t1\n",
-        ),
-        (
-            "--explode tags --ngram 2 -f n,tags2",
-            "n\ttags2\n5\tb\n5\tc\n",
-        ),
+        ("-e 'twice=$n * 2' -f id -e '$N' -e '$n>=5'", "twice\tid\tn\t$n>=5\n10\t1\t5\t1\n"),
+        ("--explode tags --ngram 2 -f n,tags2", "n\ttags2\n5\tb\n5\tc\n"),
         ("--words --where '$word ~ /[ab]/'", "word\na\nb\n"),
         ("--regex '(?<last>.)$' --where '$last == 5'", "last\n5\n"),
         ("-v least=9 --where '$n > least'", "id\ttags\tn\n"),

@@ -9,9 +9,7 @@ fn each_file_gets_a_command_and_outputs_keep_their_order() {
     // The first command is the last to finish, so the others' output must wait, and spill.
     let mapper = "[[ $mapreduce_map_input_file != *.gz ]] || until [ -e done ]; do sleep 0.01; done; \
                   cat; printf $mapreduce_map_input_file; [[ $mapreduce_map_input_file != */c ]] || touch done";
-    let found = sandbox.output(&format!(
-        "mr-map -j 3 -S 1M --block-size 4K --exec '{mapper}' in"
-    ));
+    let found = sandbox.output(&format!("mr-map -j 3 -S 1M --block-size 4K --exec '{mapper}' in"));
     let expected =
         r#"seq 99999; echo in/a.gz; echo in/b; seq 200000; printf 'in/c\n"x,y"\r\nz\nin/d.csv\n'"#;
     assert!(found == sandbox.output(expected));
@@ -19,10 +17,7 @@ fn each_file_gets_a_command_and_outputs_keep_their_order() {
 
 #[test]
 fn a_conversion_is_applied_when_asked_for() {
-    assert_eq!(
-        filter("mr-map --csv --exec cat", "\"a,b\",c\r\n"),
-        "a,b\tc\n"
-    );
+    assert_eq!(filter("mr-map --csv --exec cat", "\"a,b\",c\r\n"), "a,b\tc\n");
     let sandbox = Sandbox::new();
     sandbox.write("a", "\"1\"x\n2\n").write("b", "3\n\"4\"x\n");
     let script = "mr-map --csv --rejects bad --exec cat a b && cat bad";
@@ -34,45 +29,24 @@ fn pieces_depend_on_the_data_alone() {
     let sandbox = Sandbox::new();
     sandbox.output("seq 3000 > in");
     let model = "awk '{ n++; size += length + 1 } size >= 1024 { print n; n = size = 0 } END { print n }' in";
-    for script in [
-        "mr-map in",
-        "cat in | mr-map -j 1",
-        "gzip < in | mr-map -j 4 --block-size 70",
-    ] {
+    for script in ["mr-map in", "cat in | mr-map -j 1", "gzip < in | mr-map -j 4 --block-size 70"] {
         let found = sandbox.output(&format!("{script} --split 1K --exec 'wc -l'"));
         assert_eq!(found, sandbox.output(model));
     }
     sandbox.write("q.csv", "a,\"1\n2\n3\"\nb,4\n");
-    assert_eq!(
-        sandbox.output("mr-map --split 1 --exec 'wc -l' q.csv"),
-        "3\n1\n"
-    );
+    assert_eq!(sandbox.output("mr-map --split 1 --exec 'wc -l' q.csv"), "3\n1\n");
 }
 
 #[test]
 fn every_command_gets_the_header_and_the_output_keeps_one() {
     let table = "k\tv\na\t1\nb\t2\n";
     let script = "mr-map -H --split 1 --exec";
-    assert_eq!(
-        filter(&format!("{script} 'mr-map -f v'"), table),
-        "v\n1\n2\n"
-    );
-    assert_eq!(
-        filter(&format!("{script} 'cut -f 2' --drop-header"), table),
-        "1\n2\n"
-    );
-    refuses(
-        &format!("{script} 'tail -n 1'"),
-        table,
-        1,
-        "the same header",
-    );
+    assert_eq!(filter(&format!("{script} 'mr-map -f v'"), table), "v\n1\n2\n");
+    assert_eq!(filter(&format!("{script} 'cut -f 2' --drop-header"), table), "1\n2\n");
+    refuses(&format!("{script} 'tail -n 1'"), table, 1, "the same header");
     // Equal results are not one header, but names may be numbers.
     refuses(&format!("{script} 'wc -l'"), table, 1, "\"2\" has no names");
-    assert_eq!(
-        filter(&format!("{script} cat"), "2024\n1\n2\n"),
-        "2024\n1\n2\n"
-    );
+    assert_eq!(filter(&format!("{script} cat"), "2024\n1\n2\n"), "2024\n1\n2\n");
 }
 
 #[test]
@@ -81,11 +55,7 @@ fn a_failure_stops_the_others_and_publishes_nothing() {
     sandbox.write("a", "slow\n").write("b", "bad\n");
     let mapper = "grep -q bad || exec sleep 500; echo no good >&2; exit 3";
     let script = format!("mr-map -j 2 --exec '{mapper}' a b -o out");
-    sandbox.fails(
-        &script,
-        1,
-        "no good\nmr-map: b: the command failed with status 3",
-    );
+    sandbox.fails(&script, 1, "no good\nmr-map: b: the command failed with status 3");
     assert!(!sandbox.path("out").exists());
     sandbox.output("seq 99999 | gzip | head -c -6 > cut.gz");
     sandbox.fails("mr-map --exec 'wc -l' cut.gz", 1, "cut.gz");
@@ -94,14 +64,8 @@ fn a_failure_stops_the_others_and_publishes_nothing() {
 #[test]
 fn reading_part_of_the_input_and_listed_statuses_are_no_failure() {
     let input = "a\n".repeat(2_000_000);
-    assert_eq!(
-        filter("cat > all; mr-map --exec 'head -n 1' all", input),
-        "a\n"
-    );
-    assert_eq!(
-        filter("mr-map --split 1 --exec 'grep b' --ok-status 0,1", "a\nb\n"),
-        "b\n"
-    );
+    assert_eq!(filter("cat > all; mr-map --exec 'head -n 1' all", input), "a\n");
+    assert_eq!(filter("mr-map --split 1 --exec 'grep b' --ok-status 0,1", "a\nb\n"), "b\n");
 }
 
 #[test]
@@ -127,11 +91,9 @@ fn a_harmless_status_does_not_hide_an_earlier_crash() {
     ] {
         sandbox.fails(&run(script), 1, message);
     }
-    for script in [
-        "mr-sort | head -1",
-        "echo 1; (exit 3) | cat; exit 1",
-        "set -eu; echo 1; cat | grep x",
-    ] {
+    for script in
+        ["mr-sort | head -1", "echo 1; (exit 3) | cat; exit 1", "set -eu; echo 1; cat | grep x"]
+    {
         assert_eq!(sandbox.output(&run(script)), "1\n");
     }
 }
@@ -148,10 +110,7 @@ fn binary_output_gets_no_line_ending() {
 fn a_stray_quote_does_not_move_a_cut_into_a_record() {
     for separator in [",", ";"] {
         let sandbox = Sandbox::new();
-        sandbox.write(
-            "q.csv",
-            "5\" nail,1\na,\"x\n\"\"y\nz\"\nb,2\n".replace(',', separator),
-        );
+        sandbox.write("q.csv", "5\" nail,1\na,\"x\n\"\"y\nz\"\nb,2\n".replace(',', separator));
         let script = "mr-map --block-size 4 --split 1 --exec 'wc -l' q.csv";
         assert_eq!(sandbox.output(script), "1\n3\n1\n");
     }

@@ -7,10 +7,11 @@ use crate::sandbox::Sandbox;
 #[test]
 fn a_failure_leaves_the_old_output_and_nothing_else() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("in", "a\tb\nshort\n")
-        .write("out", "old\n")
-        .fails("mr-map -f 2 in -o out", 1, "line 2");
+    sandbox.write("in", "a\tb\nshort\n").write("out", "old\n").fails(
+        "mr-map -f 2 in -o out",
+        1,
+        "line 2",
+    );
     assert_eq!(sandbox.output("cat out; ls -A"), "old\nin\nout\n");
 }
 
@@ -37,11 +38,7 @@ fn an_output_that_cannot_be_written_fails_before_any_work() {
         "cannot write absent/out: No such file",
     );
     sandbox.fails("echo a | mr-map -o .", 1, "Is a directory");
-    sandbox.fails(
-        "echo a | mr-map > /dev/full",
-        1,
-        "cannot write standard output: No space left",
-    );
+    sandbox.fails("echo a | mr-map > /dev/full", 1, "cannot write standard output: No space left");
 }
 
 #[test]
@@ -50,18 +47,11 @@ fn one_tools_failure_fails_the_next() {
     sandbox.write("short", "a\n");
     let killed = "{ mr-map < <(echo a; sleep 1) & sleep 0.3; kill -9 $!; }";
     for upstream in ["mr-map -f 9 short", "mr-map --no-such-option", killed] {
-        let run = sandbox.run(&format!(
-            "set +o pipefail; {upstream} | mr-map | mr-sort -o out"
-        ));
-        run.code(1).stderr(contains(
-            "mr-sort: standard input: the command before this one failed",
-        ));
+        let run = sandbox.run(&format!("set +o pipefail; {upstream} | mr-map | mr-sort -o out"));
+        run.code(1).stderr(contains("mr-sort: standard input: the command before this one failed"));
         assert!(!sandbox.path("out").exists());
     }
-    assert_eq!(
-        sandbox.output("{ mr-map short; mr-map short; } | mr-sort"),
-        "a\na\n"
-    );
+    assert_eq!(sandbox.output("{ mr-map short; mr-map short; } | mr-sort"), "a\na\n");
 }
 
 #[test]
@@ -77,8 +67,7 @@ fn help_opens_with_examples() {
 #[test]
 fn counters_reach_a_hadoop_job() {
     let run = Sandbox::new().run("seq 3 | mapreduce_task_id=task_1 mr-map --stats");
-    run.success()
-        .stderr(contains("reporter:counter:mr-map,input records,3\n"));
+    run.success().stderr(contains("reporter:counter:mr-map,input records,3\n"));
 }
 
 #[test]
@@ -98,14 +87,8 @@ fn a_side_file_needs_a_path_of_its_own() {
         ("mr-map --rejects in < in", "also an input"),
         ("mr-map --rejects d/in d", "also an input"),
         ("mr-join --rejects in --with in d", "also an input"),
-        (
-            "mr-partition -n 2 --balance --save-plan empty/p -o empty in",
-            "inside the path of -o",
-        ),
-        (
-            "mr-partition -n 2 --balance --save-plan p --rejects p in",
-            "also the path of --rejects",
-        ),
+        ("mr-partition -n 2 --balance --save-plan empty/p -o empty in", "inside the path of -o"),
+        ("mr-partition -n 2 --balance --save-plan p --rejects p in", "also the path of --rejects"),
     ] {
         sandbox.fails(script, 2, message);
     }
@@ -145,24 +128,15 @@ fn a_no_from_a_check_does_not_fail_the_next_tool() {
 #[test]
 fn records_never_go_out_without_a_usable_header() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("h", "\tv\n0\ta\n")
-        .write("other", "v\tk\na\t1\n")
-        .write("empty", "");
+    sandbox.write("h", "\tv\n0\ta\n").write("other", "v\tk\na\t1\n").write("empty", "");
     for (script, expected) in [
         ("mr-map -H -f 1 h", "f1\n0\n"),
         ("mr-map -H -f 1,1 h", "f1\tf2\n0\t0\n"),
         ("mr-join -H --with other -f k --full empty", "k\tv\n1\ta\n"),
         ("mr-reduce -H --all --count empty", "count\n0\n"),
         ("mr-reduce -H --all --count --merge empty", "count\n0\n"),
-        (
-            "mr-reduce -H --all --sum a,b empty | sed -n 1p",
-            "a_sum\tb_sum\n",
-        ),
-        (
-            "mr-partition -H -n 2 --exec 'mr-reduce --all --count' empty",
-            "count\n0\n0\n",
-        ),
+        ("mr-reduce -H --all --sum a,b empty | sed -n 1p", "a_sum\tb_sum\n"),
+        ("mr-partition -H -n 2 --exec 'mr-reduce --all --count' empty", "count\n0\n0\n"),
     ] {
         assert_eq!(sandbox.output(script), expected, "{script}");
     }

@@ -22,10 +22,7 @@ pub fn parts(sandbox: &Sandbox, script: &str) -> Vec<Vec<BString>> {
         let (path, records, bytes) = line.to_str().unwrap().split('\t').collect_tuple().unwrap();
         let content = sandbox.read(path);
         let lines = content.lines().map(BString::from).collect_vec();
-        assert_eq!(
-            (records.parse(), bytes.parse()),
-            (Ok(lines.len()), Ok(content.len()))
-        );
+        assert_eq!((records.parse(), bytes.parse()), (Ok(lines.len()), Ok(content.len())));
         lines
     });
     parts.collect()
@@ -50,10 +47,7 @@ fn bad_utf8_is_hashed_as_java_decodes_it() {
         let options = format!("-n 999983 --hash {hash}");
         assert_eq!(
             tags(&options, b"a\xffb\na\xed\xa0\x80b\na\xed\xa0\na\xe0\x80b\n"),
-            tags(
-                &options,
-                "a\u{fffd}b\na\u{fffd}b\na\u{fffd}\na\u{fffd}\u{fffd}b\n"
-            )
+            tags(&options, "a\u{fffd}b\na\u{fffd}b\na\u{fffd}\na\u{fffd}\u{fffd}b\n")
         );
     }
 }
@@ -67,22 +61,9 @@ fn several_fields_are_hashed_as_one_text() {
 
 #[test]
 fn an_integer_is_its_own_hash() {
-    assert_eq!(
-        tags("-n 10 --hash int", "7\n012\n-1\n4294967299\n"),
-        "7 2 7 3"
-    );
-    refuses(
-        "mr-partition -n 2 --hash int --tag",
-        "1\n2.5\n",
-        1,
-        "line 2, field 1",
-    );
-    refuses(
-        "mr-partition -n 2 --hash int -f 1,2 --tag",
-        "1\t2\n",
-        2,
-        "one field",
-    );
+    assert_eq!(tags("-n 10 --hash int", "7\n012\n-1\n4294967299\n"), "7 2 7 3");
+    refuses("mr-partition -n 2 --hash int --tag", "1\n2.5\n", 1, "line 2, field 1");
+    refuses("mr-partition -n 2 --hash int -f 1,2 --tag", "1\t2\n", 2, "one field");
 }
 
 #[test]
@@ -91,14 +72,8 @@ fn a_range_ends_at_its_bound() {
     assert_eq!(tags("--range 20,30", ages), "0 0 0 0 1 1 2 2");
     assert_eq!(tags("--range -3.5,20.005", ages), "1 1 1 1 2 2 2 2");
     assert_eq!(tags("--range 20,30 -n 2", ages), "0 0 0 0 1 1 0 0");
-    assert_eq!(
-        tags("--range -1e40,0,1e8,1e40", "-1\n0\n99999999\n100000001\n"),
-        "1 1 2 3"
-    );
-    assert_eq!(
-        tags("--range 9 --missing 999 --skip-bad", "9\n999\n10\n"),
-        "0 1"
-    );
+    assert_eq!(tags("--range -1e40,0,1e8,1e40", "-1\n0\n99999999\n100000001\n"), "1 1 2 3");
+    assert_eq!(tags("--range 9 --missing 999 --skip-bad", "9\n999\n10\n"), "0 1");
     assert_eq!(tags("--range g,n", "a\ng\nga\nn\nz\nZ\n"), "0 0 1 1 2 0");
 }
 
@@ -113,18 +88,13 @@ fn ranges_agree_with_awk() {
     for count in [1, 3, 4, 5, 40] {
         let value = |text: &String| text.parse::<f64>().unwrap();
         let bounds = (0..count).map(|_| number()).unique();
-        let bounds = bounds
-            .sorted_by(|a, b| value(a).total_cmp(&value(b)))
-            .join(",");
+        let bounds = bounds.sorted_by(|a, b| value(a).total_cmp(&value(b))).join(",");
         let input = (0..500).map(|_| number() + "\n").join("") + &bounds.replace(',', "\n");
         let awk = format!(
             "awk 'BEGIN {{ n = split(\"{bounds}\", b, \",\") }}
                 {{ for (i = 1; i <= n && $1 + 0 > b[i] + 0; i++); print i - 1 }}' | xargs"
         );
-        assert_eq!(
-            tags(&format!("--range {bounds}"), &input),
-            filter(&awk, &input).trim_end()
-        );
+        assert_eq!(tags(&format!("--range {bounds}"), &input), filter(&awk, &input).trim_end());
     }
 }
 
@@ -132,17 +102,9 @@ fn ranges_agree_with_awk() {
 fn a_range_needs_a_number() {
     let script = "mr-partition -f 2 --range 20 --tag";
     refuses(script, "name\tage\na\t3\n", 1, "add -H");
-    refuses(
-        script,
-        "a\t3\nb\t\n",
-        1,
-        "line 2, field 2: a missing value is in no range",
-    );
+    refuses(script, "a\t3\nb\t\n", 1, "line 2, field 2: a missing value is in no range");
     let input = "a\t3\nb\told\nc\nd\t30\n";
-    assert_eq!(
-        filter(&format!("{script} --skip-bad"), input),
-        "0\ta\t3\n1\td\t30\n"
-    );
+    assert_eq!(filter(&format!("{script} --skip-bad"), input), "0\ta\t3\n1\td\t30\n");
 }
 
 #[test]
@@ -152,29 +114,16 @@ fn the_first_rule_that_holds_decides() {
     assert_eq!(tags(rules, input), "0 1 2 3");
     // "500" hashes to 82260, and seven partitions are left, from 3 on.
     assert_eq!(tags(&format!("{rules} -n 10"), input), "0 1 2 6");
-    refuses(
-        &format!("mr-partition --tag -n 3 {rules}"),
-        input,
-        1,
-        "line 4: no rule holds",
-    );
+    refuses(&format!("mr-partition --tag -n 3 {rules}"), input, 1, "line 4: no rule holds");
 }
 
 #[test]
 fn an_index_is_taken_modulo_n() {
     let input = "0\n7\n-1\n4.0\n100000000000000000000003\n";
     assert_eq!(tags("-n 5 --index '$1'", input), "0 2 4 4 3");
-    assert_eq!(
-        tags(&format!("-n 2 --index 'line()' {TINY}"), input),
-        "1 0 1 0 1"
-    );
+    assert_eq!(tags(&format!("-n 2 --index 'line()' {TINY}"), input), "1 0 1 0 1");
     let script = "mr-partition -n 5 --index '$1 / 2' --tag";
-    refuses(
-        script,
-        "4\n5\n",
-        1,
-        "line 2: the index is 2.5, not an integer",
-    );
+    refuses(script, "4\n5\n", 1, "line 2: the index is 2.5, not an integer");
 }
 
 #[test]
@@ -204,11 +153,7 @@ fn mistakes_are_refused_before_any_work() {
         ("-n 2 --balance --hash int", "cannot be used with"),
     ] {
         let sandbox = Sandbox::new();
-        sandbox.fails(
-            &format!("mr-partition -o out {options} missing"),
-            2,
-            message,
-        );
+        sandbox.fails(&format!("mr-partition -o out {options} missing"), 2, message);
         assert_eq!(sandbox.output("ls -A"), "");
     }
     refuses("mr-partition -n 2", "a\n", 2, "-o DIR");
@@ -233,16 +178,7 @@ fn every_strategy_keeps_every_record_in_order_and_equal_keys_together() {
     ];
     for (seed, strategy) in (0..).zip(strategies.iter().cycle().take(2 * strategies.len())) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let pieces: [&[u8]; 8] = [
-            b"a",
-            b"b",
-            b"c",
-            b"\0",
-            b"\x01",
-            b" ",
-            b"\xff",
-            "é".as_bytes(),
-        ];
+        let pieces: [&[u8]; 8] = [b"a", b"b", b"c", b"\0", b"\x01", b" ", b"\xff", "é".as_bytes()];
         let keys = (0..random.usize(1..60))
             .map(|_| {
                 (0..random.usize(..12))
@@ -259,10 +195,7 @@ fn every_strategy_keeps_every_record_in_order_and_equal_keys_together() {
             BString::from([&keys[number], rest.as_bytes()].concat())
         });
         // A plain first line, since some of the keys would start a byte-order mark.
-        let lines = [BString::from("first\t99\t\t")]
-            .into_iter()
-            .chain(lines)
-            .collect_vec();
+        let lines = [BString::from("first\t99\t\t")].into_iter().chain(lines).collect_vec();
         let sandbox = Sandbox::new();
         sandbox.write("in", bstr::join("\n", &lines));
         let count = match *strategy {
@@ -273,28 +206,17 @@ fn every_strategy_keeps_every_record_in_order_and_equal_keys_together() {
 
         let found = parts(&sandbox, &format!("{command} in"));
         let field = |line: &BString, field| BString::from(line.split_str("\t").nth(field).unwrap());
-        assert!(
-            found
-                .iter()
-                .all(|part| part.is_sorted_by_key(|line| field(line, 2)))
-        );
+        assert!(found.iter().all(|part| part.is_sorted_by_key(|line| field(line, 2))));
         let all = found.iter().flatten().sorted_by_key(|line| field(line, 2));
         assert!(all.eq(&lines), "{command}");
         let mut homes = HashMap::new();
         for (home, part) in found.iter().enumerate().filter(|_| *strategy != "--spread") {
             for line in part {
-                assert_eq!(
-                    *homes.entry(field(line, 0)).or_insert(home),
-                    home,
-                    "{command}"
-                );
+                assert_eq!(*homes.entry(field(line, 0)).or_insert(home), home, "{command}");
             }
         }
         let variant = ["", "--exec cat"][seed as usize % 2];
-        assert_eq!(
-            parts(&sandbox, &format!("cat in | {command} {TINY} {variant}")),
-            found
-        );
+        assert_eq!(parts(&sandbox, &format!("cat in | {command} {TINY} {variant}")), found);
     }
 }
 
@@ -303,21 +225,14 @@ fn the_cricket_job_has_three_parts() {
     let script = format!("'{EXAMPLES}/cricket' $DATA/sports.csv out");
     assert_eq!(
         parts(&Sandbox::new(), &script),
-        [
-            &["Cricket\t3"][..],
-            &["Cricket\t6"],
-            &["Baseball\t1", "Soccer\t1"]
-        ]
+        [&["Cricket\t3"][..], &["Cricket\t6"], &["Baseball\t1", "Soccer\t1"]]
     );
 }
 
 #[test]
 fn a_two_field_key_is_partitioned_by_its_second_field() {
     let sandbox = Sandbox::new();
-    let found = parts(
-        &sandbox,
-        &format!("'{EXAMPLES}/two-field-key' $DATA/employees.tsv out"),
-    );
+    let found = parts(&sandbox, &format!("'{EXAMPLES}/two-field-key' $DATA/employees.tsv out"));
     let means = r#"awk -v OFS='\t' '{ k = $3 OFS $4; sum[k] += $5; n[k]++ }
         END { for (k in n) print k, sum[k] / n[k] }' $DATA/employees.tsv | sort"#;
     assert_eq!(sandbox.output("sort out/part*"), sandbox.output(means));
@@ -331,16 +246,7 @@ fn a_two_field_key_is_partitioned_by_its_second_field() {
 fn each_age_band_gets_a_named_file() {
     let sandbox = Sandbox::new();
     sandbox.output(&format!("'{EXAMPLES}/age-bands' $DATA/employees.tsv out"));
-    assert_eq!(
-        sandbox.read("out/young-r-00000"),
-        "Female\t15000\nMale\t40000\n"
-    );
-    assert_eq!(
-        sandbox.read("out/mid-r-00001"),
-        "Female\t35000\nMale\t30000\n"
-    );
-    assert_eq!(
-        sandbox.read("out/old-r-00002"),
-        "Female\t50000\nMale\t50000\n"
-    );
+    assert_eq!(sandbox.read("out/young-r-00000"), "Female\t15000\nMale\t40000\n");
+    assert_eq!(sandbox.read("out/mid-r-00001"), "Female\t35000\nMale\t30000\n");
+    assert_eq!(sandbox.read("out/old-r-00002"), "Female\t50000\nMale\t50000\n");
 }

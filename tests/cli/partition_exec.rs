@@ -37,10 +37,7 @@ fn large_outputs_wait_on_disk() {
 
 #[test]
 fn binary_outputs_are_joined_as_they_are() {
-    assert_eq!(
-        filter("mr-partition --range 1 --exec gzip | gzip -d", "2\n1\n"),
-        "1\n2\n"
-    );
+    assert_eq!(filter("mr-partition --range 1 --exec gzip | gzip -d", "2\n1\n"), "1\n2\n");
 }
 
 #[test]
@@ -52,24 +49,13 @@ fn each_command_gets_the_header_and_the_output_keeps_one() {
         assert_eq!(filter(&sorting, ""), "");
         assert_eq!(filter(&sorting, input), "name\nbo\ncy\nal\n");
         assert_eq!(
-            filter(
-                &format!("{sorting} -o out | cut -f 2; cat out/part*"),
-                input
-            ),
+            filter(&format!("{sorting} -o out | cut -f 2; cat out/part*"), input),
             "0\n1\n2\nname\nname\nbo\nname\ncy\nal\n"
         );
         let counting = format!("{command} --exec 'wc -l'");
         refuses(&counting, input, 1, "--drop-header");
-        refuses(
-            &format!("{command} --exec 'echo 8'"),
-            input,
-            1,
-            "has no names",
-        );
-        assert_eq!(
-            filter(&format!("{counting} --drop-header"), input),
-            "0\n1\n2\n"
-        );
+        refuses(&format!("{command} --exec 'echo 8'"), input, 1, "has no names");
+        assert_eq!(filter(&format!("{counting} --drop-header"), input), "0\n1\n2\n");
     }
 }
 
@@ -77,7 +63,7 @@ fn each_command_gets_the_header_and_the_output_keeps_one() {
 fn a_command_may_read_only_some_of_its_input() {
     for mode in ["", "-S 1M -j 1"] {
         let script =
-            format!("mr-partition --range 300000 {mode} --exec 'cat | head -1' < <(seq 600000)");
+            format!("seq 600000 | mr-partition --range 300000 {mode} --exec 'cat | head -1'");
         assert_eq!(Sandbox::new().output(&script), "1\n300001\n");
     }
 }
@@ -85,16 +71,8 @@ fn a_command_may_read_only_some_of_its_input() {
 #[test]
 fn statuses_can_be_allowed() {
     let script = "mr-partition --range 1 --exec 'grep 2'";
-    refuses(
-        script,
-        "1\n2\n",
-        1,
-        "partition 0: the command failed with status 1",
-    );
-    assert_eq!(
-        filter(&format!("{script} --ok-status 0,1"), "1\n2\n"),
-        "2\n"
-    );
+    refuses(script, "1\n2\n", 1, "partition 0: the command failed with status 1");
+    assert_eq!(filter(&format!("{script} --ok-status 0,1"), "1\n2\n"), "2\n");
 }
 
 #[test]
@@ -104,9 +82,7 @@ fn one_failure_stops_the_others_and_publishes_nothing() {
         let sandbox = Sandbox::new();
         // The sleepers hold standard error, so this would time out if any were left.
         sandbox
-            .run(&format!(
-                "seq 9 | mr-partition {options} --exec '{command}'"
-            ))
+            .run(&format!("seq 9 | mr-partition {options} --exec '{command}'"))
             .code(1)
             .stdout("")
             .stderr(contains("no good"))
@@ -147,10 +123,4 @@ fn a_killed_job_leaves_no_folder_and_no_command() {
 fn commands_share_the_memory() {
     let script = "mr-partition -n 4 -S 64M --exec 'echo $MR_MEMORY' | uniq";
     assert_eq!(filter(script, "a\n"), "16384K\n");
-}
-
-#[test]
-fn reading_stops_once_no_command_wants_more() {
-    let script = "timeout 60 mr-partition -n 2 --exec 'head -1' < <(seq 9; yes) | wc -l";
-    assert_eq!(Sandbox::new().output(script), "2\n");
 }

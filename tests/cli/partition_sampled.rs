@@ -10,10 +10,7 @@ const RECORDS: usize = 120_000;
 
 fn with_keys(key: impl FnMut(usize) -> String) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "in",
-        (0..RECORDS).map(key).map(|key| key + "\tv\n").join(""),
-    );
+    sandbox.write("in", (0..RECORDS).map(key).map(|key| key + "\tv\n").join(""));
     sandbox
 }
 
@@ -24,17 +21,12 @@ fn zipf() -> Sandbox {
 
 #[track_caller]
 fn assert_even(sandbox: &Sandbox, options: &str) {
-    let listing = sandbox.output(&format!(
-        "mr-partition {options} -o out --overwrite in | cut -f 2"
-    ));
-    let sizes = listing
-        .lines()
-        .map(|size| size.to_str().unwrap().parse().unwrap());
+    let listing =
+        sandbox.output(&format!("mr-partition {options} -o out --overwrite in | cut -f 2"));
+    let sizes = listing.lines().map(|size| size.to_str().unwrap().parse().unwrap());
     let sizes: Vec<usize> = sizes.collect();
     let total: usize = sizes.iter().sum();
-    let is_even = sizes
-        .iter()
-        .all(|size| 10 * size * sizes.len() <= 11 * total);
+    let is_even = sizes.iter().all(|size| 10 * size * sizes.len() <= 11 * total);
     assert!(is_even, "{options}: {sizes:?}");
 }
 
@@ -53,13 +45,8 @@ fn parts_are_even_on_sorted_reversed_and_zipf_input() {
 fn spreading_evens_out_keys_that_are_too_heavy() {
     assert_even(&zipf(), "-n 31 --spread");
     assert_even(&with_keys(|index| (index % 3).to_string()), "-n 2 --spread");
-    let hot = with_keys(|index| {
-        if index % 10 == 0 {
-            format!("k{}", index % 990)
-        } else {
-            "hot".into()
-        }
-    });
+    let hot =
+        with_keys(|index| if index % 10 == 0 { format!("k{}", index % 990) } else { "hot".into() });
     assert_even(&hot, "-n 8 --spread");
     let homes = "for part in out/part*; do sort -u $part; done | sort | uniq -d";
     assert_eq!(hot.output(homes), "hot\tv\n");
@@ -88,12 +75,7 @@ fn sorted_parts_are_sorted_one_after_another() {
             .collect::<String>()
     };
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "in",
-        (0..600)
-            .map(|_| format!("{}\t{}\n", word(), word()))
-            .join(""),
-    );
+    sandbox.write("in", (0..600).map(|_| format!("{}\t{}\n", word(), word())).join(""));
     for keys in ["", "-k1,1", "-k2,2nr -k1,1f", "-k1.2b,2.1r", "-k2V"] {
         let script = format!(
             "mr-partition -n 25 --total-order {keys} --save-plan plan in {TINY} &&
@@ -137,10 +119,7 @@ fn plans_of_version_1_keep_their_meaning() {
     };
     let input = b"z\t11\nm\t10\nm\xff\t1e1\na\t0\na\t-2.50\n";
     assert_eq!(tags(ORDER_PLAN, input), "0 0 1 1 2\n");
-    assert_eq!(
-        tags(&ORDER_PLAN.replace('\n', "\r\n"), input),
-        "0 0 1 1 2\n"
-    );
+    assert_eq!(tags(&ORDER_PLAN.replace('\n', "\r\n"), input), "0 0 1 1 2\n");
     let input = b"a\tx\nhot\tx\nhot\tx\nb\tx\nc\tx\nd\tx\ne\tx\nf\tx\ng\tx\n";
     assert_eq!(tags(SPREAD_PLAN, input), "0 1 2 0 1 1 2 2 1\n");
 }
@@ -154,18 +133,9 @@ fn a_plan_for_something_else_is_refused() {
         ("--balance", "made by --total-order"),
         ("-k2,2n -k1,1", "another key: -k 2,2nr -k 1,1"),
     ] {
-        sandbox.fails(
-            &format!("mr-partition --plan plan {options} -o out in"),
-            2,
-            message,
-        );
+        sandbox.fails(&format!("mr-partition --plan plan {options} -o out in"), 2, message);
     }
-    refuses(
-        "mapreduce_task_id=t mr-partition -n 2 --balance --tag",
-        "a\n",
-        2,
-        "--plan",
-    );
+    refuses("mapreduce_task_id=t mr-partition -n 2 --balance --tag", "a\n", 2, "--plan");
 }
 
 #[test]
@@ -199,18 +169,9 @@ fn report(sandbox: &Sandbox, options: &str) -> BString {
 
 #[test]
 fn the_report_names_a_hot_key_among_very_many() {
-    let sandbox = with_keys(|index| {
-        if index % 4 == 0 {
-            "hot".into()
-        } else {
-            index.to_string()
-        }
-    });
+    let sandbox = with_keys(|index| if index % 4 == 0 { "hot".into() } else { index.to_string() });
     let text = report(&sandbox, "-n 1000");
-    assert!(
-        text.contains_str("120,000 records in 1,000 parts"),
-        "{text}"
-    );
+    assert!(text.contains_str("120,000 records in 1,000 parts"), "{text}");
     assert!(text.contains_str("30,000  25.0% in part"), "{text}");
     assert!(text.contains_str("The key \"hot\" alone is 250.0 times the mean part. --spread"));
     assert!(text.lines().count() < 30 && text.lines().all(|line| line.chars().count() <= 80));

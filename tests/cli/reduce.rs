@@ -9,18 +9,9 @@ fn groups_come_in_the_order_of_their_first_records() {
         filter("LANG=en_US.UTF-8 LC_ALL= mr-reduce", "re-do\nredo\nre-do\n"),
         "re-do\t2\nredo\t1\n"
     );
-    assert_eq!(
-        filter("mr-reduce --sum 2", "b\t1\na\t2\nb\t3\n"),
-        "b\t4\na\t2\n"
-    );
-    assert_eq!(
-        filter("mr-reduce", "007\n7\n\n7\0\n007"),
-        "007\t2\n7\t1\n\t1\n7\0\t1\n"
-    );
-    assert_eq!(
-        filter("mr-reduce -g 3,1", "a\tx\tb\na\ty\tb\n\tz\tba\n"),
-        "b\ta\t2\nba\t\t1\n"
-    );
+    assert_eq!(filter("mr-reduce --sum 2", "b\t1\na\t2\nb\t3\n"), "b\t4\na\t2\n");
+    assert_eq!(filter("mr-reduce", "007\n7\n\n7\0\n007"), "007\t2\n7\t1\n\t1\n7\0\t1\n");
+    assert_eq!(filter("mr-reduce -g 3,1", "a\tx\tb\na\ty\tb\n\tz\tba\n"), "b\ta\t2\nba\t\t1\n");
 }
 
 #[test]
@@ -32,10 +23,7 @@ fn line_endings_and_blank_lines_change_nothing() {
 #[test]
 fn sums_are_exact_and_decimal() {
     for (numbers, sum) in [
-        (
-            "9000000000000000000\n9000000000000000000\n",
-            "18000000000000000000\n",
-        ),
+        ("9000000000000000000\n9000000000000000000\n", "18000000000000000000\n"),
         ("9007199254740993\n2\n", "9007199254740995\n"),
         ("010\n09\n008\n", "27\n"),
         ("1.50\n1.5\n", "3.00\n"),
@@ -62,32 +50,20 @@ fn missing_values_are_left_out_of_numeric_summaries_only() {
         filter(summaries, "a\t4\na\t\nb\tNA\na\t8\n"),
         "a\t3\t12\t6\t4\t6\t4,,8\nb\t1\t\t\t\t\tNA\n"
     );
-    assert_eq!(
-        filter("mr-reduce --missing -999 --min 2", "a\t-999\na\t3\n"),
-        "a\t3\n"
-    );
+    assert_eq!(filter("mr-reduce --missing -999 --min 2", "a\t-999\na\t3\n"), "a\t3\n");
 }
 
 #[test]
 fn extremes_keep_their_earliest_spelling() {
-    assert_eq!(
-        filter("mr-reduce --all --min 1 --max 1", "1e1\n+2.0\n10\n2\n"),
-        "+2.0\t1e1\n"
-    );
+    assert_eq!(filter("mr-reduce --all --min 1 --max 1", "1e1\n+2.0\n10\n2\n"), "+2.0\t1e1\n");
 }
 
 #[test]
 fn empty_input_has_no_groups_but_counts_zero() {
     assert_eq!(filter("mr-reduce --sum 2", ""), "");
     assert_eq!(filter("mr-reduce -H -g city --max rain", ""), "");
-    assert_eq!(
-        filter("mr-reduce -H --max rain", "city\train\n"),
-        "city\train_max\n"
-    );
-    assert_eq!(
-        filter("mr-reduce --all --count --sum 1 --count-distinct 1", ""),
-        "0\t\t0\n"
-    );
+    assert_eq!(filter("mr-reduce -H --max rain", "city\train\n"), "city\train_max\n");
+    assert_eq!(filter("mr-reduce --all --count --sum 1 --count-distinct 1", ""), "0\t\t0\n");
 }
 
 #[test]
@@ -97,10 +73,7 @@ fn a_header_names_the_summaries_in_the_order_given() {
         filter(script, "a,name,b\n1,x,2\n3,x,5\n"),
         "name\ta_max\tb_max\tcount\tb_q0\tb_q0.5\ta_count_distinct\tb_max\nx\t3\t5\t2\t2\t3.5\t2\t5\n"
     );
-    assert_eq!(
-        filter("mr-reduce -H --bottom n:1", "k\tn\na\t2\na\t1\n"),
-        "k\tn\na\t1\n"
-    );
+    assert_eq!(filter("mr-reduce -H --bottom n:1", "k\tn\na\t2\na\t1\n"), "k\tn\na\t1\n");
 }
 
 #[test]
@@ -110,38 +83,19 @@ fn the_salary_job() {
         "mr-map -f 4,3,5 $DATA/employees.tsv |
          mr-partition -f 2 --range 20,30 -o out --exec 'mr-sort | mr-reduce --max 3'",
     );
-    assert_eq!(
-        sandbox.read("out/part-r-00000"),
-        "Female\t15000\nMale\t40000\n"
-    );
-    assert_eq!(
-        sandbox.read("out/part-r-00001"),
-        "Female\t35000\nMale\t30000\n"
-    );
-    assert_eq!(
-        sandbox.read("out/part-r-00002"),
-        "Female\t50000\nMale\t50000\n"
-    );
+    assert_eq!(sandbox.read("out/part-r-00000"), "Female\t15000\nMale\t40000\n");
+    assert_eq!(sandbox.read("out/part-r-00001"), "Female\t35000\nMale\t30000\n");
+    assert_eq!(sandbox.read("out/part-r-00002"), "Female\t50000\nMale\t50000\n");
 }
 
 #[test]
 fn bad_records_stop_it_or_are_left_out_whole() {
     let input = "a\t1\t2\nb\t1\tx\nc\na\t3\t4\n";
-    refuses(
-        "mr-reduce --sum 2,3",
-        input,
-        1,
-        "line 2, field 3: \"x\" is not a number",
-    );
+    refuses("mr-reduce --sum 2,3", input, 1, "line 2, field 3: \"x\" is not a number");
     refuses("mr-reduce --sum 2", "city\train\na\t1\n", 1, "add -H");
-    assert_eq!(
-        filter("mr-reduce --skip-bad --count --sum 2,3", input),
-        "a\t2\t4\t6\n"
-    );
+    assert_eq!(filter("mr-reduce --skip-bad --count --sum 2,3", input), "a\t2\t4\t6\n");
     let sandbox = Sandbox::new();
-    sandbox
-        .write("in", input)
-        .output(&format!("mr-reduce {TINY} --rejects bad --sum 2,3 in"));
+    sandbox.write("in", input).output(&format!("mr-reduce {TINY} --rejects bad --sum 2,3 in"));
     assert_eq!(sandbox.read("bad"), "b\t1\tx\nc\n");
     sandbox.run("mr-reduce -H --sum 3 in").code(1).stdout("");
 }
@@ -167,14 +121,8 @@ fn mistakes_in_the_options_are_explained() {
 fn adjacent_prints_a_run_as_soon_as_it_ends() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command("mr-reduce --adjacent");
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut input = child.stdin.take().unwrap();
     input.write_all(b"apple\napple\nbanana\n").unwrap();
     assert_eq!(lines.next().unwrap(), "apple\t2");
@@ -194,12 +142,7 @@ fn it_agrees_with_datamash_and_awk() {
         sandbox.output("mr-reduce --count --sum 2 in | sort"),
         sandbox.output("awk -v OFS='\\t' '{ n[$1]++; s[$1] += $2 } END { for (k in n) print k, n[k], s[k] }' in | sort")
     );
-    if !sandbox
-        .run("command -v datamash")
-        .get_output()
-        .status
-        .success()
-    {
+    if !sandbox.run("command -v datamash").get_output().status.success() {
         return;
     }
     let rounded = "awk '{ for (i = 2; i <= 6; i++) $i = sprintf(\"%.6f\", $i) } 1'";
@@ -220,9 +163,5 @@ fn keys_that_differ_by_a_stray_space_are_pointed_out() {
     let sandbox = Sandbox::new();
     sandbox.write("in", "Male\nFemale\nMale \n");
     let notice = predicates::str::contains(r#""Male" and "Male " are two keys"#);
-    sandbox
-        .run("mr-reduce in")
-        .success()
-        .stdout("Male\t1\nFemale\t1\nMale \t1\n")
-        .stderr(notice);
+    sandbox.run("mr-reduce in").success().stdout("Male\t1\nFemale\t1\nMale \t1\n").stderr(notice);
 }

@@ -12,12 +12,8 @@ use crate::sandbox::{Sandbox, TINY};
 
 const SUMMARIES: &str = "--count --sum 2 --mean 2 --min 2 --max 2 --var 2 --median 2 --quantile 2:0,0.37,1 \
     --first 3 --last 3 --min-text 3 --max-text 3 --mode 3 --count-distinct 3 --collect 3 --unique 3";
-const LIMITS: [&str; 4] = [
-    "",
-    "-j 1 --block-size 100",
-    "-j 4 --block-size 512 -S 64K --compress-temp",
-    TINY,
-];
+const LIMITS: [&str; 4] =
+    ["", "-j 1 --block-size 100", "-j 4 --block-size 512 -S 64K --compress-temp", TINY];
 
 /// A key, a number or nothing, and a text.
 type Record = [String; 3];
@@ -33,42 +29,24 @@ fn records(random: &mut Rng, count: usize, keys: usize) -> Vec<Record> {
         "123456789012345678901234.5",
         "0.000000000000000000003",
     ];
-    let texts = [
-        "",
-        "-",
-        "=",
-        "a,b",
-        "%41",
-        "2*x",
-        "\0",
-        "é",
-        "a text that is longer than a word",
-    ];
+    let texts = ["", "-", "=", "a,b", "%41", "2*x", "\0", "é", "a text that is longer than a word"];
     let record = |_| {
         // A third of the records have one key.
         let key = random.usize(..keys) * random.usize(..3).min(1);
-        let (number, text) = (
-            random.usize(..3 * numbers.len()),
-            random.usize(..2 * texts.len()),
-        );
+        let (number, text) = (random.usize(..3 * numbers.len()), random.usize(..2 * texts.len()));
         [
             format!("{}{key}", "long-key-".repeat(key % 3)),
             numbers
                 .get(number)
                 .map_or_else(|| random.i32(-99..99).to_string(), |text| text.to_string()),
-            texts
-                .get(text)
-                .map_or_else(|| random.u8(..).to_string(), |text| text.to_string()),
+            texts.get(text).map_or_else(|| random.u8(..).to_string(), |text| text.to_string()),
         ]
     };
     (0..count).map(record).collect()
 }
 
 fn lines<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
-    records
-        .into_iter()
-        .map(|record| record.join("\t") + "\n")
-        .collect()
+    records.into_iter().map(|record| record.join("\t") + "\n").collect()
 }
 
 fn value(text: &str) -> BigDecimal {
@@ -91,26 +69,14 @@ fn quantile(sorted: &[BigDecimal], share: &str) -> Option<String> {
     let rank = place.with_scale_round(0, RoundingMode::Floor);
     let below = &sorted[rank.to_usize()?];
     let above = sorted.get(rank.to_usize()? + 1).unwrap_or(below);
-    Some(
-        (below + (place - rank) * (above - below))
-            .normalized()
-            .to_plain_string(),
-    )
+    Some((below + (place - rank) * (above - below)).normalized().to_plain_string())
 }
 
 fn summarise(group: &[&Record]) -> String {
-    let spellings = || {
-        group
-            .iter()
-            .map(|record| &record[1])
-            .filter(|text| !text.is_empty())
-    };
+    let spellings = || group.iter().map(|record| &record[1]).filter(|text| !text.is_empty());
     let numbers = spellings().map(|text| value(text)).sorted().collect_vec();
     let (count, sum) = (numbers.len(), numbers.iter().sum::<BigDecimal>());
-    let scale = numbers
-        .iter()
-        .map(|number| number.fractional_digit_count().max(0))
-        .max();
+    let scale = numbers.iter().map(|number| number.fractional_digit_count().max(0)).max();
     let squares: BigDecimal = numbers.iter().map(|number| number * number).sum();
     let texts = || group.iter().map(|record| record[2].clone());
     let frequencies = texts().counts();
@@ -143,39 +109,23 @@ fn summarise(group: &[&Record]) -> String {
 
 fn by_key(records: &[Record]) -> Vec<Vec<&Record>> {
     let mut groups: HashMap<_, _> = records.iter().into_group_map_by(|record| &record[0]);
-    records
-        .iter()
-        .filter_map(|record| groups.remove(&record[0]))
-        .collect()
+    records.iter().filter_map(|record| groups.remove(&record[0])).collect()
 }
 
 fn results(groups: &[Vec<&Record>]) -> String {
-    groups
-        .iter()
-        .map(|group| format!("{}\t{}\n", group[0][0], summarise(group)))
-        .collect()
+    groups.iter().map(|group| format!("{}\t{}\n", group[0][0], summarise(group))).collect()
 }
 
 /// In one pass, and in pieces with a combiner between, under each of the limits.
 #[track_caller]
 fn check(records: &[Record], options: &str, expected: &str) {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("in", lines(records))
-        .output("mkdir pieces && split -l 170 in pieces/");
+    sandbox.write("in", lines(records)).output("mkdir pieces && split -l 170 in pieces/");
     let states = sandbox.output(&format!("mr-reduce {options} --partial in"));
     for limits in LIMITS {
         let reduce = format!("mr-reduce {options} {limits}");
-        assert_eq!(
-            sandbox.output(&format!("{reduce} in")),
-            expected,
-            "{reduce}"
-        );
-        assert_eq!(
-            sandbox.output(&format!("{reduce} pieces")),
-            expected,
-            "{reduce}"
-        );
+        assert_eq!(sandbox.output(&format!("{reduce} in")), expected, "{reduce}");
+        assert_eq!(sandbox.output(&format!("{reduce} pieces")), expected, "{reduce}");
         let pieces = format!("for piece in pieces/*; do {reduce} --partial $piece; done");
         assert_eq!(
             sandbox.output(&format!("{pieces} | {reduce} --merge --partial")),
@@ -183,11 +133,7 @@ fn check(records: &[Record], options: &str, expected: &str) {
             "{reduce}"
         );
         sandbox.write("states", &states);
-        assert_eq!(
-            sandbox.output(&format!("{reduce} --merge states")),
-            expected,
-            "{reduce}"
-        );
+        assert_eq!(sandbox.output(&format!("{reduce} --merge states")), expected, "{reduce}");
     }
 }
 
@@ -214,15 +160,8 @@ fn over_all_records() {
 fn by_adjacent_runs() {
     let mut records = records(&mut Rng::with_seed(3), 600, 5);
     records[200..500].sort_by_key(|record| record[0].clone());
-    let runs = records
-        .chunk_by(|a, b| a[0] == b[0])
-        .map(|run| run.iter().collect())
-        .collect_vec();
-    check(
-        &records,
-        &format!("--adjacent {SUMMARIES}"),
-        &results(&runs),
-    );
+    let runs = records.chunk_by(|a, b| a[0] == b[0]).map(|run| run.iter().collect()).collect_vec();
+    check(&records, &format!("--adjacent {SUMMARIES}"), &results(&runs));
 }
 
 #[test]
@@ -231,9 +170,7 @@ fn top_and_bottom_records() {
     for (option, sign, limit) in [("top", -1, 1), ("bottom", 1, 3), ("top", -1, 150)] {
         let best = by_key(&records).into_iter().flat_map(|group| {
             let ranked = group.into_iter().filter(|record| !record[1].is_empty());
-            ranked
-                .sorted_by_key(|record| value(&record[1]) * sign)
-                .take(limit)
+            ranked.sorted_by_key(|record| value(&record[1]) * sign).take(limit)
         });
         check(&records, &format!("--{option} 2:{limit}"), &lines(best));
     }
@@ -249,9 +186,5 @@ fn many_groups_spill_and_keep_their_order() {
     );
     let reduce = "mr-reduce --count --sum 2 --last 2 -S 256K --block-size 4K -j 3 in";
     assert_eq!(sandbox.output(reduce), expected);
-    sandbox.fails(
-        &format!("{reduce} -T nowhere"),
-        1,
-        "cannot spill to nowhere",
-    );
+    sandbox.fails(&format!("{reduce} -T nowhere"), 1, "cannot spill to nowhere");
 }

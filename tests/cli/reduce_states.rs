@@ -15,14 +15,8 @@ const RESULTS: &str = "a\t3\t7.50\t2.5\t2.25\t4\t2.5\tx,y\tx,y,5%\nb\t1\t\t\t\t\
 
 #[test]
 fn version_1_is_written_and_read() {
-    assert_eq!(
-        filter(&format!("mr-reduce {SUMMARIES} --partial"), RECORDS),
-        VERSION_1
-    );
-    assert_eq!(
-        filter(&format!("mr-reduce {SUMMARIES} --merge"), VERSION_1),
-        RESULTS
-    );
+    assert_eq!(filter(&format!("mr-reduce {SUMMARIES} --partial"), RECORDS), VERSION_1);
+    assert_eq!(filter(&format!("mr-reduce {SUMMARIES} --merge"), VERSION_1), RESULTS);
 }
 
 #[test]
@@ -32,10 +26,7 @@ fn states_survive_a_streaming_job() {
     let script = format!("{combiner} | {combiner} | mr-reduce {SUMMARIES} --merge");
     assert_eq!(filter(&script, VERSION_1), RESULTS);
     // With no key, field 1 is the same in every line, so all states reach one reducer.
-    assert_eq!(
-        filter("mr-reduce --all --sum 2 --partial", RECORDS),
-        "mr1:sum=2\t3,7.50\n"
-    );
+    assert_eq!(filter("mr-reduce --all --sum 2 --partial", RECORDS), "mr1:sum=2\t3,7.50\n");
 }
 
 #[test]
@@ -55,39 +46,13 @@ fn names_work_with_or_without_a_header_in_between() {
 
 #[test]
 fn other_states_are_refused() {
-    for options in [
-        "--sum 3",
-        "--max 2",
-        "--sum 2 --count",
-        "-g 1,3 --sum 2",
-        "--all --sum 2",
-    ] {
+    for options in ["--sum 3", "--max 2", "--sum 2 --count", "-g 1,3 --sum 2", "--all --sum 2"] {
         let script = format!("mr-reduce --sum 2 --partial | mr-reduce {options} --merge");
-        refuses(
-            &script,
-            RECORDS,
-            1,
-            "these states are for \"mr1:g=1:sum=2\"",
-        );
+        refuses(&script, RECORDS, 1, "these states are for \"mr1:g=1:sum=2\"");
     }
-    refuses(
-        "mr-reduce --merge",
-        RECORDS,
-        1,
-        "--merge reads what --partial prints",
-    );
-    refuses(
-        "mr-reduce --merge",
-        "a\tmr2:g=1:count\t1\n",
-        1,
-        "needs a later release",
-    );
-    refuses(
-        "mr-reduce --merge",
-        "a\tmr1:g=1:count\t1\t2\n",
-        1,
-        "the number of states is 2, not 1",
-    );
+    refuses("mr-reduce --merge", RECORDS, 1, "--merge reads what --partial prints");
+    refuses("mr-reduce --merge", "a\tmr2:g=1:count\t1\n", 1, "needs a later release");
+    refuses("mr-reduce --merge", "a\tmr1:g=1:count\t1\t2\n", 1, "the number of states is 2, not 1");
 }
 
 #[test]
@@ -125,42 +90,22 @@ fn mangled_states_never_crash_it() {
     let mangle = |line: &str| {
         let mut line = line.as_bytes().to_vec();
         for _ in 0..random.usize(1..4) {
-            let (at, byte) = (
-                random.usize(60..line.len()),
-                *random.choice(b"\t-=,*%0919e.x").unwrap(),
-            );
+            let (at, byte) =
+                (random.usize(60..line.len()), *random.choice(b"\t-=,*%0919e.x").unwrap());
             line.splice(at..at + random.usize(..2), vec![byte; random.usize(..3)]);
         }
         [&line[..], b"\n"].concat()
     };
-    let input: Vec<u8> = VERSION_1
-        .lines()
-        .cycle()
-        .take(4000)
-        .flat_map(mangle)
-        .collect();
+    let input: Vec<u8> = VERSION_1.lines().cycle().take(4000).flat_map(mangle).collect();
     let merged = filter(&format!("mr-reduce {SUMMARIES} --merge --skip-bad"), input);
-    assert!(
-        merged
-            .lines()
-            .map(|line| line.split_str("\t").count())
-            .eq([9, 9])
-    );
+    assert!(merged.lines().map(|line| line.split_str("\t").count()).eq([9, 9]));
 }
 
 #[test]
 fn a_long_state_goes_on_in_further_lines() {
     let (sandbox, reduce) = (Sandbox::new(), "mr-reduce --count --collect 2 --last 2");
-    sandbox.write(
-        "in",
-        (0..600)
-            .map(|n| format!("k\t{n:01000}\n"))
-            .collect::<String>(),
-    );
-    assert_eq!(
-        sandbox.output(&format!("{reduce} --partial in | tee states | wc -l")),
-        "3\n"
-    );
+    sandbox.write("in", (0..600).map(|n| format!("k\t{n:01000}\n")).collect::<String>());
+    assert_eq!(sandbox.output(&format!("{reduce} --partial in | tee states | wc -l")), "3\n");
     assert_eq!(
         sandbox.output(&format!("{reduce} --merge states")),
         sandbox.output(&format!("{reduce} in"))

@@ -13,9 +13,7 @@ const COMPARATOR: &str = "-D mapreduce.job.output.key.comparator.class=KeyFieldB
 fn with_rows(count: usize) -> Sandbox {
     let (mut random, mut rows) = (fastrand::Rng::with_seed(7), String::new());
     for row in 0..count {
-        let word: String = (0..random.usize(1..3))
-            .map(|_| random.char('a'..='h'))
-            .collect();
+        let word: String = (0..random.usize(1..3)).map(|_| random.char('a'..='h')).collect();
         writeln!(rows, "{word}\t{}\t{row}", random.i32(-50..50)).unwrap();
     }
     let sandbox = Sandbox::new();
@@ -30,12 +28,7 @@ fn equal_keys_keep_input_order_under_any_limits() {
     sandbox
         .output(r#"mkdir many; awk '{ printf "%-2s\t%4d\n", $1, $3 }' in | split -l 500 - many/"#);
     let expected = sandbox.output("cat many/* | sort -s -t $'\\t' -k1,1 | cut -f 1,2");
-    for options in [
-        "",
-        "-j 1",
-        TINY,
-        &format!("{TINY} --compress-temp -combiner cat"),
-    ] {
+    for options in ["", "-j 1", TINY, &format!("{TINY} --compress-temp -combiner cat")] {
         let job =
             format!("mr-run {options} -input many -output out -mapper cat -reducer 'cut -f 1,2'");
         assert_eq!(
@@ -49,33 +42,25 @@ fn equal_keys_keep_input_order_under_any_limits() {
 #[test]
 fn every_line_belongs_to_one_split() {
     let mut random = fastrand::Rng::with_seed(3);
-    for (endings, option) in [
-        (&["\n", "\r\n", "\r"][..], ""),
-        (&["<=>"], "-D 'textinputformat.record.delimiter=<=>'"),
-    ] {
-        let lines: Vec<_> = (0..40)
-            .map(|n| format!("{n:02}{}", "x".repeat(random.usize(..9))))
-            .collect();
-        let text: String = lines
-            .iter()
-            .flat_map(|line| [line, *random.choice(endings).unwrap()])
-            .collect();
+    for (endings, option) in
+        [(&["\n", "\r\n", "\r"][..], ""), (&["<=>"], "-D 'textinputformat.record.delimiter=<=>'")]
+    {
+        let lines: Vec<_> =
+            (0..40).map(|n| format!("{n:02}{}", "x".repeat(random.usize(..9)))).collect();
+        let text: String =
+            lines.iter().flat_map(|line| [line, *random.choice(endings).unwrap()]).collect();
         for size in [3, 7, 50] {
             let job = format!(
                 "mr-run {option} -D fs.local.block.size={size} -input in -output out -mapper cat"
             );
-            let output = Sandbox::new()
-                .write("in", &text)
-                .output(&format!("{job} && cat out/part*"));
+            let output =
+                Sandbox::new().write("in", &text).output(&format!("{job} && cat out/part*"));
             assert_eq!(output, lines.join("\t\n") + "\t\n");
         }
     }
     let job =
         "mr-run -inputformat NLineInputFormat -input in -output out -mapper cat && cat out/part*";
-    assert_eq!(
-        Sandbox::new().write("in", "\na\n").output(job),
-        "0\t\n1\ta\n"
-    );
+    assert_eq!(Sandbox::new().write("in", "\na\n").output(job), "0\t\n1\ta\n");
 }
 
 #[test]
@@ -123,10 +108,7 @@ fn chains_are_pipelines() {
         "mr-run -input in -output out -mapper 'cut -f 1,2 | tr a-z A-Z' \
            -reducer 'sort -u | tac | head -n 5' && cat out/part*",
     );
-    assert_eq!(
-        output,
-        sandbox.output("cut -f 1,2 in | tr a-z A-Z | sort -ru | sed -n 1,5p")
-    );
+    assert_eq!(output, sandbox.output("cut -f 1,2 in | tr a-z A-Z | sort -ru | sed -n 1,5p"));
 }
 
 #[test]
@@ -134,9 +116,7 @@ fn numbers_are_ordered_by_value_and_equal_keys_stay_together() {
     let job = format!(
         "mr-run {COMPARATOR}=-n -input in -output out -mapper cat && cut -f 1 out/part* | xargs"
     );
-    let output = Sandbox::new()
-        .write("in", "2\n01\n1\n01\n1.0E-4\n-3\n10\n")
-        .output(&job);
+    let output = Sandbox::new().write("in", "2\n01\n1\n01\n1.0E-4\n-3\n10\n").output(&job);
     assert_eq!(output, "-3 1.0E-4 01 01 1 2 10\n");
 }
 
@@ -152,12 +132,10 @@ fn secondary_sort_agrees_with_sort() {
 
 #[test]
 fn a_combiner_that_changes_keys_still_gives_one_group() {
-    let output = Sandbox::new()
-        .write("in", "a\t1\nb\t2\nc\t3\nd\t4\n")
-        .output(
-            "mr-run -input in -output out -mapper cat -combiner 'tr acd xxx' -numReduceTasks 2 \
+    let output = Sandbox::new().write("in", "a\t1\nb\t2\nc\t3\nd\t4\n").output(
+        "mr-run -input in -output out -mapper cat -combiner 'tr acd xxx' -numReduceTasks 2 \
            -reducer \"awk -f $DATA/streaming/files/sum.awk\" && sort out/part*",
-        );
+    );
     assert_eq!(output, "b\t2\nx\t8\n");
 }
 
@@ -181,11 +159,7 @@ fn shuffled_values_keep_their_keys_in_order() {
 #[test]
 fn each_attempt_has_a_folder_of_its_own() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("in/a", "a\n")
-        .write("in/b", "b\n")
-        .write("in/c", "c\n")
-        .write("lib/tag", "t\n");
+    sandbox.write("in/a", "a\n").write("in/b", "b\n").write("in/c", "c\n").write("lib/tag", "t\n");
     sandbox.write(
         "job/map",
         "test ! -e scratch && cat >scratch && sleep 0.05 && paste scratch \"$1\"\n",
@@ -213,9 +187,7 @@ fn the_report_tells_how_even_the_reducers_were() {
     sandbox
         .run(&format!("{job} out"))
         .stdout("")
-        .stderr(contains(
-            "1 to 3 records each; the largest, part-00001, has 1.50 times the mean",
-        ))
+        .stderr(contains("1 to 3 records each; the largest, part-00001, has 1.50 times the mean"))
         .stderr(contains("\tmr-map\n\t\tinput bytes=8\n"))
         .stderr(contains("Seconds: map "));
     sandbox.run(&format!("{job} quiet -q")).success().stderr("");
@@ -227,14 +199,8 @@ fn filters_cope_with_the_tab_that_streaming_adds() {
     sandbox.write("in", "4\n\n2\n4\n");
     let mean = "mr-reduce --all --mean 1";
     for (steps, expected) in [
-        (
-            "-mapper cat -reducer 'mr-reduce --count'".into(),
-            "\t1\n2\t1\n4\t2\n",
-        ),
-        (
-            "-mapper cat -reducer 'mr-map -f 1'".into(),
-            "\t\n2\t\n4\t\n4\t\n",
-        ),
+        ("-mapper cat -reducer 'mr-reduce --count'".into(), "\t1\n2\t1\n4\t2\n"),
+        ("-mapper cat -reducer 'mr-map -f 1'".into(), "\t\n2\t\n4\t\n4\t\n"),
         (
             format!(
                 "-mapper 'head -n 3 | {mean} --partial' -combiner '{mean} --merge --partial' -reducer '{mean} --merge'"
@@ -242,9 +208,8 @@ fn filters_cope_with_the_tab_that_streaming_adds() {
             "3\t\n",
         ),
     ] {
-        let output = sandbox.output(&format!(
-            "rm -rf out; mr-run -input in -output out {steps} && cat out/*"
-        ));
+        let output = sandbox
+            .output(&format!("rm -rf out; mr-run -input in -output out {steps} && cat out/*"));
         assert_eq!(output, expected, "{steps}");
     }
 }
@@ -262,13 +227,8 @@ fn filters_size_themselves_to_a_container_and_report_to_it() {
     let task = "mapreduce_task_id=t mapreduce_task_ismap=false mapreduce_reduce_memory_mb";
     let sandbox = with_rows(900_000);
     let spilled = || contains("reporter:counter:mr-sort,spilled bytes,");
-    sandbox
-        .run(&format!("{task}=64 mr-sort in >small"))
-        .success()
-        .stderr(spilled());
-    let roomy = sandbox
-        .run(&format!("{task}=4096 mr-sort in | cmp - small"))
-        .success();
+    sandbox.run(&format!("{task}=64 mr-sort in >small")).success().stderr(spilled());
+    let roomy = sandbox.run(&format!("{task}=4096 mr-sort in | cmp - small")).success();
     roomy
         .stderr(contains("reporter:counter:mr-sort,input records,900000\n"))
         .stderr(predicates::boolean::PredicateBooleanExt::not(spilled()));

@@ -11,10 +11,7 @@ const JOB: &str = "mr-run --engine hadoop -input in -output out";
 fn with_hadoop(script: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("home/share/hadoop/tools/lib/hadoop-streaming-3.jar", "");
-    sandbox.write(
-        "home/share/hadoop/tools/lib/hadoop-streaming-3-sources.jar",
-        "",
-    );
+    sandbox.write("home/share/hadoop/tools/lib/hadoop-streaming-3-sources.jar", "");
     sandbox
         .write("home/bin/hadoop", format!("#!/bin/bash\n{script}"))
         .output("chmod +x home/bin/hadoop");
@@ -23,19 +20,13 @@ fn with_hadoop(script: &str) -> Sandbox {
 
 /// The words that Hadoop is given for these options.
 fn submitted(sandbox: &Sandbox, options: &str) -> Vec<String> {
-    let printed = sandbox.output(&format!(
-        "HADOOP_HOME=home TMPDIR=$PWD {JOB} --dry-run {options}"
-    ));
+    let printed =
+        sandbox.output(&format!("HADOOP_HOME=home TMPDIR=$PWD {JOB} --dry-run {options}"));
     shell_words::split(&printed.to_string()).unwrap()
 }
 
 fn value<'a>(words: &'a [String], option: &str) -> &'a str {
-    words
-        .iter()
-        .tuple_windows()
-        .find(|(name, _)| *name == option)
-        .unwrap()
-        .1
+    words.iter().tuple_windows().find(|(name, _)| *name == option).unwrap().1
 }
 
 #[test]
@@ -54,17 +45,10 @@ fn a_plain_job_passes_through() {
 fn the_programs_that_commands_and_scripts_name_are_shipped() {
     let sandbox = with_hadoop("");
     sandbox.write("step.sh", "mr-sort | uniq");
-    let words = submitted(
-        &sandbox,
-        "-files step.sh -mapper 'mr-map --words' -reducer 'sh step.sh'",
-    );
-    let names = value(&words, "-files")
-        .split(',')
-        .map(|uri| uri.rsplit('/').next().unwrap());
-    assert_eq!(
-        names.collect_vec(),
-        ["step.sh", "mr-sort", "mr-map", "mr-run"]
-    );
+    let words =
+        submitted(&sandbox, "-files step.sh -mapper 'mr-map --words' -reducer 'sh step.sh'");
+    let names = value(&words, "-files").split(',').map(|uri| uri.rsplit('/').next().unwrap());
+    assert_eq!(names.collect_vec(), ["step.sh", "mr-sort", "mr-map", "mr-run"]);
     sandbox.fails(
         &format!("{JOB} --dry-run -mapper mr-map --ship-from home"),
         1,
@@ -77,9 +61,7 @@ fn run_steps(sandbox: &Sandbox, words: &[String], input: &str, steps: &[&str]) -
     std::fs::create_dir(sandbox.path("task")).unwrap();
     for uri in value(words, "-files").split(',') {
         let path = uri.strip_prefix("file://").unwrap();
-        let (path, name) = path
-            .split_once('#')
-            .unwrap_or((path, path.rsplit('/').next().unwrap()));
+        let (path, name) = path.split_once('#').unwrap_or((path, path.rsplit('/').next().unwrap()));
         std::os::unix::fs::symlink(path, sandbox.path("task").join(name)).unwrap();
     }
     let command = |step: &&str| {
@@ -88,10 +70,7 @@ fn run_steps(sandbox: &Sandbox, words: &[String], input: &str, steps: &[&str]) -
     };
     sandbox
         .write("in", input)
-        .output(&format!(
-            "cd task; <../in {}",
-            steps.iter().map(command).join(" | ")
-        ))
+        .output(&format!("cd task; <../in {}", steps.iter().map(command).join(" | ")))
         .to_string()
 }
 
@@ -120,12 +99,7 @@ fn combiners_and_reducers_never_see_tags() {
          -D mapred.textoutputformat.separator=: -numReduceTasks 2 -combiner 'mr-reduce --sum 2' \
          -partitioner 'mr-partition --tag --range 9'",
     );
-    let output = run_steps(
-        &sandbox,
-        &words,
-        "2\t1\n10\t1\n9\t1\n2\t5\n",
-        &["-mapper", "-reducer"],
-    );
+    let output = run_steps(&sandbox, &words, "2\t1\n10\t1\n9\t1\n2\t5\n", &["-mapper", "-reducer"]);
     assert_eq!(output, "9:1\n2:6\n10:1\n");
 }
 
@@ -135,11 +109,7 @@ fn failures_say_what_to_do() {
     let submit = "echo 'INFO Submitting tokens for job: job_7_0001' >&2";
     for (script, status, message) in [
         ("exit 5".into(), 5, "Hadoop failed"),
-        (
-            format!("{submit}; echo 'subprocess failed with code 86'; exit 1"),
-            1,
-            "--ship-from",
-        ),
+        (format!("{submit}; echo 'subprocess failed with code 86'; exit 1"), 1, "--ship-from"),
         (
             format!("{submit}; echo 'subprocess failed with code 3'; exit 1"),
             1,
@@ -149,16 +119,8 @@ fn failures_say_what_to_do() {
         with_hadoop(&script).fails(&job, status, message);
     }
     let sandbox = with_hadoop("");
-    sandbox.fails(
-        &format!("rm -r home/share; {job}"),
-        1,
-        "HADOOP_STREAMING_JAR",
-    );
-    sandbox.fails(
-        &format!("HADOOP_HOME= PATH=${{PATH%%:*}} {JOB}"),
-        1,
-        "set HADOOP_HOME",
-    );
+    sandbox.fails(&format!("rm -r home/share; {job}"), 1, "HADOOP_STREAMING_JAR");
+    sandbox.fails(&format!("HADOOP_HOME= PATH=${{PATH%%:*}} {JOB}"), 1, "set HADOOP_HOME");
 }
 
 #[test]

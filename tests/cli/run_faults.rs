@@ -8,29 +8,20 @@ const JOB: &str = "mr-run -T tmp -input in -output out";
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("in/a", "a\t1\nb\t2\n")
-        .write("in/b", "c\t3\n")
-        .output("mkdir tmp");
+    sandbox.write("in/a", "a\t1\nb\t2\n").write("in/b", "c\t3\n").output("mkdir tmp");
     sandbox
 }
 
 #[track_caller]
 fn assert_nothing_is_left(sandbox: &Sandbox) {
-    assert_eq!(
-        sandbox.output("find . -path './tmp/*' -o -name out -o -name '.mr-*'"),
-        ""
-    );
+    assert_eq!(sandbox.output("find . -path './tmp/*' -o -name out -o -name '.mr-*'"), "");
 }
 
 #[test]
 fn a_failure_names_the_task_its_input_its_status_and_its_last_words() {
     let sandbox = sandbox();
     sandbox
-        .write(
-            "map",
-            "grep -q c && { seq 500 >&2; printf 'no good' >&2; exit 3; }; exec sleep 600",
-        )
+        .write("map", "grep -q c && { seq 500 >&2; printf 'no good' >&2; exit 3; }; exec sleep 600")
         .run(&format!("{JOB} -j 2 -mapper 'cat | sh map | cat'"))
         .code(1)
         .stderr(contains("mr-run: map task 1, on /"))
@@ -58,11 +49,7 @@ fn only_the_attempt_that_succeeds_counts() {
             .stderr(contains("was killed by signal 9"))
             .stderr(contains("Failed map tasks=2\n"))
             .stderr(contains("Map output records=3\n"))
-            .stderr(contains(if reducer == "NONE" {
-                "tries=2\n"
-            } else {
-                "tries=3\n"
-            }));
+            .stderr(contains(if reducer == "NONE" { "tries=2\n" } else { "tries=3\n" }));
     }
     sandbox.fails(
         &format!("rm -r out; {JOB} -D mapred.map.max.attempts=3 -mapper false"),
@@ -94,9 +81,7 @@ fn much_unread_input_fails_as_on_hadoop_unless_forgiven() {
     let job = format!("seq 100000 >in/a; {JOB} -mapper 'head -n 1'");
     sandbox.fails(&job, 1, "ended without reading all its input");
     assert_eq!(
-        sandbox.output(&format!(
-            "{job} -D stream.minRecWrittenToEnableSkip_=0 && cat out/*"
-        )),
+        sandbox.output(&format!("{job} -D stream.minRecWrittenToEnableSkip_=0 && cat out/*")),
         "1\t\nc\t3\n"
     );
 }
@@ -105,23 +90,11 @@ fn much_unread_input_fails_as_on_hadoop_unless_forgiven() {
 fn bad_input_and_bad_output_are_errors() {
     let sandbox = sandbox();
     for (script, message) in [
-        (
-            format!("{JOB} -mapper 'printf abc' -io rawbytes"),
-            "the last record is cut short",
-        ),
-        (
-            format!("{JOB} -mapper 'cat /dev/zero' -j 1"),
-            "longer than the limit of 256M",
-        ),
-        (
-            format!("printf '#!/bin/sh\\r\\n' >dos; {JOB} -mapper dos"),
-            "ends in CRLF",
-        ),
+        (format!("{JOB} -mapper 'printf abc' -io rawbytes"), "the last record is cut short"),
+        (format!("{JOB} -mapper 'cat /dev/zero' -j 1"), "longer than the limit of 256M"),
+        (format!("printf '#!/bin/sh\\r\\n' >dos; {JOB} -mapper dos"), "ends in CRLF"),
         (format!("{JOB} -mapper absent"), "cannot run absent"),
-        (
-            format!("{JOB} -mapper cat -numReduceTasks 2000000000"),
-            "the limit is 500000",
-        ),
+        (format!("{JOB} -mapper cat -numReduceTasks 2000000000"), "the limit is 500000"),
         (
             format!("trap '' XFSZ; ulimit -f 8; {JOB} -mapper 'seq 99999' -reducer cat"),
             "cannot write out/part-00000",

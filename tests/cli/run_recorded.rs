@@ -19,10 +19,7 @@ const EXPECTED: &str = include_str!("../data/streaming/expected.txt");
 fn counters(errors: &str) -> Vec<String> {
     let records = Regex::new("^(Map|Combine|Reduce) (in|out)put (records|groups)=[1-9]").unwrap();
     let (mut group, mut found) = ("", Vec::new());
-    for line in errors
-        .lines()
-        .skip_while(|line| !line.starts_with("Counters: "))
-    {
+    for line in errors.lines().skip_while(|line| !line.starts_with("Counters: ")) {
         match line.strip_prefix("\t\t") {
             Some(counter) if ["Words", "Rows seen"].contains(&group) => {
                 found.push(format!("{group},{counter}"))
@@ -31,11 +28,7 @@ fn counters(errors: &str) -> Vec<String> {
             None => group = line.trim(),
         }
     }
-    found
-        .into_iter()
-        .sorted()
-        .map(|line| format!("counter {line}"))
-        .collect()
+    found.into_iter().sorted().map(|line| format!("counter {line}")).collect()
 }
 
 fn describe(path: &Path, are_ties_open: bool, report: &mut Vec<String>) {
@@ -43,19 +36,14 @@ fn describe(path: &Path, are_ties_open: bool, report: &mut Vec<String>) {
     let mut bytes = fs::read(path).unwrap();
     if let Some(codec) = Codec::from_suffix(path) {
         bytes.clear();
-        let mut decoder = codec
-            .decoder(Box::new(File::open(path).unwrap()), 1)
-            .unwrap();
+        let mut decoder = codec.decoder(Box::new(File::open(path).unwrap()), 1).unwrap();
         decoder.read_to_end(&mut bytes).unwrap();
     } else if bytes.starts_with(MAGIC) {
         let mut cutter = Cutter::new(File::open(path).unwrap()).unwrap();
         let header = cutter.header().clone();
         let mode = format!("{:?}", header.mode).to_uppercase();
         let words = [&header.key_class, &header.value_class, &mode];
-        report.push(format!(
-            "sequence {}",
-            words.into_iter().chain(&header.codec_class).join(" ")
-        ));
+        report.push(format!("sequence {}", words.into_iter().chain(&header.codec_class).join(" ")));
         let (decoder, mut piece) = (LineDecoder::new(&header).unwrap(), Piece::default());
         bytes.clear();
         while cutter.next_piece(1 << 16, &mut piece).unwrap() {
@@ -67,11 +55,7 @@ fn describe(path: &Path, are_ties_open: bool, report: &mut Vec<String>) {
         let same_key = |a: &&[u8], b: &&[u8]| a.split_str("\t").next() == b.split_str("\t").next();
         lines.chunk_by_mut(same_key).for_each(<[_]>::sort);
     }
-    report.extend(
-        lines
-            .iter()
-            .map(|line| format!("| {}", line.escape_ascii())),
-    );
+    report.extend(lines.iter().map(|line| format!("| {}", line.escape_ascii())));
 }
 
 /// The outcome in the form of `expected.txt`, and what was printed to standard error.
@@ -81,14 +65,8 @@ fn outcome(case: &[&str], options: &str) -> (String, String) {
     let run = sandbox.run(&format!(
         "cp -a \"$DATA\"/streaming/files/. . && LC_ALL=C.UTF-8 mr-run {options} {words}"
     ));
-    let (status, errors) = (
-        run.get_output().status,
-        run.get_output().stderr.to_str_lossy(),
-    );
-    let mut report = vec![
-        case[0].to_owned(),
-        format!("status {}", status.code().unwrap()),
-    ];
+    let (status, errors) = (run.get_output().status, run.get_output().stderr.to_str_lossy());
+    let mut report = vec![case[0].to_owned(), format!("status {}", status.code().unwrap())];
     if status.success() {
         report.extend(counters(&errors));
         let files = fs::read_dir(sandbox.path("out")).into_iter().flatten();
@@ -102,19 +80,12 @@ fn outcome(case: &[&str], options: &str) -> (String, String) {
 }
 
 fn compare_all(options: &str) {
-    let blocks = CASES.split("\n\n").map(|block| {
-        block
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .collect_vec()
-    });
+    let blocks = CASES
+        .split("\n\n")
+        .map(|block| block.lines().filter(|line| !line.starts_with('#')).collect_vec());
     // `scripts/test-hadoop` names what Hadoop has just done.
     let live = std::env::var_os("HADOOP_OUTCOMES").map(|path| fs::read_to_string(path).unwrap());
-    let expected = live
-        .as_deref()
-        .unwrap_or(EXPECTED)
-        .split("\n\n")
-        .map(str::trim_end);
+    let expected = live.as_deref().unwrap_or(EXPECTED).split("\n\n").map(str::trim_end);
     let mut faults = Vec::new();
     for (case, expected) in blocks.filter(|case| !case.is_empty()).zip_eq(expected) {
         let (found, errors) = outcome(&case, options);

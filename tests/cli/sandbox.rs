@@ -37,14 +37,9 @@ impl Sandbox {
     pub fn command(&self, script: &str) -> std::process::Command {
         let programs = Path::new(env!("CARGO_BIN_EXE_mr-map")).parent().unwrap();
         let mut bash = std::process::Command::new("bash");
-        bash.args(["-o", "pipefail", "-c", script])
-            .current_dir(self.0.path());
-        bash.env(
-            "PATH",
-            format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()),
-        );
-        bash.env("DATA", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"))
-            .env("LC_ALL", "C");
+        bash.args(["-o", "pipefail", "-c", script]).current_dir(self.0.path());
+        bash.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+        bash.env("DATA", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data")).env("LC_ALL", "C");
         bash
     }
 
@@ -57,12 +52,7 @@ impl Sandbox {
 
     /// The output of a script that must succeed.
     pub fn output(&self, script: &str) -> BString {
-        self.run(script)
-            .success()
-            .get_output()
-            .stdout
-            .as_bstr()
-            .into()
+        self.run(script).success().get_output().stdout.as_bstr().into()
     }
 
     /// Asserts that `script` ends with `status`, and with `message` on standard error.
@@ -74,15 +64,11 @@ impl Sandbox {
 
 /// What `script` prints, given `input` on standard input.
 pub fn filter(script: &str, input: impl AsRef<[u8]>) -> BString {
-    Sandbox::new()
-        .write("in", input)
-        .output(&format!("cat in | {script}"))
+    Sandbox::new().write("in", input).output(&format!("cat in | {script}"))
 }
 
 /// Asserts that `script`, given `input`, ends with `status` and `message`.
 #[track_caller]
 pub fn refuses(script: &str, input: impl AsRef<[u8]>, status: i32, message: &str) {
-    Sandbox::new()
-        .write("in", input)
-        .fails(&format!("exec <in; {script}"), status, message);
+    Sandbox::new().write("in", input).fails(&format!("exec <in; {script}"), status, message);
 }

@@ -11,10 +11,7 @@ const RESULT: &str =
     "Female\t15000\nMale\t40000\nFemale\t35000\nMale\t30000\nFemale\t50000\nMale\t50000\n";
 
 /// The job without a header and with one: what precedes the records, and how fields are picked.
-const WAYS: [(&str, &str); 2] = [
-    ("", "-f 4,3,5"),
-    (HEADER, "--drop-header -f gender,age,salary"),
-];
+const WAYS: [(&str, &str); 2] = [("", "-f 4,3,5"), (HEADER, "--drop-header -f gender,age,salary")];
 
 /// Turns the clean TSV into what some program saves.
 type Save = fn(&str) -> Vec<u8>;
@@ -41,37 +38,22 @@ fn quote_all(tsv: &str, separator: &str) -> Vec<u8> {
 fn ordinary_forms_give_the_clean_result() {
     let forms: [(&str, Save); 13] = [
         ("excel.txt", |tsv| excel(tsv, "\t").into()),
-        ("windows-1252.csv", |tsv| {
-            excel(tsv, ",").chars().map(|c| c as u8).collect()
-        }),
-        ("utf-8.csv", |tsv| {
-            format!("\u{feff}{}", excel(tsv, ",")).into()
-        }),
+        ("windows-1252.csv", |tsv| excel(tsv, ",").chars().map(|c| c as u8).collect()),
+        ("utf-8.csv", |tsv| format!("\u{feff}{}", excel(tsv, ",")).into()),
         ("unicode.txt", |tsv| {
             let text = format!("\u{feff}{}", excel(tsv, "\t"));
             text.encode_utf16().flat_map(u16::to_le_bytes).collect()
         }),
         ("CAPITALS.CSV", |tsv| excel(tsv, ",").into()),
-        ("sep-line.csv", |tsv| {
-            format!("sep=;\r\n{}", excel(tsv, ";")).into()
-        }),
+        ("sep-line.csv", |tsv| format!("sep=;\r\n{}", excel(tsv, ";")).into()),
         ("all-quoted.csv", |tsv| quote_all(tsv, ",")),
-        ("blank-rows.csv", |tsv| {
-            excel(&format!("\t\t\t\t\n{tsv}\t\t\t\t\n"), ",").into()
-        }),
-        ("blank-rows.tsv", |tsv| {
-            tsv.replace('\n', "\n\t\t\t\t\n\n  \n").into()
-        }),
-        ("spare-column.csv", |tsv| {
-            excel(&tsv.replace('\n', "\t\n"), ",").into()
-        }),
+        ("blank-rows.csv", |tsv| excel(&format!("\t\t\t\t\n{tsv}\t\t\t\t\n"), ",").into()),
+        ("blank-rows.tsv", |tsv| tsv.replace('\n', "\n\t\t\t\t\n\n  \n").into()),
+        ("spare-column.csv", |tsv| excel(&tsv.replace('\n', "\t\n"), ",").into()),
         ("unended.tsv", |tsv| tsv.trim_end().into()),
-        ("padded-ages.tsv", |tsv| {
-            tsv.replace("\t20\t", "\t 20 \t").into()
-        }),
+        ("padded-ages.tsv", |tsv| tsv.replace("\t20\t", "\t 20 \t").into()),
         ("other-names.tsv", |tsv| {
-            tsv.replace("age\tgender\tsalary", " AGE\tGender \t Salary ")
-                .into()
+            tsv.replace("age\tgender\tsalary", " AGE\tGender \t Salary ").into()
         }),
     ];
     for ((name, save), (header, picks)) in forms.into_iter().cartesian_product(WAYS) {
@@ -86,28 +68,12 @@ fn ordinary_forms_give_the_clean_result() {
 fn the_option_that_a_message_names_gives_the_clean_result() {
     let forms: [(&str, Save, &str); 7] = [
         ("semicolons.csv", |tsv| excel(tsv, ";").into(), "-d ';'"),
-        (
-            "semicolons.txt",
-            |tsv| excel(tsv, ";").into(),
-            "--csv -d ';'",
-        ),
+        ("semicolons.txt", |tsv| excel(tsv, ";").into(), "--csv -d ';'"),
         ("commas.txt", |tsv| excel(tsv, ",").into(), "--csv"),
         ("tabs.csv", |tsv| excel(tsv, "\t").into(), r"-d '\t'"),
-        (
-            "all-quoted.tsv",
-            |tsv| quote_all(tsv, "\t"),
-            r"--csv -d '\t'",
-        ),
-        (
-            "line-break.tsv",
-            |tsv| tsv.replace("ccccc", "\"c\nc\"").into(),
-            r"--csv -d '\t'",
-        ),
-        (
-            "title.tsv",
-            |tsv| format!("Payroll\n\n{tsv}").into(),
-            "--skip 2",
-        ),
+        ("all-quoted.tsv", |tsv| quote_all(tsv, "\t"), r"--csv -d '\t'"),
+        ("line-break.tsv", |tsv| tsv.replace("ccccc", "\"c\nc\"").into(), r"--csv -d '\t'"),
+        ("title.tsv", |tsv| format!("Payroll\n\n{tsv}").into(), "--skip 2"),
     ];
     for ((name, save, cure), (header, picks)) in forms.into_iter().cartesian_product(WAYS) {
         let sandbox = Sandbox::new();
@@ -142,12 +108,7 @@ fn a_cell_that_is_no_number_is_named_with_its_cause() {
     for ((cell, cause), (header, picks)) in cells.into_iter().cartesian_product(WAYS) {
         let input = format!("{header}{}", EMPLOYEES.replacen("45", cell, 1));
         let header_option = if header.is_empty() { "" } else { "-H" };
-        refuses(
-            &format!("mr-reduce {header_option} --all --max 3"),
-            &input,
-            1,
-            cause,
-        );
+        refuses(&format!("mr-reduce {header_option} --all --max 3"), &input, 1, cause);
         refuses(&job(picks), &input, 1, cause);
     }
 }
@@ -161,10 +122,7 @@ fn a_quoted_tab_that_shifts_the_fields_is_named() {
 #[test]
 fn names_with_accents_match_in_any_case() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "in",
-        format!("N°\tPrénom\tÂGE\tGenre\tRÉMUNÉRATION\n{EMPLOYEES}"),
-    );
+    sandbox.write("in", format!("N°\tPrénom\tÂGE\tGenre\tRÉMUNÉRATION\n{EMPLOYEES}"));
     let printed = sandbox.output(&job("--drop-header -f genre,âge,rémunération in"));
     assert_eq!(printed, RESULT);
 }

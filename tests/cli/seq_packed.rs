@@ -21,10 +21,7 @@ fn with_tables() -> Sandbox {
         .write("d/empty", "")
         .write("d/no\tending\t7", "name\tage\nbo\t2")
         .write("d/sub/quoted.csv", "Name,Age\n\"c,y\",3\n")
-        .write(
-            "d/_day=1/wide",
-            b"\xff\xfen\0a\0m\0e\0\t\0a\0g\0e\0\n\0z\0\t\x009\0",
-        )
+        .write("d/_day=1/wide", b"\xff\xfen\0a\0m\0e\0\t\0a\0g\0e\0\n\0z\0\t\x009\0")
         .write("d/.hidden", "not\na table")
         .write("d/_logs/run", "nor this")
         .output(
@@ -85,10 +82,7 @@ fn commands_and_expressions_see_each_member_by_its_own_name() {
             "{job}"
         );
     }
-    assert_eq!(
-        sandbox.output("mr-map --exec cat d/records.seq"),
-        "name\tage\ned\t5\n"
-    );
+    assert_eq!(sandbox.output("mr-map --exec cat d/records.seq"), "name\tage\ned\t5\n");
 }
 
 #[test]
@@ -158,9 +152,7 @@ fn other_programs_files_are_packed_on_request_and_later_layouts_are_refused() {
         packed::mark(header, [].into_iter());
         header.metadata[0].1 = "2".into();
     });
-    sandbox
-        .write("later", later)
-        .fails("mr-map later", 1, "needs a later mr-tools");
+    sandbox.write("later", later).fails("mr-map later", 1, "needs a later mr-tools");
 }
 
 #[test]
@@ -180,11 +172,7 @@ fn repeated_contents_are_left_out_and_reported() {
         sandbox.output("mr-seq list old.seq new.seq | cut -f 1 | xargs"),
         "old/a old/b old/large new/b new/other\n"
     );
-    sandbox.fails(
-        "mr-seq pack -o old.seq --dedupe-against old.seq new",
-        1,
-        "give -o a new name",
-    );
+    sandbox.fails("mr-seq pack -o old.seq --dedupe-against old.seq new", 1, "give -o a new name");
 }
 
 #[test]

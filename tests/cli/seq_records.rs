@@ -16,12 +16,8 @@ fn with_table() -> Sandbox {
 #[test]
 fn every_mode_reads_back_from_files_and_pipes() {
     let sandbox = with_table();
-    for options in [
-        "",
-        "--compress snappy",
-        "--seq-mode block",
-        "--seq-mode record --compress lz4",
-    ] {
+    for options in ["", "--compress snappy", "--seq-mode block", "--seq-mode record --compress lz4"]
+    {
         sandbox.output(&format!(
             "set -e
             mr-map in.tsv -o out.seq {options}
@@ -44,10 +40,7 @@ fn headers_titles_and_line_numbers_count_records() {
 #[test]
 fn typed_fields_are_checked() {
     let typed = "mr-map --to seq --seq-types int,double";
-    assert_eq!(
-        filter(&format!("{typed} | mr-map"), "007\t1e7\n"),
-        "7\t1.0E7\n"
-    );
+    assert_eq!(filter(&format!("{typed} | mr-map"), "007\t1e7\n"), "7\t1.0E7\n");
     refuses(typed, "1\t2\n3\tx\n", 1, "the value of output record 2");
     refuses(typed, "id\tsum\n", 1, "add --drop-header");
 }

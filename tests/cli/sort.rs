@@ -75,24 +75,13 @@ fn table(random: &mut Rng, rows: usize) -> String {
 
 fn ordering(random: &mut Rng) -> String {
     let kind = ["", "", "", "n", "n", "g", "h", "V"][random.usize(..8)];
-    ["b", "f", "r"]
-        .into_iter()
-        .filter(|_| random.usize(..4) == 0)
-        .chain([kind])
-        .collect()
+    ["b", "f", "r"].into_iter().filter(|_| random.usize(..4) == 0).chain([kind]).collect()
 }
 
 fn options(random: &mut Rng) -> String {
-    let mut words: Vec<String> = ordering(random)
-        .chars()
-        .map(|letter| format!("-{letter}"))
-        .collect();
-    words.extend(
-        ["-s", "-u"]
-            .into_iter()
-            .filter(|_| random.usize(..4) == 0)
-            .map(String::from),
-    );
+    let mut words: Vec<String> =
+        ordering(random).chars().map(|letter| format!("-{letter}")).collect();
+    words.extend(["-s", "-u"].into_iter().filter(|_| random.usize(..4) == 0).map(String::from));
     for _ in 0..random.usize(..3) {
         let mut position = |first: usize| match random.usize(..4) {
             0 => format!("{}.{}", random.usize(1..4), random.usize(first..4)),
@@ -146,16 +135,10 @@ fn merges_checks_and_takes_heads_as_gnu_tools_do() {
 
         sandbox.output(&format!("mr-sort {options} {TINY} -c merged"));
         let verdict = |sort: &str| {
-            sandbox.output(&format!(
-                "{{ {sort} -c merged.bad 2>&1; echo $?; }} | cut -d: -f2-3"
-            ))
+            sandbox.output(&format!("{{ {sort} -c merged.bad 2>&1; echo $?; }} | cut -d: -f2-3"))
         };
         sandbox.output("cat merged in > merged.bad");
-        assert_eq!(
-            verdict(&format!("mr-sort {options} {TINY}")),
-            verdict(&gnu),
-            "{options}"
-        );
+        assert_eq!(verdict(&format!("mr-sort {options} {TINY}")), verdict(&gnu), "{options}");
 
         let count = [0, 1, 3, 40, 1000][random.usize(..5)];
         let head = sandbox.output(&format!("{gnu} in > all; head -n {count} all"));
@@ -198,40 +181,24 @@ fn blanks_do_not_separate_fields() {
 
 #[test]
 fn the_header_stays_on_top_and_names_keys() {
-    assert_eq!(
-        filter("mr-sort -H -k n:n", "item\tn\nb\t10\na\t9\n"),
-        "item\tn\na\t9\nb\t10\n"
-    );
-    assert_eq!(
-        filter("mr-sort -H -t, -k N:nr", "item,n\na,9\nb,10\n"),
-        "item,n\nb,10\na,9\n"
-    );
+    assert_eq!(filter("mr-sort -H -k n:n", "item\tn\nb\t10\na\t9\n"), "item\tn\na\t9\nb\t10\n");
+    assert_eq!(filter("mr-sort -H -t, -k N:nr", "item,n\na,9\nb,10\n"), "item,n\nb,10\na,9\n");
 }
 
 #[test]
 fn numeric_order_reads_plus_signs_and_exponents() {
-    assert_eq!(
-        filter("mr-sort -n", "+5\n8e-6\n1\n1e2\n3e2f\n"),
-        "8e-6\n1\n3e2f\n+5\n1e2\n"
-    );
+    assert_eq!(filter("mr-sort -n", "+5\n8e-6\n1\n1e2\n3e2f\n"), "8e-6\n1\n3e2f\n+5\n1e2\n");
 }
 
 #[test]
 fn a_key_past_the_only_field_names_the_separator() {
-    refuses(
-        "mr-sort -k2,2n",
-        "a,2\nb,1\n",
-        1,
-        "no line has a TAB: add --csv",
-    );
+    refuses("mr-sort -k2,2n", "a,2\nb,1\n", 1, "no line has a TAB: add --csv");
     assert_eq!(filter("mr-sort -k2,2n", ""), "");
 }
 
 #[test]
 fn orderings_that_we_lack_are_refused() {
-    for option in [
-        "-d", "-M", "-R", "-i", "-z", "-k1,1M", "-n -g", "-k0", "-k1.0",
-    ] {
+    for option in ["-d", "-M", "-R", "-i", "-z", "-k1,1M", "-n -g", "-k0", "-k1.0"] {
         refuses(&format!("mr-sort {option}"), "a\n", 2, "mr-sort: ");
     }
 }
@@ -261,11 +228,6 @@ fn a_field_separator_leaves_the_lines_as_they_are() {
 #[test]
 fn a_named_numeric_key_refuses_what_gnu_sort_would_misread() {
     let pay = "a\t700\nb\t50,000\n";
-    refuses(
-        "mr-sort -k 2:n",
-        pay,
-        1,
-        "line 2, field 2: \"50,000\" is not a number",
-    );
+    refuses("mr-sort -k 2:n", pay, 1, "line 2, field 2: \"50,000\" is not a number");
     assert_eq!(filter("mr-sort -k 2,2n", pay), "b\t50,000\na\t700\n");
 }

@@ -14,18 +14,13 @@ const SETUP: &str = r#"cp "$DATA"/bonuses.tsv .; exec <"$DATA"/employees.tsv
 
 /// Runs a cell that is one span of code.
 fn output(cell: &str) -> Option<bstr::BString> {
-    let command = cell
-        .strip_prefix('`')?
-        .strip_suffix('`')?
-        .replace(r"\|", "|");
+    let command = cell.strip_prefix('`')?.strip_suffix('`')?.replace(r"\|", "|");
     Some(Sandbox::new().output(&format!("{SETUP}\n{command}")))
 }
 
 #[test]
 fn our_commands_print_what_theirs_do() {
-    let rows = PAGE
-        .lines()
-        .filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |"));
+    let rows = PAGE.lines().filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |"));
     let mut compared = 0;
     for row in rows {
         let (theirs, ours) = row.split(" | ").map(output).collect_tuple().unwrap();

@@ -59,16 +59,8 @@ fn decode(codec: Codec, packed: &[u8]) -> io::Result<Vec<u8>> {
     let source = Trickle(Cursor::new(packed.to_vec()), read_size);
     let mut decoder = codec.decoder(Box::new(source), 3)?;
     let mut streamed = Vec::new();
-    assert_eq!(
-        decoder.read_to_end(&mut streamed).is_ok(),
-        outcome.is_ok(),
-        "{codec}: {outcome:?}"
-    );
-    assert_eq!(
-        decoder.read(&mut [0]).ok(),
-        outcome.is_ok().then_some(0),
-        "{codec}"
-    );
+    assert_eq!(decoder.read_to_end(&mut streamed).is_ok(), outcome.is_ok(), "{codec}: {outcome:?}");
+    assert_eq!(decoder.read(&mut [0]).ok(), outcome.is_ok().then_some(0), "{codec}");
     outcome?;
     assert!(streamed == at_once, "{codec}");
     Ok(streamed)
@@ -86,16 +78,9 @@ fn reads_what_the_programs_write() {
     for (codec, command) in WRITERS {
         let packed = members.each_ref().map(|member| filter(command, member));
         for member in &packed {
-            assert_eq!(
-                Codec::detect(member, Path::new("-")),
-                Some(codec),
-                "{command}"
-            );
+            assert_eq!(Codec::detect(member, Path::new("-")), Some(codec), "{command}");
         }
-        assert!(
-            decode(codec, &packed.concat()).unwrap() == members.concat(),
-            "{command}"
-        );
+        assert!(decode(codec, &packed.concat()).unwrap() == members.concat(), "{command}");
     }
 }
 
@@ -103,17 +88,8 @@ fn reads_what_the_programs_write() {
 fn the_programs_read_what_we_write() {
     for (codec, command) in READERS {
         let exactly_a_chunk = vec![b'y'; codec.chunk_size()];
-        for data in [
-            vec![],
-            b"a".to_vec(),
-            table(900),
-            mixture(codec),
-            exactly_a_chunk,
-        ] {
-            assert!(
-                filter(command, &encode(codec, &data, 2, 1 << 20)) == data,
-                "{command}"
-            );
+        for data in [vec![], b"a".to_vec(), table(900), mixture(codec), exactly_a_chunk] {
+            assert!(filter(command, &encode(codec, &data, 2, 1 << 20)) == data, "{command}");
         }
     }
 }
@@ -125,10 +101,7 @@ fn bytes_depend_on_the_data_alone() {
             let packed = compress(codec, &data);
             assert!(packed == encode(codec, &data, 1, 1 << 30), "{codec}");
             assert!(packed == encode(codec, &data, 4, 999), "{codec}");
-            assert!(
-                decode(codec, &packed.repeat(2)).unwrap() == data.repeat(2),
-                "{codec}"
-            );
+            assert!(decode(codec, &packed.repeat(2)).unwrap() == data.repeat(2), "{codec}");
         }
     }
 }
@@ -136,10 +109,7 @@ fn bytes_depend_on_the_data_alone() {
 /// Small files with checksums, ours and the programs'.
 fn small_files(data: &[u8]) -> impl Iterator<Item = (Codec, Vec<u8>)> {
     let ours = READERS.map(|(codec, _)| (codec, compress(codec, data)));
-    WRITERS
-        .map(|(codec, command)| (codec, filter(command, data)))
-        .into_iter()
-        .chain(ours)
+    WRITERS.map(|(codec, command)| (codec, filter(command, data))).into_iter().chain(ours)
 }
 
 #[test]
@@ -149,16 +119,9 @@ fn every_truncation_is_an_error() {
     for (codec, packed) in small_files(&data).chain(framed) {
         for length in 1..packed.len() {
             let error = decode(codec, &packed[..length]).expect_err(&format!("{codec} {length}"));
-            assert_eq!(
-                error.to_string(),
-                format!("the {codec} data is cut short"),
-                "{length}"
-            );
+            assert_eq!(error.to_string(), format!("the {codec} data is cut short"), "{length}");
             let second_is_cut = [&packed, &packed[..length]].concat();
-            assert!(
-                length > 20 || decode(codec, &second_is_cut).is_err(),
-                "{codec} {length}"
-            );
+            assert!(length > 20 || decode(codec, &second_is_cut).is_err(), "{codec} {length}");
         }
     }
 }
@@ -197,10 +160,7 @@ fn trailing_garbage_is_an_error() {
     let framed = FRAMED.map(|codec| (codec, compress(codec, b"a\n")));
     for (codec, packed) in small_files(b"a\n").chain(framed) {
         for garbage in [&b"\n"[..], b"\0", b"and then some plain text\n"] {
-            assert!(
-                decode(codec, &[&packed, garbage].concat()).is_err(),
-                "{codec} {garbage:?}"
-            );
+            assert!(decode(codec, &[&packed, garbage].concat()).is_err(), "{codec} {garbage:?}");
         }
     }
 }
@@ -208,11 +168,7 @@ fn trailing_garbage_is_an_error() {
 #[test]
 fn a_file_of_no_bytes_is_cut_short_unless_hadoop_writes_such() {
     for (codec, _) in READERS {
-        assert_eq!(
-            decode(codec, b"").unwrap_err().kind(),
-            ErrorKind::UnexpectedEof,
-            "{codec}"
-        );
+        assert_eq!(decode(codec, b"").unwrap_err().kind(), ErrorKind::UnexpectedEof, "{codec}");
     }
     for codec in FRAMED {
         assert_eq!(decode(codec, b"").unwrap(), b"");
@@ -242,11 +198,7 @@ fn bzip2_magic_inside_a_block_is_data() {
     // A block lists the bytes in use as a 16-bit map per group of 16, so they can spell anything.
     for maps in [[0x3141_u16, 0x5926, 0x5359], [0x1772, 0x4538, 0x5090]] {
         let used = (0..48).filter(|&byte| maps[byte / 16] << (byte % 16) & 0x8000 != 0);
-        let data: Vec<u8> = used
-            .map(|byte| byte as u8 + 64)
-            .cycle()
-            .take(3000)
-            .collect();
+        let data: Vec<u8> = used.map(|byte| byte as u8 + 64).cycle().take(3000).collect();
         let packed = filter("bzip2", &data);
         let bits: String = packed.iter().map(|byte| format!("{byte:08b}")).collect();
         let magic = maps.map(|map| format!("{map:016b}")).concat();
@@ -266,9 +218,7 @@ fn bzip2_is_one_stream_even_where_runs_of_four_make_blocks_grow() {
     let data = b"aaaabbbb".repeat(Codec::Bzip2.chunk_size() / 8 + 10);
     let packed = encode(Codec::Bzip2, &data, 2, 1 << 20);
     let mut first_stream = Vec::new();
-    bzip2::read::BzDecoder::new(&packed[..])
-        .read_to_end(&mut first_stream)
-        .unwrap();
+    bzip2::read::BzDecoder::new(&packed[..]).read_to_end(&mut first_stream).unwrap();
     assert!(first_stream == data);
 }
 
@@ -285,15 +235,9 @@ fn bzip2_blocks_of_every_shape_satisfy_bzip2() {
         .collect();
     texts.extend((250..265).map(|length| vec![251; length]));
     // Each symbol is half as common as the one before, so code words must be cut short.
-    texts.push(
-        (0..400_000)
-            .map(|_| random.u32(..).leading_zeros() as u8)
-            .collect(),
-    );
+    texts.push((0..400_000).map(|_| random.u32(..).leading_zeros() as u8).collect());
     let mut packed = Vec::new();
-    texts
-        .iter()
-        .for_each(|text| Codec::Bzip2.compress(text, &mut packed).unwrap());
+    texts.iter().for_each(|text| Codec::Bzip2.compress(text, &mut packed).unwrap());
     assert!(filter("bzip2 -d", &packed) == texts.concat());
 }
 
@@ -302,11 +246,7 @@ fn lzo_matches_of_every_kind_satisfy_lzop() {
     let mut random = fastrand::Rng::with_seed(2);
     let mut data = noise(50_000);
     while data.len() < 1_000_000 {
-        let literals = [
-            random.usize(..5),
-            random.usize(..25),
-            random.usize(260..280),
-        ];
+        let literals = [random.usize(..5), random.usize(..25), random.usize(260..280)];
         let count = literals[random.usize(..3)];
         data.extend((0..count).map(|_| random.u8(..)));
         let distance = [3, 2047, 16_383, 32_767, 49_150][random.usize(..5)] + random.usize(..4);
@@ -326,10 +266,7 @@ fn a_hadoop_block_may_hold_several_chunks() {
 #[test]
 fn skippable_frames_are_passed_over() {
     let skippable = b"\x53\x2a\x4d\x18\x02\0\0\0hi";
-    for (codec, command, name) in [
-        (Codec::Zstd, "zstd", "-"),
-        (Codec::Lz4Frame, "lz4", "a.lz4"),
-    ] {
+    for (codec, command, name) in [(Codec::Zstd, "zstd", "-"), (Codec::Lz4Frame, "lz4", "a.lz4")] {
         let packed = [&skippable[..], &filter(command, b"a\n"), skippable].concat();
         assert_eq!(Codec::detect(&packed, Path::new(name)), Some(codec));
         assert_eq!(decode(codec, &packed).unwrap(), b"a\n");
@@ -371,10 +308,7 @@ fn suffixes_and_classes_name_their_codecs() {
     for codec in Codec::WRITABLE {
         let name = format!("part-00000{}", codec.suffix());
         assert_eq!(Codec::from_suffix(Path::new(&name)), Some(codec));
-        assert_eq!(
-            Codec::from_hadoop_class(codec.hadoop_class().unwrap()),
-            Some(codec)
-        );
+        assert_eq!(Codec::from_hadoop_class(codec.hadoop_class().unwrap()), Some(codec));
     }
 }
 

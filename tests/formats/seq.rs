@@ -22,8 +22,7 @@ fn write_lines(
     write_size: usize,
 ) -> io::Result<Vec<u8>> {
     let mut writer = LineWriter::new(Vec::new(), header, threads)?;
-    text.chunks(write_size)
-        .try_for_each(|part| writer.write_all(part))?;
+    text.chunks(write_size).try_for_each(|part| writer.write_all(part))?;
     writer.finish()
 }
 
@@ -82,11 +81,7 @@ fn the_layout_is_hadoops() {
 #[test]
 fn every_mode_and_codec_round_trips() {
     for (mode, codec) in itertools::iproduct!(MODES, Codec::WRITABLE) {
-        for (value, text) in [
-            (Text, lines(2000)),
-            (Text, vec![]),
-            (Null, b"a\t(null)\n".into()),
-        ] {
+        for (value, text) in [(Text, lines(2000)), (Text, vec![]), (Null, b"a\t(null)\n".into())] {
             let file = write(&Header::new(Text, value, mode, codec), &text);
             assert!(read(&file).unwrap() == text, "{mode:?} {codec}");
         }
@@ -126,11 +121,7 @@ fn odd_lines_lose_nothing() {
 #[test]
 fn a_field_that_does_not_fit_is_named() {
     let error = write_lines(&header(Int, Mode::None), b"a\t1\nb\tten\n", 1, 100).unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .starts_with("the value of output record 2: \"ten\" does not fit")
-    );
+    assert!(error.to_string().starts_with("the value of output record 2: \"ten\" does not fit"));
 }
 
 #[test]
@@ -152,10 +143,7 @@ fn a_value_that_is_too_long_or_falls_short_is_refused() {
     for mode in MODES {
         let message = |length| {
             let mut writer = Writer::new(io::sink(), &header(Bytes, mode), 1).unwrap();
-            writer
-                .append_from(b"k", length, &b"abc"[..])
-                .unwrap_err()
-                .to_string()
+            writer.append_from(b"k", length, &b"abc"[..]).unwrap_err().to_string()
         };
         assert!(message(MAX_RECORD).contains("limit of 2 GiB"));
         assert!(message(4).contains("shrank") && message(5 << 20).contains("shrank"));
@@ -170,21 +158,11 @@ fn an_unknown_class_stops_only_the_printing() {
     writer.append(b"\0", b"xy").unwrap();
     let file = writer.finish().unwrap();
     assert_eq!(records(&file), [[&b"\0"[..], b"xy"]]);
-    assert!(
-        read(&file)
-            .unwrap_err()
-            .to_string()
-            .contains("com.example.Point")
-    );
+    assert!(read(&file).unwrap_err().to_string().contains("com.example.Point"));
 
     let file = file.replace("DefaultCodec", "UnknownCodec");
     let (mut cutter, mut piece) = (Cutter::new(&file[..]).unwrap(), Piece::default());
-    assert!(
-        Decoder::new(cutter.header())
-            .unwrap_err()
-            .to_string()
-            .contains("UnknownCodec")
-    );
+    assert!(Decoder::new(cutter.header()).unwrap_err().to_string().contains("UnknownCodec"));
     assert!(cutter.next_piece(1, &mut piece).unwrap() && piece.records() == 1);
 }
 
@@ -201,10 +179,7 @@ fn a_cut_inside_a_record_or_block_is_an_error_with_its_offset() {
         for length in (0..file.len()).filter(|length| !ends.contains(length)) {
             let start = ends.iter().rfind(|&&end| end < length).unwrap_or(&0);
             let message = read(&file[..length]).unwrap_err().to_string();
-            assert!(
-                message.ends_with(&format!("at byte {start} is cut short")),
-                "{message}"
-            );
+            assert!(message.ends_with(&format!("at byte {start} is cut short")), "{message}");
         }
     }
 }
@@ -223,10 +198,7 @@ fn a_flipped_bit_is_an_error_or_changes_one_byte_that_has_no_checksum() {
             let decoded = decoded.replace("␊", "\n").replace("␍", "\r");
             let changed = decoded.iter().zip(&text).filter(|(a, b)| a != b).count();
             assert_eq!(decoded.len(), text.len(), "{mode:?}, bit {bit}");
-            assert!(
-                changed <= usize::from(mode != Mode::Block),
-                "{mode:?}, bit {bit}"
-            );
+            assert!(changed <= usize::from(mode != Mode::Block), "{mode:?}, bit {bit}");
         }
     }
 }

@@ -76,18 +76,8 @@ fn text_that_does_not_fit_is_refused() {
 #[test]
 fn floats_print_as_in_java() {
     let mut out = Vec::new();
-    let doubles = [
-        1.0,
-        -0.0,
-        0.001,
-        0.00099,
-        9_999_999.0,
-        1e7,
-        1.25e10,
-        5e-324,
-        f64::MAX,
-        f64::NAN,
-    ];
+    let doubles =
+        [1.0, -0.0, 0.001, 0.00099, 9_999_999.0, 1e7, 1.25e10, 5e-324, f64::MAX, f64::NAN];
     for number in doubles {
         print_java_float(number, &mut out);
         out.push(b' ');

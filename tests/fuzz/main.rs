@@ -44,24 +44,15 @@ fn main() {
     if arguments[0] == cleanup::KEEPER {
         return cleanup::keep();
     }
-    let names: Vec<&String> = arguments[1..]
-        .iter()
-        .filter(|it| !it.starts_with('-'))
-        .collect();
+    let names: Vec<&String> = arguments[1..].iter().filter(|it| !it.starts_with('-')).collect();
     let is_chosen = |name: &str| names.is_empty() || names.iter().any(|it| name == *it);
-    let chosen: Vec<_> = targets::ALL
-        .iter()
-        .filter(|(name, _)| is_chosen(name))
-        .collect();
+    let chosen: Vec<_> = targets::ALL.iter().filter(|(name, _)| is_chosen(name)).collect();
 
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
     let _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder).unwrap();
     std::env::set_current_dir(&folder).unwrap();
-    eprintln!(
-        "After a hang or a lack of memory, see {}",
-        folder.join(CURRENT).display()
-    );
+    eprintln!("After a hang or a lack of memory, see {}", folder.join(CURRENT).display());
     rustix::stdio::dup2_stdout(std::fs::File::create("/dev/null").unwrap()).unwrap();
     let (current, maximum) = (Some(MEMORY), Some(MEMORY));
     setrlimit(Resource::Data, Rlimit { current, maximum }).unwrap();
@@ -72,17 +63,12 @@ fn main() {
         let mut target = make();
         for seed in &target.seeds {
             std::fs::write(CURRENT, seed).unwrap();
-            assert!(
-                (target.accepts)(seed),
-                "{name} refuses {:?}",
-                seed.as_bstr()
-            );
+            assert!((target.accepts)(seed), "{name} refuses {:?}", seed.as_bstr());
         }
         let mut random = fastrand::Rng::with_seed(setting("FUZZ_SEED").unwrap_or(1));
         let (started, mut rounds, mut accepted) = (Instant::now(), 0, 0);
-        while time.map_or(rounds < QUICK_ROUNDS, |it| {
-            started.elapsed() < it / chosen.len() as u32
-        }) {
+        while time.map_or(rounds < QUICK_ROUNDS, |it| started.elapsed() < it / chosen.len() as u32)
+        {
             let input = mutate::mutant(&target.seeds, &mut random);
             // Truncating a file in place makes some file systems flush it.
             std::fs::remove_file(CURRENT).unwrap();

@@ -62,18 +62,12 @@ pub fn mutant(seeds: &[Vec<u8>], random: &mut Rng) -> Vec<u8> {
             }
             8 => {
                 let other = random.choice(seeds).unwrap();
-                let piece = other[random.usize(..=other.len())..]
-                    .iter()
-                    .take(2 * reach(random));
+                let piece = other[random.usize(..=other.len())..].iter().take(2 * reach(random));
                 end = if random.bool() { at } else { end };
                 piece.copied().collect()
             }
             _ => {
-                end = if random.usize(..4) == 0 {
-                    bytes.len()
-                } else {
-                    end
-                };
+                end = if random.usize(..4) == 0 { bytes.len() } else { end };
                 Vec::new()
             }
         };

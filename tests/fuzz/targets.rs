@@ -55,14 +55,10 @@ fn tool<T: Tool>(line: &str) -> impl FnMut(&[u8]) -> bool + use<T> {
     let (mut command, words) = (T::command(), shell_words::split(&line).unwrap());
     std::fs::write("table", TABLE).unwrap();
     move |input| {
-        let words = words
-            .iter()
-            .map(|word| word.as_bytes().replace("{}", input));
+        let words = words.iter().map(|word| word.as_bytes().replace("{}", input));
         let words = words.map(|word| OsStr::from_bytes(&word).to_owned());
         let run = |matches: ArgMatches| T::from_arg_matches(&matches)?.run(&matches);
-        let succeeded = command
-            .try_get_matches_from_mut(words)
-            .is_ok_and(|it| run(it).is_ok());
+        let succeeded = command.try_get_matches_from_mut(words).is_ok_and(|it| run(it).is_ok());
         mr_tools::runtime::notices::take();
         succeeded
     }
@@ -82,17 +78,12 @@ impl Target {
         accepts: impl FnMut(&[u8]) -> bool + 'static,
     ) -> Self {
         let seeds = seeds.into_iter().map(Into::into).collect();
-        Target {
-            seeds,
-            accepts: Box::new(accepts),
-        }
+        Target { seeds, accepts: Box::new(accepts) }
     }
 
     /// Tries every input on another reader too.
     fn or(mut self, mut other: impl FnMut(&[u8]) -> bool + 'static) -> Self {
-        Target::new(self.seeds, move |input| {
-            (self.accepts)(input) | other(input)
-        })
+        Target::new(self.seeds, move |input| (self.accepts)(input) | other(input))
     }
 }
 
@@ -113,21 +104,14 @@ fn codec(codec: Codec) -> Target {
 
 fn sequence_files() -> Target {
     let entries = walkdir::WalkDir::new(Path::new(DATA).join("formats/theirs")).sort_by_file_name();
-    let files = entries
-        .into_iter()
-        .filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
+    let files = entries.into_iter().filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
     let seeds = files.filter(|file| file.starts_with(b"SEQ") && file.len() < 4000);
     Target::new(seeds, tool::<map::MapArgs>(CURRENT)).or(tool::<seq::SeqArgs>("info current"))
 }
 
 fn packed_files() -> Target {
     std::fs::write(".hidden", "a\n").unwrap();
-    let modes = [
-        "",
-        "--compress lz4",
-        "--compress snappy --seq-mode record",
-        "--compress gzip",
-    ];
+    let modes = ["", "--compress lz4", "--compress snappy --seq-mode record", "--compress gzip"];
     let pack = |mode| made_by::<seq::SeqArgs>(&format!("pack table .hidden -o {{}} {mode}"));
     Target::new(modes.map(pack), tool::<seq::SeqArgs>("list current"))
         .or(tool::<map::MapArgs>("--from packed current"))
@@ -154,19 +138,12 @@ fn csv() -> Target {
 }
 
 fn numbers() -> Target {
-    let seeds = [
-        "k\t1.50\nk\t-2e3\nk\t +.5 \nj\t010\n",
-        "k\t9223372036854775807\nk\t1E-18\nk\t7.\n",
-    ];
+    let seeds =
+        ["k\t1.50\nk\t-2e3\nk\t +.5 \nj\t010\n", "k\t9223372036854775807\nk\t1E-18\nk\t7.\n"];
     let formulas = "-e '$2 * $2 - $2' -e '$2 % 7 / $2' -e 'round($2, 3)' -e 'date($2, \"%F\")'";
-    Target::new(
-        seeds,
-        tool::<reduce::ReduceArgs>(&format!("{SUMMARIES} current")),
-    )
-    .or(tool::<map::MapArgs>(&format!(
-        "{formulas} --skip-bad current"
-    )))
-    .or(tool::<sort::SortArgs>("-k2n -k2g -k2h -k2V current"))
+    Target::new(seeds, tool::<reduce::ReduceArgs>(&format!("{SUMMARIES} current")))
+        .or(tool::<map::MapArgs>(&format!("{formulas} --skip-bad current")))
+        .or(tool::<sort::SortArgs>("-k2n -k2g -k2h -k2V current"))
 }
 
 fn expressions() -> Target {
@@ -180,10 +157,7 @@ fn expressions() -> Target {
         "date(time($3, \"%Y-%m-%d %H:%M\") + $2, \"%10d %b %Y %z %s %3f\")",
         "n=concat(file(), line(), offset(), v, $1 in (1.5, 2), $3 !~ /é/, $3 >= \"a\")",
     ];
-    Target::new(
-        seeds,
-        tool::<map::MapArgs>("-H -v v=5 -e{} --skip-bad table"),
-    )
+    Target::new(seeds, tool::<map::MapArgs>("-H -v v=5 -e{} --skip-bad table"))
 }
 
 fn patterns() -> Target {
@@ -194,30 +168,22 @@ fn patterns() -> Target {
         r"((a*)*)+(\d{1,3}(?:\.\d)?)",
         r"(?-u:(\xc3)|(.))([[:alpha:]]*)\B",
     ];
-    Target::new(
-        seeds,
-        tool::<map::MapArgs>("--regex={} --only-matching table"),
-    )
-    .or(tool::<map::MapArgs>("--words --token={} table"))
+    Target::new(seeds, tool::<map::MapArgs>("--regex={} --only-matching table")).or(tool::<
+        map::MapArgs,
+    >(
+        "--words --token={} table",
+    ))
 }
 
 fn keys() -> Target {
-    let seeds = [
-        "2,2n",
-        "1.2b,3.4bfr",
-        "3V",
-        "long name:gr",
-        "3.66,3h",
-        "2:n",
-    ];
+    let seeds = ["2,2n", "1.2b,3.4bfr", "3V", "long name:gr", "3.66,3h", "2:n"];
     Target::new(seeds, tool::<sort::SortArgs>("-H -k{} table"))
 }
 
 fn fields() -> Target {
     let seeds = ["3,1,2", "2-3", "2-,-2", "long name,A", "1-1,c"];
-    Target::new(seeds, tool::<map::MapArgs>("-H -f{} table")).or(tool::<reduce::ReduceArgs>(
-        "-H -g{} --last={} --skip-bad table",
-    ))
+    Target::new(seeds, tool::<map::MapArgs>("-H -f{} table"))
+        .or(tool::<reduce::ReduceArgs>("-H -g{} --last={} --skip-bad table"))
 }
 
 fn states() -> Target {
@@ -233,15 +199,8 @@ fn states() -> Target {
 fn plans() -> Target {
     let plan =
         |how| made_by::<partition::PartitionArgs>(&format!("{how} --tag --save-plan {{}} table"));
-    let seeds = [
-        "-n 3 --total-order -k2,2nr -k1",
-        "-n 2 --balance",
-        "-n 7 --spread -f 3,1",
-    ];
-    Target::new(
-        seeds.map(plan),
-        tool::<partition::PartitionArgs>("--tag --plan current table"),
-    )
+    let seeds = ["-n 3 --total-order -k2,2nr -k1", "-n 2 --balance", "-n 7 --spread -f 3,1"];
+    Target::new(seeds.map(plan), tool::<partition::PartitionArgs>("--tag --plan current table"))
 }
 
 /// The recorded command lines, a word to a line. They are described, and never run.
@@ -256,8 +215,5 @@ fn streaming() -> Target {
         let options = case.lines().filter(|line| line.starts_with('-'));
         bstr::join("\n", options.flat_map(|line| line.splitn(2, ' ')))
     };
-    Target::new(
-        cases.split("\n\n").map(words).filter(|it| describe(it)),
-        describe,
-    )
+    Target::new(cases.split("\n\n").map(words).filter(|it| describe(it)), describe)
 }

@@ -25,15 +25,8 @@ impl Edge {
         let mut frames = new_frames();
         table.save(group..group + 1, &mut frames);
         let bytes = Bytes::copy_from_slice(frames.frame(0).bytes());
-        let runs = vec![Run {
-            bucket: 0,
-            records: 1,
-            len: bytes.len(),
-        }];
-        Edge {
-            key: table.key(group).to_vec(),
-            saved: Scattered { bytes, runs },
-        }
+        let runs = vec![Run { bucket: 0, records: 1, len: bytes.len() }];
+        Edge { key: table.key(group).to_vec(), saved: Scattered { bytes, runs } }
     }
 }
 
@@ -62,19 +55,10 @@ struct OpenRun<'a, W> {
 
 impl<W: FnMut(&[u8]) -> Result<()> + Send> OpenRun<'_, W> {
     fn extend(&mut self, mut edge: Edge) -> Result<()> {
-        if self
-            .pieces
-            .as_ref()
-            .is_some_and(|(key, _)| *key != edge.key)
-        {
+        if self.pieces.as_ref().is_some_and(|(key, _)| *key != edge.key) {
             self.close()?;
         }
-        let new = || {
-            (
-                edge.key,
-                Buckets::new(self.resources.memory, &self.resources),
-            )
-        };
+        let new = || (edge.key, Buckets::new(self.resources.memory, &self.resources));
         self.pieces.get_or_insert_with(new).1.add(&mut edge.saved)
     }
 
@@ -83,16 +67,11 @@ impl<W: FnMut(&[u8]) -> Result<()> + Send> OpenRun<'_, W> {
             return Ok(());
         };
         let write = &mut self.write;
-        print_lone_group(
-            &mut self.table,
-            &pieces.finish(1)[0],
-            &self.resources,
-            |_, out| {
-                write(out)?;
-                out.clear();
-                Ok(())
-            },
-        )
+        print_lone_group(&mut self.table, &pieces.finish(1)[0], &self.resources, |_, out| {
+            write(out)?;
+            out.clear();
+            Ok(())
+        })
     }
 }
 
@@ -104,12 +83,7 @@ pub fn group_runs(
     write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let resources = resources.with_memory(resources.memory / 3);
-    let mut open = OpenRun {
-        pieces: None,
-        table: Table::new(plan),
-        resources,
-        write,
-    };
+    let mut open = OpenRun { pieces: None, table: Table::new(plan), resources, write };
     let work = |table: &mut Table, block: &mut Block, runs: &mut Runs| {
         table.clear();
         table.add(block, Grouping::ByRun, &input.options().numbers);
@@ -133,10 +107,7 @@ pub fn group_runs(
         (open.write)(&runs.inner)?;
         open.extend(last)
     };
-    let reading = Reading {
-        is_streaming: true,
-        ..Reading::default()
-    };
+    let reading = Reading { is_streaming: true, ..Reading::default() };
     input.process(reading, || Table::new(plan), work, commit)?;
     open.close()
 }

@@ -46,24 +46,15 @@ pub fn print_lone_group(
     mut write: impl FnMut(u64, &mut Buffer) -> Result<()> + Send,
 ) -> Result<()> {
     let (mut frames, mut out) = (new_frames(), Buffer::default());
-    let fits = load(
-        table,
-        bucket,
-        true,
-        resources.memory,
-        &mut frames,
-        resources,
-    )?;
+    let fits = load(table, bucket, true, resources.memory, &mut frames, resources)?;
     if !fits {
         table.release();
         load(table, bucket, false, usize::MAX, &mut frames, resources)?;
     }
     drop(frames);
     // Counting distinct values takes two sorters at once.
-    let giant = (!fits).then(|| Giant {
-        bucket,
-        resources: resources.with_memory(resources.memory / 2),
-    });
+    let giant =
+        (!fits).then(|| Giant { bucket, resources: resources.with_memory(resources.memory / 2) });
     let position = table.first_position(0);
     table.print(0, giant.as_ref(), &mut out, &mut |out| write(position, out))?;
     write(position, &mut out)
@@ -98,13 +89,9 @@ impl Giant<'_> {
         let batches = self.bucket.batches(self.resources.block_size / 4);
         let new_worker = || (new_frames(), reorder.writer(), 0);
         let mut total = 0;
-        for (_, mut writer, count) in driver::each(
-            batches,
-            self.resources.streaming(),
-            new_worker,
-            work,
-            |()| Ok(()),
-        )? {
+        for (_, mut writer, count) in
+            driver::each(batches, self.resources.streaming(), new_worker, work, |()| Ok(()))?
+        {
             writer.flush()?;
             total += count;
         }

@@ -40,11 +40,7 @@ impl Gatherer<'_> {
         limit: usize,
         out: &mut Scattered,
     ) {
-        let grouping = if self.unlisted_rows > 0 {
-            Grouping::ByRun
-        } else {
-            Grouping::ByKey
-        };
+        let grouping = if self.unlisted_rows > 0 { Grouping::ByRun } else { Grouping::ByKey };
         self.table.add(block, grouping, &input.options().numbers);
         self.rows += block.rows.len();
         if grouping == Grouping::ByRun {
@@ -58,8 +54,7 @@ impl Gatherer<'_> {
     }
 
     fn save(&mut self, deal: &Deal, out: &mut Scattered) {
-        self.table
-            .save(0..self.table.len(), &mut self.dealer.frames);
+        self.table.save(0..self.table.len(), &mut self.dealer.frames);
         self.dealer.deal(Some(deal), out);
         self.table.clear();
         self.rows = 0;
@@ -95,13 +90,7 @@ pub fn group_keys(
         gatherer.save(&deal, out);
         Ok(())
     };
-    driver::each(
-        gatherers,
-        resources.collecting(),
-        || (),
-        save,
-        |out| buckets.add(out),
-    )?;
+    driver::each(gatherers, resources.collecting(), || (), save, |out| buckets.add(out))?;
     let buckets = deal.finish(buckets)?;
 
     let saved_groups = buckets.iter().map(|bucket| bucket.records).sum();
@@ -138,12 +127,9 @@ impl Finisher<'_> {
         let isolated = buckets.remove(0);
         if isolated.records > 0 {
             let mut writer = self.reorder.writer();
-            print_lone_group(
-                &mut Table::new(self.plan),
-                &isolated,
-                resources,
-                |position, out| writer.take(position, out),
-            )?;
+            print_lone_group(&mut Table::new(self.plan), &isolated, resources, |position, out| {
+                writer.take(position, out)
+            })?;
             writer.flush()?;
         }
         drop(isolated);
@@ -166,9 +152,7 @@ impl Finisher<'_> {
                 _ => tasks.push(bucket),
             }
         }
-        let limits = resources
-            .for_tasks_of(tasks.iter().map(Bucket::largest_extent))
-            .collecting();
+        let limits = resources.for_tasks_of(tasks.iter().map(Bucket::largest_extent)).collecting();
         let (limit, large) = (resources.memory / resources.threads, Mutex::new(Vec::new()));
         let work = |(table, frames, writer): &mut (Table, Frames, Writer),
                     bucket: Bucket,

@@ -72,10 +72,7 @@ pub struct Texts {
 
 impl Default for Texts {
     fn default() -> Self {
-        Texts {
-            bytes: Buffer::default(),
-            bounds: vec![0],
-        }
+        Texts { bytes: Buffer::default(), bounds: vec![0] }
     }
 }
 
@@ -167,11 +164,7 @@ struct Stride {
 
 impl Stride {
     fn new() -> Self {
-        Stride {
-            heads: [0; STRIDE],
-            hashes: [0; STRIDE],
-            misses: [0; STRIDE],
-        }
+        Stride { heads: [0; STRIDE], hashes: [0; STRIDE], misses: [0; STRIDE] }
     }
 }
 
@@ -276,15 +269,10 @@ impl Keys {
         key: impl Fn(usize) -> Span<'a>,
         stride: &mut Stride,
     ) {
-        let (hasher, slots, mask) = (
-            self.hasher.clone(),
-            &self.slots[..],
-            self.slots.len() as u32 - 1,
-        );
-        let (heads, hashes) = (
-            &mut stride.heads[..indices.len()],
-            &mut stride.hashes[..indices.len()],
-        );
+        let (hasher, slots, mask) =
+            (self.hasher.clone(), &self.slots[..], self.slots.len() as u32 - 1);
+        let (heads, hashes) =
+            (&mut stride.heads[..indices.len()], &mut stride.hashes[..indices.len()]);
         // Short loops without calls keep everything in registers.
         let mut lens = 0;
         for (head, index) in heads.iter_mut().zip(indices.clone()) {
@@ -300,9 +288,7 @@ impl Keys {
             *hash = hasher.mix(head);
         }
         if slots.len() > NEAR_SLOTS {
-            hashes
-                .iter()
-                .for_each(|hash| prefetch(&slots[(hash & mask) as usize]));
+            hashes.iter().for_each(|hash| prefetch(&slots[(hash & mask) as usize]));
         }
         if slots.len() <= CACHED_SLOTS || self.heads.is_empty() {
             return;
@@ -347,10 +333,7 @@ impl Keys {
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
             self.prepare(start..start + numbers.len(), key, &mut stride);
             let missed = self.try_first_slots(&mut stride, numbers);
-            for step in stride.misses[..missed]
-                .iter()
-                .map(|&step| usize::from(step))
-            {
+            for step in stride.misses[..missed].iter().map(|&step| usize::from(step)) {
                 let (head, hash, index) = (stride.heads[step], stride.hashes[step], start + step);
                 numbers[step] = match self.probe(head, hash, || key(index)) {
                     Ok(number) => number,
@@ -390,16 +373,9 @@ impl Keys {
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
             self.prepare(start..start + numbers.len(), key, &mut stride);
             let missed = self.try_first_slots(&mut stride, numbers);
-            for step in stride.misses[..missed]
-                .iter()
-                .map(|&step| usize::from(step))
-            {
+            for step in stride.misses[..missed].iter().map(|&step| usize::from(step)) {
                 let found =
-                    self.probe(
-                        stride.heads[step],
-                        stride.hashes[step],
-                        || key(start + step),
-                    );
+                    self.probe(stride.heads[step], stride.hashes[step], || key(start + step));
                 numbers[step] = found.unwrap_or(ABSENT);
             }
         }
@@ -420,11 +396,6 @@ mod tests {
         let key = |index: usize| Span::from(&texts[index][..]);
         keys.add_all(count - 1, key, &mut numbers, |_| ());
         keys.find_all(count, key, &mut numbers);
-        assert!(
-            numbers
-                .iter()
-                .copied()
-                .eq((0..count as u32 - 1).chain([ABSENT]))
-        );
+        assert!(numbers.iter().copied().eq((0..count as u32 - 1).chain([ABSENT])));
     }
 }

@@ -42,11 +42,7 @@ impl Line<'_> {
     /// To be called now and then while something long is written.
     #[inline(always)]
     pub fn relieve(&mut self) -> Result<()> {
-        if self.out.len() >= PIECE {
-            (self.drain)(self.out)
-        } else {
-            Ok(())
-        }
+        if self.out.len() >= PIECE { (self.drain)(self.out) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -76,8 +72,7 @@ impl Line<'_> {
             *written = 0;
         }
         let start = self.out.len();
-        self.out
-            .push(if *written == 0 { VALUES_MARK } else { b',' });
+        self.out.push(if *written == 0 { VALUES_MARK } else { b',' });
         if let Some(count) = count {
             self.put_count(count)?;
             self.out.push(b'*');
@@ -104,11 +99,7 @@ impl Line<'_> {
 /// Counts saturate as they are added up, which only made-up states can bring about.
 #[inline(always)]
 pub fn checked_count(count: u64) -> Result<i64> {
-    ensure!(
-        count <= i64::MAX as u64,
-        "the states of one key count more than {} records",
-        i64::MAX
-    );
+    ensure!(count <= i64::MAX as u64, "the states of one key count more than {} records", i64::MAX);
     Ok(count as i64)
 }
 

@@ -73,16 +73,9 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(request: Request) -> Self {
-        let wanted = || {
-            request
-                .summaries
-                .iter()
-                .map(|(summary, field)| (State::of(summary), *field))
-        };
-        let states = wanted()
-            .unique()
-            .sorted_by_key(|(state, _)| !state.is_list())
-            .collect_vec();
+        let wanted =
+            || request.summaries.iter().map(|(summary, field)| (State::of(summary), *field));
+        let states = wanted().unique().sorted_by_key(|(state, _)| !state.is_list()).collect_vec();
         let indices: HashMap<_, usize> = states.iter().cloned().zip(0..).collect();
         let index_of = |wanted| indices[&wanted];
         let numeric = states.iter().filter(|(state, _)| state.is_numeric());
@@ -113,9 +106,6 @@ impl Plan {
     }
 
     pub(super) fn list_count(&self) -> usize {
-        self.states
-            .iter()
-            .take_while(|(state, _)| state.is_list())
-            .count()
+        self.states.iter().take_while(|(state, _)| state.is_list()).count()
     }
 }

@@ -20,15 +20,9 @@ const BLOCK_DIVISOR: usize = 4;
 
 /// The threads and the block size for grouping or joining within `resources`.
 pub fn fit(resources: &Resources) -> Resources {
-    let threads = resources
-        .threads
-        .min((resources.memory / MEMORY_PER_THREAD).max(FEWEST_THREADS));
+    let threads = resources.threads.min((resources.memory / MEMORY_PER_THREAD).max(FEWEST_THREADS));
     let block_size = Resources::new(threads, resources.memory / BLOCK_DIVISOR, None).block_size;
-    Resources {
-        threads,
-        block_size: block_size.min(resources.block_size),
-        ..resources.clone()
-    }
+    Resources { threads, block_size: block_size.min(resources.block_size), ..resources.clone() }
 }
 
 /// Records with a key and a value.
@@ -69,10 +63,7 @@ impl Deal {
                 false => lead -= size,
             }
         }
-        Ok(Deal {
-            isolated: Some(leader.to_vec()),
-            ..Deal::new(resources)
-        })
+        Ok(Deal { isolated: Some(leader.to_vec()), ..Deal::new(resources) })
     }
 
     #[inline(always)]
@@ -92,23 +83,13 @@ impl Deal {
     ) -> Result<Vec<Bucket>> {
         let mut buckets = Buckets::new(limit, resources);
         let work = |dealer: &mut Dealer, batch: Vec<Extent>, out: &mut Scattered| {
-            dealer
-                .frames
-                .load_with(|bytes| read_extents(&batch, bytes))?;
+            dealer.frames.load_with(|bytes| read_extents(&batch, bytes))?;
             dealer.deal(Some(self), out);
             Ok(())
         };
-        let limits = resources
-            .for_tasks_of([bucket.largest_extent()])
-            .streaming();
+        let limits = resources.for_tasks_of([bucket.largest_extent()]).streaming();
         let batches = bucket.into_batches(resources.block_size);
-        driver::each(
-            batches,
-            limits,
-            || Dealer::new(resources),
-            work,
-            |out| buckets.add(out),
-        )?;
+        driver::each(batches, limits, || Dealer::new(resources), work, |out| buckets.add(out))?;
         self.finish(buckets)
     }
 
@@ -123,9 +104,7 @@ impl Deal {
 
 /// The limit for splitting one of `buckets`, which were themselves held to `limit`.
 pub fn limit_within<'a>(buckets: impl IntoIterator<Item = &'a Bucket>, limit: usize) -> usize {
-    limit
-        .saturating_sub(buckets.into_iter().map(Bucket::held).sum())
-        .max(limit / 4)
+    limit.saturating_sub(buckets.into_iter().map(Bucket::held).sum()).max(limit / 4)
 }
 
 /// A worker's side of a [`Deal`]: push records to `frames`, then `deal` them.
@@ -137,11 +116,7 @@ pub struct Dealer {
 
 impl Dealer {
     pub fn new(resources: &Resources) -> Self {
-        Dealer {
-            frames: new_frames(),
-            buckets: Vec::new(),
-            scatter: Scatter::new(resources),
-        }
+        Dealer { frames: new_frames(), buckets: Vec::new(), scatter: Scatter::new(resources) }
     }
 
     /// With no `deal`, everything goes to bucket 0.
@@ -154,11 +129,7 @@ impl Dealer {
                 *bucket = deal.bucket(frames.compared(index));
             }
         }
-        self.scatter.scatter(
-            &self.buckets,
-            |index, out| out.put(frames.frame(index)),
-            out,
-        );
+        self.scatter.scatter(&self.buckets, |index, out| out.put(frames.frame(index)), out);
         self.frames.clear();
     }
 }
@@ -180,11 +151,7 @@ impl Reorder {
 
     pub fn writer(&self) -> Writer<'_> {
         let packer = self.sorter.lock().expect(POISON).packers().make();
-        Writer {
-            reorder: self,
-            packer,
-            packed: Packed::default(),
-        }
+        Writer { reorder: self, packer, packed: Packed::default() }
     }
 
     /// Every writer must have been flushed.
@@ -205,11 +172,7 @@ impl Writer<'_> {
     pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), piece: Span) -> Result<()> {
         let frames = self.packer.frames();
         frames.push(write_key, piece);
-        if frames.size() >= self.reorder.batch_size {
-            self.flush()
-        } else {
-            Ok(())
-        }
+        if frames.size() >= self.reorder.batch_size { self.flush() } else { Ok(()) }
     }
 
     /// Takes the contents of `piece`, with a position as the key.
@@ -224,10 +187,6 @@ impl Writer<'_> {
 
     pub fn flush(&mut self) -> Result<()> {
         self.packer.pack(&mut self.packed);
-        self.reorder
-            .sorter
-            .lock()
-            .expect(POISON)
-            .add(&mut self.packed)
+        self.reorder.sorter.lock().expect(POISON).add(&mut self.packed)
     }
 }

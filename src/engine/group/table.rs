@@ -90,9 +90,7 @@ impl<'a> Table<'a> {
     pub fn add_empty_group(&mut self) {
         self.keys.push_unlisted(Span::default());
         self.firsts.push(0);
-        self.columns
-            .iter_mut()
-            .for_each(|column| column.resize(self.keys.len()));
+        self.columns.iter_mut().for_each(|column| column.resize(self.keys.len()));
     }
 
     /// Takes in a block's records, or states. Bad ones are noted and left out.
@@ -104,17 +102,9 @@ impl<'a> Table<'a> {
             Form::States => self.check_states(rows, faults),
         }
         self.assign(rows, position, grouping);
-        self.columns
-            .iter_mut()
-            .for_each(|column| column.resize(self.keys.len()));
+        self.columns.iter_mut().for_each(|column| column.resize(self.keys.len()));
 
-        let batch = |field, numbers| Batch {
-            rows,
-            field,
-            numbers,
-            groups: &self.groups,
-            position,
-        };
+        let batch = |field, numbers| Batch { rows, field, numbers, groups: &self.groups, position };
         if plan.request.reads == Form::States {
             for (field, index) in state_fields(plan) {
                 self.columns[index].absorb(&batch(field, &[]));
@@ -123,10 +113,7 @@ impl<'a> Table<'a> {
         }
         for (column, &(_, field)) in self.columns.iter_mut().zip(&plan.states) {
             let parsed = plan.numeric_fields.binary_search(&field).ok();
-            column.update(&batch(
-                field,
-                parsed.map_or(&[], |index| &self.numbers[index]),
-            ));
+            column.update(&batch(field, parsed.map_or(&[], |index| &self.numbers[index])));
         }
     }
 
@@ -156,18 +143,12 @@ impl<'a> Table<'a> {
         let (plan, at) = (self.plan, self.plan.signature_field());
         let field = |field: usize| rows.field(row, field).bytes();
         if row.width() <= at || field(at) != plan.request.signature {
-            return Err((
-                None,
-                mismatch(&plan.request.signature, (0..row.width()).map(field)),
-            ));
+            return Err((None, mismatch(&plan.request.signature, (0..row.width()).map(field))));
         }
         // Hadoop adds a TAB to a line that is all key.
         let (wanted, found) = (plan.state_of.len(), row.width() - at - 1);
         if found < wanted || (at + 1 + wanted..row.width()).any(|extra| !field(extra).is_empty()) {
-            return Err((
-                None,
-                format!("the number of states is {found}, not {wanted}"),
-            ));
+            return Err((None, format!("the number of states is {found}, not {wanted}")));
         }
         for (index, (state_field, &column)) in (at + 1..).zip(&plan.state_of).enumerate() {
             let (state, is_repeat) = (field(state_field), plan.is_repeat[index]);
@@ -179,12 +160,7 @@ impl<'a> Table<'a> {
     }
 
     fn assign(&mut self, rows: &Rows, position: u64, grouping: Grouping) {
-        let Table {
-            keys,
-            firsts,
-            groups,
-            ..
-        } = self;
+        let Table { keys, firsts, groups, .. } = self;
         let key = self.joined_keys.keys_of(&self.plan.request.key, rows);
         if grouping == Grouping::ByRun {
             groups.resize(rows.len(), 0);
@@ -199,9 +175,7 @@ impl<'a> Table<'a> {
             }
             return;
         }
-        keys.add_all(rows.len(), key, groups, |index| {
-            firsts.push(position + index as u64)
-        });
+        keys.add_all(rows.len(), key, groups, |index| firsts.push(position + index as u64));
         if position < self.furthest {
             for (position, &group) in (position..).zip(&*groups) {
                 firsts[group as usize] = firsts[group as usize].min(position);
@@ -219,9 +193,7 @@ impl<'a> Table<'a> {
             for group in groups.clone() {
                 self.saved.push_with(|out| {
                     put_word(self.firsts[group], out);
-                    self.columns
-                        .iter_mut()
-                        .for_each(|column| column.save(group, out));
+                    self.columns.iter_mut().for_each(|column| column.save(group, out));
                 });
             }
             for (index, group) in groups.enumerate() {
@@ -237,11 +209,7 @@ impl<'a> Table<'a> {
     /// Takes in saved groups, with or without their lists. Gives up, with false, where that would
     /// take more than `limit` bytes.
     pub fn merge(&mut self, frames: &Frames, takes_lists: bool, limit: usize) -> bool {
-        let skipped = if takes_lists {
-            0
-        } else {
-            self.plan.list_count()
-        };
+        let skipped = if takes_lists { 0 } else { self.plan.list_count() };
         let mut states = Vec::new();
         for start in (0..frames.len()).step_by(MERGED_AT_ONCE) {
             let count = MERGED_AT_ONCE.min(frames.len() - start);
@@ -285,14 +253,7 @@ impl<'a> Table<'a> {
         drain: &mut (dyn FnMut(&mut Buffer) -> Result<()> + Send),
     ) -> Result<()> {
         let (plan, key) = (self.plan, self.keys.get(group));
-        let mut line = Line {
-            out,
-            plan,
-            key,
-            giant,
-            drain,
-            summary: 0,
-        };
+        let mut line = Line { out, plan, key, giant, drain, summary: 0 };
         let summaries = &plan.request.summaries;
         if plan.prints_records() {
             return self.columns[0].print(group, &summaries[0].0, &mut line);

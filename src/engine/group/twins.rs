@@ -23,25 +23,20 @@ impl Twins {
 
     pub fn see(&self, table: &Table) {
         let Some(keys) = &self.0 else { return };
-        let short = (0..table.len())
-            .map(|group| table.key(group))
-            .filter(|key| key.len() <= LONGEST_KEY);
+        let short =
+            (0..table.len()).map(|group| table.key(group)).filter(|key| key.len() <= LONGEST_KEY);
         keys.lock().expect(POISON).extend(short.map(<[u8]>::to_vec));
     }
 
     pub fn report(self) {
-        let mut keys = self
-            .0
-            .map_or(Vec::new(), |keys| keys.into_inner().expect(POISON));
+        let mut keys = self.0.map_or(Vec::new(), |keys| keys.into_inner().expect(POISON));
         let trimmed = |key: &[u8]| bstr::join("\t", key.split_str("\t").map(ByteSlice::trim));
         if !keys.iter().any(|key| key.contains(&b' ')) {
             return;
         }
         keys.sort_by_cached_key(|key| (trimmed(key), key.clone()));
-        if let Some((one, other)) = keys
-            .iter()
-            .tuple_windows()
-            .find(|(a, b)| trimmed(a) == trimmed(b))
+        if let Some((one, other)) =
+            keys.iter().tuple_windows().find(|(a, b)| trimmed(a) == trimmed(b))
         {
             let (one, other) = (excerpt(one), excerpt(other));
             notices::add(format!(

@@ -80,20 +80,12 @@ impl<'a> Lookup<'a> {
     }
 
     fn add_frames(&mut self) {
-        let Lookup {
-            frames, records, ..
-        } = self;
-        self.keys.add_all(
-            frames.len(),
-            |index| frames.compared(index),
-            &mut self.numbers,
-            |_| (),
-        );
+        let Lookup { frames, records, .. } = self;
+        self.keys.add_all(frames.len(), |index| frames.compared(index), &mut self.numbers, |_| ());
         if !self.sides.kind.adds_fields() {
             return;
         }
-        self.is_matched
-            .resize_with(self.keys.len(), AtomicBool::default);
+        self.is_matched.resize_with(self.keys.len(), AtomicBool::default);
         for (index, &key) in self.numbers.iter().enumerate() {
             let (start, value) = (records.len(), frames.record(index).value);
             let prefix = END as u128 | u128::from(key) << 64 | (value.len() as u128) << 96;
@@ -116,9 +108,7 @@ impl<'a> Lookup<'a> {
         Record {
             next: prefix as usize,
             key: (prefix >> 64) as u32 as usize,
-            value: self
-                .records
-                .span(start + PREFIX..start + PREFIX + (prefix >> 96) as usize),
+            value: self.records.span(start + PREFIX..start + PREFIX + (prefix >> 96) as usize),
         }
     }
 
@@ -184,8 +174,7 @@ impl<'a> Lookup<'a> {
             start += PREFIX + value.len();
             if !self.is_matched[key].load(Ordering::Relaxed) {
                 let position = take_word(&mut value);
-                self.sides
-                    .write_without_main(self.keys.get(key), value, out);
+                self.sides.write_without_main(self.keys.get(key), value, out);
                 after_each(position, out)?;
             }
         }

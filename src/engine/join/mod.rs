@@ -118,11 +118,7 @@ fn stream(
         }
         Ok(())
     };
-    let commit = |Joined {
-                      lines,
-                      left_over,
-                      left_over_keys,
-                  }: &mut Joined| {
+    let commit = |Joined { lines, left_over, left_over_keys }: &mut Joined| {
         for (index, &key) in left_over_keys.iter().enumerate() {
             drain(lines, resources.block_size)?;
             lookup.write(left_over.get(index), key, lines, |out| {
@@ -131,10 +127,7 @@ fn stream(
         }
         drain(lines, 0)
     };
-    let reading = Reading {
-        is_streaming: true,
-        ..Reading::default()
-    };
+    let reading = Reading { is_streaming: true, ..Reading::default() };
     main.process(reading, Default::default, work, commit)?;
     let mut out = Buffer::default();
     lookup.write_unmatched(&mut out, |_, out| drain(out, resources.block_size))?;

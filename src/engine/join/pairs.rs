@@ -64,13 +64,7 @@ fn deal_main(
         dealer.deal(Some(deal), out);
         Ok(())
     };
-    let new_worker = || {
-        (
-            Dealer::new(resources),
-            Scratch::default(),
-            Buffer::default(),
-        )
-    };
+    let new_worker = || (Dealer::new(resources), Scratch::default(), Buffer::default());
     main.process(Reading::default(), new_worker, work, |out| buckets.add(out))?;
     deal.finish(buckets)
 }
@@ -146,9 +140,7 @@ impl<'a> Worker<'a> {
 
     /// False, with nothing done, if `other` is too large.
     fn join(&mut self, main: &Bucket, other: &Bucket) -> Result<bool> {
-        let fits = self
-            .lookup
-            .load(&mut other.batches(self.batch_size), self.limit)?;
+        let fits = self.lookup.load(&mut other.batches(self.batch_size), self.limit)?;
         if fits {
             self.probe(main)?;
         }
@@ -168,21 +160,10 @@ impl<'a> Worker<'a> {
     }
 
     fn probe(&mut self, main: &Bucket) -> Result<()> {
-        let Worker {
-            lookup,
-            joined,
-            unmatched,
-            frames,
-            keys,
-            out,
-            batch_size,
-            ..
-        } = self;
+        let Worker { lookup, joined, unmatched, frames, keys, out, batch_size, .. } = self;
         for batch in main.batches(*batch_size) {
             frames.load_with(|bytes| read_extents(batch, bytes))?;
-            lookup
-                .keys()
-                .find_all(frames.len(), |index| frames.compared(index), keys);
+            lookup.keys().find_all(frames.len(), |index| frames.compared(index), keys);
             for (index, &key) in keys.iter().enumerate() {
                 lookup.look_ahead(keys, index);
                 let mut line = frames.record(index).value;

@@ -29,11 +29,7 @@ impl Side {
     /// The fields that a record is to have: under a header, later ones must stay under their names.
     #[inline(always)]
     fn width_of(&self, row: Row) -> usize {
-        if self.has_header {
-            self.width
-        } else {
-            row.width()
-        }
+        if self.has_header { self.width } else { row.width() }
     }
 
     fn other_fields(&self, width: usize) -> impl Iterator<Item = usize> {
@@ -47,12 +43,7 @@ impl Side {
             return;
         }
         for row in rows.iter().filter(|row| row.width() > self.width) {
-            if !rows
-                .fields(row, self.width, row.width())
-                .bytes()
-                .trim_ascii()
-                .is_empty()
-            {
+            if !rows.fields(row, self.width, row.width()).bytes().trim_ascii().is_empty() {
                 let problem = format!("{} fields, but the header has {}", row.width(), self.width);
                 faults.add(row, None, Problem::Other(problem));
             }
@@ -80,19 +71,11 @@ pub struct Scratch {
 impl Sides {
     pub fn new(kind: Kind, main: Side, other: Side) -> Self {
         let filler = vec![b'\t'; other.other_fields(other.width).count()];
-        Sides {
-            kind,
-            main,
-            other,
-            filler,
-        }
+        Sides { kind, main, other, filler }
     }
 
     pub fn names(&self, main: &Schema, other: &Schema) -> Names {
-        let added = self
-            .other
-            .other_fields(self.other.width)
-            .filter(|_| self.kind.adds_fields());
+        let added = self.other.other_fields(self.other.width).filter(|_| self.kind.adds_fields());
         let own = (0..main.width).map(|field| main.name(field));
         own.chain(added.map(|field| other.name(field))).collect()
     }
@@ -107,11 +90,7 @@ impl Sides {
             value.clear();
             if self.kind.adds_fields() {
                 put_word(
-                    if self.kind == Kind::Full {
-                        block.position() + index as u64
-                    } else {
-                        0
-                    },
+                    if self.kind == Kind::Full { block.position() + index as u64 } else { 0 },
                     value,
                 );
                 for field in self.other.other_fields(self.other.width_of(row)) {
@@ -131,11 +110,8 @@ impl Sides {
         &self,
         block: &'a mut Block,
         scratch: &'a mut Scratch,
-    ) -> (
-        usize,
-        impl Fn(usize) -> Span<'a> + Copy + use<'a>,
-        impl Fn(usize) -> Span<'a> + use<'a>,
-    ) {
+    ) -> (usize, impl Fn(usize) -> Span<'a> + Copy + use<'a>, impl Fn(usize) -> Span<'a> + use<'a>)
+    {
         self.main.check(block, self.kind);
         let (rows, width): (&Rows, _) = (&block.rows, self.main.width);
         let is_ragged = self.main.has_header
@@ -154,11 +130,7 @@ impl Sides {
             scratch.keys.keys_of(&self.main.key, rows),
             #[inline(always)]
             move |index| {
-                if is_ragged {
-                    fitted.get(index)
-                } else {
-                    rows.line(rows.list()[index])
-                }
+                if is_ragged { fitted.get(index) } else { rows.line(rows.list()[index]) }
             },
         )
     }
@@ -175,18 +147,10 @@ impl Sides {
             if field > 0 {
                 out.push(b'\t');
             }
-            if let Some(part) = self
-                .main
-                .key_fields
-                .iter()
-                .position(|&key_field| key_field == field)
+            if let Some(part) =
+                self.main.key_fields.iter().position(|&key_field| key_field == field)
             {
-                out.append(
-                    key.bytes()
-                        .split(|&byte| byte == b'\t')
-                        .nth(part)
-                        .unwrap_or_default(),
-                );
+                out.append(key.bytes().split(|&byte| byte == b'\t').nth(part).unwrap_or_default());
             }
         }
         out.put_then(other_fields, b'\n');

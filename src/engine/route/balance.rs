@@ -83,12 +83,7 @@ impl Balance {
             spread = heavy.len().min(spread + 1 + spread / 2);
         };
 
-        let rooms = |level: u64| {
-            packing
-                .loads
-                .iter()
-                .map(move |&load| level.saturating_sub(load))
-        };
+        let rooms = |level: u64| packing.loads.iter().map(move |&load| level.saturating_sub(load));
         let spread_weight: u64 = heavy[..spread].iter().map(|&(_, count)| count).sum();
         let level = least(total, |level| rooms(level).sum::<u64>() >= spread_weight);
         let shares = rooms(level).take(if spread > 0 { usize::MAX } else { 0 });
@@ -124,11 +119,7 @@ impl Packing {
             *load += weights[piece];
             (homes[piece], loads[*part]) = (*part as u32, *load);
         }
-        let mut packing = Packing {
-            weights,
-            homes,
-            loads,
-        };
+        let mut packing = Packing { weights, homes, loads };
         let mut patience = PATIENCE;
         while packing.relieve_fullest(enough, &mut patience).is_some() {}
         packing
@@ -136,15 +127,8 @@ impl Packing {
 
     /// Exchanging with a piece that weighs nothing is a plain move.
     fn relieve_fullest(&mut self, enough: u64, patience: &mut usize) -> Option<()> {
-        let Packing {
-            weights,
-            homes,
-            loads,
-        } = self;
-        let fullest = loads
-            .iter()
-            .position_max()
-            .filter(|&part| loads[part] > enough)?;
+        let Packing { weights, homes, loads } = self;
+        let fullest = loads.iter().position_max().filter(|&part| loads[part] > enough)?;
         let own = homes.iter().positions(|&home| home as usize == fullest);
         let own = own.filter(|&piece| weights[piece] > 0).collect_vec();
         *patience = patience.checked_sub(own.len() * weights.len())?;
@@ -164,11 +148,7 @@ impl Packing {
 
 impl Route for Arc<Balance> {
     fn needs(&self) -> Needs {
-        Needs {
-            width: self.key.needed_width(),
-            line: !self.shares.is_empty(),
-            ..Needs::default()
-        }
+        Needs { width: self.key.needed_width(), line: !self.shares.is_empty(), ..Needs::default() }
     }
 
     fn route(&mut self, block: Routing, parts: &mut [u32]) -> Result<()> {

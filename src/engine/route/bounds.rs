@@ -26,10 +26,7 @@ impl Thresholds {
     pub fn new(keys: impl Iterator<Item = Vec<u8>>) -> Self {
         let keys = keys.sorted().collect_vec();
         // The empty key is the least of all, and makes sure that there is a splitter.
-        let distinct = [&[][..]]
-            .into_iter()
-            .chain(keys.iter().map(Vec::as_slice))
-            .dedup();
+        let distinct = [&[][..]].into_iter().chain(keys.iter().map(Vec::as_slice)).dedup();
         let mut thresholds = Thresholds::of(Splitters::exactly(distinct).into(), Arc::default());
         thresholds.classify(keys.iter(), |key, out| out.append(key));
         let own = &thresholds.buckets;
@@ -39,12 +36,7 @@ impl Thresholds {
     }
 
     fn of(splitters: Arc<Splitters>, ranks: Arc<[u32]>) -> Self {
-        Thresholds {
-            splitters,
-            ranks,
-            keys: Frames::new(Order::default()),
-            buckets: Vec::new(),
-        }
+        Thresholds { splitters, ranks, keys: Frames::new(Order::default()), buckets: Vec::new() }
     }
 
     #[inline(always)]
@@ -85,9 +77,7 @@ mod tests {
             let keys = (0..round % 7).map(|_| key()).collect_vec();
             let probes = (0..30).map(|_| key()).chain(keys.clone()).collect_vec();
             let mut rows = Rows::default();
-            probes
-                .iter()
-                .for_each(|probe| rows.text.put_then(probe[..].into(), b'\n'));
+            probes.iter().for_each(|probe| rows.text.put_then(probe[..].into(), b'\n'));
             rows.index(b'\n');
             let mut ranks = vec![0; probes.len()];
             Thresholds::new(keys.iter().cloned()).rank(

@@ -36,12 +36,12 @@ impl Hashed {
         };
         match self.hash {
             Hash::Text => self.each(rows, list, parts, |_, key| fold_span(1, key)),
-            Hash::Keyfield => self.each(rows, list, parts, |_, key| {
-                unicode(key, hadoop_hash::key_field)
-            }),
-            Hash::String => self.each(rows, list, parts, |_, key| {
-                unicode(key, hadoop_hash::string)
-            }),
+            Hash::Keyfield => {
+                self.each(rows, list, parts, |_, key| unicode(key, hadoop_hash::key_field))
+            }
+            Hash::String => {
+                self.each(rows, list, parts, |_, key| unicode(key, hadoop_hash::string))
+            }
             Hash::Int => self.each(rows, list, parts, |row, key| {
                 let problem = match Number::parse(key).map(|number| number.to_integer()) {
                     Ok(Some(value)) => return value as i32,

@@ -36,9 +36,8 @@ impl Ladder {
             floors.collect_vec()
         });
         let floors = floors.collect_vec();
-        let rungs = floors[0]
-            .iter()
-            .map(|&floor| floor.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+        let rungs =
+            floors[0].iter().map(|&floor| floor.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
         Ladder {
             reader: reader.clone(),
             bounds: bounds.to_vec(),
@@ -50,14 +49,12 @@ impl Ladder {
     /// Sets one of `ranks` for each row: the number of bounds that its field exceeds.
     pub fn rank(&self, rows: &Rows, field: usize, faults: &mut Faults, ranks: &mut [u32]) {
         match <[i64; FEW_BOUNDS]>::try_from(&self.rungs[..]) {
-            Ok([a, b, c, d]) => self
-                .reader
-                .rank_integers(rows, field, ranks, move |number| {
-                    u32::from(a < number)
-                        + u32::from(b < number)
-                        + u32::from(c < number)
-                        + u32::from(d < number)
-                }),
+            Ok([a, b, c, d]) => self.reader.rank_integers(rows, field, ranks, move |number| {
+                u32::from(a < number)
+                    + u32::from(b < number)
+                    + u32::from(c < number)
+                    + u32::from(d < number)
+            }),
             Err(_) => self.reader.rank_integers(rows, field, ranks, |number| {
                 self.rungs.partition_point(|&rung| rung < number) as u32
             }),
@@ -67,14 +64,10 @@ impl Ladder {
         }
         let (mut others, mut numbers) = (Vec::new(), Vec::new());
         for (list, ranks) in rows.list().chunks(BATCH).zip(ranks.chunks_mut(BATCH)) {
-            let unranked = list
-                .iter()
-                .zip(&*ranks)
-                .filter(|&(_, &rank)| rank == UNKNOWN);
+            let unranked = list.iter().zip(&*ranks).filter(|&(_, &rank)| rank == UNKNOWN);
             others.clear();
             others.extend(unranked.map(|(&row, _)| row));
-            self.reader
-                .read_rows(rows, &others, field, &mut numbers, faults);
+            self.reader.read_rows(rows, &others, field, &mut numbers, faults);
             let unknown = ranks.iter_mut().filter(|rank| **rank == UNKNOWN);
             for ((rank, number), &row) in unknown.zip(&numbers).zip(&others) {
                 match number {

@@ -48,10 +48,7 @@ pub trait Route: Send + Sync {
 }
 
 fn needing_width(width: usize) -> Needs {
-    Needs {
-        width,
-        ..Needs::default()
-    }
+    Needs { width, ..Needs::default() }
 }
 
 /// Writes the key's fields with TABs between them.
@@ -87,10 +84,7 @@ impl Router {
 
     /// How the blocks for `route` must be read.
     pub fn reading(route: &dyn Route) -> Reading {
-        Reading {
-            counts_lines: route.needs().line,
-            ..Reading::default()
-        }
+        Reading { counts_lines: route.needs().line, ..Reading::default() }
     }
 
     /// Drops the block's bad records, and gives the partition of each row that is left.
@@ -101,11 +95,7 @@ impl Router {
         }
         let origin = Origin {
             file: self.file_names.get(block.source()).map_or(&[], |name| name),
-            first_line: if self.needs.line {
-                block.first_line()
-            } else {
-                0
-            },
+            first_line: if self.needs.line { block.first_line() } else { 0 },
             offsets: &self.offsets,
             tokens: &[],
         };
@@ -114,12 +104,7 @@ impl Router {
         rows.require_width(self.needs.width, faults);
         loop {
             self.parts.resize(rows.len(), 0);
-            let routing = Routing {
-                rows,
-                source,
-                origin: &origin,
-                faults,
-            };
+            let routing = Routing { rows, source, origin: &origin, faults };
             self.route.route(routing, &mut self.parts)?;
             if !rows.drop_faulty(faults) {
                 return Ok(&self.parts);

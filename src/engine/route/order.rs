@@ -24,10 +24,7 @@ pub struct TotalOrder {
 }
 
 fn needed_width(keys: &[Key]) -> usize {
-    keys.iter()
-        .map(|key| key.first_field() + 1)
-        .max()
-        .unwrap_or(0)
+    keys.iter().map(|key| key.first_field() + 1).max().unwrap_or(0)
 }
 
 impl TotalOrder {
@@ -57,10 +54,7 @@ impl TotalOrder {
             }
         })?;
         let texts = |piece: usize| firsts[piece].split_str("\n").map(Vec::from).collect();
-        let starts = cuts(&weights, parts as usize)
-            .into_iter()
-            .map(texts)
-            .collect();
+        let starts = cuts(&weights, parts as usize).into_iter().map(texts).collect();
         Ok(TotalOrder { keys, starts })
     }
 
@@ -79,10 +73,7 @@ impl TotalOrder {
             encoder.encode_texts(|index, _| texts[index][..].into(), &mut key);
             key.to_vec()
         }));
-        Ordered {
-            thresholds,
-            encoder,
-        }
+        Ordered { thresholds, encoder }
     }
 }
 
@@ -90,27 +81,20 @@ impl TotalOrder {
 /// and within that limit the others are even.
 fn cuts(weights: &[u64], parts: usize) -> Vec<usize> {
     let running = |weights: &mut dyn Iterator<Item = u64>| {
-        std::iter::once(0)
-            .chain(running_sums(weights))
-            .collect_vec()
+        std::iter::once(0).chain(running_sums(weights)).collect_vec()
     };
     let (sums, end) = (running(&mut weights.iter().copied()), weights.len());
     // For each number of parts, the earliest piece from which they can hold all the rest.
     let reaches = |capacity: u64| {
         let back = |&from: &usize| Some(sums.partition_point(|sum| sum + capacity < sums[from]));
-        std::iter::successors(Some(end), back)
-            .take(parts + 1)
-            .collect_vec()
+        std::iter::successors(Some(end), back).take(parts + 1).collect_vec()
     };
     let capacity = least(sums[end], |capacity| reaches(capacity)[parts] == 0);
     let reaches = reaches(capacity);
 
     // A piece that fills a part by itself must not raise the share of the other parts.
     let level = least(sums[end], |level| {
-        weights
-            .iter()
-            .map(|&weight| weight.min(level + 1))
-            .sum::<u64>()
+        weights.iter().map(|&weight| weight.min(level + 1)).sum::<u64>()
             < (level + 1) * parts as u64
     });
     let shares = running(&mut weights.iter().map(|&weight| weight.min(level.max(1))));
@@ -120,10 +104,7 @@ fn cuts(weights: &[u64], parts: usize) -> Vec<usize> {
         let above = shares.partition_point(|&share| share < aim);
         let is_past = above > 0 && shares[above] - aim > aim - shares[above - 1];
         let farthest = sums.partition_point(|&sum| sum <= sums[start] + capacity) - 1;
-        start = (above - usize::from(is_past))
-            .max(start + 1)
-            .max(reaches[later])
-            .min(farthest);
+        start = (above - usize::from(is_past)).max(start + 1).max(reaches[later]).min(farthest);
         if start == end {
             break;
         }
@@ -166,19 +147,12 @@ mod tests {
             let (weights, parts) = (weights.collect_vec(), random.usize(1..6));
             let largest = |cuts: Vec<usize>| {
                 let edges = [0].into_iter().chain(cuts).chain([weights.len()]);
-                edges
-                    .tuple_windows()
-                    .map(|(a, b)| weights[a..b].iter().sum::<u64>())
-                    .max()
+                edges.tuple_windows().map(|(a, b)| weights[a..b].iter().sum::<u64>()).max()
             };
             let all = (0..=weights.len()).combinations_with_replacement(parts - 1);
             let found = cuts(&weights, parts);
             assert!(found.len() < parts);
-            assert_eq!(
-                largest(found),
-                all.map(largest).min().flatten(),
-                "{weights:?}"
-            );
+            assert_eq!(largest(found), all.map(largest).min().flatten(), "{weights:?}");
         }
     }
 

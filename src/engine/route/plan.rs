@@ -76,10 +76,7 @@ impl Plan {
         match &self.placement {
             Placement::Ordered(order) => {
                 for texts in &order.starts {
-                    line(
-                        "from",
-                        texts.iter().map(|text| text.escape_bytes()).join("\t"),
-                    );
+                    line("from", texts.iter().map(|text| text.escape_bytes()).join("\t"));
                 }
             }
             Placement::Balanced(balance) => {
@@ -91,10 +88,7 @@ impl Plan {
                 }
                 if !balance.shares.is_empty() {
                     let sums = [&0].into_iter().chain(&balance.shares);
-                    line(
-                        "shares",
-                        sums.tuple_windows().map(|(a, b)| b - a).join("\t"),
-                    );
+                    line("shares", sums.tuple_windows().map(|(a, b)| b - a).join("\t"));
                 }
                 for slots in balance.slots.chunks(SLOTS_PER_LINE) {
                     line("slots", slots.iter().join("\t"));
@@ -109,10 +103,7 @@ impl Plan {
         let has_title = file.read_exact(&mut title).is_ok() && title == TITLE.as_bytes();
         ensure!(has_title, "it is not a plan, as --save-plan writes one");
         let text = TITLE.to_owned() + &std::io::read_to_string(file)?;
-        let mut lines = text
-            .trim_end()
-            .lines()
-            .map(|line| line.split('\t').collect_vec());
+        let mut lines = text.trim_end().lines().map(|line| line.split('\t').collect_vec());
         let mut heading = |name: &str| match lines.next() {
             Some(line) if line[0] == name && line.len() > 1 => Ok(line[1..].to_vec()),
             _ => bail!("the plan lacks its line {name:?}"),
@@ -137,11 +128,7 @@ impl Plan {
             Method::TotalOrder => Placement::Ordered(read_order(&key, parts, body)?),
             _ => Placement::Balanced(read_balance(key[0], parts, method, body)?.into()),
         };
-        Ok(Plan {
-            method,
-            parts,
-            placement,
-        })
+        Ok(Plan { method, parts, placement })
     }
 }
 
@@ -189,9 +176,7 @@ fn read_balance<'a>(
     let mut add = |line: &[&str]| {
         match *line {
             ["place", key, part] => {
-                balance
-                    .heavy
-                    .insert(Vec::unescape_bytes(key), number_below(part, parts)?);
+                balance.heavy.insert(Vec::unescape_bytes(key), number_below(part, parts)?);
             }
             ["spread", key] if method == Method::Spread => {
                 balance.heavy.insert(Vec::unescape_bytes(key), SPREAD);

@@ -30,9 +30,7 @@ impl FromStr for Bounds {
         if texts.contains(&"") {
             usage!("a bound is empty; bounds look like 20,30 or g,n,t");
         }
-        let numbers = texts
-            .iter()
-            .map(|text| Number::parse(text.as_bytes().into()));
+        let numbers = texts.iter().map(|text| Number::parse(text.as_bytes().into()));
         let (disorder, kind, bounds) = match numbers.collect::<Result<Vec<_>, _>>() {
             Ok(numbers) => (first_disorder(&numbers), "", Bounds::Numbers(numbers)),
             Err(_) => (
@@ -81,16 +79,10 @@ impl Ranges {
             Bounds::Numbers(bounds) => Search::Numbers(Ladder::new(bounds, reader)),
             // The first text that exceeds a bound is that bound and a NUL.
             Bounds::Texts(bounds) => Search::Texts(Thresholds::new(
-                bounds
-                    .iter()
-                    .map(|bound| [bound.as_bytes(), b"\0"].concat()),
+                bounds.iter().map(|bound| [bound.as_bytes(), b"\0"].concat()),
             )),
         };
-        Ok(Ranges {
-            key,
-            search,
-            modulus: (count < bounds.range_count()).then_some(count),
-        })
+        Ok(Ranges { key, search, modulus: (count < bounds.range_count()).then_some(count) })
     }
 }
 

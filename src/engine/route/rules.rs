@@ -21,11 +21,7 @@ pub struct Rules {
 impl Rules {
     /// `rest` counts the partitions that follow those of the rules: possibly none.
     pub fn new(rules: &[Expression], scope: Scope, rest: Hashed) -> Result<Self> {
-        let mut needs = if rest.count > 1 {
-            rest.needs()
-        } else {
-            Needs::default()
-        };
+        let mut needs = if rest.count > 1 { rest.needs() } else { Needs::default() };
         let conditions = rules.iter().map(|rule| rule.condition(scope, &mut needs));
         Ok(Rules {
             conditions: conditions.collect::<Result<_>>()?,
@@ -52,10 +48,7 @@ impl Route for Rules {
         // A rule sees only the rows that are left, so an earlier one can guard it from bad values.
         for (part, condition) in (0..).zip(&mut self.conditions) {
             let mut left = 0;
-            for (index, &holds) in condition
-                .test(batch.with(open), block.faults)
-                .iter()
-                .enumerate()
+            for (index, &holds) in condition.test(batch.with(open), block.faults).iter().enumerate()
             {
                 parts[places[index] as usize] = part + u32::from(!holds);
                 (open[left], places[left]) = (open[index], places[index]);
@@ -71,8 +64,7 @@ impl Route for Rules {
             }
         } else if self.rest.count > 1 {
             self.hashed.resize(open.len(), 0);
-            self.rest
-                .assign(block.rows, open, block.faults, &mut self.hashed);
+            self.rest.assign(block.rows, open, block.faults, &mut self.hashed);
             for (&place, hashed) in places.iter().zip(&self.hashed) {
                 parts[place as usize] += hashed;
             }
@@ -96,11 +88,7 @@ pub struct Indexed {
 impl Indexed {
     pub fn new(index: &Expression, scope: Scope, count: u32) -> Result<Self> {
         let mut needs = Needs::default();
-        Ok(Indexed {
-            index: index.quantity(scope, &mut needs)?,
-            count,
-            needs,
-        })
+        Ok(Indexed { index: index.quantity(scope, &mut needs)?, count, needs })
     }
 }
 

@@ -59,10 +59,7 @@ impl Sample {
         let mut sorter = Sorter::new(Order::default(), resources);
         let (packers, lowest_level) = (sorter.packers(), AtomicUsize::new(0));
         let (mut counts, mut records) = ([0; LEVELS], 0);
-        let reading = Reading {
-            counts_lines: true,
-            ..Reading::default()
-        };
+        let reading = Reading { counts_lines: true, ..Reading::default() };
         input.process(
             reading,
             || (packers.make(), describe.clone()),
@@ -80,9 +77,7 @@ impl Sample {
                         note.push(level);
                         describe(rows, row, &mut key, &mut note);
                         key.truncate(LONGEST_KEY);
-                        packer
-                            .frames()
-                            .push(|out| out.put(key.whole()), note.whole());
+                        packer.frames().push(|out| out.put(key.whole()), note.whole());
                         drawn.levels.push(level);
                     }
                 }
@@ -103,11 +98,7 @@ impl Sample {
                 sorter.add(&mut drawn.packed)
             },
         )?;
-        Ok(Sample {
-            sorter,
-            lowest_level: lowest_level.into_inner(),
-            records,
-        })
+        Ok(Sample { sorter, lowest_level: lowest_level.into_inner(), records })
     }
 
     /// Gives `visit` each different key in rising order, with its first note and its count.

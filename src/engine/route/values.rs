@@ -41,9 +41,7 @@ impl Values {
     pub fn parts(&self) -> Vec<u32> {
         let values = &self.known.read().expect(POISON).values;
         let parts = 0..values.len() as u32;
-        parts
-            .sorted_by_key(|&part| &values[part as usize])
-            .collect()
+        parts.sorted_by_key(|&part| &values[part as usize]).collect()
     }
 }
 
@@ -63,10 +61,7 @@ impl Route for Values {
         if !parts.contains(&UNKNOWN) {
             return Ok(());
         }
-        let Known {
-            parts: known,
-            values,
-        } = &mut *self.known.write().expect(POISON);
+        let Known { parts: known, values } = &mut *self.known.write().expect(POISON);
         for (row, part) in rows.iter().zip(parts).filter(|(_, part)| **part == UNKNOWN) {
             let value = self.key.joined(rows, row, &mut scratch).bytes();
             *part = *known.entry(value.into()).or_insert_with_key(|value| {

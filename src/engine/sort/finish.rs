@@ -23,12 +23,7 @@ pub fn sort_bucket(
     render: impl Fn(Record, &mut Buffer) + Sync,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    Finisher {
-        order,
-        render: &render,
-        write: &mut write,
-    }
-    .sort_bucket(bucket, resources)
+    Finisher { order, render: &render, write: &mut write }.sort_bucket(bucket, resources)
 }
 
 pub(super) fn distribute(
@@ -50,14 +45,8 @@ pub(super) fn distribute(
     };
     let resources = resources.for_tasks_of([bucket.largest_extent()]);
     let batches = bucket.into_batches(2 * resources.block_size);
-    driver::each(
-        batches,
-        resources.streaming(),
-        new_worker,
-        work,
-        |scattered| into.add(scattered),
-    )
-    .map(drop)
+    driver::each(batches, resources.streaming(), new_worker, work, |scattered| into.add(scattered))
+        .map(drop)
 }
 
 enum Task {
@@ -168,9 +157,7 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             extents.iter().map(Extent::size).sum()
         };
         let resources = resources.for_tasks_of(tasks.iter().map(size));
-        driver::each(tasks, resources.streaming(), new_worker, work, |out| {
-            (self.write)(out)
-        })
-        .map(drop)
+        driver::each(tasks, resources.streaming(), new_worker, work, |out| (self.write)(out))
+            .map(drop)
     }
 }

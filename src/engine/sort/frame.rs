@@ -21,11 +21,7 @@ pub struct Order {
 impl Order {
     #[inline(always)]
     pub fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
-        if self.is_descending {
-            b.cmp(a)
-        } else {
-            a.cmp(b)
-        }
+        if self.is_descending { b.cmp(a) } else { a.cmp(b) }
     }
 }
 
@@ -71,11 +67,7 @@ fn varint_len(value: usize) -> usize {
 
 impl Frames {
     pub fn new(order: Order) -> Self {
-        Frames {
-            order,
-            bytes: Buffer::default(),
-            places: Vec::new(),
-        }
+        Frames { order, bytes: Buffer::default(), places: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -103,11 +95,7 @@ impl Frames {
         let mut start = self.bytes.len();
         write_key(&mut self.bytes);
         let key_len = self.bytes.len() - start;
-        let len = if self.order.compares_values {
-            key_len + value.len()
-        } else {
-            key_len
-        };
+        let len = if self.order.compares_values { key_len + value.len() } else { key_len };
         if len < 0x80 {
             self.bytes[start - 1] = len as u8;
         } else {
@@ -120,10 +108,7 @@ impl Frames {
             self.bytes.put_varint(value.len() as u64);
             self.bytes.put(value);
         }
-        self.places.push(Place {
-            start: start as u32,
-            len: len as u32,
-        });
+        self.places.push(Place { start: start as u32, len: len as u32 });
     }
 
     /// Writes a long `len` before the key at `start`, and gives the key's new start.
@@ -166,10 +151,7 @@ impl Frames {
         self.places.extend(std::iter::from_fn(|| {
             (at < bytes.len()).then(|| {
                 let len = take_varint(bytes, &mut at) as usize;
-                let place = Place {
-                    start: at as u32,
-                    len: len as u32,
-                };
+                let place = Place { start: at as u32, len: len as u32 };
                 at += len;
                 let trailer = take_varint(bytes, &mut at) as usize;
                 at += if HAS_VALUES_APART { trailer } else { 0 };
@@ -186,8 +168,7 @@ impl Frames {
 
     #[inline(always)]
     pub(super) fn compared_at(&self, Place { start, len }: Place) -> Span<'_> {
-        self.bytes
-            .span(start as usize..start as usize + len as usize)
+        self.bytes.span(start as usize..start as usize + len as usize)
     }
 
     #[inline(always)]
@@ -197,20 +178,12 @@ impl Frames {
 
     #[inline(always)]
     pub(super) fn record_at(&self, place: Place) -> Record<'_> {
-        let (compared, mut at) = (
-            self.compared_at(place),
-            place.start as usize + place.len as usize,
-        );
+        let (compared, mut at) =
+            (self.compared_at(place), place.start as usize + place.len as usize);
         let trailer = take_varint(self.bytes.with_slack(), &mut at) as usize;
         match self.order.compares_values {
-            true => Record {
-                key: compared.slice(0..trailer),
-                value: compared.skip(trailer),
-            },
-            false => Record {
-                key: compared,
-                value: self.bytes.span(at..at + trailer),
-            },
+            true => Record { key: compared.slice(0..trailer), value: compared.skip(trailer) },
+            false => Record { key: compared, value: self.bytes.span(at..at + trailer) },
         }
     }
 
@@ -230,25 +203,13 @@ impl Frames {
         let Place { start, len } = self.places[index];
         let mut end = start as usize + len as usize;
         let trailer = take_varint(self.bytes.with_slack(), &mut end) as usize;
-        let end = if self.order.compares_values {
-            end
-        } else {
-            end + trailer
-        };
-        self.bytes.span(
-            start as usize
-                - if len < 0x80 {
-                    1
-                } else {
-                    varint_len(len as usize)
-                }..end,
-        )
+        let end = if self.order.compares_values { end } else { end + trailer };
+        self.bytes.span(start as usize - if len < 0x80 { 1 } else { varint_len(len as usize) }..end)
     }
 
     pub(super) fn retain(&mut self, mut keep: impl FnMut(&[u8]) -> bool) {
         let bytes = &self.bytes;
-        self.places
-            .retain(|place| keep(&bytes[place.start as usize..][..place.len as usize]));
+        self.places.retain(|place| keep(&bytes[place.start as usize..][..place.len as usize]));
     }
 
     /// Keeps just these records, in this order.

@@ -32,25 +32,15 @@ pub struct Leaf {
 
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     let (a_words, b_words) = (a.as_chunks::<8>().0, b.as_chunks::<8>().0);
-    let start = 8 * a_words
-        .iter()
-        .zip(b_words)
-        .take_while(|(a, b)| a == b)
-        .count();
-    start
-        + a[start..]
-            .iter()
-            .zip(&b[start..])
-            .take_while(|(a, b)| a == b)
-            .count()
+    let start = 8 * a_words.iter().zip(b_words).take_while(|(a, b)| a == b).count();
+    start + a[start..].iter().zip(&b[start..]).take_while(|(a, b)| a == b).count()
 }
 
 impl Leaf {
     /// The places of the records in order, less the duplicates if the order is unique.
     pub(super) fn sort<'a>(&'a mut self, frames: &Frames) -> impl Iterator<Item = Place> + use<'a> {
         self.entries.clear();
-        self.entries
-            .extend(frames.places.iter().map(|&place| Entry { word: 0, place }));
+        self.entries.extend(frames.places.iter().map(|&place| Entry { word: 0, place }));
         if self.spare.len() < frames.len() {
             self.spare.resize(frames.len(), Entry::default());
         }
@@ -60,10 +50,7 @@ impl Leaf {
         while let Some((range, depth)) = self.ties.pop() {
             self.sort_ties(frames, range, depth);
         }
-        self.entries
-            .iter()
-            .map(|entry| entry.place)
-            .filter(|place| place.start != DUPLICATE)
+        self.entries.iter().map(|entry| entry.place).filter(|place| place.start != DUPLICATE)
     }
 
     fn sort_ties(&mut self, frames: &Frames, range: Range<usize>, mut depth: usize) {
@@ -81,14 +68,8 @@ impl Leaf {
         }
         depth += shared;
 
-        let flip = if frames.order.is_descending {
-            u64::MAX
-        } else {
-            0
-        };
-        entries
-            .iter_mut()
-            .for_each(|entry| entry.word = word(rest(entry, depth)) ^ flip);
+        let flip = if frames.order.is_descending { u64::MAX } else { 0 };
+        entries.iter_mut().for_each(|entry| entry.word = word(rest(entry, depth)) ^ flip);
         if entries.len() > FEW {
             sort_roughly(entries, &mut self.spare[..range.len()], &mut self.counts);
         }
@@ -97,12 +78,9 @@ impl Leaf {
         let mut start = range.start;
         for run in entries.chunk_by_mut(|a, b| a.word == b.word) {
             if run.len() > 1 && !is_final(run[0].word ^ flip) {
-                self.ties
-                    .push((start..start + run.len(), depth + WORD_BYTES));
+                self.ties.push((start..start + run.len(), depth + WORD_BYTES));
             } else if frames.order.is_unique {
-                run[1..]
-                    .iter_mut()
-                    .for_each(|entry| entry.place.start = DUPLICATE);
+                run[1..].iter_mut().for_each(|entry| entry.place.start = DUPLICATE);
             }
             start += run.len();
         }
@@ -127,9 +105,7 @@ fn sort_roughly(entries: &mut [Entry], spare: &mut [Entry], counts: &mut Vec<u32
     let base = counts.len();
     counts.resize(base + digit(highest) + 1, 0);
     let next = &mut counts[base..];
-    entries
-        .iter()
-        .for_each(|entry| next[digit(entry.word)] += 1);
+    entries.iter().for_each(|entry| next[digit(entry.word)] += 1);
     let (mut start, mut largest) = (0, 0);
     for slot in &mut *next {
         largest = largest.max(*slot);

@@ -99,8 +99,7 @@ impl Packer {
             Some(splitters) => splitters.classify(&self.frames, &mut self.buckets),
             None => self.buckets.resize(self.frames.len(), 0),
         }
-        self.frames
-            .scatter(&self.buckets, &mut self.scatter, &mut out.scattered);
+        self.frames.scatter(&self.buckets, &mut self.scatter, &mut out.scattered);
         self.frames.clear();
     }
 
@@ -108,8 +107,7 @@ impl Packer {
     fn prune(&mut self, limit: usize) {
         let order = self.plan.order;
         if let Some(bound) = self.plan.bound.read().expect(POISON).clone() {
-            self.frames
-                .retain(|compared| order.compare(compared, &bound).is_le());
+            self.frames.retain(|compared| order.compare(compared, &bound).is_le());
         }
         if self.frames.len() > limit {
             self.frames.select(self.leaf.sort(&self.frames).take(limit));
@@ -140,20 +138,11 @@ impl Sorter {
     /// Like `new`, where only the first `limit` records matter. Some later ones may still come out.
     pub fn for_first(limit: Option<usize>, order: Order, resources: &Resources) -> Self {
         let packers = Packers {
-            plan: Arc::new(Plan {
-                order,
-                limit,
-                ..Plan::default()
-            }),
+            plan: Arc::new(Plan { order, limit, ..Plan::default() }),
             resources: resources.clone(),
         };
         let buckets = Buckets::new(bucket_memory(resources), resources);
-        Sorter {
-            packer: packers.make(),
-            packers,
-            buckets,
-            unpruned: 0,
-        }
+        Sorter { packer: packers.make(), packers, buckets, unpruned: 0 }
     }
 
     pub fn packers(&self) -> Packers {
@@ -164,19 +153,13 @@ impl Sorter {
         let Packers { plan, resources } = &self.packers;
         if plan.splitters.get().is_some() {
             if !packed.is_distributed {
-                self.packer
-                    .frames
-                    .load(&std::mem::take(&mut packed.scattered.bytes));
+                self.packer.frames.load(&std::mem::take(&mut packed.scattered.bytes));
                 self.packer.pack(packed);
             }
             return self.buckets.add(&mut packed.scattered);
         }
-        self.unpruned += packed
-            .scattered
-            .runs
-            .iter()
-            .map(|run| run.records as usize)
-            .sum::<usize>();
+        self.unpruned +=
+            packed.scattered.runs.iter().map(|run| run.records as usize).sum::<usize>();
         self.buckets.add(&mut packed.scattered)?;
         let patience = match plan.limit {
             Some(limit) if self.unpruned > limit => return self.tighten_bound(limit),
@@ -193,20 +176,14 @@ impl Sorter {
     fn take_undistributed(&mut self) -> Bucket {
         let resources = &self.packers.resources;
         let fresh = Buckets::new(bucket_memory(resources), resources);
-        std::mem::replace(&mut self.buckets, fresh)
-            .finish(1)
-            .swap_remove(0)
+        std::mem::replace(&mut self.buckets, fresh).finish(1).swap_remove(0)
     }
 
     fn start_distributing(&mut self) -> Result<()> {
         let bucket = self.take_undistributed();
         let Packers { plan, resources } = &self.packers;
-        let splitters = Splitters::sample(
-            &bucket,
-            plan.order,
-            splitters::fan_out(resources),
-            resources,
-        )?;
+        let splitters =
+            Splitters::sample(&bucket, plan.order, splitters::fan_out(resources), resources)?;
         finish::distribute(
             bucket,
             plan.splitters.get_or_init(|| splitters),
@@ -218,9 +195,7 @@ impl Sorter {
 
     fn tighten_bound(&mut self, limit: usize) -> Result<()> {
         let bucket = self.take_undistributed();
-        let Packer {
-            frames, leaf, plan, ..
-        } = &mut self.packer;
+        let Packer { frames, leaf, plan, .. } = &mut self.packer;
         frames.load_with(|bytes| read_extents(&bucket.extents, bytes))?;
         frames.select(leaf.sort(frames).take(limit));
         if let Some(last) = limit.checked_sub(1).filter(|_| frames.len() == limit) {
@@ -238,18 +213,10 @@ impl Sorter {
         render: impl Fn(Record, &mut Buffer) + Sync,
         mut write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let Sorter {
-            packers: Packers { plan, resources },
-            buckets,
-            packer,
-            ..
-        } = self;
+        let Sorter { packers: Packers { plan, resources }, buckets, packer, .. } = self;
         drop(packer);
-        let mut finisher = finish::Finisher {
-            order: plan.order,
-            render: &render,
-            write: &mut write,
-        };
+        let mut finisher =
+            finish::Finisher { order: plan.order, render: &render, write: &mut write };
         match plan.splitters.get() {
             Some(splitters) => finisher.sort_buckets(buckets, &splitters.is_uniform, &resources),
             None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),

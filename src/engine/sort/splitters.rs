@@ -59,11 +59,7 @@ impl Splitters {
         count: usize,
         resources: &Resources,
     ) -> Result<Self> {
-        let ascending = Order {
-            compares_values: false,
-            is_descending: false,
-            is_unique: false,
-        };
+        let ascending = Order { compares_values: false, is_descending: false, is_unique: false };
         let (mut frames, mut sample) = (Frames::new(order), Frames::new(ascending));
         let wanted = count * OVERSAMPLING;
         let visited = bucket.extents.len().min(count.div_ceil(4).max(16));
@@ -95,12 +91,8 @@ impl Splitters {
             .dedup_by(|a, b| keys[*a] == keys[*b]);
         let is_repeated =
             |at: usize| keys.get(at + 1) == Some(&keys[at]) || (at > 0 && keys[at - 1] == keys[at]);
-        let chosen = picks
-            .map(|at| Splitter {
-                key: keys[at],
-                is_common: is_repeated(at),
-            })
-            .collect_vec();
+        let chosen =
+            picks.map(|at| Splitter { key: keys[at], is_common: is_repeated(at) }).collect_vec();
         Ok(Splitters::of(&chosen))
     }
 
@@ -111,10 +103,7 @@ impl Splitters {
     }
 
     fn of(chosen: &[Splitter]) -> Self {
-        let mut splitters = Splitters {
-            nodes: Vec::new(),
-            is_uniform: vec![false],
-        };
+        let mut splitters = Splitters { nodes: Vec::new(), is_uniform: vec![false] };
         splitters.add_node(chosen, 0);
         splitters
     }
@@ -127,15 +116,10 @@ impl Splitters {
     fn add_node(&mut self, splitters: &[Splitter], depth: usize) -> u32 {
         let index = self.nodes.len();
         self.nodes.push(Node::default());
-        let (first, last) = (
-            &splitters[0].key[depth..],
-            &splitters[splitters.len() - 1].key[depth..],
-        );
-        let mut node = Node {
-            depth,
-            prefix: first[..common_prefix(first, last)].to_vec(),
-            ..Node::default()
-        };
+        let (first, last) =
+            (&splitters[0].key[depth..], &splitters[splitters.len() - 1].key[depth..]);
+        let mut node =
+            Node { depth, prefix: first[..common_prefix(first, last)].to_vec(), ..Node::default() };
         let depth = depth + node.prefix.len();
         let word_of = |splitter: &Splitter| word(splitter.key[depth..].into());
         for group in splitters.chunk_by(|a, b| word_of(a) == word_of(b)) {

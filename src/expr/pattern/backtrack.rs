@@ -141,11 +141,8 @@ impl Backtracker {
                     bytes.get(at - 1) == Some(&byte)
                 }
                 Step::Run(ref run) => {
-                    let reach = if run.is_greedy {
-                        run.max
-                    } else {
-                        run.max.min(run.min + LAZY_REACH)
-                    };
+                    let reach =
+                        if run.is_greedy { run.max } else { run.max.min(run.min + LAZY_REACH) };
                     let rest = text.skip(at);
                     let count =
                         count_while(simd, rest.slice(0..rest.len().min(reach)), &run.class, true);

@@ -14,10 +14,7 @@ impl Class {
 
     /// All but space, TAB and LF.
     pub fn non_blanks() -> Self {
-        Class(vec![
-            (b'\n' + 1, b' ' - b'\n' - 2),
-            (b' ' + 1, u8::MAX - b' ' + b'\t' - 1),
-        ])
+        Class(vec![(b'\n' + 1, b' ' - b'\n' - 2), (b' ' + 1, u8::MAX - b' ' + b'\t' - 1)])
     }
 
     pub(super) fn new(class: &hir::Class) -> Option<Self> {

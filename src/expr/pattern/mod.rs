@@ -160,9 +160,7 @@ mod tests {
     use super::*;
 
     fn random_pattern(random: &mut fastrand::Rng, depth: u32) -> String {
-        let atoms = [
-            "a", "b", "ab", " ", ".", "[^ ]", r"\w", r"\d", "[ac1]", "^", "$", r"\b",
-        ];
+        let atoms = ["a", "b", "ab", " ", ".", "[^ ]", r"\w", r"\d", "[ac1]", "^", "$", r"\b"];
         let repeats = ["", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}"];
         let item = |_| {
             let atom = match random.u32(..8) {
@@ -184,15 +182,12 @@ mod tests {
         for round in 0..600 {
             let anchor = ["", "^"][round % 2];
             let source = anchor.to_owned() + &random_pattern(&mut random, round as u32 % 3);
-            let (mut ours, theirs) = (
-                Pattern::from_str(&source).unwrap(),
-                Regex::new(&source).unwrap(),
-            );
+            let (mut ours, theirs) =
+                (Pattern::from_str(&source).unwrap(), Regex::new(&source).unwrap());
             for len in [0, 1, 2, 3, 5, 5, 8, 8, 13, 40, 300] {
                 let alphabet = &b"ab 1c"[..random.usize(1..=5)];
-                let memory: Vec<u8> = (0..len + 9)
-                    .map(|_| *random.choice(alphabet).unwrap())
-                    .collect();
+                let memory: Vec<u8> =
+                    (0..len + 9).map(|_| *random.choice(alphabet).unwrap()).collect();
                 let text = Span::within(&memory, 0..len);
                 let mut found: Vec<Vec<_>> = Vec::new();
                 ours.each_match(text, |ours| {
@@ -202,12 +197,7 @@ mod tests {
                 let range = |group: Option<regex::bytes::Match>| group.map_or(0..0, |x| x.range());
                 let all = theirs.captures_iter(text.bytes());
                 let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
-                assert_eq!(
-                    found,
-                    expected,
-                    "{source} in {:?}",
-                    str::from_utf8(text.bytes())
-                );
+                assert_eq!(found, expected, "{source} in {:?}", str::from_utf8(text.bytes()));
                 assert_eq!(ours.is_match(text), !expected.is_empty());
             }
         }

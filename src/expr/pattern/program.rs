@@ -121,12 +121,7 @@ impl Compiler {
     }
 
     fn repetition(&mut self, repetition: &Repetition) -> Option<()> {
-        let &Repetition {
-            min,
-            max,
-            greedy,
-            ref sub,
-        } = repetition;
+        let &Repetition { min, max, greedy, ref sub } = repetition;
         let class = match sub.kind() {
             HirKind::Class(class) => Class::new(class),
             HirKind::Literal(bytes) if let [byte] = *bytes.0 => Some(Class::of(byte)),
@@ -151,11 +146,8 @@ impl Compiler {
         }
         let end = self.0.len();
         for fork in forks {
-            self.0[fork] = if greedy {
-                Step::Fork(fork + 1, end)
-            } else {
-                Step::Fork(end, fork + 1)
-            };
+            self.0[fork] =
+                if greedy { Step::Fork(fork + 1, end) } else { Step::Fork(end, fork + 1) };
         }
         Some(())
     }

@@ -15,15 +15,8 @@ type Decoder = Box<dyn Read + Send>;
 type Chunk = io::Cursor<Vec<u8>>;
 
 pub enum Ahead {
-    Here {
-        decoder: Decoder,
-        decoded: usize,
-    },
-    Away {
-        chunk: Chunk,
-        filled: Receiver<io::Result<Vec<u8>>>,
-        spent: Sender<Vec<u8>>,
-    },
+    Here { decoder: Decoder, decoded: usize },
+    Away { chunk: Chunk, filled: Receiver<io::Result<Vec<u8>>>, spent: Sender<Vec<u8>> },
 }
 
 impl Ahead {
@@ -47,11 +40,7 @@ impl Ahead {
                 }
             }
         })?;
-        Ok(Self::Away {
-            chunk: Chunk::default(),
-            filled,
-            spent,
-        })
+        Ok(Self::Away { chunk: Chunk::default(), filled, spent })
     }
 }
 
@@ -65,11 +54,7 @@ impl Read for Ahead {
                 *self = Self::send_away(std::mem::replace(decoder, Box::new(io::empty())))?;
                 self.read(out)
             }
-            Self::Away {
-                chunk,
-                filled,
-                spent,
-            } => {
+            Self::Away { chunk, filled, spent } => {
                 if chunk.position() == chunk.get_ref().len() as u64
                     && let Ok(next) = filled.recv()
                 {

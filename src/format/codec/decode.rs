@@ -22,11 +22,7 @@ impl Codec {
         if self == Self::Zstd && threads > 1 {
             decoder = Box::new(Ahead::new(decoder));
         }
-        Ok(Box::new(Explained {
-            codec: self,
-            decoder,
-            failure: None,
-        }))
+        Ok(Box::new(Explained { codec: self, decoder, failure: None }))
     }
 
     /// Appends to `out` what the complete stream `packed` holds, if that is at most `limit` bytes.
@@ -44,9 +40,7 @@ impl Codec {
             (_, Some(codec)) => framing::decompress(codec, packed, &mut append),
             (Self::Deflate | Self::Gzip, _) => deflate::decompress(self, packed, &mut append),
             (Self::Zstd, _) => zstd::decompress(packed, &mut append),
-            _ => self
-                .bare_decoder(packed, 1)
-                .and_then(|decoder| drain(decoder, &mut append)),
+            _ => self.bare_decoder(packed, 1).and_then(|decoder| drain(decoder, &mut append)),
         }
         .map_err(|error| self.explain(error))
     }
@@ -113,11 +107,7 @@ fn reader<'a>(
     source: impl BufRead + Send + 'a,
     decoder: impl ChunkDecoder + Send + 'a,
 ) -> Box<dyn Read + Send + 'a> {
-    Box::new(ChunkReader {
-        source,
-        decoder,
-        unread: 0,
-    })
+    Box::new(ChunkReader { source, decoder, unread: 0 })
 }
 
 struct ChunkReader<R, D> {

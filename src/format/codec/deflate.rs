@@ -50,10 +50,7 @@ impl Joiner {
     pub fn begin(codec: Codec, sink: &mut dyn Write) -> io::Result<Self> {
         if codec == Codec::Gzip {
             sink.write_all(GZIP_HEADER)?;
-            Ok(Self::Gzip {
-                crc: crc32fast::Hasher::new(),
-                length: 0,
-            })
+            Ok(Self::Gzip { crc: crc32fast::Hasher::new(), length: 0 })
         } else {
             sink.write_all(ZLIB_HEADER)?;
             Ok(Self::Zlib(Adler32::new()))
@@ -65,10 +62,7 @@ impl Joiner {
         match self {
             Self::Zlib(sum) => sum.combine(Adler32::from_checksum(chunk.checksum), added),
             Self::Gzip { crc, length } => {
-                crc.combine(&crc32fast::Hasher::new_with_initial_len(
-                    chunk.checksum,
-                    added,
-                ));
+                crc.combine(&crc32fast::Hasher::new_with_initial_len(chunk.checksum, added));
                 *length = length.wrapping_add(added as u32);
             }
         }
@@ -78,11 +72,9 @@ impl Joiner {
     pub fn end(self, sink: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Zlib(sum) => sink.write_all(&sum.checksum().to_be_bytes()),
-            Self::Gzip { crc, length } => sink.write_all(
-                [crc.finalize(), length]
-                    .map(u32::to_le_bytes)
-                    .as_flattened(),
-            ),
+            Self::Gzip { crc, length } => {
+                sink.write_all([crc.finalize(), length].map(u32::to_le_bytes).as_flattened())
+            }
         }
     }
 }
@@ -98,11 +90,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(codec: Codec) -> Self {
-        let format = if codec == Codec::Gzip {
-            Format::Gzip
-        } else {
-            Format::Zlib
-        };
+        let format = if codec == Codec::Gzip { Format::Gzip } else { Format::Zlib };
         Self {
             inflater: Box::new(sirocco::inflate::Decoder::new(format)),
             buffer: vec![0; BUFFER_SIZE],
@@ -123,10 +111,7 @@ impl ChunkDecoder for Decoder {
         }
         let input = source.fill_buf()?;
         let base = self.buffer.as_ptr().addr();
-        let progress = match self
-            .inflater
-            .decompress(input, &mut self.buffer, input.is_empty())
-        {
+        let progress = match self.inflater.decompress(input, &mut self.buffer, input.is_empty()) {
             Err(error) if self.member_ended => {
                 return Err(corrupt(format!("after the end of a member: {error}")));
             }

@@ -14,31 +14,19 @@ struct Signature {
 
 impl Signature {
     const fn new(codec: Codec, magic: &'static [u8]) -> Self {
-        Self {
-            codec,
-            magic,
-            loose_byte: 0,
-            slack: 0,
-        }
+        Self { codec, magic, loose_byte: 0, slack: 0 }
     }
 
     const fn loose(self, loose_byte: usize, slack: u8) -> Self {
-        Self {
-            loose_byte,
-            slack,
-            ..self
-        }
+        Self { loose_byte, slack, ..self }
     }
 
     /// Whether the two agree as far as both go.
     fn agrees_with(&self, head: &[u8]) -> bool {
-        head.iter()
-            .zip(self.magic)
-            .enumerate()
-            .all(|(at, (byte, least))| {
-                let slack = if at == self.loose_byte { self.slack } else { 0 };
-                byte.wrapping_sub(*least) <= slack
-            })
+        head.iter().zip(self.magic).enumerate().all(|(at, (byte, least))| {
+            let slack = if at == self.loose_byte { self.slack } else { 0 };
+            byte.wrapping_sub(*least) <= slack
+        })
     }
 }
 
@@ -65,9 +53,8 @@ impl Codec {
     /// it fails. Plain text under such a name is plain text.
     pub fn detect(head: &[u8], path: &Path) -> Option<Self> {
         let named = Self::from_suffix(path);
-        let found = SIGNATURES
-            .iter()
-            .find(|it| head.len() >= it.magic.len() && it.agrees_with(head));
+        let found =
+            SIGNATURES.iter().find(|it| head.len() >= it.magic.len() && it.agrees_with(head));
         if let Some(found) = found {
             let is_lz4 = found.magic == SKIPPABLE_FRAME && named == Some(Self::Lz4);
             return Some(if is_lz4 { Self::Lz4Frame } else { found.codec });
@@ -81,8 +68,6 @@ impl Codec {
 
     /// Whether more bytes could make `head` into a header.
     pub fn may_begin(head: &[u8]) -> bool {
-        SIGNATURES
-            .iter()
-            .any(|it| head.len() < it.magic.len() && it.agrees_with(head))
+        SIGNATURES.iter().any(|it| head.len() < it.magic.len() && it.agrees_with(head))
     }
 }

@@ -50,9 +50,7 @@ impl BlockCodec {
 
     fn decompress(self, packed: &[u8], out: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::Snappy => snap::raw::Decoder::new()
-                .decompress(packed, out)
-                .map_err(corrupt),
+            Self::Snappy => snap::raw::Decoder::new().decompress(packed, out).map_err(corrupt),
             Self::Lz4 => lz4_flex::block::decompress_into(packed, out).map_err(corrupt),
             Self::Lzo => ::lzo::decompress_into(packed, out).map_err(corrupt),
         }
@@ -87,13 +85,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub const fn new(codec: BlockCodec) -> Self {
-        Self {
-            codec,
-            due: 0,
-            packed: Vec::new(),
-            buffer: Vec::new(),
-            length: 0,
-        }
+        Self { codec, due: 0, packed: Vec::new(), buffer: Vec::new(), length: 0 }
     }
 }
 
@@ -115,9 +107,7 @@ impl ChunkDecoder for Decoder {
 
         let room = self.due.min(packed_length * MAX_RATIO).min(MAX_BLOCK);
         self.buffer.resize(room.max(self.buffer.len()), 0);
-        self.length = self
-            .codec
-            .decompress(&self.packed, &mut self.buffer[..room])?;
+        self.length = self.codec.decompress(&self.packed, &mut self.buffer[..room])?;
         self.due -= self.length;
         Ok(true)
     }

@@ -29,13 +29,9 @@ pub fn write_header(sink: &mut dyn Write) -> io::Result<()> {
     let (program, library, method, level) = (0x1010, 0x2080, 1, 5);
     let (mode, time, name_length) = (0o100_644, 0, 0);
     let fields = [
-        [program, library, LAYOUT_VERSION]
-            .map(u16::to_be_bytes)
-            .as_flattened(),
+        [program, library, LAYOUT_VERSION].map(u16::to_be_bytes).as_flattened(),
         &[method, level],
-        [RAW_ADLER | MADE_ON_UNIX, mode, time, time]
-            .map(u32::to_be_bytes)
-            .as_flattened(),
+        [RAW_ADLER | MADE_ON_UNIX, mode, time, time].map(u32::to_be_bytes).as_flattened(),
         &[name_length],
     ]
     .concat();
@@ -51,11 +47,7 @@ pub fn pack(data: &[u8], out: &mut Vec<u8>) {
             out.truncate(start);
             out.extend_from_slice(block);
         }
-        let fields = [
-            block.len() as u32,
-            (out.len() - start) as u32,
-            adler32(block),
-        ];
+        let fields = [block.len() as u32, (out.len() - start) as u32, adler32(block)];
         out[start - 12..start].copy_from_slice(fields.map(u32::to_be_bytes).as_flattened());
     }
 }
@@ -74,11 +66,7 @@ fn read_header(source: &mut impl Read) -> io::Result<u32> {
     }
     let mut fields = fixed.to_vec();
     append_exact(source, name_length.into(), &mut fields)?;
-    let checksum = if flags & HEADER_CRC != 0 {
-        crc32fast::hash
-    } else {
-        adler32
-    };
+    let checksum = if flags & HEADER_CRC != 0 { crc32fast::hash } else { adler32 };
     if read_be32(source)? != checksum(&fields) {
         return Err(corrupt("the header's checksum is wrong"));
     }
@@ -94,10 +82,7 @@ struct Checksums {
 impl Checksums {
     fn read(source: &mut impl Read, flags: u32, adler: u32, crc: u32) -> io::Result<Self> {
         let mut read_if = |flag| (flags & flag != 0).then(|| read_be32(source)).transpose();
-        Ok(Self {
-            adler: read_if(adler)?,
-            crc: read_if(crc)?,
-        })
+        Ok(Self { adler: read_if(adler)?, crc: read_if(crc)? })
     }
 
     fn verify(&self, data: &[u8]) -> io::Result<()> {
@@ -136,12 +121,7 @@ impl Block {
         };
         let mut packed = Vec::new();
         append_exact(source, packed_length, &mut packed)?;
-        Ok(Some(Self {
-            raw_length,
-            raw_sums,
-            packed_sums,
-            packed,
-        }))
+        Ok(Some(Self { raw_length, raw_sums, packed_sums, packed }))
     }
 
     /// `raw` is any buffer to reuse.
@@ -175,11 +155,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(threads: usize) -> Self {
-        Self {
-            place: Place::Start,
-            pool: OrderedPool::new(threads),
-            chunk: Vec::new(),
-        }
+        Self { place: Place::Start, pool: OrderedPool::new(threads), chunk: Vec::new() }
     }
 }
 
@@ -190,9 +166,7 @@ impl ChunkDecoder for Decoder {
                 Place::End => break,
                 Place::AfterMember if at_end(source)? => self.place = Place::End,
                 Place::Start | Place::AfterMember => {
-                    self.place = Place::InMember {
-                        flags: read_header(source)?,
-                    };
+                    self.place = Place::InMember { flags: read_header(source)? };
                 }
                 Place::InMember { flags } => match Block::read(source, flags)? {
                     Some(block) => {

@@ -99,9 +99,7 @@ impl Codec {
         match class {
             "org.apache.hadoop.io.compress.DeflateCodec" => Some(Self::Deflate),
             "org.apache.hadoop.io.compress.LzoCodec" => Some(Self::LzoDeflate),
-            _ => Self::WRITABLE
-                .into_iter()
-                .find(|codec| codec.hadoop_class() == Some(class)),
+            _ => Self::WRITABLE.into_iter().find(|codec| codec.hadoop_class() == Some(class)),
         }
     }
 }

@@ -81,10 +81,7 @@ impl Joiner {
         seal(&mut header);
 
         self.blocks += 1;
-        push_number(
-            header.len() + chunk.bytes.len() + 4,
-            &mut self.index_records,
-        );
+        push_number(header.len() + chunk.bytes.len() + 4, &mut self.index_records);
         push_number(chunk.raw_length, &mut self.index_records);
 
         sink.write_all(&header)?;
@@ -97,11 +94,7 @@ impl Joiner {
         push_number(self.blocks, &mut index);
         index.extend(self.index_records);
         seal(&mut index);
-        let footer = [
-            &(index.len() as u32 / 4 - 1).to_le_bytes()[..],
-            &CRC32_CHECK,
-        ]
-        .concat();
+        let footer = [&(index.len() as u32 / 4 - 1).to_le_bytes()[..], &CRC32_CHECK].concat();
         sink.write_all(&[&index[..], &crc(&footer), &footer, FOOTER_MAGIC].concat())
     }
 }
@@ -129,11 +122,7 @@ fn open_stream(threads: u32) -> Result<Stream, Error> {
 impl<R: BufRead> Decoder<R> {
     pub fn new(source: R, threads: usize) -> io::Result<Self> {
         let threads = threads.min(256) as u32;
-        Ok(Self {
-            source,
-            threads,
-            stream: Some(open_stream(threads)?),
-        })
+        Ok(Self { source, threads, stream: Some(open_stream(threads)?) })
     }
 
     /// The format allows zeros after a stream, in fours.
@@ -162,11 +151,7 @@ impl<R: BufRead> Read for Decoder<R> {
                 continue;
             };
             let input = self.source.fill_buf()?;
-            let action = if input.is_empty() {
-                Action::Finish
-            } else {
-                Action::Run
-            };
+            let action = if input.is_empty() { Action::Finish } else { Action::Run };
             let (read, written) = (stream.total_in(), stream.total_out());
             let status = stream.process(input, out, action);
             self.source.consume((stream.total_in() - read) as usize);

@@ -26,9 +26,7 @@ pub fn pack(chunk: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
 pub fn decompress(packed: &[u8], append: Append) -> io::Result<()> {
     thread_local!(static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create()));
     CONTEXT.with_borrow_mut(|context| {
-        context
-            .reset(ResetDirective::SessionOnly)
-            .map_err(failure)?;
+        context.reset(ResetDirective::SessionOnly).map_err(failure)?;
         drain(zstd::Decoder::with_context(packed, context), append)
     })
 }

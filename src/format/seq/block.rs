@@ -37,12 +37,7 @@ impl Block {
     /// In the file's order.
     pub fn columns(&mut self) -> [&mut Vec<u8>; 4] {
         let Self { keys, values, .. } = self;
-        [
-            &mut keys.lengths,
-            &mut keys.bytes,
-            &mut values.lengths,
-            &mut values.bytes,
-        ]
+        [&mut keys.lengths, &mut keys.bytes, &mut values.lengths, &mut values.bytes]
     }
 
     pub fn clear(&mut self) {
@@ -61,15 +56,11 @@ impl Block {
         let mut keys = (&self.keys.lengths[..], &self.keys.bytes[..]);
         let mut values = (&self.values.lengths[..], &self.values.bytes[..]);
         for _ in 0..self.records {
-            let (key, value) = next_item(&mut keys)
-                .zip(next_item(&mut values))
-                .ok_or_else(mismatch)?;
+            let (key, value) =
+                next_item(&mut keys).zip(next_item(&mut values)).ok_or_else(mismatch)?;
             visit(key, value)?;
         }
-        if [keys.0, keys.1, values.0, values.1]
-            .iter()
-            .any(|rest| !rest.is_empty())
-        {
+        if [keys.0, keys.1, values.0, values.1].iter().any(|rest| !rest.is_empty()) {
             return Err(mismatch());
         }
         Ok(())

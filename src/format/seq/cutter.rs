@@ -77,11 +77,7 @@ impl<R: Read> Cutter<R> {
     pub fn new(source: R) -> io::Result<Self> {
         let mut source = BufReader::new(source).take(u64::MAX);
         let header = Header::read(&mut source).map_err(|error| locate(error, "header", 0))?;
-        Ok(Self {
-            source,
-            sync_mark: header.sync_mark(),
-            header,
-        })
+        Ok(Self { source, sync_mark: header.sync_mark(), header })
     }
 
     pub fn header(&self) -> &Header {
@@ -100,16 +96,11 @@ impl<R: Read> Cutter<R> {
         piece.records = 0;
         piece.bytes.clear();
         if self.header.mode == Mode::Block {
-            return self
-                .cut_block(piece)
-                .map_err(|error| locate(error, "block", piece.offset));
+            return self.cut_block(piece).map_err(|error| locate(error, "block", piece.offset));
         }
         let size = size.clamp(1, MAX_PIECE_RECORDS * RECORD_HEAD);
         piece.bytes.reserve(size.min(1 << 20) + 1024);
-        self.source
-            .by_ref()
-            .take(size as u64)
-            .read_to_end(&mut piece.bytes)?;
+        self.source.by_ref().take(size as u64).read_to_end(&mut piece.bytes)?;
         let mut at = 0;
         while at < piece.bytes.len() {
             at = self

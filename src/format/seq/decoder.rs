@@ -36,10 +36,7 @@ pub struct Decoder {
 impl Decoder {
     /// Fails for an unknown codec. The classes of keys and values may be any.
     pub fn new(header: &Header) -> io::Result<Self> {
-        Ok(Self {
-            codec: header.codec()?,
-            has_blocks: header.mode == Mode::Block,
-        })
+        Ok(Self { codec: header.codec()?, has_blocks: header.mode == Mode::Block })
     }
 
     /// Visits the records of a piece, which must be from the file with this decoder's header.
@@ -80,9 +77,7 @@ impl Decoder {
 
 fn unpack_block(codec: Codec, piece: &mut Piece) -> io::Result<()> {
     piece.unpacked.records = piece.records;
-    let limits = [piece.records * MAX_LENGTH_BYTES, MAX_RECORD]
-        .into_iter()
-        .cycle();
+    let limits = [piece.records * MAX_LENGTH_BYTES, MAX_RECORD].into_iter().cycle();
     for (range, out, limit) in itertools::izip!(&piece.columns, piece.unpacked.columns(), limits) {
         unpack(codec, &piece.bytes[range.clone()], out, limit)?;
     }

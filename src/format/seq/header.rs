@@ -47,10 +47,7 @@ impl Header {
             key_class: key.class().into(),
             value_class: value.class().into(),
             mode,
-            codec_class: codec
-                .hadoop_class()
-                .filter(|_| mode != Mode::None)
-                .map(String::from),
+            codec_class: codec.hadoop_class().filter(|_| mode != Mode::None).map(String::from),
             metadata: Vec::new(),
             sync: [0; 16],
         };
@@ -61,11 +58,7 @@ impl Header {
     /// Mixes `seed` into the sync marker. Hadoop splits a file wherever it finds the marker, so
     /// a file whose values may be SequenceFiles needs one of its own.
     pub fn vary_sync(&mut self, seed: &[u8]) {
-        self.sync = Md5::new()
-            .chain_update(self.sync)
-            .chain_update(seed)
-            .finalize()
-            .into();
+        self.sync = Md5::new().chain_update(self.sync).chain_update(seed).finalize().into();
     }
 
     /// `None` if nothing is compressed; an error for a class that we lack.
@@ -77,10 +70,7 @@ impl Header {
     /// The types of keys and values; an error for a class that we lack.
     pub fn writables(&self) -> io::Result<(Writable, Writable)> {
         let known = |role, class| Writable::from_class(class).ok_or_else(|| unknown(role, class));
-        Ok((
-            known("key", &self.key_class)?,
-            known("value", &self.value_class)?,
-        ))
+        Ok((known("key", &self.key_class)?, known("value", &self.value_class)?))
     }
 
     pub(super) fn read(source: &mut impl Read) -> io::Result<Self> {
@@ -112,14 +102,7 @@ impl Header {
             .map(|_| Ok((read_text(source)?, read_text(source)?)))
             .collect::<io::Result<_>>()?;
         let sync = read_array(source)?;
-        Ok(Self {
-            key_class,
-            value_class,
-            mode,
-            codec_class,
-            metadata,
-            sync,
-        })
+        Ok(Self { key_class, value_class, mode, codec_class, metadata, sync })
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
@@ -157,9 +140,7 @@ fn read_text(source: &mut impl Read) -> io::Result<BString> {
     let length = read_count(source)?;
     if length > MAX_TEXT {
         let most = MAX_TEXT >> 20;
-        return Err(corrupt(format!(
-            "a text claims {length} bytes, and the limit is {most} MiB"
-        )));
+        return Err(corrupt(format!("a text claims {length} bytes, and the limit is {most} MiB")));
     }
     let mut text = Vec::new();
     append_exact(source, length, &mut text)?;

@@ -28,11 +28,7 @@ impl LineDecoder {
     /// Fails for an unknown class or codec, and names it.
     pub fn new(header: &Header) -> io::Result<Self> {
         let (key, value) = header.writables()?;
-        Ok(Self {
-            decoder: Decoder::new(header)?,
-            key,
-            value,
-        })
+        Ok(Self { decoder: Decoder::new(header)?, key, value })
     }
 
     /// Appends a line for each record.
@@ -105,8 +101,7 @@ impl<W: Write> LineWriter<W> {
             (mem::take(&mut self.text), self.types, self.lines_before);
         self.lines_before += memchr_iter(b'\n', &text).count();
         self.text.reserve(self.writer.batch_size() + 1024);
-        self.writer
-            .submit(move |batch| parse_lines(&text, types, lines_before, batch))
+        self.writer.submit(move |batch| parse_lines(&text, types, lines_before, batch))
     }
 }
 

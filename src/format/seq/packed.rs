@@ -146,22 +146,11 @@ pub fn members(name: String, storage: Storage) -> io::Result<Vec<Member>> {
             header.key_class, header.value_class
         ));
     };
-    let archive = Arc::new(Archive {
-        name,
-        storage,
-        codec: header.codec()?,
-        header,
-        value,
-    });
+    let archive = Arc::new(Archive { name, storage, codec: header.codec()?, header, value });
     let mut members = Vec::new();
     cutter.for_each_place(size, |serialized, place| {
         let (path, modified) = split_key(key.content(serialized)?);
-        members.push(Member {
-            path: path.into(),
-            modified,
-            archive: archive.clone(),
-            place,
-        });
+        members.push(Member { path: path.into(), modified, archive: archive.clone(), place });
         Ok(())
     })?;
     Ok(members)
@@ -212,9 +201,7 @@ impl Member {
     /// About the size of the content; for a value that is compressed alone, its packed size.
     pub fn rough_size(&self) -> u64 {
         let Place { stored, within } = &self.place;
-        within
-            .as_ref()
-            .map_or(stored.end - stored.start, |it| it.len() as u64)
+        within.as_ref().map_or(stored.end - stored.start, |it| it.len() as u64)
     }
 
     /// A large member is never held whole.
@@ -226,11 +213,7 @@ impl Member {
                 Writable::Text => read_count(&mut value)?,
                 _ => read_be32(&mut value)? as usize,
             };
-            Ok(Content {
-                value,
-                left,
-                offset,
-            })
+            Ok(Content { value, left, offset })
         };
         open().map_err(|error| locate(error, "value", offset))
     }

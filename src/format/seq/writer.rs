@@ -32,10 +32,7 @@ impl Layout {
         if let (Some(codec), true) = (self.codec, self.has_blocks) {
             record_head(batch.keys.bytes.len(), batch.values.bytes.len())?;
             push_vint(batch.records as i64, out);
-            return batch
-                .columns()
-                .iter()
-                .try_for_each(|it| push_column(codec, it, out));
+            return batch.columns().iter().try_for_each(|it| push_column(codec, it, out));
         }
         let push_record = |key: &[u8], value: &[u8]| {
             let start = out.len();
@@ -169,11 +166,7 @@ impl<W: Write> Writer<W> {
     }
 
     pub(super) fn batch_size(&self) -> usize {
-        if self.layout.has_blocks {
-            BLOCK_SIZE
-        } else {
-            SYNC_INTERVAL
-        }
+        if self.layout.has_blocks { BLOCK_SIZE } else { SYNC_INTERVAL }
     }
 
     pub fn finish(mut self) -> io::Result<W> {
@@ -226,15 +219,13 @@ impl<W: Write> Writer<W> {
     fn stream_record(&mut self, key: &[u8], length: usize, value: impl Read) -> io::Result<()> {
         self.write_all_batches()?;
         let Some(codec) = self.layout.codec else {
-            self.sink
-                .write_all(&self.layout.before_value(key, length, length)?)?;
+            self.sink.write_all(&self.layout.before_value(key, length, length)?)?;
             return copy_exact(value, length, &mut self.sink);
         };
         let mut encoder = codec.encoder(Vec::new(), self.threads);
         copy_exact(value, length, &mut encoder)?;
         let packed = encoder.finish()?;
-        self.sink
-            .write_all(&self.layout.before_value(key, length, packed.len())?)?;
+        self.sink.write_all(&self.layout.before_value(key, length, packed.len())?)?;
         self.sink.write_all(&packed)
     }
 }

@@ -59,15 +59,8 @@ impl Dialect {
                 return;
             }
             // Go back to the start of the record in which the vectors stopped.
-            at += text[start..stop]
-                .rfind_byte(b'\n')
-                .map_or(0, |ending| ending + 1);
-            out.truncate(
-                written
-                    + out[written..]
-                        .rfind_byte(b'\n')
-                        .map_or(0, |ending| ending + 1),
-            );
+            at += text[start..stop].rfind_byte(b'\n').map_or(0, |ending| ending + 1);
+            out.truncate(written + out[written..].rfind_byte(b'\n').map_or(0, |ending| ending + 1));
             while at < text.len().min(stop + 64) {
                 at += self.convert_record(&text[at..], out, notes);
             }
@@ -90,19 +83,14 @@ impl Dialect {
         for at in (start..text.len()).step_by(64) {
             let bytes = u8x64::from_slice(simd, &text.with_slack()[at..at + 64]);
             let valid = u64::MAX >> (at + 64).saturating_sub(text.len());
-            let quotes = if self.has_quoting {
-                bytes.simd_eq(b'"').to_bitmask()
-            } else {
-                0
-            };
+            let quotes = if self.has_quoting { bytes.simd_eq(b'"').to_bitmask() } else { 0 };
             let separators = bytes.simd_eq(self.separator).to_bitmask();
             let endings = bytes.simd_eq(b'\n').to_bitmask();
             let returns = bytes.simd_eq(b'\r').to_bitmask();
             let tabs = bytes.simd_eq(b'\t').to_bitmask();
 
-            let parity = [1, 2, 4, 8, 16, 32]
-                .iter()
-                .fold(quotes, |bits, shift| bits ^ bits << shift);
+            let parity =
+                [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
             let inside = parity ^ (was_inside as i64 >> 63) as u64;
             let (opening, closing, boundaries) =
                 (quotes & inside, quotes & !inside, separators | endings);
@@ -133,17 +121,10 @@ impl Dialect {
 
     /// Converts the record that starts `text`, and gives its length.
     fn convert_record(self, text: &[u8], out: &mut Buffer, notes: &mut Vec<Note>) -> usize {
-        let mut note = Note {
-            offset: out.len(),
-            extra_lines: 0,
-            defect: None,
-        };
+        let mut note = Note { offset: out.len(), extra_lines: 0, defect: None };
         let mut rest = text;
         for field in 0.. {
-            let padding = rest
-                .iter()
-                .take_while(|&&byte| self.is_padding(byte))
-                .count();
+            let padding = rest.iter().take_while(|&&byte| self.is_padding(byte)).count();
             let is_quoted = self.has_quoting && rest[padding] == b'"';
             if is_quoted {
                 rest = &rest[padding + 1..];
@@ -163,10 +144,7 @@ impl Dialect {
             }
             let end = memchr::memchr2(self.separator, b'\n', rest).expect("the text ends in LF");
             let is_last = rest[end] == b'\n';
-            let plain = rest[..end]
-                .strip_suffix(b"\r")
-                .filter(|_| is_last)
-                .unwrap_or(&rest[..end]);
+            let plain = rest[..end].strip_suffix(b"\r").filter(|_| is_last).unwrap_or(&rest[..end]);
             if !is_quoted {
                 put_field(plain, out);
             } else if !plain.iter().all(|&byte| self.is_padding(byte)) {
@@ -194,9 +172,7 @@ mod tests {
     fn vectors_and_cutting_agree_with_the_plain_parser() {
         let mut random = fastrand::Rng::with_seed(4);
         let ordinary = ["ab", "", "\"c,d\"", "\"e\"\"f\"", "\"\"", "12345678"];
-        let unusual = [
-            "\"g\nh\"", "7\" nail", " \"i\" ", "\"", "\"j\"k", "\t", "\r", "\"\"\"",
-        ];
+        let unusual = ["\"g\nh\"", "7\" nail", " \"i\" ", "\"", "\"j\"k", "\t", "\r", "\"\"\""];
         for round in 0..3000 {
             let dialect = Dialect {
                 separator: [b',', b',', b'\t', b' '][round % 4],
@@ -204,11 +180,7 @@ mod tests {
             };
             let mut text = Buffer::default();
             for _ in 0..random.usize(..90) {
-                let fields = if random.usize(..25) == 0 {
-                    &unusual[..]
-                } else {
-                    &ordinary[..]
-                };
+                let fields = if random.usize(..25) == 0 { &unusual[..] } else { &ordinary[..] };
                 text.append(random.choice(fields).unwrap().as_bytes());
                 text.append(
                     [&[dialect.separator][..], b"\n", b"\r\n"][random.usize(..9).saturating_sub(6)],
@@ -224,10 +196,7 @@ mod tests {
             }
             let (mut out, mut notes) = (Buffer::default(), vec![]);
             dialect.convert(&text, &mut out, &mut notes);
-            assert_eq!(
-                (out.as_bstr(), &notes),
-                (expected.as_bstr(), &expected_notes)
-            );
+            assert_eq!((out.as_bstr(), &notes), (expected.as_bstr(), &expected_notes));
 
             let shape = Shape::Separated(dialect);
             let head = &text[..random.usize(..text.len())];

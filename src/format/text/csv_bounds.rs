@@ -31,11 +31,7 @@ impl Dialect {
     /// mid-field either closes a quoted field, or is data in an unquoted one.
     fn last_sure_place(self, mut text: &[u8]) -> usize {
         while let Some(last) = text.rfind_byte(b'"') {
-            let run = text[..=last]
-                .iter()
-                .rev()
-                .take_while(|&&byte| byte == b'"')
-                .count();
+            let run = text[..=last].iter().rev().take_while(|&&byte| byte == b'"').count();
             text = &text[..last + 1 - run];
             if run % 2 == 1 && !self.starts_field(text) {
                 return last + 1;

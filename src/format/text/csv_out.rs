@@ -48,19 +48,11 @@ fn first_special(text: &[u8], starts_line: bool) -> Option<usize> {
         return Some(0);
     }
     // Whole chunks are tested without a branch, which the compiler turns into vector code.
-    text.chunks(32)
-        .zip(text[1..].chunks(32))
-        .enumerate()
-        .find_map(|(index, (before, bytes))| {
-            let mut pairs = before.iter().zip(bytes);
-            let has_any = pairs
-                .clone()
-                .fold(false, |any, pair| any | is_special(pair));
-            has_any
-                .then(|| pairs.position(is_special))
-                .flatten()
-                .map(|at| index * 32 + at + 1)
-        })
+    text.chunks(32).zip(text[1..].chunks(32)).enumerate().find_map(|(index, (before, bytes))| {
+        let mut pairs = before.iter().zip(bytes);
+        let has_any = pairs.clone().fold(false, |any, pair| any | is_special(pair));
+        has_any.then(|| pairs.position(is_special)).flatten().map(|at| index * 32 + at + 1)
+    })
 }
 
 fn encode_field(field: &[u8], out: &mut Buffer) {

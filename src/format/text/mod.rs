@@ -10,19 +10,14 @@ use bstr::ByteSlice;
 use crate::record::Buffer;
 
 /// What stands for TAB, LF and CR inside a converted field.
-pub const STAND_INS: [(u8, &str); 3] = [
-    (b'\t', "\u{2409}"),
-    (b'\n', "\u{240a}"),
-    (b'\r', "\u{240d}"),
-];
+pub const STAND_INS: [(u8, &str); 3] =
+    [(b'\t', "\u{2409}"), (b'\n', "\u{240a}"), (b'\r', "\u{240d}")];
 
 /// Adds a converted field, with its stand-ins.
 pub fn put_field(mut field: &[u8], out: &mut Buffer) {
     while let Some(at) = memchr::memchr3(b'\t', b'\n', b'\r', field) {
-        let (_, stand_in) = STAND_INS
-            .iter()
-            .find(|(byte, _)| *byte == field[at])
-            .expect("one of the three");
+        let (_, stand_in) =
+            STAND_INS.iter().find(|(byte, _)| *byte == field[at]).expect("one of the three");
         out.append(&field[..at]);
         out.append(stand_in.as_bytes());
         field = &field[at + 1..];

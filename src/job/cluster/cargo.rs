@@ -39,9 +39,7 @@ fn is_plain(character: char) -> bool {
 }
 
 pub fn tools_named_in(text: &[u8]) -> impl Iterator<Item = &'static str> {
-    OUR_TOOLS
-        .into_iter()
-        .filter(move |tool| text.contains_str(tool))
+    OUR_TOOLS.into_iter().filter(move |tool| text.contains_str(tool))
 }
 
 impl Cargo {
@@ -49,17 +47,10 @@ impl Cargo {
     pub fn new(args: &Args) -> Result<Self> {
         let is_java = |path: &String| path.ends_with(".jar") || path.ends_with(".class");
         let (java, file) = args.file.iter().cloned().partition(is_java);
-        let mut cargo = Self {
-            java,
-            ..Self::default()
-        };
+        let mut cargo = Self { java, ..Self::default() };
         // The older options, like the properties, name files on the cluster.
-        let local = Args {
-            file,
-            cache_files: Vec::new(),
-            cache_archives: Vec::new(),
-            ..args.clone()
-        };
+        let local =
+            Args { file, cache_files: Vec::new(), cache_archives: Vec::new(), ..args.clone() };
         for shipped in Shipped::list(&local, &Properties::default())? {
             let is_small = |path: &&str| {
                 fs::metadata(path)
@@ -86,25 +77,11 @@ impl Cargo {
             "cannot ship {name}: it is not in {} (--ship-from names another folder)",
             folder.display()
         );
-        let source = path
-            .to_str()
-            .context("the path of our programs is not UTF-8")?
-            .into();
-        self.add(Shipped {
-            source,
-            name: name.into(),
-            unpack: false,
-        })
+        let source = path.to_str().context("the path of our programs is not UTF-8")?.into();
+        self.add(Shipped { source, name: name.into(), unpack: false })
     }
 
-    fn add(
-        &mut self,
-        Shipped {
-            mut source,
-            name,
-            unpack,
-        }: Shipped,
-    ) -> Result<()> {
+    fn add(&mut self, Shipped { mut source, name, unpack }: Shipped) -> Result<()> {
         let number = self.names.len();
         if let Some(path) = local_path(&source) {
             let mut path = path::absolute(path)?;
@@ -131,12 +108,7 @@ impl Cargo {
         } else if !source.ends_with(&format!("/{name}")) {
             source += &format!("#{name}");
         }
-        if unpack {
-            &mut self.archives
-        } else {
-            &mut self.files
-        }
-        .push(source);
+        if unpack { &mut self.archives } else { &mut self.files }.push(source);
         self.names.push(name);
         Ok(())
     }

@@ -78,10 +78,7 @@ struct Builder<'a> {
 }
 
 fn repeated<T: ToString>(option: &str, values: impl IntoIterator<Item = T>) -> Vec<String> {
-    values
-        .into_iter()
-        .flat_map(|value| [option.into(), value.to_string()])
-        .collect()
+    values.into_iter().flat_map(|value| [option.into(), value.to_string()]).collect()
 }
 
 impl CommandLine {
@@ -123,14 +120,10 @@ impl Builder<'_> {
             steps.pop();
         }
         for (_, named) in &steps {
-            self.cargo
-                .tools
-                .extend(tools_named_in(named.text().as_bytes()));
+            self.cargo.tools.extend(tools_named_in(named.text().as_bytes()));
         }
         if has_tags && reducers > 0 {
-            let words = steps
-                .iter()
-                .map(|(option, named)| format!("{option}={}", named.text()));
+            let words = steps.iter().map(|(option, named)| format!("{option}={}", named.text()));
             return self.add_tagged_steps(words.collect(), reducers);
         }
 
@@ -147,17 +140,12 @@ impl Builder<'_> {
             }
             self.steps.push((option, text));
         }
-        if let Some(class) = self
-            .properties
-            .word(COMPARATOR)?
-            .filter(|class| *class != full_name(class))
+        if let Some(class) =
+            self.properties.word(COMPARATOR)?.filter(|class| *class != full_name(class))
         {
             self.overrides.push((COMPARATOR, full_name(&class)));
         }
-        self.steps.extend(
-            args.reducers
-                .map(|count| ("-numReduceTasks", count.to_string())),
-        );
+        self.steps.extend(args.reducers.map(|count| ("-numReduceTasks", count.to_string())));
         Ok(())
     }
 
@@ -175,16 +163,10 @@ impl Builder<'_> {
         set("stream.map.output", "rawbytes");
         set("stream.reduce.input", "rawbytes");
         set("mapreduce.partition.binarypartitioner.left.offset", "0");
-        set(
-            "mapreduce.partition.binarypartitioner.right.offset",
-            &(TAG_LENGTH - 1).to_string(),
-        );
+        set("mapreduce.partition.binarypartitioner.right.offset", &(TAG_LENGTH - 1).to_string());
         for (name, harmless) in [
             (COMPARATOR, "org.apache.hadoop.io.BytesWritable$Comparator"),
-            (
-                "mapred.combiner.class",
-                "org.apache.hadoop.mapred.lib.IdentityReducer",
-            ),
+            ("mapred.combiner.class", "org.apache.hadoop.mapred.lib.IdentityReducer"),
         ] {
             if self.properties.get(name)?.is_some() {
                 set(name, harmless);
@@ -214,42 +196,23 @@ impl Builder<'_> {
             .names()
             .filter(|name| starts.iter().any(|start| name.starts_with(start)));
         names
-            .map(|name| {
-                Ok(format!(
-                    "-D{name}={}",
-                    self.properties.get(name)?.unwrap_or_default()
-                ))
-            })
+            .map(|name| Ok(format!("-D{name}={}", self.properties.get(name)?.unwrap_or_default())))
             .collect()
     }
 
     /// What every command needs and Hadoop would spoil: file names, and variables with spaces.
     fn help_for_all(&self) -> Vec<String> {
-        let variables = self
-            .args
-            .cmdenv
-            .iter()
-            .filter(|setting| setting.contains(' '));
-        let renames = self
-            .cargo
-            .renames
-            .iter()
-            .map(|rename| format!("--rename={rename}"));
-        variables
-            .map(|setting| format!("-cmdenv={setting}"))
-            .chain(renames)
-            .collect()
+        let variables = self.args.cmdenv.iter().filter(|setting| setting.contains(' '));
+        let renames = self.cargo.renames.iter().map(|rename| format!("--rename={rename}"));
+        variables.map(|setting| format!("-cmdenv={setting}")).chain(renames).collect()
     }
 
     /// A command that has the shipped `mr-run` do `duty` for the job of these words. Each is
     /// escaped, and no shell reads it.
     fn stand_in(&mut self, duty: Duty, words: &[String]) -> String {
         self.ships_mr_run = true;
-        let words = words
-            .iter()
-            .chain(&self.help_for_all())
-            .map(|word| encode_word(word))
-            .join(" ");
+        let words =
+            words.iter().chain(&self.help_for_all()).map(|word| encode_word(word)).join(" ");
         format!(
             r#"sh -c './mr-run --version >/dev/null || {{ echo use a static build: see --ship-from >&2; exit {CANNOT_RUN}; }}; exec "$@"' sh ./mr-run {} {words}"#,
             duty.option()
@@ -263,18 +226,11 @@ impl Builder<'_> {
             None => env::current_exe()?.with_file_name(""),
         };
         let tools = std::mem::take(&mut self.cargo.tools);
-        for name in tools
-            .into_iter()
-            .chain(["mr-run"])
-            .filter(|_| self.ships_mr_run)
-        {
+        for name in tools.into_iter().chain(["mr-run"]).filter(|_| self.ships_mr_run) {
             self.cargo.add_program(name, &folder)?;
         }
 
-        let overrides = self
-            .overrides
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
+        let overrides = self.overrides.iter().map(|(name, value)| format!("{name}={value}"));
         let settings = [
             repeated("-conf", args.conf.iter().map(|path| path.display())),
             repeated("-fs", &args.fs),
@@ -295,19 +251,10 @@ impl Builder<'_> {
             repeated("-input", &args.input),
             repeated("-output", [&args.output]),
             repeated("-inputformat", args.input_format.as_deref().map(full_name)),
-            repeated(
-                "-outputformat",
-                args.output_format.as_deref().map(full_name),
-            ),
+            repeated("-outputformat", args.output_format.as_deref().map(full_name)),
             repeated("-inputreader", &args.input_reader),
-            self.steps
-                .into_iter()
-                .flat_map(|(option, value)| [option.into(), value])
-                .collect(),
-            repeated(
-                "-cmdenv",
-                args.cmdenv.iter().filter(|setting| !setting.contains(' ')),
-            ),
+            self.steps.into_iter().flat_map(|(option, value)| [option.into(), value]).collect(),
+            repeated("-cmdenv", args.cmdenv.iter().filter(|setting| !setting.contains(' '))),
             repeated("-file", &self.cargo.java),
             repeated("-cacheFile", &args.cache_files),
             repeated("-cacheArchive", &args.cache_archives),

@@ -47,19 +47,12 @@ pub(super) fn encode_word(word: &str) -> String {
 
 /// The command line of a task, unescaped and made whole; any other as it is.
 pub fn task_arguments(words: Vec<OsString>) -> Vec<OsString> {
-    if !words
-        .get(1)
-        .is_some_and(|word| word.to_string_lossy().starts_with(DUTY_OPTION))
-    {
+    if !words.get(1).is_some_and(|word| word.to_string_lossy().starts_with(DUTY_OPTION)) {
         return words;
     }
     let decode =
         |word: &OsString| OsString::from_vec(percent_decode(word.as_encoded_bytes()).collect());
-    words
-        .iter()
-        .map(decode)
-        .chain(["-input=-", "-output=-"].map(OsString::from))
-        .collect()
+    words.iter().map(decode).chain(["-input=-", "-output=-"].map(OsString::from)).collect()
 }
 
 /// Letters whose hash, as BinaryPartitioner takes it, leads to `partition`.
@@ -77,20 +70,14 @@ fn tag(partition: u32, count: u32) -> [u8; TAG_LENGTH] {
 pub fn run_in_task(duty: Duty, args: &Args, resources: &Resources) -> Result<()> {
     let job = &Job::new(args)?;
     let folder = env::current_dir()?;
-    for (plain, name) in args
-        .rename
-        .iter()
-        .filter_map(|rename| rename.split_once('='))
-    {
+    for (plain, name) in args.rename.iter().filter_map(|rename| rename.split_once('=')) {
         // A combiner finds what its mapper made.
         if folder.join(name).symlink_metadata().is_err() {
             symlink(plain, name).with_context(|| format!("cannot name a shipped file {name}"))?;
         }
     }
-    for program in job
-        .commands()
-        .map(|words| folder.join(&words[0]))
-        .filter(|path| !is_program(path))
+    for program in
+        job.commands().map(|words| folder.join(&words[0])).filter(|path| !is_program(path))
     {
         // As Hadoop does; it may well be on PATH instead.
         let _ = make_executable(&program);
@@ -98,11 +85,7 @@ pub fn run_in_task(duty: Duty, args: &Args, resources: &Resources) -> Result<()>
     let mut variables = BTreeMap::from_iter(job.command_variables());
     variables.insert(
         "PATH".into(),
-        format!(
-            "{}:{}",
-            folder.display(),
-            env::var("PATH").unwrap_or_default()
-        ),
+        format!("{}:{}", folder.display(), env::var("PATH").unwrap_or_default()),
     );
     let attempt = &Attempt {
         job,
@@ -140,8 +123,7 @@ fn map(attempt: &Attempt, chain: &Chain, mut out: impl Write + Send) -> Result<(
     let shuffling = Shuffling::new(job)?;
     let mapper = |take: Take| {
         attempt.run_commands(chain, feed_input, |output| {
-            job.decoder(Role::Mapper)
-                .read(output, resources.block_size, take)
+            job.decoder(Role::Mapper).read(output, resources.block_size, take)
         })
     };
     let (mut bytes, mut encoded) = (Buffer::default(), Buffer::default());
@@ -149,10 +131,8 @@ fn map(attempt: &Attempt, chain: &Chain, mut out: impl Write + Send) -> Result<(
         bytes.clear();
         for (index, (key, value)) in batch.records().enumerate() {
             encoded.clear();
-            encoded.append(&tag(
-                partition.unwrap_or_else(|| batch.partitions[index]),
-                job.reducers,
-            ));
+            encoded
+                .append(&tag(partition.unwrap_or_else(|| batch.partitions[index]), job.reducers));
             shuffling.keys.encode(key, 0, &mut encoded);
             for side in [encoded.whole(), value] {
                 bytes.append(&(side.len() as u32).to_be_bytes());
@@ -167,28 +147,16 @@ fn map(attempt: &Attempt, chain: &Chain, mut out: impl Write + Send) -> Result<(
 
     // Hadoop would show its combiner the tags.
     let mut combined = Buckets::new(shuffling.result_memory(resources), resources);
-    shuffling.collect(
-        attempt,
-        0,
-        &mut Scatter::new(resources),
-        mapper,
-        &mut combined,
-    )?;
+    shuffling.collect(attempt, 0, &mut Scatter::new(resources), mapper, &mut combined)?;
     for (partition, bucket) in (0..).zip(combined.finish(0)) {
-        shuffling.sorted(bucket, resources, &mut |batch| {
-            print(batch, Some(partition))
-        })?;
+        shuffling.sorted(bucket, resources, &mut |batch| print(batch, Some(partition)))?;
     }
     let counters = mem::take(&mut attempt.state().counters);
     for counter in [Counter::CombineInput, Counter::CombineOutput] {
         let (_, name) = counter.group_and_name();
         progress::write_above(
-            format!(
-                "{}counter:mr-run,{name},{}\n",
-                job.reporter_prefix,
-                counters.get(counter)
-            )
-            .as_bytes(),
+            format!("{}counter:mr-run,{name},{}\n", job.reporter_prefix, counters.get(counter))
+                .as_bytes(),
         );
     }
     Ok(())
@@ -199,10 +167,7 @@ fn reduce(attempt: &Attempt, mut out: impl Write + Send) -> Result<()> {
     let keys = Shuffling::new(job)?.keys;
     let source = |take: Take| {
         let mut untagged = Batcher::new(job.map_output, size, take);
-        let wire = Wire {
-            protocol: Protocol::RawBytes,
-            ..job.reduce.input.clone()
-        };
+        let wire = Wire { protocol: Protocol::RawBytes, ..job.reduce.input.clone() };
         Decoder::new(&wire).read(io::stdin(), size, &mut |batch| {
             batch.records().try_for_each(|(key, value)| {
                 ensure!(key.len() >= TAG_LENGTH, "a key has no tag");

@@ -34,18 +34,12 @@ pub fn print_command(args: &Args) -> Result<()> {
         notices::add(format!("{error:#}"));
         Hadoop::placeholder()
     });
-    let start = [
-        hadoop.program.to_string_lossy(),
-        "jar".into(),
-        hadoop.streaming_jar.to_string_lossy(),
-    ];
+    let start =
+        [hadoop.program.to_string_lossy(), "jar".into(), hadoop.streaming_jar.to_string_lossy()];
     let words = start.iter().map(AsRef::as_ref).chain(line.words());
     writeln!(io::stdout(), "{}", shell_words::join(words))?;
     if let Some(links) = line.links {
-        notices::add(format!(
-            "the command needs the links in {}",
-            links.keep().display()
-        ));
+        notices::add(format!("the command needs the links in {}", links.keep().display()));
     }
     Ok(())
 }
@@ -68,14 +62,7 @@ pub fn submit(args: &Args, is_quiet: bool) -> Result<()> {
         .arg("jar")
         .arg(&hadoop.streaming_jar)
         .args(line.words())
-        .env(
-            "HADOOP_ROOT_LOGGER",
-            if args.verbose {
-                "DEBUG,console"
-            } else {
-                "INFO,console"
-            },
-        )
+        .env("HADOOP_ROOT_LOGGER", if args.verbose { "DEBUG,console" } else { "INFO,console" })
         .process_group(0)
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
@@ -85,19 +72,11 @@ pub fn submit(args: &Args, is_quiet: bool) -> Result<()> {
 
     let (group, watching) = (client.id(), signals.handle());
     let (seen, status, received) = thread::scope(|scope| {
-        let received = scope.spawn(|| {
-            signals
-                .forever()
-                .next()
-                .inspect(|_| signal::stop_groups(&[group]))
-        });
+        let received =
+            scope.spawn(|| signals.forever().next().inspect(|_| signal::stop_groups(&[group])));
         let (seen, status) = (follow(BufReader::new(log), is_quiet), client.wait());
         watching.close();
-        (
-            seen,
-            status,
-            received.join().expect("a panic ends the process"),
-        )
+        (seen, status, received.join().expect("a panic ends the process"))
     });
     let job = seen.job.filter(|job| !job.starts_with("job_local"));
     if let Some(number) = received {

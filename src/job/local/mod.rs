@@ -68,11 +68,7 @@ pub fn run(job: &Job, resources: &Resources) -> Result<Report> {
     let mut counters = run.scheduler.finish();
     counters.add(Counter::SpilledBytes, counters::SPILLED_BYTES.get());
     output.publish_marked(job.mark_success)?;
-    Ok(Report {
-        counters,
-        loads,
-        phases: [mapped - started, reduced - mapped, reduced.elapsed()],
-    })
+    Ok(Report { counters, loads, phases: [mapped - started, reduced - mapped, reduced.elapsed()] })
 }
 
 impl Run<'_> {
@@ -83,10 +79,8 @@ impl Run<'_> {
         let share = self.resources.share(at_once);
         let share = share.with_memory(share.memory / 2);
         let shuffle = Shuffle::new(self.resources);
-        let tasks = splits.iter().enumerate().map(|(number, split)| Task {
-            number,
-            split: Some(split),
-        });
+        let tasks =
+            splits.iter().enumerate().map(|(number, split)| Task { number, split: Some(split) });
         let work = |scatter: &mut Scatter, attempt: &Attempt, turn: &Turn| {
             let number = turn.task.number;
             let mapper = |take: Take| map_split(attempt, &splits[number], take);
@@ -94,8 +88,7 @@ impl Run<'_> {
                 return Part::write(attempt, turn, mapper).map(|()| None);
             }
             let mut result = shuffle.new_result(self.shuffling.result_memory(&share));
-            self.shuffling
-                .collect(attempt, number, scatter, mapper, &mut result)?;
+            self.shuffling.collect(attempt, number, scatter, mapper, &mut result)?;
             Ok(Some(result))
         };
         self.scheduler.run(
@@ -111,37 +104,22 @@ impl Run<'_> {
 
     fn reduce(&self, buckets: Vec<Bucket>, held: usize) -> Result<()> {
         let records = buckets.iter().map(|bucket| bucket.records).sum();
-        self.scheduler
-            .records_to_reduce
-            .store(records, Ordering::Relaxed);
+        self.scheduler.records_to_reduce.store(records, Ordering::Relaxed);
         let busy = buckets.iter().filter(|bucket| bucket.records > 0).count();
         let at_once = self.resources.threads.min(busy);
-        let left = self
-            .resources
-            .with_memory(self.resources.memory.saturating_sub(held) / 4 * 3);
+        let left = self.resources.with_memory(self.resources.memory.saturating_sub(held) / 4 * 3);
         let share = left.share(at_once);
         let largest_first =
             (0..buckets.len()).sorted_by_key(|&number| Reverse(buckets[number].bytes));
-        let tasks = largest_first
-            .map(|number| Task {
-                number,
-                split: None,
-            })
-            .collect_vec();
+        let tasks = largest_first.map(|number| Task { number, split: None }).collect_vec();
         let buckets = Mutex::new(buckets);
         let bucket = |number: usize, stays: bool| {
             let bucket = &mut buckets.lock().expect(POISON)[number];
-            if stays {
-                bucket.clone()
-            } else {
-                mem::take(bucket)
-            }
+            if stays { bucket.clone() } else { mem::take(bucket) }
         };
         let work = |(): &mut (), attempt: &Attempt, turn: &Turn| {
             let bucket = bucket(turn.task.number, !turn.is_last);
-            Part::write(attempt, turn, |take| {
-                self.reduce_bucket(attempt, bucket, take)
-            })
+            Part::write(attempt, turn, |take| self.reduce_bucket(attempt, bucket, take))
         };
         self.scheduler.run(
             Kind::Reduce,
@@ -158,19 +136,15 @@ impl Run<'_> {
 
     fn reduce_bucket(&self, attempt: &Attempt, bucket: Bucket, take: Take) -> Result<()> {
         let is_empty = bucket.records == 0;
-        attempt
-            .state()
-            .counters
-            .add(Counter::ShuffledBytes, bucket.bytes);
+        attempt.state().counters.add(Counter::ShuffledBytes, bucket.bytes);
         let source = |take: Take| {
             let mut last_key = None;
-            self.shuffling
-                .sorted(bucket, &attempt.resources, &mut |batch| {
-                    let groups = count_new_keys(batch, &mut last_key);
-                    attempt.state().counters.add(Counter::ReduceGroups, groups);
-                    attempt.count(Counter::ReduceInput, batch)?;
-                    take(batch)
-                })
+            self.shuffling.sorted(bucket, &attempt.resources, &mut |batch| {
+                let groups = count_new_keys(batch, &mut last_key);
+                attempt.state().counters.add(Counter::ReduceGroups, groups);
+                attempt.count(Counter::ReduceInput, batch)?;
+                take(batch)
+            })
         };
         // Hadoop runs the reducer of an empty partition, but heeds only its status.
         attempt.apply(&self.job.reduce.step, Role::Reducer, source, &mut |batch| {

@@ -15,11 +15,7 @@ use crate::job::{Classes, OutputFormat};
 use crate::output::{Format, Sink};
 
 pub enum Part<'a> {
-    Text {
-        sink: Box<dyn Sink>,
-        separator: &'a str,
-        encoder: Encoder,
-    },
+    Text { sink: Box<dyn Sink>, separator: &'a str, encoder: Encoder },
     Sequence(Box<seq::Writer<File>>, Classes),
 }
 
@@ -33,9 +29,7 @@ impl<'a> Part<'a> {
         let job = attempt.job;
         let suffix = match job.output_format {
             OutputFormat::Null => return source(&mut |_| Ok(())),
-            OutputFormat::Text {
-                codec: Some(codec), ..
-            } => codec.suffix(),
+            OutputFormat::Text { codec: Some(codec), .. } => codec.suffix(),
             _ => "",
         };
         let name = format!("part-{:05}{suffix}", turn.task.number);
@@ -78,11 +72,7 @@ impl<'a> Part<'a> {
                 )
             }
             OutputFormat::Text { separator, codec } => Self::Text {
-                sink: Format {
-                    codec: *codec,
-                    ..Format::default()
-                }
-                .sink(file, threads)?,
+                sink: Format { codec: *codec, ..Format::default() }.sink(file, threads)?,
                 separator,
                 encoder: Encoder::default(),
             },
@@ -92,11 +82,9 @@ impl<'a> Part<'a> {
 
     fn add(&mut self, batch: Batch) -> Result<()> {
         match self {
-            Self::Text {
-                sink,
-                separator,
-                encoder,
-            } => sink.write_all(encoder.for_file(batch, separator)?)?,
+            Self::Text { sink, separator, encoder } => {
+                sink.write_all(encoder.for_file(batch, separator)?)?
+            }
             Self::Sequence(writer, classes) => {
                 ensure!(
                     batch.classes == *classes || batch.pairs.is_empty(),

@@ -40,14 +40,8 @@ impl Read for Stretch {
 pub fn read_split(attempt: &Attempt, split: &Split, take: Take) -> Result<()> {
     let file = Arc::new(File::open(&split.path)?);
     let (job, resources) = (attempt.job, &attempt.resources);
-    attempt
-        .state()
-        .counters
-        .add(Counter::BytesRead, split.length);
-    if matches!(
-        job.input_format,
-        InputFormat::Sequence | InputFormat::SequenceAsText
-    ) {
+    attempt.state().counters.add(Counter::BytesRead, split.length);
+    if matches!(job.input_format, InputFormat::Sequence | InputFormat::SequenceAsText) {
         return read_sequence(attempt, file, split, take);
     }
     let Some(codec) = split.codec else {
@@ -69,11 +63,10 @@ fn search(
     let mut stretch = vec![0; SEARCH_STEP + overlap];
     while start < end {
         stretch.truncate((end - start) as usize);
-        file.read_exact_at(&mut stretch, start)
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::UnexpectedEof => crate::input::shrank(),
-                _ => error,
-            })?;
+        file.read_exact_at(&mut stretch, start).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => crate::input::shrank(),
+            _ => error,
+        })?;
         if let Some(found) = find(&stretch, start + stretch.len() as u64 == end) {
             return Ok(start + found as u64);
         }
@@ -92,19 +85,9 @@ fn own_lines(file: &File, split: &Split, delimiter: Option<&str>) -> io::Result<
             at => Some(at + 1),
         },
     };
-    let next_line = |from| {
-        search(
-            file,
-            from..split.file_length,
-            delimiter.map_or(1, str::len),
-            line_end,
-        )
-    };
-    let start = if split.is_first {
-        0
-    } else {
-        next_line(split.start)?
-    };
+    let next_line =
+        |from| search(file, from..split.file_length, delimiter.map_or(1, str::len), line_end);
+    let start = if split.is_first { 0 } else { next_line(split.start)? };
     Ok(start..next_line(split.start + split.length)?)
 }
 
@@ -147,10 +130,7 @@ fn read_text(attempt: &Attempt, mut offset: u64, source: impl Read, take: Take) 
             take(Batch::new(block, &lines.pairs, Classes::OFFSET_AND_LINE))?;
             block.truncate(filled);
         } else {
-            let classes = Classes {
-                key: Class::NULL,
-                value: Class::TEXT,
-            };
+            let classes = Classes { key: Class::NULL, value: Class::TEXT };
             take(Batch {
                 joined_by: lines.are_plain.then_some(b""),
                 ..Batch::new(&block[..used], &lines.pairs, classes)
@@ -168,49 +148,31 @@ fn read_sequence(attempt: &Attempt, file: Arc<File>, split: &Split, take: Take) 
     let mark = header.sync_mark();
     let next_mark = |from: u64| match from < header_end {
         true => Ok(header_end),
-        false => search(&file, from..split.file_length, mark.len(), |bytes, _| {
-            bytes.find(mark)
-        }),
+        false => search(&file, from..split.file_length, mark.len(), |bytes, _| bytes.find(mark)),
     };
     let records = next_mark(split.start)?..next_mark(split.start + split.length)?;
-    ensure!(
-        records.end <= split.file_length,
-        "the file grew while it was read"
-    );
+    ensure!(records.end <= split.file_length, "the file grew while it was read");
     let mut cutter =
         Cutter::new(Stretch(file.clone(), 0..header_end).chain(Stretch(file.clone(), records)))?;
 
-    let (key, value) = (
-        Class::from_name(&header.key_class)?,
-        Class::from_name(&header.value_class)?,
-    );
+    let (key, value) =
+        (Class::from_name(&header.key_class)?, Class::from_name(&header.value_class)?);
     let as_text = attempt.job.input_format == InputFormat::SequenceAsText;
     let size = attempt.resources.block_size;
-    let mut out = Batcher::new(
-        if as_text {
-            Classes::TEXT
-        } else {
-            Classes { key, value }
-        },
-        size,
-        take,
-    );
+    let mut out =
+        Batcher::new(if as_text { Classes::TEXT } else { Classes { key, value } }, size, take);
     let (decoder, mut piece) = (Decoder::new(header)?, Piece::default());
     let (mut key_text, mut value_text) = (Vec::new(), Vec::new());
     while cutter.next_piece(size, &mut piece)? {
         decoder.for_each(&mut piece, |record| {
             let content = |class: Class, bytes| {
-                class
-                    .writable()
-                    .content(bytes)
-                    .map_err(|error| record.locate(error))
+                class.writable().content(bytes).map_err(|error| record.locate(error))
             };
             let data = (content(key, record.key)?, content(value, record.value)?);
             match as_text {
-                true => out.push(
-                    key.show(data.0, &mut key_text)?,
-                    value.show(data.1, &mut value_text)?,
-                ),
+                true => {
+                    out.push(key.show(data.0, &mut key_text)?, value.show(data.1, &mut value_text)?)
+                }
                 false => out.push(data.0, data.1),
             }
         })?;

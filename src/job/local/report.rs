@@ -19,10 +19,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.counters)?;
         let [map, reduce, commit] = self.phases.map(|phase| phase.as_secs_f64());
-        write!(
-            f,
-            "Seconds: map {map:.3}, sort and reduce {reduce:.3}, commit {commit:.3}"
-        )?;
+        write!(f, "Seconds: map {map:.3}, sort and reduce {reduce:.3}, commit {commit:.3}")?;
         let total: u64 = self.loads.iter().sum();
         if let Some((least, most)) = self.loads.iter().minmax().into_option()
             && self.loads.len() > 1

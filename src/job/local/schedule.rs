@@ -74,12 +74,7 @@ impl Turn<'_> {
                 text + &format!(", on {}", split.path.display())
             }
             Some(split) => {
-                text + &format!(
-                    ", on {}:{}+{}",
-                    split.path.display(),
-                    split.start,
-                    split.length
-                )
+                text + &format!(", on {}:{}+{}", split.path.display(), split.start, split.length)
             }
             None => text + &format!(", on the records for part-{:05}", self.task.number),
         }
@@ -119,15 +114,9 @@ impl<'a> Scheduler<'a> {
         let mut shown = vec![Counter::MapInput, Counter::MapOutput];
         if job.reducers > 0 {
             shown.extend([Counter::CombineInput, Counter::CombineOutput]);
-            shown.extend([
-                Counter::ReduceGroups,
-                Counter::ReduceInput,
-                Counter::ReduceOutput,
-            ]);
+            shown.extend([Counter::ReduceGroups, Counter::ReduceInput, Counter::ReduceOutput]);
         }
-        shown
-            .into_iter()
-            .for_each(|counter| state.counters.add(counter, 0));
+        shown.into_iter().for_each(|counter| state.counters.add(counter, 0));
         let input_bytes = splits.iter().map(|split| split.length).sum();
         progress::start(input_bytes);
         Ok(Self {
@@ -167,9 +156,7 @@ impl<'a> Scheduler<'a> {
         let next = || {
             let mut state = self.state();
             state.started += 1;
-            tasks
-                .get(state.started - 1)
-                .filter(|_| state.failure.is_none())
+            tasks.get(state.started - 1).filter(|_| state.failure.is_none())
         };
         let serve = || {
             let mut worker = new_worker();
@@ -222,11 +209,7 @@ impl<'a> Scheduler<'a> {
         at_once: usize,
         mut work: impl FnMut(&Attempt, &Turn) -> Result<T>,
     ) -> Result<T> {
-        let phase = if kind == Kind::Map {
-            &self.job.map
-        } else {
-            &self.job.reduce
-        };
+        let phase = if kind == Kind::Map { &self.job.map } else { &self.job.reduce };
         let [launched, failed] = kind.launched_and_failed();
         let mut number = 0;
         loop {
@@ -235,9 +218,7 @@ impl<'a> Scheduler<'a> {
                 task,
                 number,
                 is_last: number + 1 == phase.attempts.get(),
-                output: self
-                    .staging
-                    .join(format!("_{}-{}-{number}", kind.name(), task.number)),
+                output: self.staging.join(format!("_{}-{}-{number}", kind.name(), task.number)),
             };
             fs::create_dir(&turn.output)
                 .with_context(|| format!("cannot write {}", self.job.output))?;
@@ -254,9 +235,7 @@ impl<'a> Scheduler<'a> {
             state.running.remove(&task.number);
             match result.with_context(|| turn.describe()) {
                 Ok(result) => {
-                    state
-                        .counters
-                        .merge(std::mem::take(&mut attempt.state().counters));
+                    state.counters.merge(std::mem::take(&mut attempt.state().counters));
                     drop(state);
                     let moved = move_files(&turn.output, self.staging);
                     return moved.map(|()| result).with_context(|| turn.describe());
@@ -281,29 +260,17 @@ impl<'a> Scheduler<'a> {
         let output = std::path::absolute(self.job.local_path(&self.job.output)?)?;
         let mut properties = vec![
             ("mapreduce.job.id", format!("job_{id}")),
-            (
-                "mapreduce.output.fileoutputformat.outputdir",
-                format!("file:{}", output.display()),
-            ),
+            ("mapreduce.output.fileoutputformat.outputdir", format!("file:{}", output.display())),
             ("mapreduce.job.maps", self.maps.to_string()),
             ("mapreduce.task.id", format!("task_{task}")),
-            (
-                "mapreduce.task.attempt.id",
-                format!("attempt_{task}_{}", turn.number),
-            ),
+            ("mapreduce.task.attempt.id", format!("attempt_{task}_{}", turn.number)),
             ("mapreduce.task.ismap", (turn.kind == Kind::Map).to_string()),
             ("mapreduce.task.partition", turn.task.number.to_string()),
-            (
-                "mapreduce.task.output.dir",
-                format!("file:{}", turn.output.display()),
-            ),
+            ("mapreduce.task.output.dir", format!("file:{}", turn.output.display())),
         ];
         if let Some(split) = turn.task.split {
             properties.extend([
-                (
-                    "mapreduce.map.input.file",
-                    format!("file:{}", split.path.display()),
-                ),
+                ("mapreduce.map.input.file", format!("file:{}", split.path.display())),
                 ("mapreduce.map.input.start", split.start.to_string()),
                 ("mapreduce.map.input.length", split.length.to_string()),
             ]);
@@ -313,10 +280,7 @@ impl<'a> Scheduler<'a> {
         Ok(Attempt {
             job: self.job,
             resources: share.clone(),
-            folder: self
-                .workspace
-                .lend()
-                .context("cannot make a folder for a task")?,
+            folder: self.workspace.lend().context("cannot make a folder for a task")?,
             variables: self.job.environment(kind, &properties)?,
             command_memory: self.resources.memory / 4 / at_once,
             pipe_size: self.job.timeout.is_none().then_some(pipe_size),
@@ -347,24 +311,13 @@ impl<'a> Scheduler<'a> {
             }
         }
         let share = |done: u64, all: u64| (done as f64 / all.max(1) as f64).min(1.0);
-        let mapped = if kind == Kind::Map {
-            share(INPUT_BYTES.get(), self.input_bytes)
-        } else {
-            1.0
-        };
+        let mapped =
+            if kind == Kind::Map { share(INPUT_BYTES.get(), self.input_bytes) } else { 1.0 };
         let reduced = share(reduced, self.records_to_reduce.load(Ordering::Relaxed));
-        let done = if self.job.reducers == 0 {
-            mapped
-        } else {
-            (mapped + reduced) / 2.0
-        };
+        let done = if self.job.reducers == 0 { mapped } else { (mapped + reduced) / 2.0 };
         progress::describe(
             done,
-            format!(
-                "map {:.0}% reduce {:.0}%{status}",
-                100.0 * mapped,
-                100.0 * reduced
-            ),
+            format!("map {:.0}% reduce {:.0}%{status}", 100.0 * mapped, 100.0 * reduced),
         );
     }
 }

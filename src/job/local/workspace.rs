@@ -49,36 +49,20 @@ impl Workspace {
         }
         let root = Guard::create(|| {
             let mut builder = tempfile::Builder::new();
-            let private = builder
-                .prefix("mr-run-")
-                .permissions(Permissions::from_mode(0o700));
-            let root = private
-                .tempdir_in(path::absolute(&resources.temp_dir)?)?
-                .keep();
+            let private = builder.prefix("mr-run-").permissions(Permissions::from_mode(0o700));
+            let root = private.tempdir_in(path::absolute(&resources.temp_dir)?)?.keep();
             Ok((root.clone(), Litter::Path(root)))
         });
         let root = root.with_context(|| {
-            format!(
-                "cannot work in {} (-T names another folder)",
-                resources.temp_dir.display()
-            )
+            format!("cannot work in {} (-T names another folder)", resources.temp_dir.display())
         })?;
 
         let steps_up =
             |word: &String| word.matches("../").count() + usize::from(word.ends_with(".."));
-        let depth = commands
-            .iter()
-            .copied()
-            .flatten()
-            .map(steps_up)
-            .max()
-            .unwrap_or(0);
+        let depth = commands.iter().copied().flatten().map(steps_up).max().unwrap_or(0);
         let current = std::env::current_dir()?;
         let level = |folder: &Path| {
-            (
-                folder.file_name().unwrap_or("root".as_ref()).into(),
-                links_to(folder),
-            )
+            (folder.file_name().unwrap_or("root".as_ref()).into(), links_to(folder))
         };
         let mut levels: Vec<(OsString, Links)> =
             current.ancestors().take(depth + 1).map(level).collect();
@@ -87,17 +71,10 @@ impl Workspace {
             let name = levels[index].0.clone();
             levels[index - 1].1.remove(&name);
         }
-        let programs = commands
-            .iter()
-            .filter_map(|words| plain_name(&words[0]))
-            .collect_vec();
+        let programs = commands.iter().filter_map(|words| plain_name(&words[0])).collect_vec();
         let (_, links) = levels.last_mut().expect("the current folder is one");
         ship(job, &programs, &root.0.join("shipped"), links)?;
-        Ok(Self {
-            root: Some(root),
-            levels,
-            ..Self::default()
-        })
+        Ok(Self { root: Some(root), levels, ..Self::default() })
     }
 
     pub fn lend(&self) -> io::Result<PathBuf> {
@@ -107,16 +84,11 @@ impl Workspace {
         if let Some(folder) = self.spare.lock().expect(POISON).pop() {
             return Ok(folder);
         }
-        let mut folder = tempfile::Builder::new()
-            .prefix("task-")
-            .tempdir_in(root)?
-            .keep();
+        let mut folder = tempfile::Builder::new().prefix("task-").tempdir_in(root)?.keep();
         for (name, links) in &self.levels {
             folder.push(name);
             fs::create_dir(&folder)?;
-            links
-                .iter()
-                .try_for_each(|(name, target)| symlink(target, folder.join(name)))?;
+            links.iter().try_for_each(|(name, target)| symlink(target, folder.join(name)))?;
         }
         // Any change will show, however coarse the clock.
         File::open(&folder)?.set_modified(SystemTime::UNIX_EPOCH)?;
@@ -130,10 +102,8 @@ impl Workspace {
             .is_ok_and(|time| time == SystemTime::UNIX_EPOCH)
         {
             self.spare.lock().expect(POISON).push(folder.into());
-        } else if let Some(own) = folder
-            .ancestors()
-            .nth(self.levels.len())
-            .filter(|_| self.root.is_some())
+        } else if let Some(own) =
+            folder.ancestors().nth(self.levels.len()).filter(|_| self.root.is_some())
         {
             // What is left goes at the end of the job.
             let _ = fs::remove_dir_all(own);
@@ -144,16 +114,12 @@ impl Workspace {
 /// A folder that cannot be listed has nothing to offer.
 fn links_to(folder: &Path) -> Links {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .map(|entry| (entry.file_name(), entry.path()))
-        .collect()
+    entries.map(|entry| (entry.file_name(), entry.path())).collect()
 }
 
 /// The name of a program that would be in the task's folder itself.
 fn plain_name(program: &str) -> Option<&str> {
-    let parts = Path::new(program)
-        .components()
-        .filter(|part| *part != Component::CurDir);
+    let parts = Path::new(program).components().filter(|part| *part != Component::CurDir);
     parts.exactly_one().ok()?.as_os_str().to_str()
 }
 
@@ -164,11 +130,7 @@ fn ship(job: &Job, programs: &[&str], folder: &Path, links: &mut Links) -> Resul
     for &name in programs.iter().unique() {
         let path = Path::new(name);
         if path.is_file() && !is_program(path) && files.iter().all(|file| file.name != name) {
-            files.push(Shipped {
-                source: name.into(),
-                name: name.into(),
-                unpack: false,
-            });
+            files.push(Shipped { source: name.into(), name: name.into(), unpack: false });
         }
     }
     if files.is_empty() {
@@ -176,23 +138,12 @@ fn ship(job: &Job, programs: &[&str], folder: &Path, links: &mut Links) -> Resul
     }
     fs::create_dir(folder)?;
     for file in &files {
-        let (source, target) = (
-            Path::new(job.local_path(&file.source)?),
-            folder.join(&file.name),
-        );
-        let placed = place(
-            source,
-            &target,
-            file.unpack,
-            programs.contains(&&*file.name),
-        );
+        let (source, target) = (Path::new(job.local_path(&file.source)?), folder.join(&file.name));
+        let placed = place(source, &target, file.unpack, programs.contains(&&*file.name));
         placed.with_context(|| format!("cannot ship {}", file.source))?;
         links.insert(file.name.clone().into(), target);
     }
-    for (name, target) in links
-        .iter()
-        .filter(|(_, target)| !target.starts_with(folder))
-    {
+    for (name, target) in links.iter().filter(|(_, target)| !target.starts_with(folder)) {
         symlink(target, folder.join(name))?;
     }
     Ok(())

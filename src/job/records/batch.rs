@@ -32,22 +32,14 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn new(bytes: &'a [u8], pairs: &'a [Pair], classes: Classes) -> Self {
-        Self {
-            bytes,
-            pairs,
-            classes,
-            joined_by: None,
-            partitions: &[],
-        }
+        Self { bytes, pairs, classes, joined_by: None, partitions: &[] }
     }
 
     #[inline(always)]
     pub fn records(self) -> impl Iterator<Item = (Span<'a>, Span<'a>)> {
         let span =
             move |at: &Range<u32>| Span::within(self.bytes, at.start as usize..at.end as usize);
-        self.pairs
-            .iter()
-            .map(move |pair| (span(&pair.key), span(&pair.value)))
+        self.pairs.iter().map(move |pair| (span(&pair.key), span(&pair.value)))
     }
 }
 
@@ -63,13 +55,7 @@ pub struct Batcher<'a> {
 impl<'a> Batcher<'a> {
     /// Each batch has about `size` bytes.
     pub fn new(classes: Classes, size: usize, take: Take<'a>) -> Self {
-        Self {
-            bytes: Vec::new(),
-            pairs: Vec::new(),
-            classes,
-            size,
-            take,
-        }
+        Self { bytes: Vec::new(), pairs: Vec::new(), classes, size, take }
     }
 
     #[inline]

@@ -19,10 +19,7 @@ pub fn read_blocks(
 ) -> Result<()> {
     let (mut block, mut is_last) = (Buffer::default(), false);
     while !is_last {
-        ensure!(
-            block.len() <= LONGEST_RECORD,
-            "a record is longer than the limit of 256M"
-        );
+        ensure!(block.len() <= LONGEST_RECORD, "a record is longer than the limit of 256M");
         // Looking at a long record again after each read would be quadratic.
         let wanted = size.max(2 * block.len()).min(LONGEST_RECORD + 2);
         while !is_last && block.len() < wanted {
@@ -63,18 +60,16 @@ impl Lines {
         self.are_plain = found.fields == found.lines;
         // An LF may yet follow a CR.
         let count = found.fields - usize::from(block.last() == Some(&b'\r'));
-        let lines = self.starts[..=count].windows(2).map(|bounds| Pair {
-            key: bounds[0]..bounds[0],
-            value: bounds[0]..bounds[1] - 1,
-        });
+        let lines = self.starts[..=count]
+            .windows(2)
+            .map(|bounds| Pair { key: bounds[0]..bounds[0], value: bounds[0]..bounds[1] - 1 });
         self.pairs.clear();
         if self.are_plain {
             self.pairs.extend(lines);
         } else {
             let is_within_ending =
                 |at: u32| at > 0 && block[at as usize - 1..].starts_with(b"\r\n");
-            self.pairs
-                .extend(lines.filter(|line| !is_within_ending(line.value.start)));
+            self.pairs.extend(lines.filter(|line| !is_within_ending(line.value.start)));
         }
         self.starts[count] as usize
     }
@@ -86,10 +81,7 @@ impl Lines {
         let mut start = 0;
         let mut add = |start: usize, end: usize| {
             let (start, end) = (start as u32, end as u32);
-            self.pairs.push(Pair {
-                key: start..start,
-                value: start..end,
-            });
+            self.pairs.push(Pair { key: start..start, value: start..end });
         };
         for end in memmem::find_iter(block, delimiter) {
             add(start, end);

@@ -70,12 +70,8 @@ impl Class {
         if matches!(self.writable(), Writable::VInt | Writable::VLong) {
             return read_vint(&mut datum).unwrap_or(0);
         }
-        let sign = datum
-            .first()
-            .map_or(0, |&first| i64::from(first as i8 >> 7));
-        datum
-            .iter()
-            .fold(sign, |bits, &byte| bits << 8 | i64::from(byte))
+        let sign = datum.first().map_or(0, |&first| i64::from(first as i8 >> 7));
+        datum.iter().fold(sign, |bits, &byte| bits << 8 | i64::from(byte))
     }
 }
 

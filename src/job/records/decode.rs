@@ -20,11 +20,7 @@ pub struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(wire: &'a Wire) -> Self {
-        Self {
-            wire,
-            key_fields: wire.key_fields.get(),
-            partitions: None,
-        }
+        Self { wire, key_fields: wire.key_fields.get(), partitions: None }
     }
 
     pub fn read(&self, source: impl Read, size: usize, take: Take) -> Result<()> {
@@ -39,11 +35,7 @@ impl<'a> Decoder<'a> {
 
     fn read_lines(&self, source: impl Read, size: usize, take: Take) -> Result<()> {
         let has_values = self.wire.protocol == Protocol::Text;
-        let separator = if has_values {
-            self.wire.separator.as_bytes()
-        } else {
-            b""
-        };
+        let separator = if has_values { self.wire.separator.as_bytes() } else { b"" };
         let finder = Finder::new(separator);
         let (mut lines, mut partitions) = (Lines::default(), Vec::new());
         read_blocks(source, size, |block, is_last| {
@@ -65,10 +57,7 @@ impl<'a> Decoder<'a> {
                     },
                     None => {
                         is_joined &= !has_values;
-                        Pair {
-                            key: start..end,
-                            value: end..end,
-                        }
+                        Pair { key: start..end, value: end..end }
                     }
                 };
             }
@@ -126,26 +115,16 @@ impl<'a> Decoder<'a> {
 }
 
 fn raw_bytes(bytes: &[u8]) -> Result<Option<Range<usize>>> {
-    let end = bytes
-        .first_chunk()
-        .map(|&length| 4 + u32::from_be_bytes(length) as usize);
+    let end = bytes.first_chunk().map(|&length| 4 + u32::from_be_bytes(length) as usize);
     Ok(end.filter(|&end| end <= bytes.len()).map(|end| 4..end))
 }
 
 #[inline]
 fn take_partition(line: &mut &[u8], count: u32) -> Result<u32> {
-    let digits = line
-        .iter()
-        .take(9)
-        .take_while(|byte| byte.is_ascii_digit())
-        .count();
+    let digits = line.iter().take(9).take_while(|byte| byte.is_ascii_digit()).count();
     let (tag, rest) = line.split_at(digits);
-    let partition = tag
-        .iter()
-        .fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
-    let record = rest
-        .strip_prefix(b"\t")
-        .filter(|_| digits > 0 && partition < count);
+    let partition = tag.iter().fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+    let record = rest.strip_prefix(b"\t").filter(|_| digits > 0 && partition < count);
     *line = record.with_context(|| {
         format!(
             "the partitioner printed {:?}, which does not start with a number from 0 to {} and \

@@ -32,11 +32,7 @@ impl Encoder {
     ) -> Result<&'a [u8]> {
         let Classes { key, value } = batch.classes;
         let side = |class: Class| {
-            if class.is_bytes() {
-                Side::Raw
-            } else {
-                Side::Shown(class)
-            }
+            if class.is_bytes() { Side::Raw } else { Side::Shown(class) }
         };
         let sides = match wire.protocol {
             Protocol::Text if omits_keys => [Side::Omitted, side(value)],
@@ -66,11 +62,7 @@ impl Encoder {
         sides: [Side; 2],
         separator: &str,
     ) -> Result<&'a [u8]> {
-        let separator = if sides.contains(&Side::Omitted) {
-            b""
-        } else {
-            separator.as_bytes()
-        };
+        let separator = if sides.contains(&Side::Omitted) { b"" } else { separator.as_bytes() };
         let is_as_held =
             |side, class| side == Side::Raw || (side, class) == (Side::Omitted, Class::NULL);
         if batch.joined_by == Some(separator)
@@ -100,9 +92,7 @@ impl Encoder {
     fn put(&mut self, side: Side, datum: Span) -> Result<()> {
         match side {
             Side::Raw => self.out.put(datum),
-            Side::Shown(class) => self
-                .out
-                .append(class.show(datum.bytes(), &mut self.scratch)?),
+            Side::Shown(class) => self.out.append(class.show(datum.bytes(), &mut self.scratch)?),
             Side::Omitted => {}
         }
         Ok(())
@@ -120,8 +110,7 @@ impl Encoder {
                 if class == Class::TEXT {
                     class.writable().push_length(datum.len(), &mut self.scratch);
                 }
-                self.out
-                    .append(&((self.scratch.len() + datum.len()) as u32).to_be_bytes());
+                self.out.append(&((self.scratch.len() + datum.len()) as u32).to_be_bytes());
                 self.out.append(&self.scratch);
                 self.out.put(datum);
             }

@@ -76,9 +76,7 @@ fn take<'a>(rest: &mut &'a [u8], count: usize) -> Result<&'a [u8]> {
 
 fn take_count(rest: &mut &[u8]) -> Result<usize> {
     let count = i32::from_be_bytes(take(rest, 4)?.try_into()?);
-    count
-        .try_into()
-        .context("a typed bytes value has a negative length")
+    count.try_into().context("a typed bytes value has a negative length")
 }
 
 fn print(out: &mut Option<&mut Vec<u8>>, text: &[u8]) {
@@ -88,16 +86,12 @@ fn print(out: &mut Option<&mut Vec<u8>>, text: &[u8]) {
 }
 
 fn walk(rest: &mut &[u8], depth: usize, out: &mut Option<&mut Vec<u8>>) -> Result<()> {
-    ensure!(
-        depth <= DEEPEST,
-        "typed bytes are nested over {DEEPEST} deep"
-    );
+    ensure!(depth <= DEEPEST, "typed bytes are nested over {DEEPEST} deep");
     match take(rest, 1)?[0] {
         code @ 1..=6 => {
             let (writable, size) = SCALARS[usize::from(code) - 1];
             let datum = take(rest, size)?;
-            out.iter_mut()
-                .try_for_each(|out| writable.print(datum, out))?;
+            out.iter_mut().try_for_each(|out| writable.print(datum, out))?;
         }
         code @ (BYTES | STRING | WRITABLE..=200) => {
             let datum = take_count(rest).and_then(|count| take(rest, count))?;
@@ -111,11 +105,7 @@ fn walk(rest: &mut &[u8], depth: usize, out: &mut Option<&mut Vec<u8>>) -> Resul
             }
         }
         code @ (VECTOR | LIST) => {
-            let count = if code == LIST {
-                usize::MAX
-            } else {
-                take_count(rest)?
-            };
+            let count = if code == LIST { usize::MAX } else { take_count(rest)? };
             print(out, b"[");
             for index in 0..count {
                 if code == LIST && rest.first() == Some(&END_OF_LIST) {

@@ -32,12 +32,7 @@ pub struct Aggregator<'a> {
 
 impl<'a> Aggregator<'a> {
     pub fn new(role: Role, out: Batcher<'a>) -> Self {
-        Self {
-            role,
-            key: Vec::new(),
-            state: None,
-            out,
-        }
+        Self { role, key: Vec::new(), state: None, out }
     }
 
     /// Equal keys must be neighbours.
@@ -72,10 +67,9 @@ impl<'a> Aggregator<'a> {
         let (key, out) = (&self.key[..], &mut self.out);
         match (self.state.take(), self.role) {
             (None, _) => Ok(()),
-            (Some(state), Role::Reducer) => out.push(
-                key.split_once_str(":").unwrap_or_default().1,
-                &state.report(),
-            ),
+            (Some(state), Role::Reducer) => {
+                out.push(key.split_once_str(":").unwrap_or_default().1, &state.report())
+            }
             (Some(State::Unique(items)), _) => {
                 items.keys().try_for_each(|item| out.push(key, item))
             }
@@ -93,9 +87,7 @@ fn number<T: FromStr>(text: &[u8]) -> Option<T> {
 
 /// As Java compares strings.
 fn is_before(a: &[u8], b: &[u8]) -> bool {
-    a.to_str_lossy()
-        .encode_utf16()
-        .lt(b.to_str_lossy().encode_utf16())
+    a.to_str_lossy().encode_utf16().lt(b.to_str_lossy().encode_utf16())
 }
 
 fn tally(items: &mut BTreeMap<BString, i64>, item: &[u8], count: i64) -> Option<()> {
@@ -120,10 +112,7 @@ impl State {
         ];
         let names = kinds.each_ref().map(|(name, _)| *name);
         let (kind, _) = key.split_once_str(":").unwrap_or_default();
-        match kinds
-            .into_iter()
-            .find(|(name, _)| kind.eq_ignore_ascii_case(name.as_bytes()))
-        {
+        match kinds.into_iter().find(|(name, _)| kind.eq_ignore_ascii_case(name.as_bytes())) {
             Some((_, state)) => Ok(state),
             None => bail!(
                 "cannot aggregate the key {:?}: it must start with one of {}:",
@@ -166,10 +155,7 @@ impl State {
                 let n = counts.len();
                 text = format!("{n}\t{}\t{}\t{}", counts[0], counts[n / 2], counts[n - 1]).into();
                 let mean = counts.iter().copied().map(i128::from).sum::<i128>() as f64 / n as f64;
-                let squares: f64 = counts
-                    .iter()
-                    .map(|&count| (count as f64 - mean).powi(2))
-                    .sum();
+                let squares: f64 = counts.iter().map(|&count| (count as f64 - mean).powi(2)).sum();
                 for figure in [mean, (squares / n as f64).sqrt()] {
                     text.push(b'\t');
                     print_java_float(figure, &mut text);

@@ -28,10 +28,9 @@ impl Job {
                 ..Decoder::new(mapped)
             },
             // Hadoop cuts a combiner's keys as a reducer's, and so spoils keys of several fields.
-            Role::Combiner if mapped.separator == reduced.separator => Decoder {
-                key_fields: mapped.key_fields.get(),
-                ..Decoder::new(reduced)
-            },
+            Role::Combiner if mapped.separator == reduced.separator => {
+                Decoder { key_fields: mapped.key_fields.get(), ..Decoder::new(reduced) }
+            }
             Role::Combiner | Role::Reducer => Decoder::new(reduced),
         }
     }
@@ -55,11 +54,8 @@ impl Attempt<'_> {
                 |output| job.decoder(role).read(output, size, take),
             ),
             Step::SelectFields(selection) => {
-                let classes = if role == Role::Reducer {
-                    selection.reduced_classes()
-                } else {
-                    Classes::TEXT
-                };
+                let classes =
+                    if role == Role::Reducer { selection.reduced_classes() } else { Classes::TEXT };
                 let mut out = Batcher::new(classes, size, take);
                 source(&mut |batch| self.select_fields(selection, role, batch, &mut out))?;
                 out.flush()
@@ -80,11 +76,7 @@ impl Attempt<'_> {
         input: &mut (dyn Write + Send),
     ) -> Result<()> {
         let (job, is_mapper) = (self.job, role == Role::Mapper);
-        let wire = if is_mapper {
-            &job.map.input
-        } else {
-            &job.reduce.input
-        };
+        let wire = if is_mapper { &job.map.input } else { &job.reduce.input };
         let mut encoder = Encoder::default();
         source(&mut |batch| {
             let bytes = encoder.for_command(batch, wire, is_mapper && job.omit_input_key)?;
@@ -102,9 +94,7 @@ impl Attempt<'_> {
         let is_mapper = role == Role::Mapper;
         let (mut record, mut scratch) = (Vec::new(), Vec::new());
         let mut add = |record: &mut Vec<u8>, class: Class, datum: &[u8]| {
-            class
-                .show(datum, &mut scratch)
-                .map(|text| record.extend_from_slice(text))
+            class.show(datum, &mut scratch).map(|text| record.extend_from_slice(text))
         };
         for (key, value) in batch.records() {
             record.clear();
@@ -119,10 +109,7 @@ impl Attempt<'_> {
                 (None, value) if is_mapper => (value, None),
                 selected => selected,
             };
-            out.push(
-                key.unwrap_or_default().as_bytes(),
-                value.unwrap_or_default().as_bytes(),
-            )?;
+            out.push(key.unwrap_or_default().as_bytes(), value.unwrap_or_default().as_bytes())?;
         }
         Ok(())
     }

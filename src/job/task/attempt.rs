@@ -56,9 +56,7 @@ impl Attempt<'_> {
 
     /// How long its commands have neither read nor written anything.
     pub fn silence(&self) -> Duration {
-        self.state()
-            .silent_since
-            .map_or(Duration::ZERO, |since| since.elapsed())
+        self.state().silent_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     pub(super) fn set_waiting(&self, is_waiting: bool) {

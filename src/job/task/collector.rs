@@ -66,11 +66,7 @@ impl Collector<'_> {
 
 impl<'a> Shuffling<'a> {
     pub fn new(job: &'a Job) -> Result<Self> {
-        Ok(Self {
-            job,
-            keys: Keys::new(job),
-            router: Router::new(job)?,
-        })
+        Ok(Self { job, keys: Keys::new(job), router: Router::new(job)? })
     }
 
     /// The memory in which a map task may keep its result.
@@ -99,23 +95,18 @@ impl<'a> Shuffling<'a> {
             return mapper(&mut |batch| collector.collect(batch, None, result));
         };
         // One run over all of a partition gives the same result under any memory limit.
-        let part = attempt
-            .resources
-            .with_memory(attempt.resources.memory / 8 * 3);
+        let part = attempt.resources.with_memory(attempt.resources.memory / 8 * 3);
         let mut mapped = Buckets::new(part.memory, &part);
         mapper(&mut |batch| collector.collect(batch, None, &mut mapped))?;
-        for (partition, bucket) in (0..)
-            .zip(mapped.finish(0))
-            .filter(|(_, bucket)| bucket.records > 0)
+        for (partition, bucket) in
+            (0..).zip(mapped.finish(0)).filter(|(_, bucket)| bucket.records > 0)
         {
             // A changed key is routed anew, unless a command chose the partition.
             let partition =
                 matches!(self.job.partitioner, Partitioner::Commands(_)).then_some(partition);
             let source = |take: Take| {
                 self.sorted(bucket, &part, &mut |batch| {
-                    attempt
-                        .count(Counter::CombineInput, batch)
-                        .and_then(|()| take(batch))
+                    attempt.count(Counter::CombineInput, batch).and_then(|()| take(batch))
                 })
             };
             attempt.apply(combiner, Role::Combiner, source, &mut |batch| {
@@ -136,29 +127,20 @@ impl<'a> Shuffling<'a> {
             out.put(record.value);
         };
         let mut pairs = Vec::new();
-        sort_bucket(
-            bucket,
-            Order::default(),
-            resources,
-            render,
-            |mut rendered| {
-                while !rendered.is_empty() {
-                    let mut at = 0;
-                    pairs.clear();
-                    while at < rendered.len().min(resources.block_size) {
-                        let [key, value] = [(); 2].map(|()| take_varint(rendered, &mut at) as u32);
-                        let (start, middle) = (at as u32, at as u32 + key);
-                        pairs.push(Pair {
-                            key: start..middle,
-                            value: middle..middle + value,
-                        });
-                        at = (middle + value) as usize;
-                    }
-                    take(Batch::new(rendered, &pairs, self.job.map_output))?;
-                    rendered = &rendered[at..];
+        sort_bucket(bucket, Order::default(), resources, render, |mut rendered| {
+            while !rendered.is_empty() {
+                let mut at = 0;
+                pairs.clear();
+                while at < rendered.len().min(resources.block_size) {
+                    let [key, value] = [(); 2].map(|()| take_varint(rendered, &mut at) as u32);
+                    let (start, middle) = (at as u32, at as u32 + key);
+                    pairs.push(Pair { key: start..middle, value: middle..middle + value });
+                    at = (middle + value) as usize;
                 }
-                Ok(())
-            },
-        )
+                take(Batch::new(rendered, &pairs, self.job.map_output))?;
+                rendered = &rendered[at..];
+            }
+            Ok(())
+        })
     }
 }

@@ -32,9 +32,8 @@ impl Read for Watched<'_, PipeReader> {
 impl Write for Watched<'_, PipeWriter> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.1.set_waiting(true);
-        let written = self
-            .0
-            .write(&bytes[..bytes.len().min(self.1.pipe_size.unwrap_or(SYSTEM_PIPE))]);
+        let written =
+            self.0.write(&bytes[..bytes.len().min(self.1.pipe_size.unwrap_or(SYSTEM_PIPE))]);
         self.1.set_waiting(false);
         written
     }
@@ -91,9 +90,7 @@ impl Attempt<'_> {
         });
         self.set_waiting(false);
 
-        self.crew
-            .outcome(ended)
-            .map_err(|error| self.with_tail(error, &tail))?;
+        self.crew.outcome(ended).map_err(|error| self.with_tail(error, &tail))?;
         ensure!(!self.crew.has_failed(), "stopped");
         children.into_iter().for_each(Child::release);
         Ok(())
@@ -172,20 +169,12 @@ impl Attempt<'_> {
                 None => format!("`{command}` failed with status {}", shell_status(status)),
             }
         });
-        Err(Failed {
-            status: shell_status(first) as u8,
-            message: messages.join(", and "),
-        }
-        .into())
+        Err(Failed { status: shell_status(first) as u8, message: messages.join(", and ") }.into())
     }
 
     /// Reading on behind the commands makes the outcome the same however large the pipe is.
     fn check_unread(&self, chain: &Chain, unread: &mut PipeReader) -> Result<()> {
-        let allowed = if self.job.forgives_unread_input {
-            u64::MAX
-        } else {
-            UNREAD_ALLOWED
-        };
+        let allowed = if self.job.forgives_unread_input { u64::MAX } else { UNREAD_ALLOWED };
         ensure!(
             io::copy(&mut unread.take(allowed), &mut io::sink())? < allowed,
             "`{chain}` ended without reading all its input; if it is meant to, add \

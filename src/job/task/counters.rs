@@ -88,19 +88,11 @@ impl Counters {
 /// As Hadoop logs them.
 impl fmt::Display for Counters {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(
-            f,
-            "Counters: {}",
-            self.framework.len() + self.reported.len()
-        )?;
-        let framework = self
-            .framework
-            .iter()
-            .map(|(counter, &n)| (counter.group_and_name(), i128::from(n)));
-        let reported = self
-            .reported
-            .iter()
-            .filter_map(|(name, &n)| Some((name.split_once(',')?, n.into())));
+        writeln!(f, "Counters: {}", self.framework.len() + self.reported.len())?;
+        let framework =
+            self.framework.iter().map(|(counter, &n)| (counter.group_and_name(), i128::from(n)));
+        let reported =
+            self.reported.iter().filter_map(|(name, &n)| Some((name.split_once(',')?, n.into())));
         for (group, counters) in &framework.chain(reported).chunk_by(|((group, _), _)| *group) {
             writeln!(f, "\t{group}")?;
             for ((_, name), amount) in counters {

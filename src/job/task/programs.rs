@@ -10,14 +10,8 @@ use anyhow::{Context, Result};
 use super::Attempt;
 
 /// The programs that are installed beside `mr-run`.
-pub const OUR_TOOLS: [&str; 6] = [
-    "mr-join",
-    "mr-map",
-    "mr-partition",
-    "mr-reduce",
-    "mr-seq",
-    "mr-sort",
-];
+pub const OUR_TOOLS: [&str; 6] =
+    ["mr-join", "mr-map", "mr-partition", "mr-reduce", "mr-seq", "mr-sort"];
 
 /// One of [`OUR_TOOLS`], from the same build as this program.
 fn our_program(name: &str) -> Option<PathBuf> {
@@ -34,11 +28,8 @@ impl Attempt<'_> {
     /// Looks in the task's folder, among our own programs, and along `PATH`.
     pub(super) fn find_program(&self, name: &str) -> Result<PathBuf> {
         let on_path = || {
-            let path = self
-                .variables
-                .get("PATH")
-                .map(OsString::from)
-                .or_else(|| env::var_os("PATH"))?;
+            let path =
+                self.variables.get("PATH").map(OsString::from).or_else(|| env::var_os("PATH"))?;
             let mut found =
                 env::split_paths(&path).map(|folder| self.folder.join(folder).join(name));
             found.find(|path| !name.contains('/') && crate::sys::file::is_program(path))

@@ -20,11 +20,7 @@ impl Attempt<'_> {
         let prefix = self.job.reporter_prefix.as_bytes();
         let mut errors = BufReader::with_capacity(LONGEST_LINE as usize, errors);
         let (mut line, mut echo, mut tail) = (Vec::new(), Vec::new(), Vec::new());
-        while let Ok(1..) = errors
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line)
-        {
+        while let Ok(1..) = errors.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
             let report = line.strip_prefix(prefix).filter(|_| !self.is_in_hadoop);
             if !report.is_some_and(|report| self.obey(&report.to_str_lossy())) {
                 echo.append(&mut line);
@@ -53,8 +49,6 @@ impl Attempt<'_> {
             let (name, amount) = counter.trim().trim_end_matches(',').rsplit_once(',')?;
             (name.matches(',').count() == 1).then_some((name, amount.parse().ok()?))
         });
-        counter
-            .map(|(name, amount)| self.state().counters.add_reported(name, amount))
-            .is_some()
+        counter.map(|(name, amount)| self.state().counters.add_reported(name, amount)).is_some()
     }
 }

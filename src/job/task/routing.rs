@@ -49,10 +49,7 @@ impl<'a> Router<'a> {
             Partitioner::KeyFields(fields) => {
                 for key in keys {
                     let text = class.show(key.bytes(), &mut scratch)?.to_str_lossy();
-                    out.push(partition(
-                        fields.selected(text.as_bytes()).fold(0, fold),
-                        count,
-                    ));
+                    out.push(partition(fields.selected(text.as_bytes()).fold(0, fold), count));
                 }
             }
             Partitioner::TotalOrder { .. } => {
@@ -89,14 +86,7 @@ fn read_cuts(job: &Job, path: &str) -> Result<Vec<Vec<u8>>> {
         })?;
     }
     let (found, wanted) = (cuts.len(), job.reducers as usize - 1);
-    ensure!(
-        found == wanted,
-        "it has {found} keys, and {} reducers need {wanted}",
-        job.reducers
-    );
-    ensure!(
-        cuts.is_sorted_by(|a, b| a < b),
-        "its keys do not rise in the job's order"
-    );
+    ensure!(found == wanted, "it has {found} keys, and {} reducers need {wanted}", job.reducers);
+    ensure!(cuts.is_sorted_by(|a, b| a < b), "its keys do not rise in the job's order");
     Ok(cuts)
 }

@@ -46,9 +46,7 @@ pub struct Key {
 }
 
 fn blank_count(text: &[u8]) -> usize {
-    text.iter()
-        .take_while(|&&byte| byte == b' ' || byte == b'\t')
-        .count()
+    text.iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count()
 }
 
 impl Key {
@@ -60,26 +58,15 @@ impl Key {
     /// The key's text. As in GNU sort, a field that is absent is empty.
     #[inline(always)]
     pub fn text<'a>(&self, rows: &'a Rows, row: Row) -> Span<'a> {
-        let Bound {
-            field,
-            bytes: 0,
-            skips_blanks: false,
-        } = self.start
-        else {
+        let Bound { field, bytes: 0, skips_blanks: false } = self.start else {
             return self.text_within_fields(rows, row);
         };
         let end = match self.end {
             None => row.width(),
-            Some(Bound {
-                field, bytes: 0, ..
-            }) => row.width().min(field + 1),
+            Some(Bound { field, bytes: 0, .. }) => row.width().min(field + 1),
             Some(_) => return self.text_within_fields(rows, row),
         };
-        if field < end {
-            rows.fields(row, field, end)
-        } else {
-            Span::default()
-        }
+        if field < end { rows.fields(row, field, end) } else { Span::default() }
     }
 
     fn text_within_fields<'a>(&self, rows: &'a Rows, row: Row) -> Span<'a> {
@@ -89,19 +76,13 @@ impl Key {
         // Blanks and byte counts may run on past the field's end, as they do in GNU sort.
         let locate = |bound: Bound| {
             let start = field_start(bound.field).min(line.len());
-            let blanks = if bound.skips_blanks {
-                blank_count(&line.bytes()[start..])
-            } else {
-                0
-            };
+            let blanks = if bound.skips_blanks { blank_count(&line.bytes()[start..]) } else { 0 };
             (start + blanks).saturating_add(bound.bytes).min(line.len())
         };
         let start = locate(self.start);
         let end = match self.end {
             None => line.len(),
-            Some(Bound {
-                field, bytes: 0, ..
-            }) => field_start(field + 1) - 1,
+            Some(Bound { field, bytes: 0, .. }) => field_start(field + 1) - 1,
             Some(bound) => locate(bound),
         };
         line.slice(start..end.max(start))
@@ -117,10 +98,7 @@ pub struct KeyEncoder {
 
 impl KeyEncoder {
     pub fn new(keys: Vec<Key>) -> Self {
-        KeyEncoder {
-            keys,
-            folded: Buffer::default(),
-        }
+        KeyEncoder { keys, folded: Buffer::default() }
     }
 
     /// The same keys, each in the opposite direction.
@@ -148,11 +126,7 @@ impl KeyEncoder {
                 let text = key.text(rows, row).bytes();
                 let numeral = Numeral::starting(text.trim_ascii());
                 if numeral.digit_count() > 0 && matches!(numeral.rest, [b',', b'0'..=b'9', ..]) {
-                    faults.add(
-                        row,
-                        Some(key.start.field),
-                        Problem::NotANumber(text.to_vec()),
-                    );
+                    faults.add(row, Some(key.start.field), Problem::NotANumber(text.to_vec()));
                 }
             }
         }
@@ -221,11 +195,7 @@ pub fn encode_text(text: Span, out: &mut Buffer) {
         return out.put_then(text, 0);
     }
     for &byte in text.bytes() {
-        if byte <= 1 {
-            out.append(&[1, byte + 1])
-        } else {
-            out.push(byte)
-        }
+        if byte <= 1 { out.append(&[1, byte + 1]) } else { out.push(byte) }
     }
     out.push(0);
 }

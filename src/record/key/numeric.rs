@@ -59,12 +59,7 @@ fn strip_zeros(digits: &[u8]) -> &[u8] {
 }
 
 fn strip_final_zeros(digits: &[u8]) -> &[u8] {
-    &digits[..digits.len()
-        - digits
-            .iter()
-            .rev()
-            .take_while(|&&digit| digit == b'0')
-            .count()]
+    &digits[..digits.len() - digits.iter().rev().take_while(|&&digit| digit == b'0').count()]
 }
 
 /// How many digits stand before the point; zero or less for a number below one.
@@ -76,10 +71,8 @@ fn magnitude(numeral: &Numeral) -> i64 {
 }
 
 fn encode_numeral(numeral: &Numeral, exponent: i64, out: &mut Buffer) {
-    let (mut whole, mut fraction) = (
-        strip_zeros(numeral.whole),
-        strip_final_zeros(numeral.fraction),
-    );
+    let (mut whole, mut fraction) =
+        (strip_zeros(numeral.whole), strip_final_zeros(numeral.fraction));
     if whole.is_empty() {
         fraction = strip_zeros(fraction);
     } else if fraction.is_empty() {
@@ -140,11 +133,7 @@ pub fn encode_human(text: &[u8], out: &mut Buffer) {
         }
         _ => 0,
     };
-    out.push(if numeral.sign.is_some() {
-        ZERO - rank
-    } else {
-        ZERO + rank
-    });
+    out.push(if numeral.sign.is_some() { ZERO - rank } else { ZERO + rank });
     encode_numeral(&numeral, 0, out);
 }
 
@@ -153,32 +142,21 @@ pub fn encode_general(text: Span, out: &mut Buffer) {
     if let Some((units, scale)) = parse_short(text) {
         return encode_short(units, scale, out);
     }
-    let spaces = text
-        .bytes()
-        .iter()
-        .take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r'))
-        .count();
+    let spaces =
+        text.bytes().iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
     let text = &text.bytes()[spaces..];
     let (sign, unsigned) = split_sign(text);
     let is_negative = sign == Some(b'-');
     let starts_with = |word: &[u8]| {
-        unsigned
-            .get(..word.len())
-            .is_some_and(|head| head.eq_ignore_ascii_case(word))
+        unsigned.get(..word.len()).is_some_and(|head| head.eq_ignore_ascii_case(word))
     };
     let decimal = starts_with(b"0x").then(|| hexadecimal(&unsigned[2..]).to_plain_string());
-    let numeral = Numeral {
-        sign,
-        ..Numeral::starting(decimal.as_ref().map_or(text, String::as_bytes))
-    };
+    let numeral =
+        Numeral { sign, ..Numeral::starting(decimal.as_ref().map_or(text, String::as_bytes)) };
     let exponent = split_exponent(numeral.rest, b'e').map_or(0, |(exponent, _)| exponent);
     let is_zero = strip_zeros(numeral.whole).is_empty() && strip_zeros(numeral.fraction).is_empty();
     // Past the range of a long double, numbers become infinite or zero.
-    match if is_zero {
-        0
-    } else {
-        exponent + magnitude(&numeral)
-    } {
+    match if is_zero { 0 } else { exponent + magnitude(&numeral) } {
         _ if starts_with(b"nan") => out.push(if is_negative { NEGATIVE_NAN } else { NAN }),
         size if size > 4933 || starts_with(b"inf") => {
             out.push(if is_negative { !INFINITY } else { INFINITY })

@@ -24,11 +24,7 @@ impl FromStr for KeyFlags {
     fn from_str(letters: &str) -> Result<Self, Usage> {
         let mut flags = KeyFlags::default();
         let skips_blanks = flags.add(letters)?;
-        Ok(KeyFlags {
-            skips_start_blanks: skips_blanks,
-            skips_end_blanks: skips_blanks,
-            ..flags
-        })
+        Ok(KeyFlags { skips_start_blanks: skips_blanks, skips_end_blanks: skips_blanks, ..flags })
     }
 }
 
@@ -56,23 +52,14 @@ impl KeyFlags {
 
     /// The whole line as a key; `None` if plain byte order, or its reverse, is all that is asked.
     pub fn whole_line(self) -> Option<Key> {
-        let is_plain = KeyFlags {
-            is_reversed: false,
-            ..self
-        } == KeyFlags::default();
+        let is_plain = KeyFlags { is_reversed: false, ..self } == KeyFlags::default();
         (!is_plain).then(|| self.key(Bound::default(), None))
     }
 
     fn key(self, start: Bound, end: Option<Bound>) -> Key {
         Key {
-            start: Bound {
-                skips_blanks: self.skips_start_blanks,
-                ..start
-            },
-            end: end.map(|end| Bound {
-                skips_blanks: self.skips_end_blanks,
-                ..end
-            }),
+            start: Bound { skips_blanks: self.skips_start_blanks, ..start },
+            end: end.map(|end| Bound { skips_blanks: self.skips_end_blanks, ..end }),
             kind: self.kind,
             folds_case: self.folds_case,
             is_reversed: self.is_reversed,
@@ -104,9 +91,7 @@ fn parse_position(text: &str) -> Result<(usize, Option<usize>, &str), Usage> {
         Ok((digits.parse::<u32>().unwrap_or(u32::MAX) as usize, rest))
     }
     let (field, rest) = split_count(text)?;
-    let Some(field) = field.checked_sub(1) else {
-        usage!("fields are numbered from 1")
-    };
+    let Some(field) = field.checked_sub(1) else { usage!("fields are numbered from 1") };
     match rest.strip_prefix('.') {
         Some(rest) => split_count(rest).map(|(bytes, letters)| (field, Some(bytes), letters)),
         None => Ok((field, None, rest)),
@@ -119,60 +104,35 @@ impl FromStr for KeyDef {
     fn from_str(text: &str) -> Result<Self, Usage> {
         let is_name = !text.is_empty() && !text.starts_with(|first: char| first.is_ascii_digit());
         if let Some((field, letters)) = text.rsplit_once(':').or(is_name.then_some((text, ""))) {
-            return Ok(KeyDef {
-                extent: Extent::Field(field.into()),
-                flags: letters.parse()?,
-            });
+            return Ok(KeyDef { extent: Extent::Field(field.into()), flags: letters.parse()? });
         }
         let mut flags = KeyFlags::default();
-        let (start, end) = text
-            .split_once(',')
-            .map_or((text, None), |(start, end)| (start, Some(end)));
+        let (start, end) =
+            text.split_once(',').map_or((text, None), |(start, end)| (start, Some(end)));
         let (field, bytes, letters) = parse_position(start)?;
         let Some(bytes) = bytes.unwrap_or(1).checked_sub(1) else {
             usage!("characters are numbered from 1")
         };
         flags.skips_start_blanks = flags.add(letters)?;
-        let start = Bound {
-            field,
-            bytes,
-            skips_blanks: false,
-        };
+        let start = Bound { field, bytes, skips_blanks: false };
         let end = end.map(|end| {
             let (field, bytes, letters) = parse_position(end)?;
             flags.skips_end_blanks = flags.add(letters)?;
-            Ok(Bound {
-                field,
-                bytes: bytes.unwrap_or(0),
-                skips_blanks: false,
-            })
+            Ok(Bound { field, bytes: bytes.unwrap_or(0), skips_blanks: false })
         });
-        Ok(KeyDef {
-            extent: Extent::Between(start, end.transpose()?),
-            flags,
-        })
+        Ok(KeyDef { extent: Extent::Between(start, end.transpose()?), flags })
     }
 }
 
 impl KeyDef {
     /// A key with no letters of its own takes the `global` ones.
     pub fn resolve(&self, schema: &Schema, global: KeyFlags) -> Result<Key> {
-        let flags = if self.flags == KeyFlags::default() {
-            global
-        } else {
-            self.flags
-        };
+        let flags = if self.flags == KeyFlags::default() { global } else { self.flags };
         Ok(match &self.extent {
             Extent::Between(start, end) => flags.key(*start, *end),
             Extent::Field(field) => {
-                let bound = Bound {
-                    field: schema.find(field)?,
-                    ..Bound::default()
-                };
-                Key {
-                    is_strict: true,
-                    ..flags.key(bound, Some(bound))
-                }
+                let bound = Bound { field: schema.find(field)?, ..Bound::default() };
+                Key { is_strict: true, ..flags.key(bound, Some(bound)) }
             }
         })
     }

@@ -41,9 +41,7 @@ fn without_suffixes(mut text: &[u8]) -> &[u8] {
     while let Some(dot) = memchr::memrchr(b'.', text)
         && let suffix @ [first, ..] = &text[dot + 1..]
         && !first.is_ascii_digit()
-        && suffix
-            .iter()
-            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'~')
+        && suffix.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'~')
     {
         text = &text[..dot];
     }
@@ -53,18 +51,10 @@ fn without_suffixes(mut text: &[u8]) -> &[u8] {
 /// Alternate runs of non-digits, by rank, and of digits, by value.
 fn encode_runs(mut text: &[u8], out: &mut Buffer) {
     loop {
-        let others = text
-            .iter()
-            .take_while(|byte| !byte.is_ascii_digit())
-            .count();
-        text[..others]
-            .iter()
-            .for_each(|&byte| out.push(RANKS[usize::from(byte)]));
+        let others = text.iter().take_while(|byte| !byte.is_ascii_digit()).count();
+        text[..others].iter().for_each(|&byte| out.push(RANKS[usize::from(byte)]));
         out.push(END);
-        let zeros = text[others..]
-            .iter()
-            .take_while(|&&byte| byte == b'0')
-            .count();
+        let zeros = text[others..].iter().take_while(|&&byte| byte == b'0').count();
         let (digits, rest) = split_digits(&text[others + zeros..]);
         out.push(digits.len().min(255) as u8);
         if digits.len() >= 255 {

@@ -34,9 +34,7 @@ impl Exec {
         // Skipped records are reported in input order, which takes one reader for all the sources.
         let size =
             (self.split).or((input.options().skips_bad && sources > 1).then_some(usize::MAX));
-        let at_once = resources
-            .threads
-            .min(self.split.map_or(sources, |_| usize::MAX));
+        let at_once = resources.threads.min(self.split.map_or(sources, |_| usize::MAX));
         let job = Job {
             shell: &self.shell,
             input: &input,
@@ -70,14 +68,8 @@ impl Job<'_> {
         });
         let work =
             |(): &mut (), task, spool: &mut Spool| self.run(task, &mut Spool::default(), spool);
-        driver::each(
-            tasks,
-            resources.streaming(),
-            || (),
-            work,
-            |spool| self.end_turn(spool),
-        )
-        .map(drop)
+        driver::each(tasks, resources.streaming(), || (), work, |spool| self.end_turn(spool))
+            .map(drop)
     }
 
     fn run_pieces(&self, size: usize, resources: &Resources) -> Result<()> {
@@ -88,16 +80,9 @@ impl Job<'_> {
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
         let work = |(): &mut (), (task, piece): &mut (Option<Task>, Spool), spool: &mut Spool| {
-            task.take()
-                .map_or(Ok(()), |task| self.run(task, piece, spool))
+            task.take().map_or(Ok(()), |task| self.run(task, piece, spool))
         };
-        driver::run(
-            &pieces,
-            resources.streaming(),
-            || (),
-            work,
-            |spool| self.end_turn(spool),
-        )?;
+        driver::run(&pieces, resources.streaming(), || (), work, |spool| self.end_turn(spool))?;
         pieces.bad_records.into_inner().expect(POISON).finish()
     }
 

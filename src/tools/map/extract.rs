@@ -26,11 +26,7 @@ pub fn put_piece(piece: Span, may_hold_tab: bool, ending: u8, out: &mut Buffer) 
 impl Extractor {
     pub fn new(pattern: &Pattern, only_matching: bool) -> Self {
         let count = pattern.group_names().len();
-        Extractor {
-            pattern: pattern.clone(),
-            only_matching,
-            groups: usize::from(count > 1)..count,
-        }
+        Extractor { pattern: pattern.clone(), only_matching, groups: usize::from(count > 1)..count }
     }
 
     pub fn schema(&self) -> Schema {

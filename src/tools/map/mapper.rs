@@ -69,10 +69,7 @@ impl Mapper {
             has_tokens: tokenizer.is_some(),
         };
         let mut needs = Needs::default();
-        let conditions = map
-            .conditions
-            .iter()
-            .map(|x| x.condition(scope, &mut needs));
+        let conditions = map.conditions.iter().map(|x| x.condition(scope, &mut needs));
         let conditions = conditions.collect::<Result<_>>()?;
         let (columns, names) = Columns::new(&map.columns, scope, &mut needs)?;
 
@@ -94,13 +91,7 @@ impl Mapper {
             keeps_numbering: extractor.is_none()
                 && (tokenizer.as_ref()).is_none_or(|x| x.field.is_some() && x.ngram == 1),
             extractor,
-            steps: Steps {
-                tokenizer,
-                selector: Selector {
-                    conditions,
-                    columns,
-                },
-            },
+            steps: Steps { tokenizer, selector: Selector { conditions, columns } },
             needs,
             derived: Rows::default(),
             lines: Vec::new(),
@@ -127,11 +118,7 @@ impl Mapper {
         }
         let origin = Origin {
             file: source.path.as_os_str().as_bytes(),
-            first_line: if self.needs.line {
-                block.first_line()
-            } else {
-                0
-            },
+            first_line: if self.needs.line { block.first_line() } else { 0 },
             offsets: &self.offsets,
             tokens: &[],
         };
@@ -145,10 +132,7 @@ impl Mapper {
         let needs_places = self.needs.line || self.needs.offset || self.needs.tokens;
         // The text still holds the rows that were dropped as bad.
         if self.extractor.is_none() && faults.is_empty() && !needs_places {
-            if self
-                .steps
-                .run_on_words(&rows.text, &mut self.derived, origin, out)
-            {
+            if self.steps.run_on_words(&rows.text, &mut self.derived, origin, out) {
                 return Ok(());
             }
             out.clear();
@@ -255,11 +239,7 @@ impl Steps {
 }
 
 fn drain_if_full(out: &mut Buffer, overflow: Overflow) -> Result<()> {
-    if out.len() > MAX_HELD {
-        overflow(out)
-    } else {
-        Ok(())
-    }
+    if out.len() > MAX_HELD { overflow(out) } else { Ok(()) }
 }
 
 impl Selector {

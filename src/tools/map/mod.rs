@@ -64,10 +64,7 @@ impl Map {
     /// Opening a pipe waits for its first line, so this finds what mistakes it can without one.
     fn check_types(&self, input: &InputOptions) -> Result<()> {
         let scope = Scope {
-            schema: &Schema {
-                is_void: true,
-                ..Schema::default()
-            },
+            schema: &Schema { is_void: true, ..Schema::default() },
             variables: &self.variables,
             reader: &input.numbers,
             has_tokens: self.tokens.is_some(),

@@ -24,11 +24,7 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(input: &'a Input, source: usize) -> Self {
-        let reading = Reading {
-            is_streaming: true,
-            whole_lines: true,
-            ..Reading::default()
-        };
+        let reading = Reading { is_streaming: true, whole_lines: true, ..Reading::default() };
         Lines {
             cursor: input.cursor(source, reading),
             is_converted: input.options().verbatim_separator.is_none(),
@@ -47,11 +43,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn current(&self) -> &[u8] {
-        if self.is_converted {
-            &self.converted
-        } else {
-            self.cursor.block.original()
-        }
+        if self.is_converted { &self.converted } else { self.cursor.block.original() }
     }
 }
 
@@ -159,9 +151,6 @@ fn ends_in_quotes(lines: &[u8], starts_in_quotes: bool, separator: u8) -> bool {
     if starts_in_quotes {
         return ends_in_quotes(&[b"\"", lines].concat(), false, separator);
     }
-    let shape = Shape::Separated(Dialect {
-        separator,
-        has_quoting: true,
-    });
+    let shape = Shape::Separated(Dialect { separator, has_quoting: true });
     shape.last_record_end(lines).unwrap_or(0) < lines.len()
 }

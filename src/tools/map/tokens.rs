@@ -128,10 +128,8 @@ impl Tokenizer {
                 (rows.offset(row, field), rows.field(row, field).len())
             });
             let text = searched.span(start..start + len);
-            let (before, after) = (
-                line.slice(0..start - line_start),
-                line.skip(start - line_start + len),
-            );
+            let (before, after) =
+                (line.slice(0..start - line_start), line.skip(start - line_start + len));
             find(self.pattern.as_mut(), self.words.as_ref(), text, found);
             let (count, mut first) = (found.len() as u32, 1);
             if found.len() < self.ngram && self.keeps_empty {
@@ -141,11 +139,7 @@ impl Tokenizer {
             for (position, gram) in (first..).zip(found.windows(self.ngram)) {
                 let out = &mut portion.rows.text;
                 let start = out.len() as u32;
-                portion.places.push(TokenPlace {
-                    start,
-                    position,
-                    count,
-                });
+                portion.places.push(TokenPlace { start, position, count });
                 portion.lines.push(row.line);
                 if !before.is_empty() {
                     out.put(before);

@@ -113,16 +113,11 @@ mod tests {
             let words: Vec<&[u8]> = words.filter(|word| !word.is_empty()).collect();
             for level in [Level::new(), Level::baseline()] {
                 let (mut out, mut places) = (Buffer::default(), Vec::new());
-                let finder = Words {
-                    letters: Class::non_blanks(),
-                    level,
-                };
+                let finder = Words { letters: Class::non_blanks(), level };
                 finder.write(Span::within(&text, 0..len + 1), &mut out);
                 assert_eq!(out.lines().collect::<Vec<_>>(), words);
                 finder.find(Span::within(&text, 0..len), &mut places);
-                let found = places
-                    .iter()
-                    .map(|x| &text[x.start as usize..x.end as usize]);
+                let found = places.iter().map(|x| &text[x.start as usize..x.end as usize]);
                 assert!(found.eq(words.iter().copied()));
             }
         }

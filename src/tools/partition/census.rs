@@ -27,10 +27,7 @@ pub struct KeyCount {
 impl KeyCount {
     /// The start of the key, and whether more follows.
     pub fn text(&self) -> (&[u8], bool) {
-        (
-            &self.head[..self.len.min(KEPT_BYTES)],
-            self.len > KEPT_BYTES,
-        )
+        (&self.head[..self.len.min(KEPT_BYTES)], self.len > KEPT_BYTES)
     }
 
     fn add(&mut self, records: u64, part: Option<u32>) {
@@ -53,12 +50,7 @@ pub struct Census {
 
 impl Census {
     pub fn new(key: Selection) -> Self {
-        Census {
-            key,
-            records: Vec::new(),
-            keys: Default::default(),
-            doubt: 0,
-        }
+        Census { key, records: Vec::new(), keys: Default::default(), doubt: 0 }
     }
 
     pub fn count(&mut self, rows: &Rows, parts: &[u32]) {
@@ -108,9 +100,7 @@ impl Census {
         }
         for (hash, theirs) in other.keys {
             let entry = self.keys.entry(hash);
-            entry
-                .and_modify(|ours| ours.add(theirs.records, theirs.part))
-                .or_insert(theirs);
+            entry.and_modify(|ours| ours.add(theirs.records, theirs.part)).or_insert(theirs);
         }
         self.doubt += other.doubt;
     }
@@ -126,12 +116,7 @@ impl Census {
 
     /// Up to `count` keys that are surely heavier than any that was forgotten, heaviest first.
     pub fn heaviest(&self, count: usize) -> Vec<&KeyCount> {
-        let heavy = self
-            .keys
-            .values()
-            .filter(|key| key.records > self.doubt.max(1));
-        heavy
-            .k_smallest_by_key(count, |key| (Reverse(key.records), key.text()))
-            .collect()
+        let heavy = self.keys.values().filter(|key| key.records > self.doubt.max(1));
+        heavy.k_smallest_by_key(count, |key| (Reverse(key.records), key.text())).collect()
     }
 }

@@ -33,11 +33,6 @@ pub struct Commands<'a> {
     pub header: &'a [u8],
 }
 
-/// Ends the reading early.
-#[derive(Debug, thiserror::Error)]
-#[error("every command has stopped reading")]
-struct Unwanted;
-
 /// What one command printed.
 #[derive(Default)]
 struct Printed {
@@ -83,15 +78,10 @@ impl Commands<'_> {
         let held = Mutex::new(Buckets::new(limit, resources));
         let printed = self.run(0, &|part, _, output| {
             self.read(output, |bytes| {
-                let run = Run {
-                    bucket: part,
-                    records: 0,
-                    len: bytes.len(),
-                };
-                held.lock().expect(POISON).add(&mut Scattered {
-                    bytes: Bytes::copy_from_slice(bytes),
-                    runs: vec![run],
-                })
+                let run = Run { bucket: part, records: 0, len: bytes.len() };
+                held.lock()
+                    .expect(POISON)
+                    .add(&mut Scattered { bytes: Bytes::copy_from_slice(bytes), runs: vec![run] })
             })
         })?;
         let mut held = Collected(held.into_inner().expect(POISON).finish(0));
@@ -200,13 +190,8 @@ impl Commands<'_> {
                 self.feed_all(crew, &mut feeds)
             };
             let fed = crew.watch(start_and_feed());
-            feeds
-                .into_iter()
-                .filter(|_| fed.is_ok())
-                .for_each(Feed::finish);
-            let results = supervisors
-                .into_iter()
-                .map(|thread| thread.join().expect(POISON));
+            feeds.into_iter().filter(|_| fed.is_ok()).for_each(Feed::finish);
+            let results = supervisors.into_iter().map(|thread| thread.join().expect(POISON));
             fed.and(results.collect())
         })
     }
@@ -215,25 +200,17 @@ impl Commands<'_> {
         for feed in &mut *feeds {
             feed.write_all(self.header)?;
         }
-        // A pipe may never end. A report and a count of bad records need all of it even so.
-        let input = self.dealer.input;
-        let may_stop =
-            !input.is_at_hand() && self.dealer.census.is_none() && !input.options().skips_bad;
-        let fed = self.dealer.stream(
+        // All is read even if no command wants more, so that the stage before this one succeeds.
+        self.dealer.stream(
             || Ok(()),
             |hand| {
                 ensure!(!crew.has_failed(), "a command failed");
                 for (part, _, lines) in hand.shares() {
                     feeds[part].write_all(lines)?;
                 }
-                ensure!(!may_stop || feeds.iter().any(Feed::is_wanted), Unwanted);
                 Ok(())
             },
-        );
-        match fed {
-            Err(error) if error.is::<Unwanted>() => Ok(()),
-            fed => fed,
-        }
+        )
     }
 
     /// The records are collected first, and a command runs on each thread.
@@ -256,8 +233,7 @@ impl Commands<'_> {
             };
             let drain = |output| drain(part, share.threads, output).map(|all| printed = all);
             let mut command = self.command(number, &share);
-            self.shell
-                .run(crew, &self.task(part), &mut command, feed, drain)?;
+            self.shell.run(crew, &self.task(part), &mut command, feed, drain)?;
             Ok(printed)
         })
     }

@@ -102,14 +102,8 @@ impl Dealer<'_> {
         pack: impl Fn(&mut Scatter, &Rows, &[u32], &mut P) -> Result<()> + Sync,
         commit: impl FnMut(&mut P) -> Result<()> + Send,
     ) -> Result<()> {
-        let reading = Reading {
-            is_streaming,
-            ..Router::reading(self.route)
-        };
-        let census = self
-            .census
-            .as_ref()
-            .map(|census| census.lock().expect(POISON));
+        let reading = Reading { is_streaming, ..Router::reading(self.route) };
+        let census = self.census.as_ref().map(|census| census.lock().expect(POISON));
         let blank = census.as_deref();
         let new_worker = || Worker {
             router: Router::new(self.route, self.input),
@@ -167,10 +161,7 @@ pub struct Collected(pub Vec<Bucket>);
 
 impl Collected {
     pub fn take(&mut self, part: u32) -> Bucket {
-        self.0
-            .get_mut(part as usize)
-            .map(std::mem::take)
-            .unwrap_or_default()
+        self.0.get_mut(part as usize).map(std::mem::take).unwrap_or_default()
     }
 }
 

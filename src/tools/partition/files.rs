@@ -31,12 +31,7 @@ pub fn write(dealer: &Dealer, folder: &Folder, header: &[u8]) -> Result<Vec<Tall
     // An encoder must stay open to the end.
     let most_encoders = descriptors.min(resources.memory / 2 / folder.memory_per_file());
     let is_plain = format.to == To::Tsv && format.codec.is_none();
-    if is_plain
-        || folder
-            .layout
-            .count()
-            .is_some_and(|count| count <= most_encoders)
-    {
+    if is_plain || folder.layout.count().is_some_and(|count| count <= most_encoders) {
         return stream(dealer, folder, header, descriptors);
     }
 
@@ -98,10 +93,7 @@ fn stream(
         for chunk in full.iter().chain([&part.chunk]) {
             file.write(chunk)?;
         }
-        Ok(Tally {
-            records: part.records,
-            bytes: file.finish()?,
-        })
+        Ok(Tally { records: part.records, bytes: file.finish()? })
     })
 }
 
@@ -158,11 +150,7 @@ impl Filler<'_> {
         let size = STEPS.iter().fold(LARGEST_CHUNK, |size, &(least, memory)| {
             size.min(least.max(memory / count_or_one))
         });
-        let size = 1
-            << size
-                .min(self.resources.memory / 2 / count_or_one)
-                .max(1)
-                .ilog2();
+        let size = 1 << size.min(self.resources.memory / 2 / count_or_one).max(1).ilog2();
         if size < self.chunk_size {
             self.chunk_size = size;
             for part in 0..self.parts.len() {
@@ -179,11 +167,7 @@ impl Filler<'_> {
                 file: Mutex::new(PartFile::new(self.folder, part as u32, threads).chunked()),
                 stays_open: part < self.descriptors,
             };
-            self.parts.push(Part {
-                chunk: Vec::new(),
-                records: 0,
-                outlet: Arc::new(outlet),
-            });
+            self.parts.push(Part { chunk: Vec::new(), records: 0, outlet: Arc::new(outlet) });
             self.append(part, self.header);
         }
     }
@@ -196,11 +180,7 @@ impl Filler<'_> {
             let (now, later) = lines.split_at(lines.len().min(room));
             // Growing by steps leaves holes in the heap, but suits very many parts with few lines.
             let needed = (chunk.len() + now.len()).next_power_of_two();
-            let capacity = if self.chunk_size > PAGE {
-                self.chunk_size
-            } else {
-                needed
-            };
+            let capacity = if self.chunk_size > PAGE { self.chunk_size } else { needed };
             chunk.reserve_exact(capacity - chunk.len());
             chunk.extend_from_slice(now);
             if chunk.len() >= self.chunk_size {
@@ -216,8 +196,6 @@ impl Filler<'_> {
         let fresh = spare.find(|spare| spare.capacity() == self.chunk_size);
         let full = std::mem::replace(chunk, fresh.unwrap_or_default());
         outlet.full.lock().expect(POISON).push_back(full);
-        self.due
-            .send(outlet.clone())
-            .expect("the workers outlast the commit");
+        self.due.send(outlet.clone()).expect("the workers outlast the commit");
     }
 }

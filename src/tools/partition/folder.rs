@@ -28,10 +28,7 @@ pub struct Folder<'a> {
 impl Folder<'_> {
     /// About what an open part file may come to hold in memory.
     pub fn memory_per_file(&self) -> usize {
-        4 * self
-            .format
-            .codec
-            .map_or(256 << 10, |codec| codec.chunk_size())
+        4 * self.format.codec.map_or(256 << 10, |codec| codec.chunk_size())
     }
 }
 
@@ -64,15 +61,7 @@ pub struct PartFile<'a> {
 impl<'a> PartFile<'a> {
     /// `threads` may compress for it.
     pub fn new(folder: &'a Folder<'a>, part: u32, threads: usize) -> Self {
-        PartFile {
-            folder,
-            part,
-            path: None,
-            sink: None,
-            threads,
-            is_chunked: false,
-            unsynced: 0,
-        }
+        PartFile { folder, part, path: None, sink: None, threads, is_chunked: false, unsynced: 0 }
     }
 
     pub fn chunked(mut self) -> Self {
@@ -85,11 +74,7 @@ impl<'a> PartFile<'a> {
         self.attempt(|file| {
             file.sink()?.write_all(bytes)?;
             file.unsynced += bytes.len();
-            if let Some(path) = file
-                .path
-                .as_ref()
-                .filter(|_| file.unsynced >= WRITEBACK_STEP)
-            {
+            if let Some(path) = file.path.as_ref().filter(|_| file.unsynced >= WRITEBACK_STEP) {
                 start_writeback(&File::open(path)?);
                 file.unsynced = 0;
             }

@@ -52,12 +52,7 @@ impl Layout {
         match self.parts {
             Parts::Numbered(_) => format!("{}{}", self.name(part), self.suffix),
             Parts::ByValue(..) => {
-                format!(
-                    "{}/{}-r-00000{}",
-                    self.name(part),
-                    self.stems[0],
-                    self.suffix
-                )
+                format!("{}/{}-r-00000{}", self.name(part), self.stems[0], self.suffix)
             }
         }
         .into()

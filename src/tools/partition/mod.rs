@@ -54,10 +54,7 @@ impl Partition {
         let create = |path| PendingFolder::create(path, self.overwrites);
         let pending = output.path.as_deref().map(create).transpose()?;
         let plan_file = self.plan_path.clone().map(|path| {
-            let options = OutputOptions {
-                path: Some(path),
-                ..OutputOptions::default()
-            };
+            let options = OutputOptions { path: Some(path), ..OutputOptions::default() };
             Output::create(&options, resources)
         });
         let plan_file = plan_file.transpose()?;
@@ -74,11 +71,7 @@ impl Partition {
             _ => (None, Input::open(input, resources)?),
         };
         let Bound { route, parts, key } = self.scheme.bind(&input, plan.as_ref())?;
-        let layout = &Layout {
-            parts,
-            stems: self.stems.clone(),
-            suffix: output.format.suffix(),
-        };
+        let layout = &Layout { parts, stems: self.stems.clone(), suffix: output.format.suffix() };
         let dealer = Dealer {
             input: &input,
             route: &*route,
@@ -87,12 +80,8 @@ impl Partition {
             census: self.reports.then(|| Mutex::new(Census::new(key))),
         };
         let folder = pending.as_ref().zip(output.path.as_deref());
-        let folder = folder.map(|(pending, path)| Folder {
-            pending,
-            path,
-            layout,
-            format: output.format,
-        });
+        let folder =
+            folder.map(|(pending, path)| Folder { pending, path, layout, format: output.format });
         let tallies = match routes {
             true => self.deliver(&dealer, folder, output)?,
             false => Vec::new(),
@@ -128,11 +117,7 @@ impl Partition {
     ) -> Result<Vec<Tally>> {
         let names = dealer.input.kept_header();
         let header = &names.map_or(Vec::new(), |names| header_line(names, b'\t'));
-        let commands = self.shell.as_ref().map(|shell| Commands {
-            shell,
-            dealer,
-            header,
-        });
+        let commands = self.shell.as_ref().map(|shell| Commands { shell, dealer, header });
         let print = |write: &dyn Fn(&mut Output) -> Result<()>| {
             let mut out = Output::create(output, dealer.resources)?;
             write(&mut out)?;

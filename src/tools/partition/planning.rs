@@ -24,19 +24,14 @@ impl Scheme {
         resources: &Resources,
     ) -> Result<(Plan, Input)> {
         let listed = input::expand_packed(input::sources(&options.paths)?, &options, resources)?;
-        let sources: Vec<Source> = listed
-            .into_iter()
-            .map(|source| repeatable(source, resources))
-            .try_collect()?;
+        let sources: Vec<Source> =
+            listed.into_iter().map(|source| repeatable(source, resources)).try_collect()?;
         let open_files = sources.iter().filter_map(|source| source.file.clone());
         let starts: Vec<_> = open_files
             .map(|mut file| file.stream_position().map(|start| (file, start)))
             .try_collect()?;
 
-        let rehearsal = InputOptions {
-            rejects: None,
-            ..options.clone()
-        };
+        let rehearsal = InputOptions { rejects: None, ..options.clone() };
         let first = Input::of_sources(sources.clone(), rehearsal, resources)?;
         let plan = self.plan(method, &first, resources)?;
         // The second pass will count and report all that the first one did.
@@ -65,11 +60,7 @@ impl Scheme {
             let (key, may_spread) = (self.key(schema)?, method == Method::Spread);
             Placement::Balanced(Balance::sample(key, parts, may_spread, input, resources)?.into())
         };
-        Ok(Plan {
-            method,
-            parts,
-            placement,
-        })
+        Ok(Plan { method, parts, placement })
     }
 
     /// Those of `-k`, or else each field of `-f` as text.
@@ -80,9 +71,7 @@ impl Scheme {
                 keys.push(format!("{0},{0}", field + 1).parse::<KeyDef>()?);
             }
         }
-        keys.iter()
-            .map(|key| key.resolve(schema, KeyFlags::default()))
-            .collect()
+        keys.iter().map(|key| key.resolve(schema, KeyFlags::default())).collect()
     }
 
     /// Fails if the options give a key, and the plan was made for another.
@@ -92,17 +81,12 @@ impl Scheme {
         }
         let (option, is_same) = match &plan.placement {
             Placement::Ordered(order) => ("-k", self.sort_keys(schema)? == order.keys),
-            Placement::Balanced(balance) => (
-                "-f",
-                self.keys.is_empty() && self.key(schema)? == balance.key,
-            ),
+            Placement::Balanced(balance) => {
+                ("-f", self.keys.is_empty() && self.key(schema)? == balance.key)
+            }
         };
         if !is_same {
-            let key = plan
-                .key()
-                .iter()
-                .map(|key| format!("{option} {key}"))
-                .join(" ");
+            let key = plan.key().iter().map(|key| format!("{option} {key}")).join(" ");
             usage!("the plan was made for another key: {key}");
         }
         Ok(())
@@ -137,9 +121,5 @@ fn repeatable(source: Source, resources: &Resources) -> Result<Source> {
         let folder = resources.temp_dir.display();
         format!("{}, on its way to {folder} to be sampled", source.name())
     })?;
-    Ok(Source {
-        size: Some(size),
-        file: Some(Arc::new(spool)),
-        ..source
-    })
+    Ok(Source { size: Some(size), file: Some(Arc::new(spool)), ..source })
 }

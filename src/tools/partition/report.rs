@@ -42,34 +42,20 @@ struct Chart {
 
 impl Report<'_> {
     pub fn text(&self) -> String {
-        let columns = Term::stderr()
-            .size_checked()
-            .map(|(_, columns)| columns.into());
+        let columns = Term::stderr().size_checked().map(|(_, columns)| columns.into());
         let width = columns.unwrap_or(USUAL_WIDTH).min(WIDEST);
         let parts = self.layout.in_order().into_iter();
-        let parts = parts
-            .map(|part| (part, self.census.records(part)))
-            .collect_vec();
+        let parts = parts.map(|part| (part, self.census.records(part))).collect_vec();
         let total: u64 = parts.iter().map(|&(_, records)| records).sum();
         let longest = parts.iter().map(|&(_, records)| records).max().unwrap_or(0);
         if total == 0 {
             return "No records.\n".into();
         }
-        let (mean, keys) = (
-            total as f64 / parts.len() as f64,
-            self.census.heaviest(KEYS_SHOWN),
-        );
-        let chart = Chart {
-            width,
-            total,
-            longest,
-        };
+        let (mean, keys) = (total as f64 / parts.len() as f64, self.census.heaviest(KEYS_SHOWN));
+        let chart = Chart { width, total, longest };
 
-        let mut title = format!(
-            "{} in {}",
-            counted(total, "record"),
-            counted(parts.len() as u64, "part")
-        );
+        let mut title =
+            format!("{} in {}", counted(total, "record"), counted(parts.len() as u64, "part"));
         if parts.len() > MOST_BARS {
             title += ", by rank";
         }
@@ -87,10 +73,7 @@ impl Report<'_> {
                 Some(count) => format!("Heaviest keys, of {}", HumanCount(count as u64)),
                 None => "Heaviest keys (counts may be a little low)".into(),
             };
-            let chart = Chart {
-                longest: longest.max(heaviest.records),
-                ..chart
-            };
+            let chart = Chart { longest: longest.max(heaviest.records), ..chart };
             text += &wrapped(&title, width);
             text += &chart.draw(&keys.iter().map(|key| self.key_bar(key)).collect_vec());
             text += "\n";
@@ -107,15 +90,10 @@ impl Report<'_> {
         if parts.len() <= MOST_BARS {
             return parts.iter().map(|&part| bar(part, String::new())).collect();
         }
-        let ranked = parts
-            .iter()
-            .sorted_by_key(|&&(_, records)| Reverse(records))
-            .collect_vec();
+        let ranked = parts.iter().sorted_by_key(|&&(_, records)| Reverse(records)).collect_vec();
         let deciles = (1..=10).map(|tenths| parts.len() * tenths / 10 - 1);
         let ranks = (0..LARGEST_SHOWN).chain(deciles.filter(|&rank| rank >= LARGEST_SHOWN));
-        ranks
-            .map(|rank| bar(*ranked[rank], format!("#{}", rank + 1)))
-            .collect()
+        ranks.map(|rank| bar(*ranked[rank], format!("#{}", rank + 1))).collect()
     }
 
     fn key_bar(&self, key: &KeyCount) -> Bar {
@@ -162,22 +140,15 @@ impl Report<'_> {
 impl Chart {
     fn draw(&self, bars: &[Bar]) -> String {
         let widest = |text: &dyn Fn(&Bar) -> String| {
-            bars.iter()
-                .map(|bar| measure_text_width(&text(bar)))
-                .max()
-                .unwrap_or(0)
+            bars.iter().map(|bar| measure_text_width(&text(bar))).max().unwrap_or(0)
         };
         let digits = HumanCount(self.longest).to_string().len();
-        let (label_width, note_width) = (
-            widest(&|bar| bar.label.clone()),
-            widest(&|bar| bar.note.clone()),
-        );
+        let (label_width, note_width) =
+            (widest(&|bar| bar.label.clone()), widest(&|bar| bar.note.clone()));
         // A narrow terminal first loses the percentages, and then the ends of the labels.
         let fixed = digits + 2 + if note_width > 0 { note_width + 1 } else { 0 };
         let has_percent = self.width >= fixed + label_width.min(20) + 7 + 2 * SHORTEST_BAR;
-        let room = self
-            .width
-            .saturating_sub(fixed + 7 * usize::from(has_percent));
+        let room = self.width.saturating_sub(fixed + 7 * usize::from(has_percent));
         let label_width = label_width.min(room.saturating_sub(SHORTEST_BAR).clamp(6, 40));
         let bar_width = room.saturating_sub(label_width).max(1);
         let lines = bars.iter().map(|bar| {
@@ -208,11 +179,7 @@ fn quoted(key: &KeyCount) -> String {
 }
 
 fn counted(count: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        HumanCount(count),
-        if count == 1 { "" } else { "s" }
-    )
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 fn wrapped(text: &str, width: usize) -> String {

@@ -43,10 +43,7 @@ pub(super) struct Bound {
 
 impl Scheme {
     pub(super) fn key(&self, schema: &Schema) -> Result<Selection> {
-        self.fields
-            .clone()
-            .unwrap_or_else(FieldList::first)
-            .resolve(schema)
+        self.fields.clone().unwrap_or_else(FieldList::first).resolve(schema)
     }
 
     /// `sampled` is the plan that a sampled strategy has made.
@@ -56,27 +53,16 @@ impl Scheme {
         if self.hash == Hash::Int && key.single().is_none() {
             usage!("--hash int takes one field");
         }
-        let scope = Scope {
-            schema,
-            variables: &self.variables,
-            reader,
-            has_tokens: false,
-        };
-        let hashed = |count| Hashed {
-            key: key.clone(),
-            hash: self.hash,
-            count,
-        };
+        let scope = Scope { schema, variables: &self.variables, reader, has_tokens: false };
+        let hashed = |count| Hashed { key: key.clone(), hash: self.hash, count };
         let route: Box<dyn Route> = match &self.strategy {
             Strategy::Hash => Box::new(hashed(self.count)),
             Strategy::Range(bounds) => {
                 Box::new(Ranges::new(key.clone(), bounds, self.count, reader)?)
             }
-            Strategy::Rules(rules) => Box::new(Rules::new(
-                rules,
-                scope,
-                hashed(self.count - rules.len() as u32),
-            )?),
+            Strategy::Rules(rules) => {
+                Box::new(Rules::new(rules, scope, hashed(self.count - rules.len() as u32))?)
+            }
             Strategy::Index(index) => Box::new(Indexed::new(index, scope, self.count)?),
             Strategy::ByValue => return Ok(by_value(key, schema)),
             Strategy::Sampled(_) => return Ok(by_plan(sampled.expect("the sample comes first"))),
@@ -92,17 +78,11 @@ impl Scheme {
 fn by_value(key: Selection, schema: &Schema) -> Bound {
     // An open range stops at the first record's width, so that all folders nest alike.
     let values = Values::new(Selection::of(key.positions(schema.width)));
-    let names = key
-        .positions(schema.width)
-        .map(|field| match schema.name(field) {
-            name if name.is_empty() => Schema::default().name(field),
-            name => name,
-        });
-    Bound {
-        route: values.fork(),
-        parts: Parts::ByValue(values, names.collect()),
-        key,
-    }
+    let names = key.positions(schema.width).map(|field| match schema.name(field) {
+        name if name.is_empty() => Schema::default().name(field),
+        name => name,
+    });
+    Bound { route: values.fork(), parts: Parts::ByValue(values, names.collect()), key }
 }
 
 fn by_plan(plan: &Plan) -> Bound {

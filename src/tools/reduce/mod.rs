@@ -62,9 +62,8 @@ impl Reduce {
     ) -> Result<()> {
         let resources = &self.fit(resources);
         let has_states = self.reads == Form::States || self.writes == Form::States;
-        let signature = has_states
-            .then(|| Signature::of(self.key_list().as_ref(), &self.asked))
-            .transpose()?;
+        let signature =
+            has_states.then(|| Signature::of(self.key_list().as_ref(), &self.asked)).transpose()?;
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
         let layout = match &signature {
@@ -104,11 +103,7 @@ impl Reduce {
         let mut summaries = self.asked.iter().flat_map(|asked| &asked.summaries);
         let reads_lists =
             self.reads == Form::States && summaries.any(|(summary, _)| summary.keeps_values());
-        let most = if reads_lists {
-            resources.memory / MEMORY_FOR_LONG_STATES
-        } else {
-            usize::MAX
-        };
+        let most = if reads_lists { resources.memory / MEMORY_FOR_LONG_STATES } else { usize::MAX };
         shuffle::fit(&Resources {
             threads: resources.threads.min(most).max(1),
             ..resources.clone()
@@ -124,18 +119,11 @@ impl Reduce {
     }
 
     fn prints_records(&self) -> bool {
-        matches!(
-            self.asked[0].summaries[0].0,
-            Summary::Top(_) | Summary::Bottom(_)
-        )
+        matches!(self.asked[0].summaries[0].0, Summary::Top(_) | Summary::Bottom(_))
     }
 
     fn layout(&self, schema: &Schema) -> Result<Layout> {
-        let key = self
-            .key_list()
-            .map(|list| list.resolve(schema))
-            .transpose()?
-            .unwrap_or_default();
+        let key = self.key_list().map(|list| list.resolve(schema)).transpose()?.unwrap_or_default();
         let (mut summaries, mut names) = (Vec::new(), Names::new());
         for asked in &self.asked {
             let Some(list) = &asked.fields else {
@@ -171,20 +159,10 @@ impl Reduce {
             }
             names = Selection::of(0..schema.width).names(schema);
         }
-        Ok(Layout {
-            key_names: key.names(schema),
-            key,
-            summaries,
-            names,
-        })
+        Ok(Layout { key_names: key.names(schema), key, summaries, names })
     }
 
-    fn header(
-        &self,
-        Layout {
-            key_names, names, ..
-        }: &Layout,
-    ) -> Names {
+    fn header(&self, Layout { key_names, names, .. }: &Layout) -> Names {
         match self.writes {
             Form::States => [&key_names[..], &[SIGNATURE_NAME.into()], names].concat(),
             Form::Plain if self.prints_records() => names.clone(),

@@ -55,10 +55,7 @@ impl Signature {
         key.iter().for_each(|label| note("g", label));
         let (mut summaries, mut names, mut seen) = (Vec::new(), Names::new(), HashMap::new());
         for asked in asked {
-            let fields = asked
-                .fields
-                .as_ref()
-                .map_or(Ok(vec![String::new()]), labels)?;
+            let fields = asked.fields.as_ref().map_or(Ok(vec![String::new()]), labels)?;
             for (label, (summary, word)) in fields.into_iter().cartesian_product(&asked.summaries) {
                 note(word, &label);
                 names.push(format!("{label}_{word}").trim_start_matches('_').into());
@@ -66,12 +63,7 @@ impl Signature {
                 summaries.push((summary.clone(), field));
             }
         }
-        Ok(Signature {
-            text,
-            key_width: key.len(),
-            summaries,
-            names,
-        })
+        Ok(Signature { text, key_width: key.len(), summaries, names })
     }
 
     /// For reading states.

@@ -37,8 +37,7 @@ pub fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
 pub fn entries(paths: &[PathBuf], output: Option<&Metadata>) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for root in paths {
-        root.metadata()
-            .with_context(|| root.display().to_string())?;
+        root.metadata().with_context(|| root.display().to_string())?;
         let root_name = stored_name(root);
         for found in WalkDir::new(root).follow_links(true).sort_by_file_name() {
             let found = found?;
@@ -54,10 +53,7 @@ pub fn entries(paths: &[PathBuf], output: Option<&Metadata>) -> Result<Vec<Entry
                 notices::add(format!("left out {shown}, which is the output"));
                 continue;
             }
-            ensure!(
-                metadata.is_file(),
-                "{shown}: only regular files can be packed"
-            );
+            ensure!(metadata.is_file(), "{shown}: only regular files can be packed");
             ensure!(
                 metadata.len() <= MAX_MEMBER,
                 "{shown}: it has {} bytes, and a SequenceFile holds less than 2 GiB in a record",

@@ -56,10 +56,7 @@ impl Parcel for Loaded<'_> {
 impl Pack {
     pub fn run(self, resources: &Resources) -> Result<()> {
         let entries = self.entries()?;
-        let options = OutputOptions {
-            path: Some(self.output.clone()),
-            format: Format::default(),
-        };
+        let options = OutputOptions { path: Some(self.output.clone()), format: Format::default() };
         let sink = Verbatim(Output::create(&options, resources)?);
         let mut writer = Writer::new(sink, &self.header(&entries), resources.threads)?;
         progress::start(entries.iter().map(|entry| entry.size).sum());
@@ -108,11 +105,7 @@ impl Pack {
     }
 
     fn header(&self, entries: &[Entry]) -> Header {
-        let layout = SeqLayout {
-            key: Writable::Text,
-            value: Writable::Bytes,
-            mode: self.mode,
-        };
+        let layout = SeqLayout { key: Writable::Text, value: Writable::Bytes, mode: self.mode };
         let mut header = layout.header(self.codec);
         let named = self.paths.iter().map(|path| listing::stored_name(path));
         let hidden: Vec<_> = named.filter(|it| is_left_out(it, |_| false)).collect();
@@ -157,8 +150,7 @@ impl<'a> Loaded<'a> {
         self.contents.clear();
         self.digests.clear();
         for entry in entries.iter().filter(|it| hashes || is_held(it)) {
-            self.add(entry, hashes, chunks)
-                .with_context(|| entry.path.display().to_string())?;
+            self.add(entry, hashes, chunks).with_context(|| entry.path.display().to_string())?;
         }
         Ok(())
     }
@@ -171,8 +163,7 @@ impl<'a> Loaded<'a> {
             }
             hasher.as_mut().map_or(Ok(()), |it| it.write_all(chunk))
         })?;
-        self.digests
-            .extend(hasher.map(|it| Digest::from(it.finalize())));
+        self.digests.extend(hasher.map(|it| Digest::from(it.finalize())));
         (size == entry.size).then_some(()).ok_or_else(changed)
     }
 

@@ -63,30 +63,16 @@ pub(super) fn check(input: &Input, comparison: &Comparison) -> Result<()> {
     };
     let mut previous: Option<Vec<u8>> = None;
     let commit = |checked: &mut Checked| {
-        let Checked {
-            first: Some((first, if_first)),
-            last,
-            disorder,
-        } = std::mem::take(checked)
+        let Checked { first: Some((first, if_first)), last, disorder } = std::mem::take(checked)
         else {
             return Ok(());
         };
-        let follows = previous
-            .replace(last)
-            .is_none_or(|previous| may_follow(order, &previous, &first));
+        let follows =
+            previous.replace(last).is_none_or(|previous| may_follow(order, &previous, &first));
         if follows { disorder } else { Some(if_first) }
             .map_or(Ok(()), |disorder| Err(disorder.into()))
     };
-    let reading = Reading {
-        counts_lines: true,
-        is_streaming: true,
-        ..comparison.reading()
-    };
-    input.process(
-        reading,
-        || (Frames::new(order), comparison.clone()),
-        work,
-        commit,
-    )?;
+    let reading = Reading { counts_lines: true, is_streaming: true, ..comparison.reading() };
+    input.process(reading, || (Frames::new(order), comparison.clone()), work, commit)?;
     watch.verdict(comparison, input)
 }

@@ -47,9 +47,7 @@ pub(super) fn merge(
         .max(2);
     let cursors =
         (0..input.sources().len()).map(|source| input.cursor(source, comparison.reading()));
-    let mut supplies: Vec<Supply> = cursors
-        .map(|cursor| Supply::Input(Box::new(cursor)))
-        .collect();
+    let mut supplies: Vec<Supply> = cursors.map(|cursor| Supply::Input(Box::new(cursor))).collect();
     while supplies.len() > fan_in {
         supplies = merger.merge_in_groups(supplies, fan_in, resources)?;
     }
@@ -74,10 +72,8 @@ impl Merger<'_> {
         fan_in: usize,
         resources: &Resources,
     ) -> Result<Vec<Supply<'a>>> {
-        let (mut merged, mut scatter) = (
-            Buckets::new(resources.memory / 4, resources),
-            Scatter::new(resources),
-        );
+        let (mut merged, mut scatter) =
+            (Buckets::new(resources.memory / 4, resources), Scatter::new(resources));
         let mut keep = |group: u32, frames: &mut Buffer| {
             let mut scattered = Scattered::default();
             scatter.scatter_spans(&[group], |_| frames.whole(), &mut scattered);
@@ -134,11 +130,7 @@ impl Merger<'_> {
         let order = self.comparison.order;
         let mut runs = Vec::new();
         for supply in supplies {
-            let mut run = Run {
-                supply,
-                frames: Frames::new(order),
-                next: 0,
-            };
+            let mut run = Run { supply, frames: Frames::new(order), next: 0 };
             if self.fill(&mut run)? {
                 runs.push(run);
             }
@@ -148,9 +140,7 @@ impl Merger<'_> {
         }
         // The earlier input wins a tie.
         let compare = |runs: &[Run], a: usize, b: usize| {
-            order
-                .compare(head(&runs[a]), head(&runs[b]))
-                .then(a.cmp(&b))
+            order.compare(head(&runs[a]), head(&runs[b])).then(a.cmp(&b))
         };
         // The run with the least record is last.
         let mut queue: Vec<usize> = (0..runs.len()).collect();

@@ -54,9 +54,7 @@ impl Comparison {
     fn load(&mut self, rows: &Rows, frames: &mut Frames) {
         frames.clear();
         if self.encoder.keys().is_empty() {
-            return rows
-                .iter()
-                .for_each(|row| frames.push(|_| {}, rows.line(row)));
+            return rows.iter().for_each(|row| frames.push(|_| {}, rows.line(row)));
         }
         for row in rows.iter() {
             frames.push(|key| self.encoder.encode(rows, row, key), rows.line(row));
@@ -75,24 +73,16 @@ impl FieldWatch {
     fn see(&self, rows: &Rows) {
         if self.has_fields.load(Ordering::Relaxed) || rows.iter().any(|row| row.width() > 1) {
             self.has_fields.store(true, Ordering::Relaxed);
-        } else if let Some(line) = rows
-            .iter()
-            .map(|row| rows.line(row))
-            .find(|line| !line.is_empty())
+        } else if let Some(line) =
+            rows.iter().map(|row| rows.line(row)).find(|line| !line.is_empty())
         {
-            self.sample
-                .get_or_init(|| line.bytes()[..line.len().min(1000)].to_vec());
+            self.sample.get_or_init(|| line.bytes()[..line.len().min(1000)].to_vec());
         }
     }
 
     fn verdict(&self, comparison: &Comparison, input: &Input) -> Result<()> {
-        let field = comparison
-            .encoder
-            .keys()
-            .iter()
-            .map(|key| key.first_field())
-            .max()
-            .unwrap_or(0);
+        let field =
+            comparison.encoder.keys().iter().map(|key| key.first_field()).max().unwrap_or(0);
         let has_fields = self.has_fields.load(Ordering::Relaxed);
         let Some(sample) = self.sample.get().filter(|_| field > 0 && !has_fields) else {
             return Ok(());
@@ -112,10 +102,7 @@ impl FieldWatch {
             .iter()
             .find(|(byte, _)| sample.contains(byte))
             .map_or(String::new(), |(_, cure)| format!(": {cure}"));
-        bail!(
-            "a key is in field {}, but no line has a {separator}{cure}",
-            field + 1
-        )
+        bail!("a key is in field {}, but no line has a {separator}{cure}", field + 1)
     }
 }
 
@@ -155,11 +142,7 @@ impl Sort {
                 .map(<[u8]>::len)
                 .sum();
             output.write(&lines[..taken])?;
-            if *wanted == 0 && self.mode == Mode::Sort {
-                Err(Enough.into())
-            } else {
-                Ok(())
-            }
+            if *wanted == 0 && self.mode == Mode::Sort { Err(Enough.into()) } else { Ok(()) }
         };
         let result = match self.mode {
             Mode::Merge => merge::merge(&input, &comparison, resources, &mut write),
@@ -188,11 +171,7 @@ impl Sort {
         // -r reverses the comparison of whole lines; each key has a direction of its own.
         let encoder = KeyEncoder::new(keys);
         Ok(Comparison {
-            encoder: if self.is_reversed {
-                encoder.reversed()
-            } else {
-                encoder
-            },
+            encoder: if self.is_reversed { encoder.reversed() } else { encoder },
             order,
         })
     }
@@ -206,10 +185,7 @@ impl Sort {
     ) -> Result<()> {
         let mut sorter = Sorter::for_first(self.head, comparison.order, resources);
         let (packers, watch) = (sorter.packers(), FieldWatch::default());
-        let reading = Reading {
-            block_doublings: 1,
-            ..comparison.reading()
-        };
+        let reading = Reading { block_doublings: 1, ..comparison.reading() };
         let work = |(packer, comparison): &mut (Packer, Comparison),
                     Block { rows, faults, .. }: &mut Block,
                     packed: &mut Packed| {

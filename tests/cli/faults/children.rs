@@ -15,10 +15,7 @@ fn a_failure_is_shown_with_its_status_and_message() {
     for trial in trials(&["child"]) {
         let prefix = children(&trial, "head -n 2; echo no good >&2; exit 3", "cat");
         trial.fails(&prefix, &["no good", "status 3"]);
-        trial.fails(
-            &children(&trial, "head -n 2; kill -9 $$", "cat"),
-            &["signal 9"],
-        );
+        trial.fails(&children(&trial, "head -n 2; kill -9 $$", "cat"), &["signal 9"]);
     }
 }
 
@@ -27,10 +24,7 @@ fn a_failure_stops_commands_that_hang_and_what_they_started() {
     for trial in trials(&["child"]) {
         let hang = "trap '' TERM; sleep 600 & sleep 600";
         trial.fails(&children(&trial, hang, "exit 3"), &["status 3"]);
-        trial.fails(
-            &children(&trial, "sleep 600 & exit 3", "cat"),
-            &["status 3"],
-        );
+        trial.fails(&children(&trial, "sleep 600 & exit 3", "cat"), &["status 3"]);
     }
 }
 
@@ -39,10 +33,7 @@ fn a_flood_on_standard_error_blocks_nothing() {
     for trial in trials(&["child"]) {
         let flood = "head -c 2M /dev/zero >&2; yes flood | head -n 20000 >&2";
         trial.succeeds(&children(&trial, &format!("{flood}; cat"), "cat"));
-        trial.fails(
-            &children(&trial, &format!("{flood}; exit 3"), "cat"),
-            &["status 3"],
-        );
+        trial.fails(&children(&trial, &format!("{flood}; exit 3"), "cat"), &["status 3"]);
     }
 }
 

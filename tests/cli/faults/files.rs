@@ -10,10 +10,7 @@ use crate::sandbox::Sandbox;
 #[test]
 fn an_output_that_cannot_grow_leaves_the_old_one() {
     for trial in all_trials() {
-        trial.fails(
-            "ulimit -f 1; MR_MEMORY=64M exec",
-            &["out", "File too large"],
-        );
+        trial.fails("ulimit -f 1; MR_MEMORY=64M exec", &["out", "File too large"]);
     }
 }
 
@@ -36,11 +33,7 @@ fn a_full_standard_output_is_an_error() {
         "mr-seq list in.seq",
         "mr-seq info in.seq",
     ] {
-        sandbox.fails(
-            &format!("{job} > /dev/full"),
-            1,
-            "standard output: No space left",
-        );
+        sandbox.fails(&format!("{job} > /dev/full"), 1, "standard output: No space left");
     }
 }
 
@@ -76,12 +69,7 @@ fn an_unreadable_input_among_good_ones_is_named() {
 fn a_file_that_shrinks_after_it_was_listed_is_named() {
     for trial in all_trials() {
         let whole = trial.sandbox.read("in/b");
-        let line_end = whole
-            .iter()
-            .positions(|&byte| byte == b'\n')
-            .nth(300)
-            .unwrap()
-            + 1;
+        let line_end = whole.iter().positions(|&byte| byte == b'\n').nth(300).unwrap() + 1;
         for size in [line_end, 0] {
             let (job, hold) = trial.start_held("exec");
             hold.truncate(size);
@@ -105,9 +93,7 @@ fn of_two_jobs_aimed_at_one_folder_the_later_to_finish_is_refused() {
         let _ = std::fs::remove_dir_all(trial.sandbox.path("out"));
         // The job's last word, --overwrite, is dropped.
         let (job, hold) = trial.start_held("run() { exec \"${@/#--overwrite/-q}\"; }; run");
-        trial
-            .sandbox
-            .output("echo rival | mr-partition -n 1 -o out");
+        trial.sandbox.output("echo rival | mr-partition -n 1 -o out");
         drop(hold);
         let run = job.wait_with_output().unwrap();
         let rival = trial.sandbox.output("cat out/*; rm -r out");
@@ -133,11 +119,7 @@ fn every_part_is_synced_before_success_is_declared() {
         for part in trial.sandbox.path("out").read_dir().unwrap() {
             let name = part.unwrap().file_name().into_string().unwrap();
             let is_sync = |call: &str| call.contains("sync(") && call.contains(&name);
-            assert!(
-                name == "_SUCCESS" || before.lines().any(is_sync),
-                "{}: {name}",
-                trial.job
-            );
+            assert!(name == "_SUCCESS" || before.lines().any(is_sync), "{}: {name}", trial.job);
         }
         assert_eq!(trial.judge(run), None);
     }

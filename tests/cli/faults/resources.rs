@@ -40,10 +40,7 @@ fn too_few_descriptors_give_the_result_or_an_error() {
     for trial in all_trials() {
         for limit in [10, 12, 14] {
             let message = trial.judge(trial.run(&format!("exec prlimit --nofile={limit}")));
-            assert!(
-                message.as_ref().is_none_or(|it| it.contains("open files")),
-                "{message:?}"
-            );
+            assert!(message.as_ref().is_none_or(|it| it.contains("open files")), "{message:?}");
         }
     }
 }

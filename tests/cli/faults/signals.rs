@@ -16,10 +16,7 @@ const EXEC: &str = "exec env --default-signal";
 fn end(mut job: Child, signal: Signal) -> bool {
     kill_process(Pid::from_child(&job), signal).unwrap();
     let status = job.wait().unwrap();
-    assert!(
-        status.success() || status.signal() == Some(signal.as_raw()),
-        "{status}"
-    );
+    assert!(status.success() || status.signal() == Some(signal.as_raw()), "{status}");
     !status.success()
 }
 

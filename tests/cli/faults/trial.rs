@@ -87,18 +87,12 @@ impl Trial {
 
     /// The job behind `prefix`, which ends in `exec` or in a program that runs it.
     pub fn script(&self, prefix: &str) -> String {
-        format!(
-            "{SMALL}; child() {{ cat; }}; export -f child; {prefix} {}",
-            self.job
-        )
+        format!("{SMALL}; child() {{ cat; }}; export -f child; {prefix} {}", self.job)
     }
 
     pub fn start(&self, prefix: &str) -> Child {
         let mut command = self.sandbox.command(&self.script(prefix));
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         command.spawn().unwrap()
     }
 
@@ -123,13 +117,9 @@ impl Trial {
         // Tests change the inputs, so those are not compared.
         let is_compared = |entry: &DirEntry| entry.path() != self.sandbox.path("in");
         let entries = WalkDir::new(self.sandbox.path("")).min_depth(1);
-        let paths = entries
-            .into_iter()
-            .filter_entry(is_compared)
-            .map(|entry| entry.unwrap().into_path());
-        paths
-            .map(|path| (path.clone(), std::fs::read(path).ok()))
-            .collect()
+        let paths =
+            entries.into_iter().filter_entry(is_compared).map(|entry| entry.unwrap().into_path());
+        paths.map(|path| (path.clone(), std::fs::read(path).ok())).collect()
     }
 
     pub fn restore(&self) {
@@ -148,12 +138,7 @@ impl Trial {
     pub fn has_published(&self) -> bool {
         let found = self.snapshot();
         let is_whole = found == self.after;
-        assert!(
-            is_whole || found == self.before,
-            "{} left {:#?}",
-            self.job,
-            found.keys()
-        );
+        assert!(is_whole || found == self.before, "{} left {:#?}", self.job, found.keys());
         self.restore();
         is_whole
     }
@@ -166,11 +151,7 @@ impl Trial {
         let status = if self.has_published() { 0 } else { 1 };
         assert_eq!(run.status.code(), Some(status), "{}: {end:#?}", self.job);
         let tool = self.job.split(' ').next().unwrap();
-        assert!(
-            status == 0 || message.contains(&format!("{tool}: ")),
-            "{}: {end:#?}",
-            self.job
-        );
+        assert!(status == 0 || message.contains(&format!("{tool}: ")), "{}: {end:#?}", self.job);
         (status != 0).then_some(message)
     }
 
@@ -199,11 +180,7 @@ impl Trial {
     pub fn start_held(&self, prefix: &str) -> (Child, Hold) {
         let mut python = std::process::Command::new("python3");
         python.args(["-Sc", HOLD]).arg(self.sandbox.path("in/b"));
-        let mut holder = python
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut holder = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut news = BufReader::new(holder.stdout.take().unwrap()).lines();
         assert_eq!(news.next().unwrap().unwrap(), "leased");
         let job = self.start(prefix);
@@ -242,10 +219,7 @@ impl Drop for Hold {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(
-            started.elapsed() < Duration::from_secs(60),
-            "waited in vain until {what}"
-        );
+        assert!(started.elapsed() < Duration::from_secs(60), "waited in vain until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

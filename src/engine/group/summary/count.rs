@@ -26,10 +26,7 @@ impl Column for Counts {
 
     fn update(&mut self, batch: &Batch) {
         let counts = &mut self.0[..];
-        batch
-            .groups
-            .iter()
-            .for_each(|&group| counts[group as usize] += 1);
+        batch.groups.iter().for_each(|&group| counts[group as usize] += 1);
     }
 
     fn save(&mut self, group: usize, out: &mut Buffer) {

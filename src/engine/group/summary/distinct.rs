@@ -37,10 +37,7 @@ pub struct Distinct {
 
 #[inline(always)]
 fn add_to(tally: &mut (u64, u64), entry: &Entry) {
-    *tally = (
-        tally.0.min(entry.position),
-        tally.1.saturating_add(entry.count),
-    );
+    *tally = (tally.0.min(entry.position), tally.1.saturating_add(entry.count));
 }
 
 const NO_TALLY: (u64, u64) = (u64::MAX, 0);
@@ -64,11 +61,7 @@ fn tally_spilled(
         add_to(&mut tally, &entry);
         Ok(())
     })?;
-    if tally == NO_TALLY {
-        Ok(())
-    } else {
-        visit(value.whole(), tally)
-    }
+    if tally == NO_TALLY { Ok(()) } else { visit(value.whole(), tally) }
 }
 
 impl Distinct {
@@ -90,12 +83,7 @@ impl Distinct {
         while !entries.0.is_empty() {
             chunk.clear();
             chunk.extend(entries.by_ref().take(256));
-            self.values.add_all(
-                chunk.len(),
-                |index| chunk[index].value,
-                &mut self.numbers,
-                |_| (),
-            );
+            self.values.add_all(chunk.len(), |index| chunk[index].value, &mut self.numbers, |_| ());
             self.tallies.resize(self.values.len(), NO_TALLY);
             for (entry, &number) in chunk.iter().zip(&self.numbers) {
                 add_to(&mut self.tallies[number as usize], entry);
@@ -124,12 +112,7 @@ impl Distinct {
         self.tally_held(list);
         self.condensed.clear();
         for (number, &(position, count)) in self.tallies.iter().enumerate() {
-            put_entry(
-                position,
-                count,
-                self.values.get(number),
-                &mut self.condensed,
-            );
+            put_entry(position, count, self.values.get(number), &mut self.condensed);
         }
     }
 
@@ -194,12 +177,7 @@ impl Digest for Distinct {
                 tally_spilled(giant, list, |value, (position, count)| {
                     stored.clear();
                     put_entry(position, count, value, stored);
-                    let entry = Entry {
-                        position,
-                        count,
-                        value,
-                        stored: stored.whole(),
-                    };
+                    let entry = Entry { position, count, value, stored: stored.whole() };
                     writer.push(|key| write_key(entry, key), entry.stored)
                 })?;
                 writer.flush()?;

@@ -31,9 +31,7 @@ pub fn put_entry(position: u64, count: u64, value: Span, out: &mut Buffer) {
     if position | count | (value.len() as u64) < 0x80 {
         out.append(&[position as u8, count as u8, value.len() as u8]);
     } else {
-        [position, count, value.len() as u64]
-            .into_iter()
-            .for_each(|part| out.put_varint(part));
+        [position, count, value.len() as u64].into_iter().for_each(|part| out.put_varint(part));
     }
     out.put(value);
 }
@@ -53,12 +51,7 @@ impl<'a> Iterator for Entries<'a> {
         let count = take_varint(rest.bytes(), &mut at);
         let end = take_varint(rest.bytes(), &mut at) as usize + at;
         self.0 = rest.skip(end);
-        Some(Entry {
-            position,
-            count,
-            value: rest.slice(at..end),
-            stored: rest.slice(0..end),
-        })
+        Some(Entry { position, count, value: rest.slice(at..end), stored: rest.slice(0..end) })
     }
 }
 
@@ -103,21 +96,11 @@ impl Sorting {
         for entry in Entries(list) {
             let start = keys.len();
             write_key(entry, keys);
-            order.push((
-                keys.span(start..keys.len()).word().swap_bytes(),
-                start,
-                keys.len(),
-                at,
-            ));
+            order.push((keys.span(start..keys.len()).word().swap_bytes(), start, keys.len(), at));
             at += entry.stored.len();
         }
-        order.sort_by(|a, b| {
-            a.0.cmp(&b.0)
-                .then_with(|| keys[a.1..a.2].cmp(&keys[b.1..b.2]))
-        });
-        order
-            .iter()
-            .filter_map(move |&(.., at)| Entries(list.skip(at)).next())
+        order.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| keys[a.1..a.2].cmp(&keys[b.1..b.2])));
+        order.iter().filter_map(move |&(.., at)| Entries(list.skip(at)).next())
     }
 }
 
@@ -279,9 +262,7 @@ fn values<'a>(
     group: usize,
     giant: Option<&'a Giant>,
 ) -> Values<'a> {
-    giant.map_or(Values::Held(lists.lists[group].whole()), |giant| {
-        Values::Spilled(giant, index)
-    })
+    giant.map_or(Values::Held(lists.lists[group].whole()), |giant| Values::Spilled(giant, index))
 }
 
 /// Visits the counts and values of a state. `None` if it is malformed, or `visit` says so.
@@ -291,15 +272,9 @@ fn parse_state(
     value: &mut Buffer,
     mut visit: impl FnMut(u64, Span) -> bool,
 ) -> Option<()> {
-    let items = state
-        .strip_prefix(&[VALUES_MARK])?
-        .split(|&byte| byte == b',');
+    let items = state.strip_prefix(&[VALUES_MARK])?.split(|&byte| byte == b',');
     for (index, item) in items.enumerate() {
-        let (count, text) = if has_counts {
-            item.split_once_str("*")?
-        } else {
-            (&b"1"[..], item)
-        };
+        let (count, text) = if has_counts { item.split_once_str("*")? } else { (&b"1"[..], item) };
         unescape(text, value)?;
         (index < MOST_STATE_VALUES && visit(parse_count(count)?, value.whole())).then_some(())?;
     }
@@ -324,10 +299,7 @@ impl<D: Digest> Column for ListColumn<D> {
             }
             list.clear();
         }
-        self.lists = Lists {
-            lists: std::mem::take(lists),
-            ..Lists::default()
-        };
+        self.lists = Lists { lists: std::mem::take(lists), ..Lists::default() };
         self.digest.clear();
     }
 
@@ -353,8 +325,7 @@ impl<D: Digest> Column for ListColumn<D> {
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
         let values = values(&self.lists, self.index, group, line.giant);
-        self.digest
-            .print(group, values, &mut self.sorting, summary, line)
+        self.digest.print(group, values, &mut self.sorting, summary, line)
     }
 
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {
@@ -375,12 +346,9 @@ impl<D: Digest> Column for ListColumn<D> {
 
     fn accepts(&mut self, state: &[u8]) -> bool {
         let digest = &self.digest;
-        parse_state(
-            state,
-            digest.keeps_counts(),
-            &mut self.scratch,
-            |_, value| digest.accepts(value),
-        )
+        parse_state(state, digest.keeps_counts(), &mut self.scratch, |_, value| {
+            digest.accepts(value)
+        })
         .is_some()
     }
 

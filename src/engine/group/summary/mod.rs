@@ -49,23 +49,14 @@ impl State {
             Summary::CountDistinct => State::Distinct(Tallied::Presence),
             Summary::Unique => State::Distinct(Tallied::Arrival),
             Summary::Mode => State::Distinct(Tallied::Frequency),
-            Summary::Top(limit) => State::Ranked {
-                limit,
-                is_descending: true,
-            },
-            Summary::Bottom(limit) => State::Ranked {
-                limit,
-                is_descending: false,
-            },
+            Summary::Top(limit) => State::Ranked { limit, is_descending: true },
+            Summary::Bottom(limit) => State::Ranked { limit, is_descending: false },
         }
     }
 
     /// Whether it grows with its group.
     pub fn is_list(self) -> bool {
-        !matches!(
-            self,
-            State::Count | State::Sum | State::Squares | State::Pick(_)
-        )
+        !matches!(self, State::Count | State::Sum | State::Squares | State::Pick(_))
     }
 
     pub fn is_numeric(self) -> bool {
@@ -87,10 +78,9 @@ pub fn column(plan: &Plan, index: usize) -> Box<dyn Column> {
         State::Numbers => ListColumn::boxed(index, quantile::Quantiles::new(plan, index)),
         State::Values => ListColumn::boxed(index, list::Collected),
         State::Distinct(tallied) => ListColumn::boxed(index, distinct::Distinct::new(tallied)),
-        State::Ranked {
-            limit,
-            is_descending,
-        } => ListColumn::boxed(index, ranked::Ranked::new(limit, is_descending)),
+        State::Ranked { limit, is_descending } => {
+            ListColumn::boxed(index, ranked::Ranked::new(limit, is_descending))
+        }
     }
 }
 
@@ -115,20 +105,13 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     fn texts(&self) -> impl Iterator<Item = (usize, u64, Span<'a>)> {
         let groups = self.groups.iter().enumerate();
-        groups.map(|(index, &group)| {
-            (
-                group as usize,
-                self.position + index as u64,
-                self.text(index),
-            )
-        })
+        groups
+            .map(|(index, &group)| (group as usize, self.position + index as u64, self.text(index)))
     }
 
     /// Like `texts`, for the rows whose state is not empty.
     fn states(&self) -> impl Iterator<Item = (usize, u64, &'a [u8])> {
-        let all = self
-            .texts()
-            .map(|(group, position, state)| (group, position, state.bytes()));
+        let all = self.texts().map(|(group, position, state)| (group, position, state.bytes()));
         all.filter(|(.., state)| *state != EMPTY_STATE)
     }
 

@@ -68,10 +68,7 @@ fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
         return merge_big(sum, take_text(saved).bytes(), scale - BIG, heap);
     }
     let folded = take_word(saved);
-    sum.add_scaled(
-        ((folded >> 1) as i64 ^ -((folded & 1) as i64)).into(),
-        scale as u8,
-    );
+    sum.add_scaled(((folded >> 1) as i64 ^ -((folded & 1) as i64)).into(), scale as u8);
 }
 
 /// The count times the sum of squared distances from the mean.
@@ -99,10 +96,7 @@ fn parse_state<const POWERS: usize>(state: &[u8]) -> Option<(u64, [Number; POWER
 
 impl<const POWERS: usize> Column for Moments<POWERS> {
     fn resize(&mut self, groups: usize) {
-        let empty = || Totals {
-            count: 0,
-            sums: [const { Sum::ZERO }; POWERS],
-        };
+        let empty = || Totals { count: 0, sums: [const { Sum::ZERO }; POWERS] };
         self.totals.resize_with(groups, empty);
     }
 
@@ -123,13 +117,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
             add(&mut totals.sums[0], number, heap);
             match (totals.sums.get_mut(1), number) {
                 (None, _) => {}
-                (
-                    Some(squares),
-                    &Number::Small {
-                        units,
-                        scale: scale @ ..128,
-                    },
-                ) => {
+                (Some(squares), &Number::Small { units, scale: scale @ ..128 }) => {
                     squares.add_scaled(i128::from(units) * i128::from(units), 2 * scale);
                 }
                 (Some(squares), _) => add(squares, &(number * number), heap),
@@ -156,10 +144,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
         let totals = &self.totals[group];
-        let (count, sum) = (
-            Number::from(checked_count(totals.count)?),
-            totals.sums[0].total(),
-        );
+        let (count, sum) = (Number::from(checked_count(totals.count)?), totals.sums[0].total());
         let variance = || {
             let pairs = &count * &(&count - &1.into());
             spread(&count, &sum, &totals.sums[POWERS - 1].total()).divided_by(&pairs)

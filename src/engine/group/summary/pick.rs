@@ -49,12 +49,7 @@ pub struct Picks {
 
 impl Picks {
     pub fn new(rule: Rule) -> Self {
-        Picks {
-            rule,
-            picks: Vec::new(),
-            texts: Buffer::default(),
-            scratch: Buffer::default(),
-        }
+        Picks { rule, picks: Vec::new(), texts: Buffer::default(), scratch: Buffer::default() }
     }
 
     #[inline(always)]
@@ -101,11 +96,7 @@ impl Picks {
 
     #[inline(always)]
     fn offer_text(&mut self, group: usize, position: u64, text: Span) {
-        let number = if self.rule.is_numeric() {
-            known_number(text)
-        } else {
-            Number::ZERO
-        };
+        let number = if self.rule.is_numeric() { known_number(text) } else { Number::ZERO };
         self.offer(group, position, text, &number);
     }
 
@@ -122,12 +113,7 @@ impl Picks {
 
     #[inline(never)]
     fn offer_row(&mut self, group: usize, batch: &Batch, index: usize, number: &Number) {
-        self.offer(
-            group,
-            batch.position + index as u64,
-            batch.text(index),
-            number,
-        );
+        self.offer(group, batch.position + index as u64, batch.text(index), number);
     }
 }
 
@@ -140,13 +126,7 @@ impl Column for Picks {
     fn resize(&mut self, groups: usize) {
         self.picks.resize(
             groups,
-            Pick {
-                number: Number::ZERO,
-                position: NOWHERE,
-                start: 0,
-                len: 0,
-                room: 0,
-            },
+            Pick { number: Number::ZERO, position: NOWHERE, start: 0, len: 0, room: 0 },
         );
     }
 

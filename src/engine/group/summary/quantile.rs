@@ -25,10 +25,9 @@ impl Point {
     fn place(&mut self, count: usize) {
         let exact = &self.share * &Number::from(count as i64 - 1);
         self.rank = match exact {
-            Number::Small {
-                units,
-                scale: scale @ ..19,
-            } => (units / 10i64.pow(scale.into())) as usize,
+            Number::Small { units, scale: scale @ ..19 } => {
+                (units / 10i64.pow(scale.into())) as usize
+            }
             _ => exact
                 .to_big()
                 .with_scale_round(0, RoundingMode::Floor)
@@ -49,11 +48,7 @@ impl Point {
 
 /// Without zeros at the end of the fraction.
 fn shortest(number: Number) -> Number {
-    let Number::Small {
-        mut units,
-        mut scale,
-    } = number
-    else {
+    let Number::Small { mut units, mut scale } = number else {
         return number.to_big().normalized().into();
     };
     while scale > 0 && units % 10 == 0 {
@@ -90,11 +85,7 @@ fn align(list: Span, units: &mut Vec<i64>) -> Option<u8> {
     let mut finest = 0;
     units.clear();
     for entry in Entries(list) {
-        let Number::Small {
-            units: value,
-            scale,
-        } = known_number(entry.value)
-        else {
+        let Number::Small { units: value, scale } = known_number(entry.value) else {
             return None;
         };
         if scale > finest {
@@ -103,11 +94,7 @@ fn align(list: Span, units: &mut Vec<i64>) -> Option<u8> {
             }
             finest = scale;
         }
-        units.push(if scale == finest {
-            value
-        } else {
-            shifted(value, finest - scale)?
-        });
+        units.push(if scale == finest { value } else { shifted(value, finest - scale)? });
     }
     Some(finest)
 }
@@ -132,11 +119,7 @@ impl Quantiles {
             })
             .collect();
         points.sort_by(|a, b| a.share.cmp(&b.share));
-        Quantiles {
-            points,
-            at_hand: None,
-            units: Vec::new(),
-        }
+        Quantiles { points, at_hand: None, units: Vec::new() }
     }
 
     /// Places the points among the values, and gives the number of values.
@@ -145,25 +128,19 @@ impl Quantiles {
         match values {
             Values::Held(list) => Ok(match align(list, &mut self.units) {
                 Some(scale) => {
-                    select(points, &mut self.units, |&units| Number::Small {
-                        units,
-                        scale,
-                    });
+                    select(points, &mut self.units, |&units| Number::Small { units, scale });
                     self.units.len()
                 }
                 None => {
-                    let mut numbers: Vec<_> = Entries(list)
-                        .map(|entry| known_number(entry.value))
-                        .collect();
+                    let mut numbers: Vec<_> =
+                        Entries(list).map(|entry| known_number(entry.value)).collect();
                     select(points, &mut numbers, Number::clone);
                     numbers.len()
                 }
             }),
             Values::Spilled(giant, list) => {
                 let (sorted, count) = giant.sort(list, by_value)?;
-                points
-                    .iter_mut()
-                    .for_each(|point| point.place(count.max(1)));
+                points.iter_mut().for_each(|point| point.place(count.max(1)));
                 let mut rank = 0usize;
                 visit_sorted(sorted, |entry| {
                     for point in points.iter_mut() {

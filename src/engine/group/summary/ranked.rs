@@ -59,12 +59,7 @@ impl Ranked {
 
     #[inline(never)]
     fn admit(&mut self, lists: &mut Lists, group: usize, batch: &Batch, index: usize) {
-        let Ranked {
-            standings,
-            scratch,
-            sorting,
-            ..
-        } = self;
+        let Ranked { standings, scratch, sorting, .. } = self;
         scratch.clear();
         scratch.put_then(batch.text(index), b'\t');
         scratch.put(batch.rows.line(batch.rows.list()[index]));
@@ -76,15 +71,10 @@ impl Ranked {
         }
         lists.edit(group, |list| {
             scratch.clear();
-            let kept = sorting
-                .sort(list.whole(), by_rank(self.is_descending))
-                .take(self.limit);
+            let kept = sorting.sort(list.whole(), by_rank(self.is_descending)).take(self.limit);
             let last = kept.inspect(|entry| scratch.put(entry.stored)).last();
             let bound = last.map(|last| (known_number(parts(last).0), last.position));
-            *standing = Standing {
-                count: self.limit,
-                bound,
-            };
+            *standing = Standing { count: self.limit, bound };
             list.clear();
             list.append(scratch);
         });
@@ -101,18 +91,10 @@ impl Digest for Ranked {
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
         self.standings.resize(lists.len(), Standing::default());
         for (group, index, number) in batch.numbers() {
-            let is_out = self.standings[group]
-                .bound
-                .as_ref()
-                .is_some_and(|(bound, position)| {
-                    let rank = if self.is_descending {
-                        bound.cmp(number)
-                    } else {
-                        number.cmp(bound)
-                    };
-                    rank.then((batch.position + index as u64).cmp(position))
-                        .is_gt()
-                });
+            let is_out = self.standings[group].bound.as_ref().is_some_and(|(bound, position)| {
+                let rank = if self.is_descending { bound.cmp(number) } else { number.cmp(bound) };
+                rank.then((batch.position + index as u64).cmp(position)).is_gt()
+            });
             if !is_out {
                 self.admit(lists, group, batch, index);
             }

@@ -24,11 +24,7 @@ pub struct BitWriter {
 
 impl BitWriter {
     pub fn after(bytes: &[u8]) -> Self {
-        Self {
-            bytes: bytes.to_vec(),
-            pending: 0,
-            pending_bits: 0,
-        }
+        Self { bytes: bytes.to_vec(), pending: 0, pending_bits: 0 }
     }
 
     /// Appends a value of `count` (1 to 56) bits.
@@ -37,8 +33,7 @@ impl BitWriter {
         self.pending = self.pending << count | value;
         let held = self.pending_bits + count;
         let length = self.bytes.len() + held / 8;
-        self.bytes
-            .extend((self.pending << (64 - held)).to_be_bytes());
+        self.bytes.extend((self.pending << (64 - held)).to_be_bytes());
         self.bytes.truncate(length);
         self.pending_bits = held % 8;
     }

@@ -73,9 +73,7 @@ impl Code {
             all.push((start, (symbol, length)));
             if usize::from(length) <= QUICK_BITS {
                 let shift = MAX_CODE_BITS - QUICK_BITS;
-                quick
-                    .get_mut(start >> shift..next >> shift)?
-                    .fill((symbol, length));
+                quick.get_mut(start >> shift..next >> shift)?.fill((symbol, length));
             }
         }
         Some(Self { quick, all })
@@ -237,12 +235,7 @@ mod tests {
     fn block_of(data: &[u8]) -> Segment {
         let mut bits = BitWriter::after(&[]);
         write_block(data, &mut bits).unwrap();
-        Segment {
-            start: 0,
-            end: bits.bit_length(),
-            bytes: bits.into_padded(),
-            is_last: false,
-        }
+        Segment { start: 0, end: bits.bit_length(), bytes: bits.into_padded(), is_last: false }
     }
 
     /// Elsewhere, the library would hide a failure.
@@ -253,10 +246,7 @@ mod tests {
             itertools::iproduct!([1, 5, 1024, 30_000], [0, 1, 20, 255], [1, 3])
         {
             let data = Vec::from_iter((0..length).map(|_| random.u8(..=alphabet))).repeat(copies);
-            assert!(
-                unpack(&block_of(&data)) == Some(data),
-                "{length} {alphabet}"
-            );
+            assert!(unpack(&block_of(&data)) == Some(data), "{length} {alphabet}");
         }
     }
 

@@ -38,11 +38,7 @@ fn unpack(segment: &Segment) -> Option<Unpacked> {
     let mut decoder = bzip2::bufread::BzDecoder::new(&stream[..]);
     let mut read_chunk = || {
         let mut chunk = Vec::new();
-        decoder
-            .by_ref()
-            .take(CHUNK_SIZE as u64)
-            .read_to_end(&mut chunk)
-            .ok()?;
+        decoder.by_ref().take(CHUNK_SIZE as u64).read_to_end(&mut chunk).ok()?;
         Some(chunk)
     };
     let first = read_chunk()?;
@@ -63,10 +59,7 @@ fn unpack(segment: &Segment) -> Option<Unpacked> {
 fn ends_in_header(segment: &Segment, at: usize) -> bool {
     segment.end.is_multiple_of(8)
         && !segment.is_last
-        && matches!(
-            segment.bytes.get(at..),
-            Some([b'B', b'Z', b'h', b'1'..=b'9'])
-        )
+        && matches!(segment.bytes.get(at..), Some([b'B', b'Z', b'h', b'1'..=b'9']))
 }
 
 pub struct Decoder {
@@ -107,11 +100,7 @@ impl Decoder {
         let Some(crc) = self.crc else {
             if !ends_in_header(segment, 0) {
                 let is_cut = segment.is_last && segment.bytes.len() < 14;
-                return Err(if is_cut {
-                    cut_short()
-                } else {
-                    corrupt("its header is wrong")
-                });
+                return Err(if is_cut { cut_short() } else { corrupt("its header is wrong") });
             }
             self.crc = Some(0);
             return Ok(());
@@ -123,11 +112,7 @@ impl Decoder {
         }
         let stream_end = (segment.start + MAGIC_BITS + CRC_BITS).div_ceil(8);
         if !segment.starts_with(END_MAGIC) || segment.bytes.len() < stream_end {
-            return Err(if segment.is_last {
-                cut_short()
-            } else {
-                corrupt("a block is damaged")
-            });
+            return Err(if segment.is_last { cut_short() } else { corrupt("a block is damaged") });
         }
         if bits_at(&segment.bytes, segment.start + MAGIC_BITS, CRC_BITS) != crc.into() {
             return Err(corrupt("a stream's checksum is wrong"));

@@ -20,16 +20,10 @@ pub fn write_block(data: &[u8], bits: &mut BitWriter) -> io::Result<()> {
     bits.push(crc(data).into(), CRC_BITS);
     // The first bit is an obsolete flag.
     bits.push(first_row as u64, 1 + 24);
-    let bitmap = |flags: &[bool]| {
-        flags
-            .iter()
-            .fold(0, |map, &flag| map << 1 | u64::from(flag))
-    };
+    let bitmap = |flags: &[bool]| flags.iter().fold(0, |map, &flag| map << 1 | u64::from(flag));
     let maps: Vec<u64> = used.chunks(16).map(bitmap).collect();
     maps.iter().for_each(|&map| bits.push((map != 0).into(), 1));
-    maps.iter()
-        .filter(|&&map| map != 0)
-        .for_each(|&map| bits.push(map, 16));
+    maps.iter().filter(|&&map| map != 0).for_each(|&map| bits.push(map, 16));
 
     let mut symbols = move_to_front(&last_column, &used);
     let end_of_block = used.iter().filter(|&&it| it).count() + 1;
@@ -43,11 +37,7 @@ fn shorten_runs(mut data: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(data.len());
     while let Some(at) = find_run(data) {
         let (kept, rest) = data.split_at(at + 4);
-        let more = rest
-            .iter()
-            .take(251)
-            .take_while(|&&byte| byte == data[at])
-            .count();
+        let more = rest.iter().take(251).take_while(|&&byte| byte == data[at]).count();
         text.extend_from_slice(kept);
         text.push(more as u8);
         data = &rest[more..];
@@ -127,10 +117,7 @@ impl Recent {
     fn new(used: &[bool; 256]) -> Self {
         let mut order = [0; 256];
         let in_use = (0..=u8::MAX).filter(|&byte| used[usize::from(byte)]);
-        order
-            .iter_mut()
-            .zip(in_use)
-            .for_each(|(place, byte)| *place = byte);
+        order.iter_mut().zip(in_use).for_each(|(place, byte)| *place = byte);
         Self {
             front: u128::from_le_bytes(*order.first_chunk().expect("16 of 256")),
             back: *order.last_chunk().expect("240 of 256"),

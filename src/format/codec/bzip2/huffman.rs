@@ -29,16 +29,11 @@ pub fn write_symbols(symbols: &[u16], alphabet: usize, bits: &mut BitWriter) {
     bits.push(choices.len() as u64, 15);
     let mut recent = (0..codes.len()).collect_vec();
     for choice in &choices {
-        let rank = recent
-            .iter()
-            .position(|it| it == choice)
-            .expect("it is a code");
+        let rank = recent.iter().position(|it| it == choice).expect("it is a code");
         recent[..=rank].rotate_right(1);
         bits.push((2 << rank) - 2, rank + 1);
     }
-    codes
-        .iter()
-        .for_each(|lengths| write_lengths(lengths, bits));
+    codes.iter().for_each(|lengths| write_lengths(lengths, bits));
 
     let words = codes.iter().map(code_words).collect_vec();
     for (group, &choice) in symbols.chunks(GROUP_SIZE).zip(&choices) {
@@ -57,9 +52,7 @@ pub fn write_symbols(symbols: &[u16], alphabet: usize, bits: &mut BitWriter) {
 fn first_guess(symbols: &[u16], alphabet: usize) -> Vec<Lengths> {
     let count = (2 + symbols.len() / 600).min(6);
     let mut frequencies = vec![0; alphabet];
-    symbols
-        .iter()
-        .for_each(|&symbol| frequencies[usize::from(symbol)] += 1);
+    symbols.iter().for_each(|&symbol| frequencies[usize::from(symbol)] += 1);
     let mut codes = vec![vec![MAX_CODE_LENGTH; alphabet]; count];
     let (mut symbol, mut left) = (0, symbols.len());
     for (index, lengths) in codes.iter_mut().enumerate() {
@@ -77,9 +70,7 @@ fn first_guess(symbols: &[u16], alphabet: usize) -> Vec<Lengths> {
 fn refit(symbols: &[u16], codes: &mut [Lengths]) -> Vec<usize> {
     let alphabet = codes[0].len();
     let costs_of = |symbol: usize| {
-        codes.iter().rfold(0, |costs, code| {
-            costs << COST_BITS | u64::from(code[symbol])
-        })
+        codes.iter().rfold(0, |costs, code| costs << COST_BITS | u64::from(code[symbol]))
     };
     let costs = (0..alphabet).map(costs_of).collect_vec();
     let mut frequencies = vec![vec![0; alphabet]; codes.len()];
@@ -88,9 +79,7 @@ fn refit(symbols: &[u16], codes: &mut [Lengths]) -> Vec<usize> {
         let cost = |code: &usize| sums >> (code * COST_BITS) & ((1 << COST_BITS) - 1);
         let choice = (0..codes.len()).min_by_key(cost).expect("there are codes");
         let counts = &mut frequencies[choice][..];
-        group
-            .iter()
-            .for_each(|&symbol| counts[usize::from(symbol)] += 1);
+        group.iter().for_each(|&symbol| counts[usize::from(symbol)] += 1);
         choice
     };
     let choices = symbols.chunks(GROUP_SIZE).map(choose).collect();

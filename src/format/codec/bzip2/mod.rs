@@ -44,10 +44,7 @@ pub struct Joiner {
 
 impl Joiner {
     pub fn begin() -> Self {
-        Self {
-            bits: BitWriter::after(HEADER),
-            crc: 0,
-        }
+        Self { bits: BitWriter::after(HEADER), crc: 0 }
     }
 
     pub fn append(&mut self, chunk: &Packed, sink: &mut dyn Write) -> io::Result<()> {

@@ -27,11 +27,7 @@ static NEEDLES: LazyLock<Vec<Needle>> = LazyLock::new(|| {
         .map(|(magic, shift)| {
             let window = (magic << (16 - shift)).to_be_bytes();
             let finder = Finder::new(&window[1..6]).into_owned();
-            Needle {
-                magic,
-                shift,
-                finder,
-            }
+            Needle { magic, shift, finder }
         })
         .collect()
 });
