@@ -280,8 +280,8 @@ impl NumberReader {
         faults: &mut Faults,
     ) {
         column.clear();
+        let (mut words, mut lens) = ([0; BATCH], [0; BATCH]);
         for batch in list.chunks(BATCH) {
-            let (mut words, mut lens) = ([ZEROS; BATCH], [1; BATCH]);
             rows.gather(batch, field, &mut words, &mut lens);
             let are_short = parse_batch(&mut words, &mut lens);
             let start = column.len();

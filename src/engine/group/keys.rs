@@ -273,19 +273,18 @@ impl Keys {
             (self.hasher.clone(), &self.slots[..], self.slots.len() as u32 - 1);
         let (heads, hashes) =
             (&mut stride.heads[..indices.len()], &mut stride.hashes[..indices.len()]);
-        // Short loops without calls keep everything in registers.
+        // Without the call that long keys need, this loop keeps everything in registers.
         let mut lens = 0;
-        for (head, index) in heads.iter_mut().zip(indices.clone()) {
+        for ((head, hash), index) in heads.iter_mut().zip(&mut *hashes).zip(indices.clone()) {
             let key = key(index);
             (*head, lens) = (KeyHasher::short_head(key), lens | key.len());
+            *hash = hasher.mix(*head);
         }
         if lens > SHORT {
-            for (head, index) in heads.iter_mut().zip(indices) {
+            for ((head, hash), index) in heads.iter_mut().zip(&mut *hashes).zip(indices) {
                 *head = hasher.head(key(index));
+                *hash = hasher.mix(*head);
             }
-        }
-        for (hash, &head) in hashes.iter_mut().zip(&*heads) {
-            *hash = hasher.mix(head);
         }
         if slots.len() > NEAR_SLOTS {
             hashes.iter().for_each(|hash| prefetch(&slots[(hash & mask) as usize]));
@@ -305,13 +304,22 @@ impl Keys {
     #[inline(never)]
     fn try_first_slots(&self, stride: &mut Stride, numbers: &mut [u32]) -> usize {
         let (slots, heads, mut missed) = (&self.slots[..], &self.heads[..], 0);
-        let (mask, last) = (slots.len() - 1, heads.len().wrapping_sub(1));
-        for (step, number) in numbers.iter_mut().enumerate().take(STRIDE) {
-            let slot = slots[stride.hashes[step] as usize & mask] as usize;
-            let (candidate, head) = ((slot & mask).wrapping_sub(1).min(last), stride.heads[step]);
-            *number = candidate as u32;
-            stride.misses[missed % STRIDE] = step as u8;
-            missed += usize::from((heads.get(candidate) != Some(&head)) | (head >= LONG_MARK));
+        let mask = slots.len().checked_sub(1).expect("a table has slots");
+        let (count, Stride { heads: wanted, hashes, misses }) = (numbers.len().min(STRIDE), stride);
+        for step in 0..count {
+            // An empty slot gives the last key, which is then found only if it is the one.
+            let candidate = (slots[hashes[step] as usize & mask] as usize).wrapping_sub(1) & mask;
+            let candidate = candidate.min(heads.len().wrapping_sub(1));
+            let Some(&found) = heads.get(candidate) else {
+                misses[step] = step as u8;
+                missed += 1;
+                continue;
+            };
+            numbers[step] = candidate as u32;
+            misses[missed % STRIDE] = step as u8;
+            // A long key's head is only its hash, and the top bit of its mark keeps it from matching.
+            let differences = (found ^ wanted[step]) | (found & 1 << 127);
+            missed += usize::from(differences as u64 | (differences >> 64) as u64 != 0);
         }
         missed
     }
