@@ -49,6 +49,7 @@ pub trait Tool: Parser {
 /// Every program's definition, for man pages and completions.
 pub fn commands() -> Vec<clap::Command> {
     vec![
+        join::JoinArgs::command(),
         map::MapArgs::command(),
         partition::PartitionArgs::command(),
         run::RunArgs::command(),

@@ -56,6 +56,8 @@ fn one_tools_failure_fails_the_next() {
 
 #[test]
 fn help_opens_with_examples() {
+    let programs = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/bin")).unwrap();
+    assert_eq!(mr_tools::cli::commands().len(), programs.count(), "each program needs a man page");
     for tool in mr_tools::cli::commands() {
         Sandbox::new()
             .run(&format!("{} --help", tool.get_name()))
