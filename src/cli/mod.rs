@@ -52,7 +52,9 @@ pub fn commands() -> Vec<clap::Command> {
         join::JoinArgs::command(),
         map::MapArgs::command(),
         partition::PartitionArgs::command(),
+        reduce::ReduceArgs::command(),
         run::RunArgs::command(),
+        seq::SeqArgs::command(),
         sort::SortArgs::command(),
     ]
 }
