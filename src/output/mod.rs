@@ -79,7 +79,7 @@ impl Output {
     }
 
     pub fn write_header(&mut self, names: &Names) -> Result<()> {
-        self.write_uncounted(&header_line(names, b'\t'))
+        self.write_uncounted(&header_line(names))
     }
 
     /// Like `write_header`, but it waits for the first lines, so that bad input leaves nothing.
@@ -119,11 +119,11 @@ impl Output {
     }
 }
 
-pub fn header_line(names: &Names, separator: u8) -> Vec<u8> {
+pub fn header_line(names: &Names) -> Vec<u8> {
     // A reader passes over a blank row, and would take the first record for the header.
     let mut line = match names.iter().all(Vec::is_empty) {
-        true => Selection::of(0..names.len()).names(&Schema::default()).join(&separator),
-        false => names.join(&separator),
+        true => Selection::of(0..names.len()).names(&Schema::default()).join(&b'\t'),
+        false => names.join(&b'\t'),
     };
     line.push(b'\n');
     line

@@ -259,18 +259,7 @@ impl NumberReader {
         }
     }
 
-    /// Fills `column` with one value for each row. A bad one is noted, and counts as missing.
-    pub fn read_column(
-        &self,
-        rows: &Rows,
-        field: usize,
-        column: &mut Vec<Option<Number>>,
-        faults: &mut Faults,
-    ) {
-        self.read_rows(rows, rows.list(), field, column, faults);
-    }
-
-    /// Like `read_column`, for the rows in `list`.
+    /// Fills `column` with a value for each row in `list`. A bad one is noted, and counts as missing.
     pub fn read_rows(
         &self,
         rows: &Rows,

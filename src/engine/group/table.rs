@@ -121,7 +121,7 @@ impl<'a> Table<'a> {
         rows.require_width(self.plan.needed_width(), faults);
         loop {
             for (&field, column) in self.plan.numeric_fields.iter().zip(&mut self.numbers) {
-                reader.read_column(rows, field, column, faults);
+                reader.read_rows(rows, rows.list(), field, column, faults);
             }
             if !rows.drop_faulty(faults) {
                 return;

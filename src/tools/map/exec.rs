@@ -117,7 +117,7 @@ impl Job<'_> {
 
     fn feed(&self, task: Task, piece: &mut Spool, feed: &mut Feed) -> Result<()> {
         if let Some(names) = self.input.kept_header() {
-            feed.write_all(&header_line(names, b'\t'))?;
+            feed.write_all(&header_line(names))?;
         }
         if task.piece.is_some() {
             return piece.pour(|bytes| Ok(feed.write_all(bytes)?));

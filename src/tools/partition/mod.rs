@@ -116,7 +116,7 @@ impl Partition {
         output: &OutputOptions,
     ) -> Result<Vec<Tally>> {
         let names = dealer.input.kept_header();
-        let header = &names.map_or(Vec::new(), |names| header_line(names, b'\t'));
+        let header = &names.map_or(Vec::new(), header_line);
         let commands = self.shell.as_ref().map(|shell| Commands { shell, dealer, header });
         let print = |write: &dyn Fn(&mut Output) -> Result<()>| {
             let mut out = Output::create(output, dealer.resources)?;
