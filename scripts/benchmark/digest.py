@@ -90,7 +90,8 @@ def digest(files: list[Path], check: Check, known: Iterable[Digest]) -> Digest:
 
     rows = scan_fields(files)
     floats = [str(number) for number in check.floats]
-    row_hash = pl.struct(pl.exclude("path", "row", *floats)).hash()
+    left_out = ["path", "row", *floats, *map(str, check.ignored)]
+    row_hash = pl.struct(pl.exclude(left_out)).hash()
     facts = {"rows": pl.len(), "lines": row_hash.sum()}
     if check.sorted_by:
         rows = rows.with_row_index("row")

@@ -25,7 +25,9 @@ class Input:
     make: Callable[[np.random.Generator, int], pl.DataFrame]
     rows: int
     scales: bool = True
-    csv: bool = False  # with a header
+    separator: str = "\t"
+    header: bool = False
+    missing: str | None = None  # how a null is spelled
     quoted: bool = False
     crlf: bool = False
     files: int = 1  # more than one makes a folder
@@ -36,20 +38,23 @@ class Input:
         sample = self.make(np.random.default_rng(0), 10)
         return {name: str(kind) for name, kind in sample.schema.items()}
 
-    @property
-    def separator(self) -> str:
-        return "," if self.csv else "\t"
-
 
 EMPLOYEES = Input(tables.employees, 10 * MILLION)
+EMPLOYEES_CSV = replace(EMPLOYEES, separator=",", header=True)
 STAFF = Input(tables.employees, 2 * MILLION)
 
 INPUTS = {
     "employees.tsv": EMPLOYEES,
-    "employees.csv": replace(EMPLOYEES, csv=True),
-    "quoted.csv": Input(tables.quotable_employees, 10 * MILLION, csv=True, quoted=True),
+    "employees.csv": EMPLOYEES_CSV,
+    "quoted.csv": replace(EMPLOYEES_CSV, make=tables.quotable_employees, quoted=True),
     "staff.tsv": STAFF,
-    "staff-files": replace(STAFF, files=10_000),
+    "staff-named.tsv": replace(STAFF, header=True),
+    "staff-commas.txt": replace(STAFF, separator=","),
+    "staff-blanks.txt": replace(STAFF, separator=" "),
+    "staff-gaps.tsv": replace(STAFF, make=tables.employees_with_gaps, missing="NA"),
+    "members.tsv": Input(tables.accounts, STAFF.rows // 2),
+    "orders.tsv": Input(tables.orders, MILLION),
+    "notes.txt": Input(tables.prose, MILLION // 2),
     "team.tsv": Input(tables.employees, 200_000),
     "tiny.tsv": Input(tables.employees, 13, scales=False),
     "departments.tsv": Input(tables.departments, tables.DEPARTMENTS, scales=False),
@@ -68,6 +73,17 @@ INPUTS = {
     "non-ascii.tsv": Input(tables.non_ascii, 2_500_000),
     "floats.tsv": Input(tables.floats, 2 * MILLION),
     "skew.tsv": Input(tables.skewed, 2_500_000),
+}
+
+# Each input also comes as a folder of small files, and as 13 rows.
+FOLDER, FEW_ROWS = "-files", "-13"
+INPUTS |= {
+    name + form: varied
+    for name, spec in INPUTS.items()
+    for form, varied in {
+        FOLDER: replace(spec, files=10_000),
+        FEW_ROWS: replace(spec, rows=13, scales=False),
+    }.items()
 }
 
 # Any input's name may take one of these suffixes, or ".snappy".
@@ -90,7 +106,8 @@ def write_table(table: pl.DataFrame, spec: Input, path: Path) -> None:
     table.write_csv(
         path,
         separator=spec.separator,
-        include_header=spec.csv,
+        include_header=spec.header,
+        null_value=spec.missing,
         quote_style="non_numeric" if spec.quoted else "never",
         line_terminator="\r\n" if spec.crlf else "\n",
     )

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import chart, report, serial
+from . import chart, coverage, report, serial
 from .cases import GROUPS
 from .inputs import Dataset
 from .install import HOW_TO, PROJECT
@@ -18,6 +18,7 @@ from .peers import our_command, rival_command
 from .results import Outcome
 from .runner import Rerun, Runner
 from .shell import Shell
+from .ways import WAYS, via
 
 DATA = Path(os.environ.get("MR_BENCH_DATA", PROJECT / "target/bench-data")).resolve()
 
@@ -27,6 +28,7 @@ Time mr-tools beside other programs, and check that the results are equal.
   scripts/bench                       every case
   scripts/bench sort 'reduce-*' pick  a group, a pattern and a case
   scripts/bench --ours-only sort      against the peers' saved times
+  scripts/bench --via pipe options    every option, with the input in a pipe
 
 Times are for whole processes, with a warm cache and output to a file. The start-up of
 Python is taken off Polars and ClickHouse. Memory is the peak of the largest process.
@@ -52,6 +54,7 @@ def parser() -> ArgumentParser:
     )
     add = result.add_argument
     add("names", nargs="*", metavar="NAME", help="a case, a group or a pattern")
+    add("--via", choices=WAYS, help="send the cases that allow it another way")
     add("--scale", type=float, default=1, help="input size: 0.1 is a tenth")
     add("--seed", type=int, default=1, help="another seed gives other inputs")
     add("--runs", type=int, default=3, metavar="N", help="best of up to N (default 3)")
@@ -73,6 +76,7 @@ def parser() -> ArgumentParser:
     mode("--serial", action="store_true", help="measure the serial shares instead")
     mode("--list", action="store_true", help="list the cases")
     mode("--commands", action="store_true", help="list every program's command")
+    mode("--untimed", action="store_true", help="fail if an option has no case")
     mode("--make-inputs", action="store_true", help="only make the inputs")
     mode("--install-peers", action="store_true", help="see below")
     return result
@@ -148,10 +152,12 @@ def main() -> int:
     if not (0 < options.scale < math.inf and options.runs > 0 and options.seed >= 0):
         parser().error("--scale and --runs must be positive, and --seed not negative")
     cases = select(options.names)
+    if options.via:
+        cases = via(options.via, cases)
     dataset = Dataset(DATA, options.scale, options.seed)
     if options.list or options.commands:
         for case in cases:
-            print(f"{case.name:<24}{case.target:>4g}×  {our_command(case)}")
+            print(f"{case.name:<36}{case.target:>4g}×  {our_command(case)}")
             for rival in case.rivals if options.commands else []:
                 print(f"  {rival.peer}: {rival_command(case, rival)}")
         return 0
@@ -162,6 +168,10 @@ def main() -> int:
         return 0
     if options.serial:
         print(serial.table(dataset, our_programs(options), options.runs))
+        return 0
+    if options.untimed or "options" in options.names:
+        coverage.require(select([]), our_programs(options))
+    if options.untimed:
         return 0
     outcomes = run_cases(cases, dataset, options)
     publish(outcomes, dataset, options)

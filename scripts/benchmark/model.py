@@ -17,6 +17,7 @@ class Check:
     exact: bool = False  # the same bytes, with part files taken in name order
     sorted_by: tuple[int, ...] = ()  # these fields come in the same order
     floats: tuple[int, ...] = ()  # these fields may differ by rounding
+    ignored: tuple[int, ...] = ()  # these fields are not compared
     parted_by: int = 0  # as many parts, and each value of this field in one of them
     ranges: bool = False  # and the parts' ranges of that field do not overlap
 
@@ -32,6 +33,7 @@ class Rival:
     peer: str
     text: str
     part: str = ""  # for a query, the expression that names a row's output file
+    zstd: bool = False  # Polars compresses its output
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Case:
     memory: float | str | None = None  # our bound: megabytes, or the peer that sets it
     other: str = ""  # a second input: `$OTHER`, or the table `other`
     piped: bool = False  # the input arrives through a pipe
+    one_file: bool = False  # the result depends on the input's being one named file
+    setup: str = ""  # an untimed command that makes further inputs in `$MADE`
+    nearest: str = ""  # what the peers do instead, where none can do the same
 
     @property
     def inputs(self) -> list[str]:

@@ -57,7 +57,7 @@ def duckdb_table(name: str, path: str) -> str:
     newline = r"\r\n" if spec.crlf else r"\n"
     return (
         f"read_csv('{path}', columns={columns}, delim='{spec.separator}', "
-        f"header={spec.csv}, quote='{quote}', escape='{quote}', "
+        f"header={spec.header}, quote='{quote}', escape='{quote}', "
         f"new_line='{newline}', auto_detect=false)"
     )
 
@@ -80,7 +80,7 @@ def duckdb_command(case: Case, rival: Rival) -> str:
 def clickhouse_table(name: str, path: str) -> str:
     spec = INPUTS[name]
     columns = ", ".join(f"{column} {kind}" for column, kind in spec.schema.items())
-    form = "CSVWithNames" if spec.csv else "TSV" if spec.crlf else "TSVRaw"
+    form = "CSVWithNames" if spec.header else "TSV" if spec.crlf else "TSVRaw"
     if list(spec.schema) == ["line"]:
         form = "LineAsString"
     return f"file('{path}', '{form}', '{columns}')"
@@ -108,14 +108,16 @@ def polars_table(name: str, path: str) -> str:
     origin = "sys.stdin.buffer.read()" if path == "/dev/stdin" else repr(path)
     return (
         f"pl.scan_csv({origin}, schema=dict({schema}), separator={spec.separator!r}, "
-        f"has_header={spec.csv}, quote_char={quote!r})"
+        f"has_header={spec.header}, quote_char={quote!r}, null_values={spec.missing!r})"
     )
 
 
 def polars_command(case: Case, rival: Rival) -> str:
-    sink = "sys.argv[1]"
+    sink = "sys.argv[1] + '.zst'" if rival.zstd else "sys.argv[1]"
     if rival.part:
         sink = f"pl.PartitionBy({sink}, key=dict(part={rival.part}), include_key=False)"
+    if rival.zstd:
+        sink += ", compression='zstd'"
     ordered = case.check.exact or bool(case.check.sorted_by)
     tables = declare_tables(case, polars_table)
     lines = [
@@ -162,6 +164,8 @@ PEERS = {
     "mawk": Peer("mawk -W version"),
     "datamash": Peer("datamash --version"),
     "parallel": Peer("parallel --version"),
+    "tar": Peer("tar --version"),
+    "grep": Peer("grep --version"),
     "pigz": Peer("pigz --version"),
     "lbzip2": Peer("lbzip2 --version"),
     "zstd": Peer("zstd --version"),
@@ -179,9 +183,13 @@ def rival_command(case: Case, rival: Rival) -> str:
     return feed(case, PEERS[rival.peer].command(case, rival))
 
 
+def with_inputs(command: str, case: Case) -> str:
+    return command.replace("$IN", case.input).replace("$OTHER", case.other)
+
+
 def our_command(case: Case) -> str:
-    command = case.ours.replace("$IN", "-" if case.piped else case.input)
-    return feed(case, command.replace("$OTHER", case.other))
+    command = case.ours.replace("$IN", "-") if case.piped else case.ours
+    return feed(case, with_inputs(command, case))
 
 
 def sql(query: str, part: str = "") -> list[Rival]:
@@ -199,6 +207,10 @@ def tsv_utils(command: str) -> Rival:
 
 def gnu_sort(arguments: str) -> Rival:
     return Rival("coreutils", f"{GNU_SORT} {arguments} $IN")
+
+
+def duckdb(query: str) -> Rival:
+    return Rival("DuckDB", query)
 
 
 def awk(program: str) -> Rival:

@@ -64,6 +64,8 @@ def details(outcome: Outcome) -> str:
     peers = sorted(outcome.peers, key=lambda peer: (not peer.finished, peer.seconds))
     shown = [outcome.ours, *peers] if outcome.ours else peers
     lines = [outcome.case.name, *(measurement_line(outcome, each) for each in shown)]
+    if outcome.case.nearest:
+        lines.append(f"  the peers' nearest work: {outcome.case.nearest}")
     lines += [f"  UNEQUAL: {text}" for text in outcome.disagreements]
     if outcome.ratio and not outcome.failed:
         lines.append(
@@ -88,7 +90,7 @@ def table_row(outcome: Outcome) -> str:
         peer for peer in outcome.peers if peer is not fastest and not peer.problem
     ]
     cells = [
-        outcome.case.name,
+        outcome.case.name + ("‡" if outcome.case.nearest else ""),
         duration(ours) if ours and ours.finished else "",
         peer_cell(fastest) if fastest else "",
         f"{outcome.ratio:.2f}×" if outcome.ratio and not outcome.failed else "",
@@ -109,6 +111,8 @@ def markdown(outcomes: list[Outcome], conditions: str) -> str:
         notes.append("A time after > is when the peer was stopped.")
     if any(peer.saved for peer in peers):
         notes.append("† Saved from an earlier run.")
+    if any(outcome.case.nearest for outcome in outcomes):
+        notes.append("‡ No peer can do the same, so they do the nearest work.")
     if absent := sorted({peer.program for peer in peers if peer.problem}):
         notes.append(f"Missing or failed in some cases: {', '.join(absent)}.")
     return "\n".join(

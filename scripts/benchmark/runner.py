@@ -11,7 +11,7 @@ import polars as pl
 from . import digest
 from .inputs import Dataset
 from .model import OURS, Case
-from .peers import PEERS, our_command, rival_command
+from .peers import PEERS, our_command, rival_command, with_inputs
 from .results import History, Measurement, Outcome
 from .shell import CommandError, Shell
 
@@ -49,7 +49,8 @@ class Runner:
         try:
             for name in case.inputs:
                 warm_cache(self.dataset.provide(name))
-        except (FileNotFoundError, CalledProcessError) as error:
+            self.shell.set_up(with_inputs(case.setup, case))
+        except (FileNotFoundError, CalledProcessError, CommandError) as error:
             absent = Measurement("input", "", problem=f"cannot be made: {error}")
             return Outcome(case, peers=[absent])
 

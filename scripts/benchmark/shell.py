@@ -28,6 +28,10 @@ DECODERS = {
     ".lz4": "mr-map",
     ".snappy": "mr-map",
     ".seq": "mr-map",
+    # No result needs quotes. Polars names its parts so, whatever their form.
+    ".csv": r"{ zstd -dcf | tr , '\t'; } <",
+    ".tar": "tar -xOf",
+    ".tzst": "tar --zstd -xOf",
 }
 
 
@@ -53,11 +57,13 @@ class Shell:
         self.scratch = scratch
         self.output = scratch / "output"
         self.errors = scratch / "errors"
+        self.made = scratch / "made"
         path = [our_programs, CONDA / "bin", Path(sys.executable).parent]
         self.environment = os.environ | {
             "PATH": os.pathsep.join([*map(str, path), os.environ["PATH"]]),
             "LC_ALL": "C",
             "OUT": str(self.output / "result"),
+            "MADE": str(self.made),
             "TMPDIR": str(scratch),
         }
 
@@ -108,6 +114,12 @@ class Shell:
             message = " ".join(errors.read_text(errors="replace").split())
             raise CommandError(f"status {status}: {message[-400:]}")
         return Timing(seconds, int(memory.read_text()) / 1024)
+
+    def set_up(self, command: str) -> None:
+        shutil.rmtree(self.made, ignore_errors=True)
+        self.made.mkdir()
+        if command:
+            self.time(command)
 
     def written(self) -> list[Path]:
         paths = sorted(self.output.rglob("*"))

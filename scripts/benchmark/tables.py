@@ -44,6 +44,12 @@ def vocabulary(rng: Generator, size: int) -> pl.Series:
     return pl.select(spelling.str.head(pl.Series(lengths.astype(int)))).to_series()
 
 
+def foreign_words(rng: Generator, size: int, width: int, alphabet: str) -> pl.Series:
+    stand_ins = string.ascii_uppercase[: len(alphabet)]
+    drawn = letters(rng, size, width, stand_ins)
+    return drawn.str.replace_many(list(stand_ins), list(alphabet))
+
+
 def account_count(employee_rows: int) -> int:
     return max(1, int(employee_rows * ACCOUNTS_PER_ROW))
 
@@ -69,6 +75,34 @@ def quotable_employees(rng: Generator, rows: int) -> pl.DataFrame:
     nickname = pl.when(pl.col("id") % 10 == 0).then(pl.lit('"Al"'))
     name = pl.col("name") + ", " + nickname.otherwise(pl.lit("Jo"))
     return employees(rng, rows).with_columns(name)
+
+
+def employees_with_gaps(rng: Generator, rows: int) -> pl.DataFrame:
+    """One salary in ten is missing."""
+    is_known = pl.Series(rng.random(rows) > 0.1)
+    return employees(rng, rows).with_columns(pl.when(is_known).then("salary"))
+
+
+def orders(rng: Generator, rows: int) -> pl.DataFrame:
+    """The kinds of field that `employees` lacks."""
+    known = vocabulary(rng, 50_000)
+    epoch = integers(rng, rows, 1_600_000_000, 1_800_000_000)
+    return pl.select(
+        id=pl.Series(np.arange(1, rows + 1)),
+        title=pl.format(
+            "{}{} {}",
+            uniform(rng, rows, ["", " ", "  "]),
+            uniform(rng, rows, pl.concat([known, known.str.to_titlecase()])),
+            uniform(rng, rows, known),
+        ),
+        price=pl.Series(rng.integers(1, 100_000, rows) / 100),
+        placed=pl.from_epoch(epoch).dt.strftime("%F %T"),
+        epoch=epoch,
+        version=pl.format("v{}.{}.{}", *(integers(rng, rows, 0, 30) for _ in range(3))),
+        size=integers(rng, rows, 1, 1000).cast(pl.String)
+        + uniform(rng, rows, ["K", "M", "G"]),
+        city=uniform(rng, rows, foreign_words(rng, 5000, 7, "abcdeéèñöøабвг")),
+    )
 
 
 def lookup(rng: Generator, prefix: str, keys: int) -> pl.DataFrame:
@@ -169,9 +203,7 @@ def descending(rng: Generator, rows: int) -> pl.DataFrame:
 
 
 def non_ascii(rng: Generator, rows: int) -> pl.DataFrame:
-    keys = letters(rng, 100_000, 5).str.replace_many(
-        list(string.ascii_lowercase), list("éüñçøßабвгдежзαβγδε東京大阪山川語")
-    )
+    keys = foreign_words(rng, 100_000, 5, "éüñçøßабвгдежзαβγδε東京大阪山川語")
     return keyed(rng, uniform(rng, rows, keys))
 
 

@@ -7,6 +7,7 @@ from . import (
     hadoop,
     joining,
     mapping,
+    options,
     partitioning,
     paths,
     pipelines,
@@ -31,4 +32,5 @@ GROUPS: dict[str, list[Case]] = {
     "startup": startup.CASES,
     "paths": paths.CASES,
     "shapes": shapes.CASES,
+    "options": options.CASES,
 }

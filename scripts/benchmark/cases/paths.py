@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..model import Case
+from ..ways import via
 from .mapping import FILTER, PICK
 from .partitioning import SIXTEEN_FILES
 from .reducing import FEW_GROUPS
@@ -16,26 +16,5 @@ MAIN = {
     "sort": replace(TEXT_THEN_NUMBER, memory=None),
 }
 
-
-def from_pipe(name: str, case: Case) -> Case:
-    # Embedded ClickHouse does not read a pipe.
-    rivals = [rival for rival in case.rivals if rival.peer != "ClickHouse"]
-    return replace(
-        case,
-        name=f"pipe-{name}",
-        input="staff.tsv",
-        rivals=rivals,
-        target=1,
-        piped=True,
-    )
-
-
-def from_folder(name: str, case: Case) -> Case:
-    # ClickHouse takes files in no set order.
-    rivals = [r for r in case.rivals if r.peer != "ClickHouse" or not case.check.exact]
-    return replace(
-        case, name=f"folder-{name}", input="staff-files", rivals=rivals, target=1
-    )
-
-
-CASES = [way(*main) for way in (from_pipe, from_folder) for main in MAIN.items()]
+ON_STAFF = [replace(case, name=name, input="staff.tsv") for name, case in MAIN.items()]
+CASES = [*via("pipe", ON_STAFF), *via("folder", ON_STAFF)]

@@ -1,19 +1,14 @@
 """Each tool on 13 rows, within twice the time of cat."""
 
 from ..model import Case, Rival
-
-
-def often(command: str) -> str:
-    """The outputs differ from cat's by design, so only the status is checked."""
-    return f"for _ in {{1..200}}; do {command} $IN >/dev/null || exit; done"
-
+from ..ways import often
 
 CASES = [
     Case(
         f"startup-{tool}",
         "tiny.tsv",
-        often(f"mr-{tool} {arguments}"),
-        [Rival("coreutils", often("cat"))],
+        often(f"mr-{tool} {arguments} $IN", 200),
+        [Rival("coreutils", often("cat $IN", 200))],
         target=0.5,
     )
     for tool, arguments in {
