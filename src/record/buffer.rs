@@ -84,6 +84,21 @@ impl<'a> Span<'a> {
         self.len < OVERRUN
     }
 
+    /// The length of the longest prefix that both have.
+    #[inline(always)]
+    pub fn common_prefix(self, other: Span) -> usize {
+        let (most, mut shared) = (self.len.min(other.len), 0);
+        for (a, b) in self.onward.as_chunks().0.iter().zip(other.onward.as_chunks().0) {
+            let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
+            if difference != 0 || shared + 8 >= most {
+                return most.min(shared + difference.trailing_zeros() as usize / 8);
+            }
+            shared += 8;
+        }
+        let tails = self.bytes()[shared..].iter().zip(&other.bytes()[shared..]);
+        shared + tails.take_while(|(a, b)| a == b).count()
+    }
+
     /// The first 8 bytes as a little-endian number, with zeros past the end of the span.
     #[inline(always)]
     pub fn word(self) -> u64 {
@@ -231,7 +246,8 @@ impl Buffer {
 #[inline(never)]
 fn grown(data: &[u8], needed: usize, present: usize) -> Vec<u8> {
     // Fresh zeroed pages cost nothing until they are touched; `resize` would touch them all.
-    let mut memory = vec![0; needed.max(present / 2 * 3)];
+    // A little extra lets a very long field be followed by its ending without another copy.
+    let mut memory = vec![0; (needed + OVERRUN).max(present / 2 * 3)];
     memory[..data.len()].copy_from_slice(data);
     memory
 }

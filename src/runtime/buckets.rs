@@ -1,60 +1,25 @@
-//! Records by bucket: in memory up to a limit, then in one unnamed file.
+//! Records by bucket: in memory up to a limit, then in unnamed files.
 //!
 //! A worker groups one block's records with a [`Scatter`]; the commit adds the result to the
 //! [`Buckets`]. So each bucket holds its records in input order. What a record is, is up to the
 //! caller: an [`Extent`] always holds whole ones.
+//!
+//! Neighbouring buckets form a *stripe*. In a large job each stripe has memory, or a file, of its
+//! own, which goes back to the system as soon as its buckets have been read.
 
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use bytes::Bytes;
 
 use super::Resources;
 use super::driver::{self, Parcel};
+use super::extent::OpenShelf;
+pub use super::extent::{Extent, read_extents};
+use super::scatter::{MOST_STRIPES, STRIPE, by_stripe};
 pub use super::scatter::{Run, Scatter, Scattered};
 use super::spill::SpillFile;
 use crate::record::Buffer;
-use crate::sys::prefetch;
-
-/// Some consecutive records of one bucket.
-#[derive(Clone)]
-pub enum Extent {
-    Memory(Bytes),
-    /// Compressed where `stored` is less than `len`.
-    Disk {
-        file: Arc<SpillFile>,
-        offset: u64,
-        stored: u32,
-        len: u32,
-    },
-}
-
-impl Extent {
-    pub fn size(&self) -> usize {
-        match self {
-            Extent::Memory(bytes) => bytes.len(),
-            Extent::Disk { len, .. } => *len as usize,
-        }
-    }
-
-    /// Adds the records to `out`.
-    #[inline]
-    pub fn read(&self, out: &mut Buffer) -> Result<()> {
-        match self {
-            Extent::Memory(bytes) => out.append(bytes),
-            Extent::Disk { file, offset, stored, len } if stored == len => {
-                file.read(*offset, *len as usize, out)?
-            }
-            Extent::Disk { file, offset, stored, .. } => {
-                let mut packed = Buffer::default();
-                file.read(*offset, *stored as usize, &mut packed)?;
-                let len = lz4_flex::block::decompress_into(&packed, out.room(self.size()))?;
-                out.advance(len);
-            }
-        }
-        Ok(())
-    }
-}
+use crate::sys::file::spare_descriptors;
 
 #[derive(Clone, Default)]
 pub struct Bucket {
@@ -78,8 +43,7 @@ impl Bucket {
 
     /// The bytes that are in memory.
     pub fn held(&self) -> usize {
-        let in_memory = self.extents.iter().filter(|extent| matches!(extent, Extent::Memory(_)));
-        in_memory.map(|extent| extent.size() + size_of::<Extent>()).sum()
+        self.extents.iter().filter_map(Extent::held).sum()
     }
 
     /// Like `into_batches`, and leaves the bucket as it is.
@@ -110,36 +74,28 @@ fn batch_length(extents: &[Extent], size: usize) -> usize {
     last.map_or(extents.len(), |last| last + 1)
 }
 
-/// Replaces the contents of `out` with the records of `extents`.
-pub fn read_extents(extents: &[Extent], out: &mut Buffer) -> Result<()> {
-    out.clear();
-    out.room(extents.iter().map(Extent::size).sum());
-    for (index, extent) in extents.iter().enumerate() {
-        // Extents are short and far apart, so the processor cannot guess the next.
-        if let Some(Extent::Memory(ahead)) = extents.get(index + 3) {
-            ahead.iter().step_by(64).take(16).for_each(prefetch);
-        }
-        extent.read(out)?;
-    }
-    Ok(())
-}
-
 pub struct Buckets {
     buckets: Vec<Bucket>,
+    /// For each stripe, the latest records, which are not among the extents yet.
+    shelves: Vec<OpenShelf>,
     held: usize,
     limit: usize,
-    spill: Arc<OnceLock<Arc<SpillFile>>>,
+    /// One for each stripe, and the last for all the rest.
+    files: Arc<[OnceLock<Arc<SpillFile>>]>,
     has_spilled: bool,
     resources: Resources,
 }
 
-/// Extents on their way to disk: the bucket, the stored length and the real length of each.
-#[derive(Default)]
-struct Outgoing(Buffer, Vec<(usize, u32, u32)>);
+/// What goes to disk in one write: batches of extents, each with its bucket.
+type Load = Vec<(usize, Vec<Extent>)>;
 
-impl Parcel for Outgoing {
+/// Extents that are on disk now, each with its bucket.
+#[derive(Default)]
+struct Spilled(Vec<(usize, Extent)>);
+
+impl Parcel for Spilled {
     fn weight(&self) -> usize {
-        self.0.weight()
+        size_of_val(&self.0[..])
     }
 }
 
@@ -148,12 +104,20 @@ impl Buckets {
     pub fn new(limit: usize, resources: &Resources) -> Self {
         Buckets {
             buckets: Vec::new(),
+            shelves: Vec::new(),
             held: 0,
             limit,
-            spill: Arc::default(),
+            files: [OnceLock::new()].into(),
             has_spilled: false,
             resources: resources.clone(),
         }
+    }
+
+    /// Like `new`, with a file for each stripe where descriptors are plentiful. A file takes one
+    /// writer at a time, so these also spill faster.
+    pub fn striped(limit: usize, resources: &Resources) -> Self {
+        let count = (spare_descriptors(resources.threads) / 32).clamp(1, MOST_STRIPES);
+        Buckets { files: vec![OnceLock::new(); count].into(), ..Buckets::new(limit, resources) }
     }
 
     /// Takes over buckets that were filled elsewhere, so that they can be spilled.
@@ -162,9 +126,9 @@ impl Buckets {
         Buckets { buckets, held, ..Buckets::new(limit, resources) }
     }
 
-    /// Empty buckets that spill to the same file as these.
+    /// Empty buckets that spill to the same files as these.
     pub fn sibling(&self, limit: usize) -> Self {
-        Buckets { spill: self.spill.clone(), ..Buckets::new(limit, &self.resources) }
+        Buckets { files: self.files.clone(), ..Buckets::new(limit, &self.resources) }
     }
 
     /// Adds the records of `later` after these, whatever the limit.
@@ -174,10 +138,11 @@ impl Buckets {
             self.spill()?;
             self.has_spilled = true;
         }
+        self.close_shelves();
         self.held += later.held;
-        let count = self.buckets.len().max(later.buckets.len());
-        self.buckets.resize_with(count, Bucket::default);
-        for (bucket, more) in self.buckets.iter_mut().zip(later.buckets) {
+        let later = later.finish(0);
+        self.buckets.resize_with(self.buckets.len().max(later.len()), Bucket::default);
+        for (bucket, more) in self.buckets.iter_mut().zip(later) {
             bucket.append(more);
         }
         Ok(())
@@ -193,18 +158,36 @@ impl Buckets {
     }
 
     pub fn add(&mut self, scattered: &mut Scattered) -> Result<()> {
-        let mut bytes = std::mem::take(&mut scattered.bytes);
-        self.held += bytes.len() + scattered.runs.len() * 2 * size_of::<Extent>();
-        for run in scattered.runs.drain(..) {
-            if self.buckets.len() <= run.bucket as usize {
-                self.buckets.resize_with(run.bucket as usize + 1, Bucket::default);
-            }
-            let bucket = &mut self.buckets[run.bucket as usize];
-            bucket.extents.push(Extent::Memory(bytes.split_to(run.len)));
-            bucket.bytes += run.len as u64;
-            bucket.records += u64::from(run.records);
+        let count = scattered.runs.last().map_or(0, |run| run.bucket as usize + 1);
+        if self.buckets.len() < count {
+            self.buckets.resize_with(count, Bucket::default);
         }
+        self.shelves.resize_with(self.buckets.len().div_ceil(STRIPE as usize), OpenShelf::default);
+        for ((stripe, runs), bytes) in by_stripe(&scattered.runs).zip(scattered.stripes.drain(..)) {
+            for run in runs {
+                let bucket = &mut self.buckets[run.bucket as usize];
+                bucket.bytes += run.len as u64;
+                bucket.records += u64::from(run.records);
+            }
+            self.held += bytes.len() + OpenShelf::overhead(runs.len());
+            self.shelves[stripe].add(bytes, runs)?;
+            if self.shelves[stripe].is_full((self.resources.memory / 16).min(4 << 20)) {
+                self.close_shelf(stripe);
+            }
+        }
+        scattered.runs.clear();
         if self.held > self.limit { self.spill() } else { Ok(()) }
+    }
+
+    fn close_shelf(&mut self, stripe: usize) {
+        let buckets = &mut self.buckets[stripe * STRIPE as usize..];
+        self.shelves[stripe].close(self.resources.block_size / 4, |bucket, extent| {
+            buckets[bucket].extents.push(extent)
+        });
+    }
+
+    fn close_shelves(&mut self) {
+        (0..self.shelves.len()).for_each(|stripe| self.close_shelf(stripe));
     }
 
     /// Moves everything to disk, joining each bucket's short extents into long ones.
@@ -212,85 +195,92 @@ impl Buckets {
         if self.held == 0 {
             return Ok(());
         }
-        let file = match self.spill.get() {
-            Some(file) => file,
-            None => {
-                let file = Arc::new(SpillFile::create(&self.resources)?);
-                self.spill.get_or_init(|| file)
-            }
-        }
-        .clone();
-        self.has_spilled = true;
-        let size = 2 * self.resources.block_size;
-        let (mut tasks, mut filled) = (Vec::<Vec<(usize, Vec<Extent>)>>::new(), size);
-        for (index, bucket) in self.buckets.iter_mut().enumerate() {
-            let first =
-                bucket.extents.iter().position(|extent| matches!(extent, Extent::Memory(_)));
-            let extents = bucket.extents.split_off(first.unwrap_or(bucket.extents.len()));
-            for batch in (Bucket { extents, ..Bucket::default() }).into_batches(size) {
-                if filled >= size {
-                    tasks.push(Vec::new());
-                    filled = 0;
-                }
-                filled += batch.iter().map(Extent::size).sum::<usize>();
-                tasks.last_mut().expect("one was just added").push((index, batch));
-            }
-        }
-        let compresses = self.resources.compress_temp;
-        let gather = |raw: &mut Buffer,
-                      task: Vec<(usize, Vec<Extent>)>,
-                      Outgoing(bytes, extents): &mut Outgoing| {
-            bytes.clear();
-            for (bucket, batch) in task {
-                let raw: &[u8] = match &batch[..] {
-                    [Extent::Memory(whole)] => whole,
-                    _ => read_extents(&batch, raw).map(|()| &raw[..])?,
-                };
-                let room = bytes.room(lz4_flex::block::get_maximum_output_size(raw.len()));
-                let packed =
-                    compresses.then(|| lz4_flex::block::compress_into(raw, room)).transpose()?;
-                let stored = packed.filter(|&stored| stored < raw.len());
-                match stored {
-                    Some(stored) => bytes.advance(stored),
-                    None => bytes.append(raw),
-                }
-                extents.push((
-                    bucket,
-                    stored.unwrap_or(raw.len()).try_into()?,
-                    raw.len().try_into()?,
-                ));
-            }
-            Ok(())
-        };
-        let extents = tasks.iter().flatten().flat_map(|(_, batch)| batch);
+        let loads = self.take_loads()?;
+        let extents = loads.iter().flat_map(|(_, load)| load).flat_map(|(_, batch)| batch);
         let resources = self.resources.for_tasks_of(extents.map(Extent::size));
         driver::each(
-            tasks,
-            // Memory is at its fullest now, so nothing waits beyond one task for each thread.
-            driver::Limits { threads: resources.threads, window: 0 },
-            Buffer::default,
-            gather,
-            |Outgoing(bytes, extents)| {
-                let mut offset = file.append(bytes)?;
-                for (bucket, stored, len) in extents.drain(..) {
-                    self.buckets[bucket].extents.push(Extent::Disk {
-                        file: file.clone(),
-                        offset,
-                        stored,
-                        len,
-                    });
-                    offset += u64::from(stored);
-                }
+            loads,
+            resources.streaming(),
+            Default::default,
+            |buffers, (file, load), out| write(&load, &file, resources.compress_temp, buffers, out),
+            |Spilled(extents)| {
+                extents.drain(..).for_each(|(at, extent)| self.buckets[at].extents.push(extent));
                 Ok(())
             },
         )?;
-        self.held = 0;
+        (self.held, self.has_spilled) = (0, true);
         Ok(())
+    }
+
+    /// Takes out all that is in memory. The files take turns, so that threads write different ones.
+    fn take_loads(&mut self) -> Result<Vec<(Arc<SpillFile>, Load)>> {
+        self.close_shelves();
+        let size = 2 * self.resources.block_size;
+        let mut queues = vec![(Vec::<Load>::new(), size); self.files.len()];
+        for (index, bucket) in self.buckets.iter_mut().enumerate() {
+            let (loads, filled) = &mut queues[(index / STRIPE as usize).min(self.files.len() - 1)];
+            let on_disk = bucket.extents.partition_point(|extent| extent.held().is_none());
+            let extents = bucket.extents.split_off(on_disk);
+            for batch in (Bucket { extents, ..Bucket::default() }).into_batches(size) {
+                if *filled >= size {
+                    loads.push(Load::new());
+                    *filled = 0;
+                }
+                *filled += batch.iter().map(Extent::size).sum::<usize>();
+                loads.last_mut().expect("one was just added").push((index, batch));
+            }
+        }
+        let mut turns = Vec::new();
+        for (file, (loads, _)) in self.files.iter().zip(queues) {
+            for (turn, load) in loads.into_iter().enumerate() {
+                let file = match file.get() {
+                    Some(file) => file,
+                    None => SpillFile::create(&self.resources)
+                        .map(|created| file.get_or_init(|| Arc::new(created)))?,
+                };
+                turns.push((turn, (file.clone(), load)));
+            }
+        }
+        turns.sort_by_key(|(turn, _)| *turn);
+        Ok(turns.into_iter().map(|(_, load)| load).collect())
     }
 
     /// The buckets by number: at least `count` of them.
     pub fn finish(mut self, count: usize) -> Vec<Bucket> {
+        self.close_shelves();
         self.buckets.resize_with(count.max(self.buckets.len()), Bucket::default);
         self.buckets
     }
+}
+
+/// Makes each batch of `load` one extent of `file`.
+fn write(
+    load: &Load,
+    file: &Arc<SpillFile>,
+    compresses: bool,
+    (bytes, packed): &mut (Buffer, Buffer),
+    Spilled(out): &mut Spilled,
+) -> Result<()> {
+    bytes.clear();
+    let mut sizes = Vec::with_capacity(load.len());
+    for (bucket, batch) in load {
+        let start = bytes.len();
+        batch.iter().try_for_each(|extent| extent.read(bytes))?;
+        let len = bytes.len() - start;
+        if compresses {
+            let room = packed.room(lz4_flex::block::get_maximum_output_size(len));
+            let stored = lz4_flex::block::compress_into(&bytes[start..], room)?;
+            if stored < len {
+                bytes.truncate(start);
+                bytes.append(&room[..stored]);
+            }
+        }
+        sizes.push((*bucket, u32::try_from(bytes.len() - start)?, u32::try_from(len)?));
+    }
+    let mut offset = file.append(bytes)?;
+    for (bucket, stored, len) in sizes {
+        out.push((bucket, Extent::Disk { file: file.clone(), offset, stored, len }));
+        offset += u64::from(stored);
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ pub mod buckets;
 pub mod cleanup;
 pub mod counters;
 pub mod driver;
+mod extent;
 pub mod notices;
 pub mod pool;
 pub mod progress;

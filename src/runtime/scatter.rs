@@ -6,6 +6,16 @@ use itertools::Itertools;
 use super::Resources;
 use super::driver::Parcel;
 use crate::record::{Buffer, OVERRUN, Span};
+use crate::sys::HUGE_PAGE;
+
+/// The buckets in a stripe.
+pub(super) const STRIPE: u32 = 128;
+/// Later stripes share the memory and the file of the last.
+pub(super) const MOST_STRIPES: usize = 16;
+/// Once a worker has kept this much, a half-used huge page for each stripe hardly counts.
+const LARGE_JOB: usize = 256 << 20;
+/// From this average length on, records are copied straight to where they are wanted.
+const LONG_RECORD: usize = OVERRUN;
 
 /// Some of the records of one block that go to one bucket.
 #[derive(Clone, Copy, Default)]
@@ -18,15 +28,38 @@ pub struct Run {
 /// One block's records, grouped by bucket.
 #[derive(Default)]
 pub struct Scattered {
-    pub bytes: Bytes,
-    /// In bucket order, and back to back in `bytes`. A bucket may have several.
+    /// For each stripe that has any, its runs back to back.
+    pub stripes: Vec<Bytes>,
+    /// In bucket order. A bucket may have several.
     pub runs: Vec<Run>,
+}
+
+impl Scattered {
+    /// A copy of so many `records`, all for one bucket.
+    pub fn one_run(bucket: u32, records: u32, bytes: &[u8]) -> Self {
+        let run = Run { bucket, records, len: bytes.len() };
+        Scattered { stripes: vec![Bytes::copy_from_slice(bytes)], runs: vec![run] }
+    }
 }
 
 impl Parcel for Scattered {
     fn weight(&self) -> usize {
-        self.bytes.len() + size_of_val(&self.runs[..])
+        let stripes = self.stripes.iter().map(|bytes| bytes.len() + size_of::<Bytes>());
+        stripes.sum::<usize>() + size_of_val(&self.runs[..])
     }
+}
+
+pub(super) fn by_stripe(runs: &[Run]) -> impl Iterator<Item = (usize, &[Run])> {
+    let stripe = |run: &Run| (run.bucket / STRIPE) as usize;
+    runs.chunk_by(move |a, b| stripe(a) == stripe(b)).map(move |runs| (stripe(&runs[0]), runs))
+}
+
+fn total_len(runs: &[Run]) -> usize {
+    runs.iter().map(|run| run.len).sum()
+}
+
+fn total_records(runs: &[Run]) -> usize {
+    runs.iter().map(|run| run.records as usize).sum()
 }
 
 /// A worker's means of grouping records.
@@ -34,10 +67,31 @@ pub struct Scatter {
     grouper: Grouper,
     /// For records that do not exist as bytes yet, and where each ends.
     staged: (Buffer, Vec<usize>),
-    /// Kept records are cut from large allocations, which get huge pages.
-    slab: BytesMut,
-    slab_size: usize,
+    slabs: Slabs,
+}
+
+/// Kept records are cut from large allocations, which get huge pages.
+struct Slabs {
+    /// By stripe. A small job uses only the first.
+    current: [BytesMut; MOST_STRIPES],
+    /// The worker's share of the memory.
+    memory: usize,
     kept: usize,
+}
+
+impl Slabs {
+    fn with_room(&mut self, stripe: usize, len: usize) -> &mut BytesMut {
+        let is_large = self.kept.min(self.memory / 2) >= LARGE_JOB;
+        let slab = &mut self.current[if is_large { stripe.min(MOST_STRIPES - 1) } else { 0 }];
+        if slab.capacity() < len {
+            // Slabs grow with the data, so that a small job never pays for clearing a huge page.
+            let size = (2 * self.kept).min(self.memory / 8).min(8 << 20);
+            let size = if size > HUGE_PAGE { size - size % HUGE_PAGE } else { size };
+            *slab = BytesMut::with_capacity(size.max(len));
+        }
+        self.kept += len;
+        slab
+    }
 }
 
 struct Grouper {
@@ -45,6 +99,8 @@ struct Grouper {
     tallies: Vec<Run>,
     /// The buckets' records, each bucket followed by a gap into which copies may overrun.
     gapped: Buffer,
+    /// The indices of the records, by bucket.
+    order: Vec<u32>,
     /// Longer runs are cut, so that a bucket can be sampled and shared out evenly.
     longest_run: usize,
 }
@@ -55,12 +111,15 @@ impl Scatter {
             grouper: Grouper {
                 tallies: Vec::new(),
                 gapped: Buffer::default(),
+                order: Vec::new(),
                 longest_run: resources.block_size / 4,
             },
             staged: Default::default(),
-            slab: BytesMut::new(),
-            slab_size: (resources.memory / resources.threads / 8).min(16 << 20),
-            kept: 0,
+            slabs: Slabs {
+                current: Default::default(),
+                memory: resources.memory / resources.threads,
+                kept: 0,
+            },
         }
     }
 
@@ -72,15 +131,13 @@ impl Scatter {
         record: impl Fn(usize) -> Span<'a>,
         out: &mut Scattered,
     ) {
-        let pieces = self.grouper.group(buckets, record, &mut out.runs);
-        let len = out.runs.iter().map(|run| run.len).sum();
-        if self.slab.capacity() < len {
-            // Slabs grow with the data, so that a small job never pays for clearing a huge page.
-            self.slab = BytesMut::with_capacity((4 * self.kept).min(self.slab_size).max(len));
+        let mut grouped = self.grouper.group(buckets, &record, &mut out.runs);
+        out.stripes.clear();
+        for (stripe, runs) in by_stripe(&out.runs) {
+            let slab = self.slabs.with_room(stripe, total_len(runs));
+            grouped.take(runs, &record, |piece| slab.extend_from_slice(piece));
+            out.stripes.push(slab.split().freeze());
         }
-        self.kept += len;
-        pieces.for_each(&out.runs, |piece| self.slab.extend_from_slice(piece));
-        out.bytes = self.slab.split().freeze();
     }
 
     /// Like `scatter_spans`, for records that are written at once rather than kept.
@@ -93,7 +150,7 @@ impl Scatter {
         runs: &mut Vec<Run>,
     ) {
         out.clear();
-        self.grouper.group(buckets, record, runs).for_each(runs, |piece| out.append(piece));
+        self.grouper.group(buckets, &record, runs).take(runs, &record, |piece| out.append(piece));
     }
 
     /// Like `scatter_spans`, where `write` adds record `i` to the buffer that it is given.
@@ -117,16 +174,35 @@ impl Scatter {
     }
 }
 
-/// Grouped records, with the gaps still between them.
-struct Gapped<'a>(&'a [u8]);
+/// Records in bucket order, on their way to where they are wanted.
+enum Grouped<'a> {
+    /// Short ones, copied, with the gaps still between the buckets.
+    Gapped(&'a [u8]),
+    /// The indices of long ones, for which a second copy would cost more than a call each.
+    Listed(&'a [u32]),
+}
 
-impl Gapped<'_> {
-    fn for_each(self, runs: &[Run], mut take: impl FnMut(&[u8])) {
-        let mut start = 0;
-        for runs in runs.chunk_by(|a, b| a.bucket == b.bucket) {
-            let len: usize = runs.iter().map(|run| run.len).sum();
-            take(&self.0[start..start + len]);
-            start += len + OVERRUN;
+impl Grouped<'_> {
+    /// Gives `put` the records of the next `runs`, which end with a bucket's last.
+    #[inline(always)]
+    fn take<'a>(
+        &mut self,
+        runs: &[Run],
+        record: &impl Fn(usize) -> Span<'a>,
+        mut put: impl FnMut(&[u8]),
+    ) {
+        match self {
+            Grouped::Gapped(rest) => {
+                for len in runs.chunk_by(|a, b| a.bucket == b.bucket).map(total_len) {
+                    put(&rest[..len]);
+                    *rest = &rest[len + OVERRUN..];
+                }
+            }
+            Grouped::Listed(rest) => {
+                let (indices, later) = rest.split_at(total_records(runs));
+                indices.iter().for_each(|&index| put(record(index as usize).bytes()));
+                *rest = later;
+            }
         }
     }
 }
@@ -136,9 +212,9 @@ impl Grouper {
     fn group<'a>(
         &mut self,
         buckets: &[u32],
-        record: impl Fn(usize) -> Span<'a>,
+        record: &impl Fn(usize) -> Span<'a>,
         runs: &mut Vec<Run>,
-    ) -> Gapped<'_> {
+    ) -> Grouped<'_> {
         let count = buckets.iter().fold(0, |count, &bucket| count.max(bucket + 1)) as usize;
         if self.tallies.len() < count {
             self.tallies.resize(count, Run::default());
@@ -155,20 +231,30 @@ impl Grouper {
             }
         }
 
-        let size = lay_out(tallies, buckets, runs);
-        let gapped = self.gapped.room(size);
-        for (index, &bucket) in buckets.iter().enumerate() {
-            let (record, next) = (record(index), &mut tallies[bucket as usize].len);
-            let start = std::mem::replace(next, *next + record.len());
-            record.copy_with_overrun(&mut gapped[start..]);
-        }
+        complete(tallies, buckets, runs);
+        let grouped = if total_len(runs) >= LONG_RECORD * buckets.len() {
+            self.order.resize(lay_out(tallies, runs, total_records), 0);
+            for (index, &bucket) in (0..).zip(buckets) {
+                let next = &mut tallies[bucket as usize].len;
+                self.order[std::mem::replace(next, *next + 1)] = index;
+            }
+            Grouped::Listed(&self.order)
+        } else {
+            let gapped = self.gapped.room(lay_out(tallies, runs, |runs| total_len(runs) + OVERRUN));
+            for (index, &bucket) in buckets.iter().enumerate() {
+                let (record, next) = (record(index), &mut tallies[bucket as usize].len);
+                let start = std::mem::replace(next, *next + record.len());
+                record.copy_with_overrun(&mut gapped[start..]);
+            }
+            Grouped::Gapped(gapped)
+        };
         runs.iter().for_each(|run| tallies[run.bucket as usize].len = 0);
-        Gapped(gapped)
+        grouped
     }
 }
 
-/// Completes `runs`, turns each tally's length into its bucket's start, and gives the total size.
-fn lay_out(tallies: &mut [Run], buckets: &[u32], runs: &mut Vec<Run>) -> usize {
+/// Moves what is left in the tallies to `runs`, and orders those by bucket.
+fn complete(tallies: &mut [Run], buckets: &[u32], runs: &mut Vec<Run>) {
     let is_sparse = tallies.len() > 16 * buckets.len();
     let candidates = if is_sparse {
         buckets.iter().copied().sorted().collect()
@@ -181,8 +267,12 @@ fn lay_out(tallies: &mut [Run], buckets: &[u32], runs: &mut Vec<Run>) -> usize {
         }
     }
     runs.sort_by_key(|run| run.bucket);
+}
+
+/// Makes each tally's length the start of its bucket, and gives the total size.
+fn lay_out(tallies: &mut [Run], runs: &[Run], size: impl Fn(&[Run]) -> usize) -> usize {
     runs.chunk_by(|a, b| a.bucket == b.bucket).fold(0, |start, runs| {
         tallies[runs[0].bucket as usize].len = start;
-        start + runs.iter().map(|run| run.len).sum::<usize>() + OVERRUN
+        start + size(runs)
     })
 }

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
 
-pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 /// A multiple of the ordinary page size on every Linux platform.
 const GRAIN: usize = 64 << 10;
 

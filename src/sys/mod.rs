@@ -8,7 +8,7 @@ pub mod memory;
 pub mod pipe;
 pub mod signal;
 
-pub use allocator::keep_freed_blocks;
+pub use allocator::{HUGE_PAGE, keep_freed_blocks};
 
 /// The tool's name, for [`give_up`].
 pub static TOOL: std::sync::OnceLock<&str> = std::sync::OnceLock::new();

@@ -172,6 +172,25 @@ fn awkward_shapes_sort_in_little_memory() {
 }
 
 #[test]
+fn long_keys_are_made_again_from_their_lines() {
+    let sandbox = Sandbox::new();
+    // Stretches of short keys and of long ones, which then meet in the same buckets.
+    sandbox.output(
+        r#"seq 6000 | awk '{ width = int($1 / 500) % 2 ? 1 : 20 + $1 % 3 * 60
+            printf "%d;k%d%0" width "d;%d\n", $1 % 7, $1 * 7919 % 997, 0, $1 % 5 }' > in"#,
+    );
+    for options in ["-k2", "-s -k2,2r", "-u -k2,2", "-r -k2,2V -k3n", "-f", "-k2 -k2 -k1"] {
+        sandbox.output(&format!("sort -t ';' {options} in > expected"));
+        for limits in ["", "--block-size 256", "--block-size 256 -S 128K -j 3"] {
+            sandbox.output(&format!(
+                "mr-sort -t ';' {options} {limits} in | cmp - expected &&
+                 mr-sort -t ';' {options} {limits} --head 50 in | cmp - <(head -n 50 expected)"
+            ));
+        }
+    }
+}
+
+#[test]
 fn blanks_do_not_separate_fields() {
     assert_eq!(
         filter("mr-sort -k2,2n", "new york\t5\nrome\t3\nsan jose\t9\n"),

@@ -2,7 +2,6 @@
 //! first and the last may go on next door, so they are saved for the commit to join up.
 
 use anyhow::Result;
-use bytes::Bytes;
 
 use super::giant::print_lone_group;
 use super::plan::Plan;
@@ -11,7 +10,7 @@ use super::table::{Grouping, Table};
 use crate::input::{Block, Input, Reading};
 use crate::record::Buffer;
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Buckets, Run, Scattered};
+use crate::runtime::buckets::{Buckets, Scattered};
 use crate::runtime::driver::Parcel;
 
 /// A saved run at the edge of a block.
@@ -24,9 +23,8 @@ impl Edge {
     fn of(table: &mut Table, group: usize) -> Self {
         let mut frames = new_frames();
         table.save(group..group + 1, &mut frames);
-        let bytes = Bytes::copy_from_slice(frames.frame(0).bytes());
-        let runs = vec![Run { bucket: 0, records: 1, len: bytes.len() }];
-        Edge { key: table.key(group).to_vec(), saved: Scattered { bytes, runs } }
+        let saved = Scattered::one_run(0, 1, frames.frame(0).bytes());
+        Edge { key: table.key(group).to_vec(), saved }
     }
 }
 

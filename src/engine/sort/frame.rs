@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 
 use anyhow::Result;
 
-use crate::record::{Buffer, Span, take_varint};
+use crate::record::key::KeyEncoder;
+use crate::record::{Buffer, Rows, Span, take_varint};
 use crate::runtime::buckets::{Scatter, Scattered};
 
 #[derive(Clone, Copy, Default)]
@@ -66,6 +67,9 @@ fn varint_len(value: usize) -> usize {
 }
 
 impl Frames {
+    /// Only very long lines make a block this large.
+    pub(super) const BULKY: usize = 16 << 20;
+
     pub fn new(order: Order) -> Self {
         Frames { order, bytes: Buffer::default(), places: Vec::new() }
     }
@@ -85,6 +89,25 @@ impl Frames {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.places.clear();
+    }
+
+    /// Like `clear`, and gives back what a very long line made it take.
+    pub(super) fn release(&mut self) {
+        if self.size() > Frames::BULKY {
+            self.bytes = Buffer::default();
+        }
+        self.clear();
+    }
+
+    /// Replaces the records with the lines of `rows`.
+    pub fn load_lines(&mut self, rows: &Rows, encoder: &mut KeyEncoder) {
+        self.clear();
+        if encoder.keys().is_empty() {
+            return rows.iter().for_each(|row| self.push(|_| {}, rows.line(row)));
+        }
+        for row in rows.iter() {
+            self.push(|key| encoder.encode(rows, row, key), rows.line(row));
+        }
     }
 
     /// Adds a record whose key `write_key` appends to the buffer that it is given.
@@ -117,10 +140,30 @@ impl Frames {
         self.bytes.room(shift);
         self.bytes.advance(shift);
         self.bytes.copy_within(start..end, start + shift);
-        self.bytes.truncate(start - 1);
-        self.bytes.put_varint(len as u64);
-        self.bytes.advance(end - start);
+        self.write_length(start + shift, len);
         start + shift
+    }
+
+    /// Overwrites the bytes just before `start` with `len`.
+    fn write_length(&mut self, start: usize, len: usize) {
+        let size = self.size();
+        self.bytes.truncate(start - varint_len(len));
+        self.bytes.put_varint(len as u64);
+        self.bytes.advance(size - start);
+    }
+
+    /// Makes every key empty, leaving the values where they are.
+    pub(super) fn drop_keys(&mut self) {
+        for index in 0..self.len() {
+            let Place { start, len } = self.places[index];
+            let end = start + len;
+            let len = if self.order.compares_values { self.record(index).value.len() } else { 0 };
+            if self.order.compares_values {
+                self.bytes[end as usize] = 0;
+            }
+            self.write_length(end as usize - len, len);
+            self.places[index] = Place { start: end - len as u32, len: len as u32 };
+        }
     }
 
     /// Replaces the records with the frames that `read` puts in the empty buffer.
@@ -129,12 +172,6 @@ impl Frames {
         read(&mut self.bytes)?;
         self.index();
         Ok(())
-    }
-
-    pub(super) fn load(&mut self, frames: &[u8]) {
-        self.clear();
-        self.bytes.append(frames);
-        self.index();
     }
 
     fn index(&mut self) {
@@ -176,8 +213,12 @@ impl Frames {
         self.record_at(self.places[index])
     }
 
+    pub(super) fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.places.iter().map(|&place| self.record_at(place))
+    }
+
     #[inline(always)]
-    pub(super) fn record_at(&self, place: Place) -> Record<'_> {
+    fn record_at(&self, place: Place) -> Record<'_> {
         let (compared, mut at) =
             (self.compared_at(place), place.start as usize + place.len as usize);
         let trailer = take_varint(self.bytes.with_slack(), &mut at) as usize;

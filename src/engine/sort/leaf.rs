@@ -30,12 +30,6 @@ pub struct Leaf {
     ties: Vec<(Range<usize>, usize)>,
 }
 
-pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let (a_words, b_words) = (a.as_chunks::<8>().0, b.as_chunks::<8>().0);
-    let start = 8 * a_words.iter().zip(b_words).take_while(|(a, b)| a == b).count();
-    start + a[start..].iter().zip(&b[start..]).take_while(|(a, b)| a == b).count()
-}
-
 impl Leaf {
     /// The places of the records in order, less the duplicates if the order is unique.
     pub(super) fn sort<'a>(&'a mut self, frames: &Frames) -> impl Iterator<Item = Place> + use<'a> {
@@ -57,20 +51,21 @@ impl Leaf {
         let entries = &mut self.entries[range.clone()];
         let rest = |entry: &Entry, depth: usize| frames.compared_at(entry.place).skip(depth);
         // Skip what all share. The two ends give a cheap guess, which is usually that there is nothing.
-        let first = rest(&entries[0], depth).bytes();
-        let mut shared = common_prefix(first, rest(&entries[entries.len() - 1], depth).bytes());
+        let first = rest(&entries[0], depth);
+        let mut shared = first.common_prefix(rest(&entries[entries.len() - 1], depth));
         for entry in &entries[1..entries.len() - 1] {
             if shared < 4 {
                 shared = 0;
                 break;
             }
-            shared = common_prefix(&first[..shared], rest(entry, depth).bytes());
+            shared = first.slice(0..shared).common_prefix(rest(entry, depth));
         }
         depth += shared;
 
         let flip = if frames.order.is_descending { u64::MAX } else { 0 };
         entries.iter_mut().for_each(|entry| entry.word = word(rest(entry, depth)) ^ flip);
         if entries.len() > FEW {
+            condense(entries);
             sort_roughly(entries, &mut self.spare[..range.len()], &mut self.counts);
         }
         sort_by_insertion(entries);
@@ -84,6 +79,26 @@ impl Leaf {
             }
             start += run.len();
         }
+    }
+}
+
+/// Renumbers the words, in the same order, without the values that a byte never has. Text uses few
+/// of them, so a digit of the radix sort then covers more characters. The lowest byte is kept.
+fn condense(entries: &mut [Entry]) {
+    let (mut lows, mut highs) = ([u8::MAX; 8], [0; 8]);
+    for bytes in entries.iter().map(|entry| entry.word.to_le_bytes()) {
+        lows = std::array::from_fn(|at| lows[at].min(bytes[at]));
+        highs = std::array::from_fn(|at| highs[at].max(bytes[at]));
+    }
+    (lows[0], highs[0]) = (0, u8::MAX);
+    let mut weights = [1_u64; 8];
+    for at in 1..8 {
+        weights[at] = weights[at - 1] * (u64::from(highs[at - 1] - lows[at - 1]) + 1);
+    }
+    for entry in entries {
+        let bytes = (entry.word - u64::from_le_bytes(lows)).to_le_bytes();
+        entry.word =
+            bytes.iter().zip(weights).map(|(&byte, weight)| u64::from(byte) * weight).sum();
     }
 }
 

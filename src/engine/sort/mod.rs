@@ -11,18 +11,20 @@ mod finish;
 mod frame;
 mod leaf;
 mod splitters;
+mod storage;
 
-use std::sync::{Arc, OnceLock, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
 use anyhow::Result;
 
 pub use finish::sort_bucket;
 pub use frame::{Frames, Order, Record};
 pub use splitters::Splitters;
+pub use storage::Storage;
 
 use crate::record::Buffer;
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Bucket, Buckets, Scatter, Scattered, read_extents};
+use crate::runtime::buckets::{Bucket, Buckets, Scatter, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
 use leaf::Leaf;
 
@@ -32,8 +34,10 @@ const SAMPLED_BLOCKS: usize = 12;
 /// What the workers and the commit share.
 #[derive(Default)]
 struct Plan {
-    order: Order,
+    storage: Storage,
     splitters: OnceLock<Splitters>,
+    /// Held while the splitters are chosen. Blocks packed meanwhile would be left to the commit.
+    choosing: Mutex<()>,
     /// Only this many records, from the first, are wanted.
     limit: Option<usize>,
     /// Once `limit` records are known, no later one counts unless it comes before this.
@@ -51,10 +55,12 @@ impl Packers {
     pub fn make(&self) -> Packer {
         Packer {
             plan: self.plan.clone(),
-            frames: Frames::new(self.plan.order),
+            storage: self.plan.storage.clone(),
+            frames: Frames::new(self.plan.storage.order),
             buckets: Vec::new(),
             scatter: Scatter::new(&self.resources),
             leaf: Leaf::default(),
+            blocks_to_pass: 0,
         }
     }
 }
@@ -62,10 +68,13 @@ impl Packers {
 /// A worker's side of a [`Sorter`]: push a block's records to `frames`, then `pack` them.
 pub struct Packer {
     plan: Arc<Plan>,
+    storage: Storage,
     frames: Frames,
     buckets: Vec<u32>,
     scatter: Scatter,
     leaf: Leaf,
+    /// Before repeats are looked for again.
+    blocks_to_pass: usize,
 }
 
 /// One block's records, on their way to [`Sorter::add`].
@@ -91,21 +100,36 @@ impl Packer {
     pub fn pack(&mut self, out: &mut Packed) {
         if let Some(limit) = self.plan.limit {
             self.prune(limit);
+        } else if self.storage.order.is_unique {
+            self.drop_repeats();
         }
-        let splitters = self.plan.splitters.get();
+        let splitters = self.plan.splitters.get().or_else(|| {
+            let _chosen = self.plan.choosing.lock().expect(POISON);
+            self.plan.splitters.get()
+        });
         out.is_distributed = splitters.is_some();
         self.buckets.clear();
         match splitters {
             Some(splitters) => splitters.classify(&self.frames, &mut self.buckets),
             None => self.buckets.resize(self.frames.len(), 0),
         }
-        self.frames.scatter(&self.buckets, &mut self.scatter, &mut out.scattered);
-        self.frames.clear();
+        self.storage.store(&mut self.frames, &self.buckets, &mut self.scatter, &mut out.scattered);
+    }
+
+    /// Sorting a block for this pays only where most of it goes, so otherwise it is seldom tried.
+    fn drop_repeats(&mut self) {
+        if self.blocks_to_pass > 0 {
+            self.blocks_to_pass -= 1;
+            return;
+        }
+        let count = self.frames.len();
+        self.frames.select(self.leaf.sort(&self.frames));
+        self.blocks_to_pass = if self.frames.len() > count / 2 { 32 } else { 0 };
     }
 
     /// Drops the records that cannot be among the first `limit`.
     fn prune(&mut self, limit: usize) {
-        let order = self.plan.order;
+        let order = self.storage.order;
         if let Some(bound) = self.plan.bound.read().expect(POISON).clone() {
             self.frames.retain(|compared| order.compare(compared, &bound).is_le());
         }
@@ -132,16 +156,16 @@ fn bucket_memory(resources: &Resources) -> usize {
 
 impl Sorter {
     pub fn new(order: Order, resources: &Resources) -> Self {
-        Sorter::for_first(None, order, resources)
+        Sorter::for_first(None, order.into(), resources)
     }
 
     /// Like `new`, where only the first `limit` records matter. Some later ones may still come out.
-    pub fn for_first(limit: Option<usize>, order: Order, resources: &Resources) -> Self {
+    pub fn for_first(limit: Option<usize>, storage: Storage, resources: &Resources) -> Self {
         let packers = Packers {
-            plan: Arc::new(Plan { order, limit, ..Plan::default() }),
+            plan: Arc::new(Plan { storage, limit, ..Plan::default() }),
             resources: resources.clone(),
         };
-        let buckets = Buckets::new(bucket_memory(resources), resources);
+        let buckets = Buckets::striped(bucket_memory(resources), resources);
         Sorter { packer: packers.make(), packers, buckets, unpruned: 0 }
     }
 
@@ -153,7 +177,12 @@ impl Sorter {
         let Packers { plan, resources } = &self.packers;
         if plan.splitters.get().is_some() {
             if !packed.is_distributed {
-                self.packer.frames.load(&std::mem::take(&mut packed.scattered.bytes));
+                let Packer { storage, frames, .. } = &mut self.packer;
+                frames.load_with(|bytes| {
+                    packed.scattered.stripes.drain(..).for_each(|stripe| bytes.append(&stripe));
+                    Ok(())
+                })?;
+                storage.restore_keys(frames);
                 self.packer.pack(packed);
             }
             return self.buckets.add(&mut packed.scattered);
@@ -175,28 +204,26 @@ impl Sorter {
 
     fn take_undistributed(&mut self) -> Bucket {
         let resources = &self.packers.resources;
-        let fresh = Buckets::new(bucket_memory(resources), resources);
+        let fresh = Buckets::striped(bucket_memory(resources), resources);
         std::mem::replace(&mut self.buckets, fresh).finish(1).swap_remove(0)
     }
 
     fn start_distributing(&mut self) -> Result<()> {
         let bucket = self.take_undistributed();
         let Packers { plan, resources } = &self.packers;
-        let splitters =
-            Splitters::sample(&bucket, plan.order, splitters::fan_out(resources), resources)?;
-        finish::distribute(
-            bucket,
-            plan.splitters.get_or_init(|| splitters),
-            plan.order,
-            &mut self.buckets,
-            resources,
-        )
+        let choosing = plan.choosing.lock().expect(POISON);
+        // These stay to the end, so they must not hold very long keys.
+        let (count, longest) = (splitters::fan_out(resources), resources.block_size);
+        let splitters = Splitters::sample(&bucket, &plan.storage, count, longest, resources)?;
+        let splitters = plan.splitters.get_or_init(|| splitters);
+        drop(choosing);
+        finish::distribute(bucket, splitters, &plan.storage, &mut self.buckets, resources)
     }
 
     fn tighten_bound(&mut self, limit: usize) -> Result<()> {
         let bucket = self.take_undistributed();
-        let Packer { frames, leaf, plan, .. } = &mut self.packer;
-        frames.load_with(|bytes| read_extents(&bucket.extents, bytes))?;
+        let Packer { storage, frames, leaf, plan, .. } = &mut self.packer;
+        storage.load(&bucket.extents, frames)?;
         frames.select(leaf.sort(frames).take(limit));
         if let Some(last) = limit.checked_sub(1).filter(|_| frames.len() == limit) {
             *plan.bound.write().expect(POISON) = Some(frames.compared(last).bytes().into());
@@ -216,7 +243,7 @@ impl Sorter {
         let Sorter { packers: Packers { plan, resources }, buckets, packer, .. } = self;
         drop(packer);
         let mut finisher =
-            finish::Finisher { order: plan.order, render: &render, write: &mut write };
+            finish::Finisher { storage: plan.storage.clone(), render: &render, write: &mut write };
         match plan.splitters.get() {
             Some(splitters) => finisher.sort_buckets(buckets, &splitters.is_uniform, &resources),
             None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),

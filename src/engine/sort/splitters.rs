@@ -2,15 +2,15 @@
 //! many keys share is compared once, and a key that is common gets a bucket of its own, which then
 //! needs no sorting.
 
-use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::frame::{Frames, Order, WORD_BYTES, is_final, word};
-use super::leaf::{Leaf, common_prefix};
-use crate::record::Span;
+use super::leaf::Leaf;
+use super::storage::Storage;
+use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::Bucket;
 
@@ -32,7 +32,7 @@ struct Node {
     /// How many bytes of a key led to this node.
     depth: usize,
     /// Shared by all the splitters below this node, after what led to it.
-    prefix: Vec<u8>,
+    prefix: Buffer,
     words: Vec<u64>,
     /// For each word, where lesser keys go and where equal ones go; lastly, where greater ones go.
     targets: Vec<u32>,
@@ -52,15 +52,17 @@ struct Splitter<'a> {
 
 impl Splitters {
     /// Takes up to `count` splitters from all over a bucket that is not empty. Distributing that
-    /// bucket then gives only smaller buckets, or uniform ones.
+    /// bucket then gives only smaller buckets, or uniform ones, unless keys were cut to `longest`.
     pub fn sample(
         bucket: &Bucket,
-        order: Order,
+        storage: &Storage,
         count: usize,
+        longest: usize,
         resources: &Resources,
     ) -> Result<Self> {
         let ascending = Order { compares_values: false, is_descending: false, is_unique: false };
-        let (mut frames, mut sample) = (Frames::new(order), Frames::new(ascending));
+        let (mut frames, mut sample) = (Frames::new(storage.order), Frames::new(ascending));
+        let mut storage = storage.clone();
         let wanted = count * OVERSAMPLING;
         let visited = bucket.extents.len().min(count.div_ceil(4).max(16));
         let room = (resources.memory / 16).min(8 << 20);
@@ -72,14 +74,17 @@ impl Splitters {
             if sample.size() > allowance {
                 continue;
             }
-            frames.load_with(|bytes| extent.read(bytes))?;
+            storage.load(std::slice::from_ref(extent), &mut frames)?;
             let taken = frames.len().min(wanted.div_ceil(visited));
             for index in (0..taken).map(|pick| pick * frames.len() / taken) {
                 if sample.size() <= allowance {
-                    sample.push(|key| key.put(frames.compared(index)), Span::default());
+                    let key = frames.compared(index);
+                    sample
+                        .push(|out| out.put(key.slice(0..key.len().min(longest))), Span::default());
                 }
             }
         }
+        drop(frames);
 
         let keys = Leaf::default()
             .sort(&sample)
@@ -118,8 +123,8 @@ impl Splitters {
         self.nodes.push(Node::default());
         let (first, last) =
             (&splitters[0].key[depth..], &splitters[splitters.len() - 1].key[depth..]);
-        let mut node =
-            Node { depth, prefix: first[..common_prefix(first, last)].to_vec(), ..Node::default() };
+        let prefix = first[..Span::from(first).common_prefix(last.into())].into();
+        let mut node = Node { depth, prefix, ..Node::default() };
         let depth = depth + node.prefix.len();
         let word_of = |splitter: &Splitter| word(splitter.key[depth..].into());
         for group in splitters.chunk_by(|a, b| word_of(a) == word_of(b)) {
@@ -211,12 +216,10 @@ impl Node {
         if self.prefix.is_empty() {
             return word(key) + 1;
         }
-        let head = &key.bytes()[..key.len().min(self.prefix.len())];
-        let shared = common_prefix(head, &self.prefix);
-        match head.get(shared).cmp(&self.prefix.get(shared)) {
-            Ordering::Less => 0,
-            Ordering::Equal => word(key.skip(self.prefix.len())) + 1,
-            Ordering::Greater => u64::MAX,
+        let shared = key.common_prefix(self.prefix.whole());
+        if shared == self.prefix.len() {
+            return word(key.skip(shared)) + 1;
         }
+        select_unpredictable(key.bytes().get(shared) < self.prefix.get(shared), 0, u64::MAX)
     }
 }

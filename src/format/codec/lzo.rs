@@ -1,6 +1,8 @@
 //! A greedy LZO1X compressor. The crates that have one are either GPL or search for the best
 //! match, at a twentieth of lzop's speed.
 
+use crate::record::Span;
+
 const MIN_MATCH: usize = 4;
 /// The greatest distances that the three kinds of match instruction hold.
 const NEAR: usize = 2 << 10;
@@ -32,8 +34,8 @@ fn compress_with<const SLOTS: usize>(data: &[u8], out: &mut Vec<u8>) {
             at += 1 + (at - written) / 32;
             continue;
         }
-        let length =
-            MIN_MATCH + common_prefix(&data[earlier + MIN_MATCH..], &data[at + MIN_MATCH..]);
+        let onward = |start: usize| Span::from(&data[start + MIN_MATCH..]);
+        let length = MIN_MATCH + onward(earlier).common_prefix(onward(at));
         push_literals(&data[written..], at - written, written == 0, out);
         push_match(at - earlier, length, out);
         at += length;
@@ -41,20 +43,6 @@ fn compress_with<const SLOTS: usize>(data: &[u8], out: &mut Vec<u8>) {
     }
     push_literals(&data[written..], data.len() - written, written == 0, out);
     out.extend(END_MARK);
-}
-
-#[inline(always)]
-fn common_prefix(earlier: &[u8], later: &[u8]) -> usize {
-    let mut length = 0;
-    for (a, b) in earlier.as_chunks().0.iter().zip(later.as_chunks().0) {
-        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
-        if difference != 0 {
-            return length + difference.trailing_zeros() as usize / 8;
-        }
-        length += 8;
-    }
-    let tails = earlier[length..].iter().zip(&later[length..]);
-    length + tails.take_while(|(a, b)| a == b).count()
 }
 
 /// Writes the first `count` bytes of `rest`.

@@ -5,7 +5,6 @@ use std::process::{ChildStdout, Command};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
 
 use super::deal::{Collected, Dealer, pour};
 use super::folder::{Folder, PartFile, Tally, finish_each};
@@ -14,7 +13,7 @@ use crate::input::Header;
 use crate::output::Output;
 use crate::record::Names;
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Bucket, Buckets, Run, Scattered};
+use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
 use crate::sys::file::spare_descriptors;
 
@@ -78,10 +77,7 @@ impl Commands<'_> {
         let held = Mutex::new(Buckets::new(limit, resources));
         let printed = self.run(0, &|part, _, output| {
             self.read(output, |bytes| {
-                let run = Run { bucket: part, records: 0, len: bytes.len() };
-                held.lock()
-                    .expect(POISON)
-                    .add(&mut Scattered { bytes: Bytes::copy_from_slice(bytes), runs: vec![run] })
+                held.lock().expect(POISON).add(&mut Scattered::one_run(part, 0, bytes))
             })
         })?;
         let mut held = Collected(held.into_inner().expect(POISON).finish(0));

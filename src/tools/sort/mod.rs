@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 pub use check::Disorder;
 
-use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
+use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter, Storage};
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
 use crate::record::Rows;
@@ -52,13 +52,7 @@ impl Comparison {
 
     /// Replaces `frames` with the records of `rows`.
     fn load(&mut self, rows: &Rows, frames: &mut Frames) {
-        frames.clear();
-        if self.encoder.keys().is_empty() {
-            return rows.iter().for_each(|row| frames.push(|_| {}, rows.line(row)));
-        }
-        for row in rows.iter() {
-            frames.push(|key| self.encoder.encode(rows, row, key), rows.line(row));
-        }
+        frames.load_lines(rows, &mut self.encoder);
     }
 }
 
@@ -183,7 +177,9 @@ impl Sort {
         resources: &Resources,
         write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let mut sorter = Sorter::for_first(self.head, comparison.order, resources);
+        let separator = input.options().verbatim_separator.unwrap_or(b'\t');
+        let storage = Storage::of_lines(comparison.order, &comparison.encoder, separator);
+        let mut sorter = Sorter::for_first(self.head, storage, resources);
         let (packers, watch) = (sorter.packers(), FieldWatch::default());
         let reading = Reading { block_doublings: 1, ..comparison.reading() };
         let work = |(packer, comparison): &mut (Packer, Comparison),
