@@ -40,12 +40,13 @@ pub struct Deal {
 
 impl Deal {
     pub fn new(resources: &Resources) -> Self {
-        Deal {
-            hasher: KeyHasher::default(),
-            // More buckets would cut blocks, or spills, into tiny extents.
-            count: (resources.memory / resources.block_size).clamp(4, 256),
-            isolated: None,
-        }
+        // More buckets would cut blocks, or spills, into tiny extents.
+        Deal::among((resources.memory / resources.block_size).clamp(4, 256))
+    }
+
+    /// For the buckets from 1 to `count`.
+    pub fn among(count: usize) -> Self {
+        Deal { hasher: KeyHasher::default(), count, isolated: None }
     }
 
     /// For dealing out a bucket that is too large. No hash can split a heavy key, so the likeliest
@@ -67,7 +68,7 @@ impl Deal {
     }
 
     #[inline(always)]
-    fn bucket(&self, key: Span) -> u32 {
+    pub fn bucket(&self, key: Span) -> u32 {
         match &self.isolated {
             Some(isolated) if isolated == key.bytes() => 0,
             _ => 1 + ((u64::from(self.hasher.hash(key)) * self.count as u64) >> 32) as u32,

@@ -19,7 +19,7 @@ const END: usize = usize::MAX;
 /// A record starts with where the next of its key is, the key's number and the value's length.
 const PREFIX: usize = 16;
 /// How far ahead of the record at hand its matches are loaded.
-const LEAD: usize = 8;
+pub const LEAD: usize = 8;
 
 pub struct Lookup<'a> {
     sides: &'a Sides,
@@ -115,9 +115,20 @@ impl<'a> Lookup<'a> {
     /// Starts loading the matches of the records that follow the one at `index`.
     #[inline(always)]
     pub fn look_ahead(&self, keys: &[u32], index: usize) {
-        let first = |lead: usize| self.firsts.get(*keys.get(index + lead)? as usize);
-        first(2 * LEAD).map(prefetch);
-        if let Some(&start) = first(LEAD) {
+        if let Some(&[near, .., far]) = keys.get(index + LEAD..=index + 2 * LEAD) {
+            self.expect_later(far);
+            self.expect_soon(near);
+        }
+    }
+
+    #[inline(always)]
+    pub fn expect_later(&self, key: u32) {
+        self.firsts.get(key as usize).map(prefetch);
+    }
+
+    #[inline(always)]
+    pub fn expect_soon(&self, key: u32) {
+        if let Some(&start) = self.firsts.get(key as usize) {
             prefetch(&self.records.with_slack()[start]);
             prefetch(&self.records.with_slack()[start + 2 * PREFIX]);
         }
@@ -161,23 +172,19 @@ impl<'a> Lookup<'a> {
         Ok(true)
     }
 
-    /// For a full join: writes each record whose key was never asked for, in order, and calls
-    /// `after_each` with its position.
-    pub fn write_unmatched(
-        &self,
-        out: &mut Buffer,
-        mut after_each: impl FnMut(u64, &mut Buffer) -> Result<()>,
-    ) -> Result<()> {
+    /// For a full join: the position, key and other fields of each record whose key was never
+    /// asked for, in order.
+    pub fn unmatched(&self) -> impl Iterator<Item = (u64, Span<'_>, Span<'_>)> {
         let mut start = 0;
-        while self.sides.kind == Kind::Full && start < self.records.len() {
-            let Record { key, mut value, .. } = self.record(start);
-            start += PREFIX + value.len();
-            if !self.is_matched[key].load(Ordering::Relaxed) {
-                let position = take_word(&mut value);
-                self.sides.write_without_main(self.keys.get(key), value, out);
-                after_each(position, out)?;
+        std::iter::from_fn(move || {
+            while self.sides.kind == Kind::Full && start < self.records.len() {
+                let Record { key, mut value, .. } = self.record(start);
+                start += PREFIX + value.len();
+                if !self.is_matched[key].load(Ordering::Relaxed) {
+                    return Some((take_word(&mut value), self.keys.get(key), value));
+                }
             }
-        }
-        Ok(())
+            None
+        })
     }
 }

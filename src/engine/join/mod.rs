@@ -4,6 +4,7 @@
 mod lookup;
 mod pairs;
 mod sides;
+mod table;
 
 use anyhow::Result;
 
@@ -16,8 +17,8 @@ use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use crate::runtime::driver::Parcel;
-use lookup::Lookup;
 use sides::Scratch;
+use table::{Finder, Match, Table};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -42,17 +43,10 @@ pub fn join(
     resources: &Resources,
     write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let other = read_other(sides, other, resources)?;
-    let limit = (resources.memory - resources.memory / 8).saturating_sub(other.held());
-    let mut lookup = Lookup::new(sides);
-    if other.bytes < limit as u64
-        && lookup.load(&mut other.batches(resources.block_size / 4), limit)?
-    {
-        drop(other);
-        return stream(sides, &lookup, main, resources, write);
+    match Table::build(sides, read_other(sides, other, resources)?, resources)? {
+        Ok(table) => stream(sides, &table, main, resources, write),
+        Err(other) => pairs::join(sides, main, other, resources, write),
     }
-    drop(lookup);
-    pairs::join(sides, main, other, resources, write)
 }
 
 fn read_other(sides: &Sides, other: &Input, resources: &Resources) -> Result<Bucket> {
@@ -74,7 +68,7 @@ fn read_other(sides: &Sides, other: &Input, resources: &Resources) -> Result<Buc
 struct Joined {
     lines: Buffer,
     left_over: Texts,
-    left_over_keys: Vec<u32>,
+    left_over_keys: Vec<Match>,
 }
 
 impl Parcel for Joined {
@@ -85,32 +79,33 @@ impl Parcel for Joined {
 
 fn stream(
     sides: &Sides,
-    lookup: &Lookup,
+    table: &Table,
     main: &Input,
     resources: &Resources,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let most = 6 * resources.block_size;
-    let work =
-        |(scratch, keys): &mut (Scratch, Vec<u32>), block: &mut Block, joined: &mut Joined| {
-            let (count, key, line) = sides.read_main(block, scratch);
-            lookup.keys().find_all(count, key, keys);
-            let (out, mut done) = (&mut joined.lines, 0);
-            out.clear();
-            while done < count && out.len() < most {
-                lookup.look_ahead(keys, done);
-                let start = out.len();
-                if !lookup.write(line(done), keys[done], out, |out| Ok(out.len() < most))? {
-                    out.truncate(start);
-                    break;
-                }
-                done += 1;
+    let work = |(scratch, finder, keys): &mut (Scratch, Finder, Vec<Match>),
+                block: &mut Block,
+                joined: &mut Joined| {
+        let (count, key, line) = sides.read_main(block, scratch);
+        table.find_all(count, key, finder, keys);
+        let (out, mut done) = (&mut joined.lines, 0);
+        out.clear();
+        while done < count && out.len() < most {
+            table.look_ahead(keys, done);
+            let start = out.len();
+            if !table.write(line(done), keys[done], out, |out| Ok(out.len() < most))? {
+                out.truncate(start);
+                break;
             }
-            joined.left_over.clear();
-            (done..count).for_each(|index| joined.left_over.push(line(index)));
-            keys[done..].clone_into(&mut joined.left_over_keys);
-            Ok(())
-        };
+            done += 1;
+        }
+        joined.left_over.clear();
+        (done..count).for_each(|index| joined.left_over.push(line(index)));
+        keys[done..].clone_into(&mut joined.left_over_keys);
+        Ok(())
+    };
     let mut drain = |out: &mut Buffer, least: usize| {
         if out.len() >= least {
             write(out)?;
@@ -121,7 +116,7 @@ fn stream(
     let commit = |Joined { lines, left_over, left_over_keys }: &mut Joined| {
         for (index, &key) in left_over_keys.iter().enumerate() {
             drain(lines, resources.block_size)?;
-            lookup.write(left_over.get(index), key, lines, |out| {
+            table.write(left_over.get(index), key, lines, |out| {
                 drain(out, resources.block_size).map(|()| true)
             })?;
         }
@@ -130,6 +125,9 @@ fn stream(
     let reading = Reading { is_streaming: true, ..Reading::default() };
     main.process(reading, Default::default, work, commit)?;
     let mut out = Buffer::default();
-    lookup.write_unmatched(&mut out, |_, out| drain(out, resources.block_size))?;
+    for (_, key, fields) in table.unmatched() {
+        sides.write_without_main(key, fields, &mut out);
+        drain(&mut out, resources.block_size)?;
+    }
     drain(&mut out, 0)
 }

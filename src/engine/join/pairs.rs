@@ -113,7 +113,7 @@ impl Pairs<'_> {
 
 struct Worker<'a> {
     lookup: Lookup<'a>,
-    kind: Kind,
+    sides: &'a Sides,
     limit: usize,
     batch_size: usize,
     joined: Writer<'a>,
@@ -127,7 +127,7 @@ impl<'a> Worker<'a> {
     fn new(pairs: &'a Pairs) -> Self {
         Worker {
             lookup: Lookup::new(pairs.sides),
-            kind: pairs.sides.kind,
+            sides: pairs.sides,
             limit: pairs.resources.memory / pairs.resources.threads,
             batch_size: pairs.resources.block_size / 4,
             joined: pairs.joined.writer(),
@@ -153,14 +153,14 @@ impl<'a> Worker<'a> {
         loop {
             self.lookup.load(&mut batches, self.limit)?;
             self.probe(main)?;
-            if batches.peek().is_none() || !self.kind.adds_fields() {
+            if batches.peek().is_none() || !self.sides.kind.adds_fields() {
                 return Ok(());
             }
         }
     }
 
     fn probe(&mut self, main: &Bucket) -> Result<()> {
-        let Worker { lookup, joined, unmatched, frames, keys, out, batch_size, .. } = self;
+        let Worker { sides, lookup, joined, unmatched, frames, keys, out, batch_size, .. } = self;
         for batch in main.batches(*batch_size) {
             frames.load_with(|bytes| read_extents(batch, bytes))?;
             lookup.keys().find_all(frames.len(), |index| frames.compared(index), keys);
@@ -177,6 +177,9 @@ impl<'a> Worker<'a> {
                 joined.take(position, out)?;
             }
         }
-        lookup.write_unmatched(out, |position, out| unmatched.take(position, out))
+        lookup.unmatched().try_for_each(|(position, key, fields)| {
+            sides.write_without_main(key, fields, out);
+            unmatched.take(position, out)
+        })
     }
 }
