@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
+use super::handover::Handover;
 use super::stream::shrank;
 use super::{Input, Reading};
 use crate::format::text::Shape;
@@ -36,7 +37,7 @@ pub struct Block {
     pub faults: Faults,
     pub(super) origin: Origin,
     /// A range that is still to be read into `raw`.
-    pub(super) unread: Option<(Arc<File>, Range<u64>)>,
+    pub(super) unread: Option<(Arc<File>, Range<u64>, Option<Handover>)>,
     /// The lines as they were cut. Unless they were converted, they move on to `rows.text`.
     pub(super) raw: Buffer,
     is_converted: bool,
@@ -122,16 +123,26 @@ impl Block {
     }
 
     fn read(&mut self) -> std::io::Result<()> {
-        let Some((file, range)) = self.unread.take() else {
+        let Some((file, range, handover)) = self.unread.take() else {
             return Ok(());
         };
-        let len = (range.end - range.start) as usize;
-        self.raw.clear();
-        file.read_exact_at(&mut self.raw.room(len)[..len], range.start).map_err(|error| {
-            if error.kind() == ErrorKind::UnexpectedEof { shrank() } else { error }
-        })?;
-        self.raw.advance(len);
-        counters::INPUT_BYTES.add(len);
+        let read = |start: u64, raw: &mut Buffer| {
+            let len = (range.end - start) as usize;
+            raw.clear();
+            file.read_exact_at(&mut raw.room(len)[..len], start).map(|()| raw.advance(len)).map_err(
+                |error| {
+                    if error.kind() == ErrorKind::UnexpectedEof { shrank() } else { error }
+                },
+            )
+        };
+        match handover {
+            None => read(range.start, &mut self.raw)?,
+            Some(handover) => {
+                let start = handover.settle(self.origin.shape, range.start, &mut self.raw, read)?;
+                self.origin.offset -= range.start - start;
+            }
+        }
+        counters::INPUT_BYTES.add(self.raw.len());
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod bad_records;
 mod block;
+mod handover;
 mod head;
 mod hints;
 mod list;

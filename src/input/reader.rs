@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::block::Origin;
+use super::handover::Chain;
 use super::stream::shrank;
 use super::{Block, Input, Reading, Stream, head};
 use crate::record::Schema;
@@ -25,6 +26,8 @@ pub struct Reader {
     blocks: u64,
     /// What is left of a plain file, whose blocks the workers read for themselves.
     unread: Option<(Arc<File>, Range<u64>)>,
+    /// For that file, if it may have quotes.
+    chain: Option<Chain>,
 }
 
 impl Reader {
@@ -44,6 +47,7 @@ impl Reader {
             is_at_bulky_line: false,
             blocks: 0,
             unread: None,
+            chain: None,
         })
     }
 
@@ -106,7 +110,19 @@ impl Reader {
         }
         block.origin = self.next;
 
-        if let Some((file, unread)) = &mut self.unread {
+        if let (Some((file, unread)), Some(chain)) = (&mut self.unread, &mut self.chain) {
+            let end = line_end(file, unread.start + size as u64 - 1, unread.end, longest)?;
+            if let Some(end) = end.filter(|&end| end > unread.start && !chain.is_broken()) {
+                block.unread = Some((file.clone(), unread.start..end, Some(chain.extend())));
+                self.next.offset += end - std::mem::replace(&mut unread.start, end);
+                return Ok(Some(true));
+            }
+            // What is left, if anything, is cut here.
+            let start = chain.wait_for_end()?;
+            self.next.offset -= unread.start - start;
+            self.stream.resume(file.clone(), start..unread.end, self.next.offset)?;
+            (self.unread, self.chain, block.origin) = (None, None, self.next);
+        } else if let Some((file, unread)) = &mut self.unread {
             let end = line_end(file, unread.start + size as u64 - 1, unread.end, longest)?;
             if end.is_none() && bulky.is_some() {
                 return Ok(None);
@@ -115,7 +131,7 @@ impl Reader {
                 ..end.unwrap_or(unread.start + (size + longest + 1) as u64).min(unread.end);
             self.next.offset += range.end - range.start;
             unread.start = range.end;
-            block.unread = Some((file.clone(), range));
+            block.unread = Some((file.clone(), range, None));
             return Ok(Some(end.is_some() && !unread.is_empty()));
         }
 
@@ -133,7 +149,7 @@ impl Reader {
         if reading.counts_lines {
             let lines = memchr::memchr_iter(b'\n', &block.raw).count() as u64;
             self.next.lines_before = block.origin.lines_before.map(|before| before + lines);
-        } else if has_more && block.origin.is_first && shape.quoted().is_none() {
+        } else if has_more && block.origin.is_first {
             self.share_out(input.sources[self.next.source].size)?;
         }
         Ok(Some(has_more))
@@ -150,6 +166,7 @@ impl Reader {
             // Whoever shares our standard input expects to find it read.
             (&**file).seek(SeekFrom::Start(size))?;
             self.unread = Some((file.clone(), start..size));
+            self.chain = self.next.shape.quoted().map(|_| Chain::new(start));
             self.stream.forget_ahead();
         }
         Ok(())

@@ -1,7 +1,8 @@
 //! The decoded bytes of one source, and the cutting of them into whole records.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -278,6 +279,20 @@ impl Stream {
     pub(super) fn put_back(&mut self, bytes: &[u8]) {
         self.ahead.extend_from_slice(bytes);
         self.offset -= bytes.len() as u64;
+    }
+
+    /// Goes on with the `rest` of its plain file, whose earlier part others have read.
+    pub(super) fn resume(
+        &mut self,
+        file: Arc<File>,
+        rest: Range<u64>,
+        offset: u64,
+    ) -> io::Result<()> {
+        (&*file).seek(SeekFrom::Start(rest.start))?;
+        let expected = Some(rest.end - rest.start);
+        self.source = Box::new(Watched { file, expected, is_abandoned: Arc::default() });
+        self.offset = offset;
+        Ok(())
     }
 
     /// Also frees what a long line made it take.

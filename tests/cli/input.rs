@@ -176,6 +176,26 @@ open("expected", "w", encoding="utf-8").writelines("\t".join(f.translate(escape)
 }
 
 #[test]
+fn a_csv_file_is_cut_as_a_pipe_is_wherever_quotes_hide_line_endings() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(3));
+    let fields = ["a", "7\" nail", "\"b,\"\"c\"", "\"d\ne\"", "\"\n\"\"\n\"", "\"f\"g"];
+    let long = format!("\"{}\",z\n", "h,i\n".repeat(100));
+    for ending in ["", "j,k", &long.repeat(2), &format!("{long}\"l\"m,n\no,p\n"), "q,\"r\ns\n"] {
+        let mut field = || random.choice(fields).unwrap();
+        let rows: String = (0..300).map(|_| format!("{},{}\n", field(), field())).collect();
+        sandbox.write("in", format!("x,y\n{rows}{ending}"));
+        let outcome = |reader: &str, size: usize| {
+            let options = format!("--csv -j 3 --block-size {size} --rejects bad");
+            sandbox.output(&format!("{reader} {options} 2>&1 >out && cat out bad || echo failed"))
+        };
+        let expected = outcome("cat in | mr-map", 1 << 16);
+        for size in [1, 20, 64, 150] {
+            assert_eq!(outcome("<in mr-map", size), expected, "{size} {ending:?}");
+        }
+    }
+}
+
+#[test]
 fn every_member_is_read_and_a_cut_archive_is_named() {
     let sandbox = Sandbox::new();
     assert_eq!(
