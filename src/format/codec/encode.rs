@@ -96,7 +96,7 @@ impl Codec {
         match self {
             Self::Deflate | Self::Gzip => 512 << 10,
             Self::Bzip2 => bzip2::CHUNK_SIZE,
-            Self::Zstd => 2 << 20,
+            Self::Zstd => 1 << 20,
             Self::Xz => 4 << 20,
             _ => 3 * framing::BLOCK_SIZE,
         }

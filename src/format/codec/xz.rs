@@ -16,19 +16,23 @@ const CRC32_CHECK: [u8; 2] = [0, 1];
 const BOTH_SIZES: u8 = 0xc0;
 const LZMA2_FILTER: u8 = 0x21;
 const PRESET: u32 = 6;
+/// The encoder takes 12 times its dictionary, and a larger one gains under 1% within a chunk.
+const LARGEST_DICTIONARY_BITS: u32 = 21;
 
 const MAX_DICTIONARY: u64 = 192 << 20;
 /// Holds a block of `xz -T0` at its default level. With larger ones, fewer threads work.
 const MEMORY_PER_THREAD: u64 = 64 << 20;
 
 fn dictionary_bits(raw_length: usize) -> u32 {
-    raw_length.next_power_of_two().ilog2().max(12)
+    raw_length.next_power_of_two().ilog2().clamp(12, LARGEST_DICTIONARY_BITS)
 }
 
 /// Writes bare LZMA2 data, and returns the chunk's checksum.
 pub fn pack(chunk: &[u8], out: &mut Vec<u8>) -> io::Result<u32> {
     let mut options = LzmaOptions::new_preset(PRESET)?;
     options.dict_size(1 << dictionary_bits(chunk.len()));
+    // Text has no alignment, so the byte before is a better guide than the position.
+    options.position_bits(0).literal_context_bits(4);
     let stream = Stream::new_raw_encoder(Filters::new().lzma2(&options))?;
     liblzma::bufread::XzEncoder::new_stream(chunk, stream).read_to_end(out)?;
     Ok(crc32fast::hash(chunk))

@@ -14,7 +14,7 @@ pub fn write_block(data: &[u8], bits: &mut BitWriter) -> io::Result<()> {
     let text = shorten_runs(data);
     let mut used = [false; 256];
     text.iter().for_each(|&byte| used[usize::from(byte)] = true);
-    let (last_column, first_row) = burrows_wheeler(&text)?;
+    let (last_column, first_row) = burrows_wheeler(text)?;
 
     bits.push(BLOCK_MAGIC, MAGIC_BITS);
     bits.push(crc(data).into(), CRC_BITS);
@@ -26,6 +26,7 @@ pub fn write_block(data: &[u8], bits: &mut BitWriter) -> io::Result<()> {
     maps.iter().filter(|&&map| map != 0).for_each(|&map| bits.push(map, 16));
 
     let mut symbols = move_to_front(&last_column, &used);
+    drop(last_column);
     let end_of_block = used.iter().filter(|&&it| it).count() + 1;
     symbols.push(end_of_block as u16);
     huffman::write_symbols(&symbols, end_of_block + 1, bits);
@@ -34,7 +35,8 @@ pub fn write_block(data: &[u8], bits: &mut BitWriter) -> io::Result<()> {
 
 /// A run of 4 to 255 equal bytes becomes four of them and a count of the rest.
 fn shorten_runs(mut data: &[u8]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(data.len());
+    // With room to hold it twice.
+    let mut text = Vec::with_capacity(data.len() / 2 * 5);
     while let Some(at) = find_run(data) {
         let (kept, rest) = data.split_at(at + 4);
         let more = rest.iter().take(251).take_while(|&&byte| byte == data[at]).count();
@@ -47,22 +49,26 @@ fn shorten_runs(mut data: &[u8]) -> Vec<u8> {
 }
 
 /// The last bytes of the sorted rotations of `text`, and the row of `text` itself.
-fn burrows_wheeler(text: &[u8]) -> io::Result<(Vec<u8>, usize)> {
+fn burrows_wheeler(mut text: Vec<u8>) -> io::Result<(Vec<u8>, usize)> {
     let length = text.len();
-    let twice = text.repeat(2);
+    text.extend_from_within(..);
     // The suffixes of the least rotation sort as its rotations do.
-    let start = least_rotation(&twice);
-    let rows = SuffixArrayConstruction::for_text(&twice[start..start + length])
+    let start = least_rotation(&text);
+    text.copy_within(start..start + length, length);
+    let (last_column, rotation) = text.split_at_mut(length);
+    let rows = SuffixArrayConstruction::for_text(&*rotation)
         .in_owned_buffer32()
         .single_threaded()
         .run()
         .map_err(|_| io::ErrorKind::OutOfMemory)?
         .into_vec();
-    let preceding = &twice[(start + length - 1) % length..];
-    let last_column = rows.iter().map(|&row| preceding[row as usize]).collect();
+    rotation.rotate_right(1);
+    last_column.iter_mut().zip(&rows).for_each(|(byte, &row)| *byte = rotation[row as usize]);
+    text.truncate(length);
+    text.shrink_to_fit();
     let origin = ((length - start) % length) as i32;
     let first_row = rows.iter().position(|&row| row == origin);
-    Ok((last_column, first_row.expect("every suffix has a row")))
+    Ok((text, first_row.expect("every suffix has a row")))
 }
 
 /// Takes the text twice over. Linear, since a lost comparison rules out each start that it passed.

@@ -73,8 +73,12 @@ impl Joiner {
 
 /// bzip2's CRC is gzip's with the bits of every byte, and of the result, in reverse.
 fn crc(data: &[u8]) -> u32 {
-    let mirrored: Vec<u8> = data.iter().map(|byte| byte.reverse_bits()).collect();
-    crc32fast::hash(&mirrored).reverse_bits()
+    let (mut hasher, mut mirrored) = (crc32fast::Hasher::new(), [0; 4096]);
+    for chunk in data.chunks(mirrored.len()) {
+        mirrored.iter_mut().zip(chunk).for_each(|(image, byte)| *image = byte.reverse_bits());
+        hasher.update(&mirrored[..chunk.len()]);
+    }
+    hasher.finalize().reverse_bits()
 }
 
 /// Where four equal bytes first stand.
