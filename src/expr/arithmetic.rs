@@ -3,7 +3,7 @@
 use bigdecimal::{BigDecimal, RoundingMode};
 
 use super::syntax::Operator;
-use crate::record::Number;
+use crate::record::{Number, POWERS_OF_TEN};
 
 /// Keeps products and powers from taking unbounded time.
 const MAX_DIGITS: u64 = 20_000;
@@ -14,7 +14,36 @@ const ZERO_DIVISOR: &str = "division by zero";
 const OUT_OF_RANGE: &str = "a number is outside the range of a double";
 
 pub type Outcome = Result<Number, &'static str>;
-pub type Unary = fn(&Number) -> Outcome;
+
+#[derive(Clone, Copy)]
+pub enum Unary {
+    Negate,
+    Abs,
+    Floor,
+    Ceil,
+    Log,
+    Exp,
+    Sqrt,
+}
+
+impl Unary {
+    pub fn makes_doubles(self) -> bool {
+        matches!(self, Unary::Log | Unary::Exp | Unary::Sqrt)
+    }
+
+    #[inline]
+    pub fn apply(self, x: &Number) -> Outcome {
+        match self {
+            Unary::Negate => Ok(-x),
+            Unary::Abs => Ok(if *x < Number::ZERO { -x } else { x.clone() }),
+            Unary::Floor => Ok(rescaled(x, 0, RoundingMode::Floor)),
+            Unary::Ceil => Ok(rescaled(x, 0, RoundingMode::Ceiling)),
+            Unary::Log => log(x),
+            Unary::Exp => from_double(x.to_f64().exp()),
+            Unary::Sqrt => sqrt(x),
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Binary {
@@ -26,8 +55,30 @@ pub enum Binary {
     Max,
 }
 
+impl Binary {
+    pub fn makes_doubles(self) -> bool {
+        matches!(self, Binary::Operator(Operator::Divide) | Binary::Power)
+    }
+
+    #[inline]
+    pub fn apply(self, a: &Number, b: &Number) -> Outcome {
+        match self {
+            Binary::Operator(Operator::Add) => Ok(a + b),
+            Binary::Operator(Operator::Subtract) => Ok(a - b),
+            Binary::Operator(Operator::Multiply) => multiply(a, b),
+            Binary::Operator(Operator::Divide) => divide(a, b),
+            Binary::Operator(Operator::Remainder) => remainder(a, b),
+            Binary::Round => round(a, b),
+            Binary::Fixed => fixed(a, b),
+            Binary::Power => power(a, b),
+            Binary::Min => Ok(a.min(b).clone()),
+            Binary::Max => Ok(b.max(a).clone()),
+        }
+    }
+}
+
 #[inline(always)]
-pub fn multiply(a: &Number, b: &Number) -> Outcome {
+fn multiply(a: &Number, b: &Number) -> Outcome {
     match a * b {
         Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
         product => Ok(product),
@@ -41,7 +92,7 @@ fn is_too_long(big: &BigDecimal) -> bool {
 }
 
 #[inline]
-pub fn divide(a: &Number, b: &Number) -> Outcome {
+fn divide(a: &Number, b: &Number) -> Outcome {
     match a.divided_by(b).ok_or(ZERO_DIVISOR)? {
         Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
         quotient => Ok(quotient),
@@ -50,7 +101,7 @@ pub fn divide(a: &Number, b: &Number) -> Outcome {
 
 /// Has the sign of `a`, as in awk and C.
 #[inline]
-pub fn remainder(a: &Number, b: &Number) -> Outcome {
+fn remainder(a: &Number, b: &Number) -> Outcome {
     if b.is_zero() {
         return Err(ZERO_DIVISOR);
     }
@@ -63,22 +114,6 @@ pub fn remainder(a: &Number, b: &Number) -> Outcome {
     })
 }
 
-pub fn negate(x: &Number) -> Outcome {
-    Ok(-x)
-}
-
-pub fn abs(x: &Number) -> Outcome {
-    Ok(if *x < Number::ZERO { -x } else { x.clone() })
-}
-
-pub fn floor(x: &Number) -> Outcome {
-    Ok(rescaled(x, 0, RoundingMode::Floor))
-}
-
-pub fn ceil(x: &Number) -> Outcome {
-    Ok(rescaled(x, 0, RoundingMode::Ceiling))
-}
-
 #[inline]
 pub fn places(places: &Number) -> Result<i64, &'static str> {
     let is_allowed = |places: &i64| (-MAX_PLACES..=MAX_PLACES).contains(places);
@@ -87,13 +122,13 @@ pub fn places(places: &Number) -> Result<i64, &'static str> {
 
 /// With exactly that many places; halves go away from zero.
 #[inline]
-pub fn fixed(x: &Number, count: &Number) -> Outcome {
+fn fixed(x: &Number, count: &Number) -> Outcome {
     Ok(rescaled(x, places(count)?, RoundingMode::HalfUp))
 }
 
 /// With at most that many places.
 #[inline]
-pub fn round(x: &Number, count: &Number) -> Outcome {
+fn round(x: &Number, count: &Number) -> Outcome {
     let scale = match x {
         Number::Small { scale, .. } => (*scale).into(),
         Number::Big(big) => big.fractional_digit_count(),
@@ -102,28 +137,46 @@ pub fn round(x: &Number, count: &Number) -> Outcome {
     Ok(rescaled(x, places, RoundingMode::HalfUp))
 }
 
-/// `mode` is `Floor`, `Ceiling` or `HalfUp`.
 #[inline]
 fn rescaled(x: &Number, places: i64, mode: RoundingMode) -> Number {
     if let Number::Small { units, scale } = *x
-        && (-18..=18).contains(&places)
-        && let Some(step) = 10i64.checked_pow(places.abs_diff(scale.into()) as u32)
+        && let Some((units, scale)) = rescaled_units(units.into(), scale, places, mode)
     {
-        let kept = places.max(0) as u8;
-        if places >= scale.into() {
-            return Number::scaled(i128::from(units) * i128::from(step), kept);
-        }
-        let (steps, rest) = (units / step, units % step);
-        let goes_outward = match mode {
-            RoundingMode::Floor => rest < 0,
-            RoundingMode::Ceiling => rest > 0,
-            _ => rest.abs() >= step / 2,
-        };
-        let steps = steps + i64::from(goes_outward) * rest.signum();
-        let tens = 10i64.pow((-places).max(0) as u32);
-        return Number::scaled(i128::from(steps) * i128::from(tens), kept);
+        return Number::scaled(units, scale);
     }
     x.to_big().with_scale_round(places, mode).into()
+}
+
+#[inline(always)]
+pub fn power_of_ten(exponent: u64) -> Option<i128> {
+    POWERS_OF_TEN.get(exponent as usize).copied()
+}
+
+/// The new units and scale, where they fit. `mode` is `Floor`, `Ceiling` or `HalfUp`.
+#[inline(always)]
+pub fn rescaled_units(
+    units: i128,
+    scale: u8,
+    places: i64,
+    mode: RoundingMode,
+) -> Option<(i128, u8)> {
+    let step = power_of_ten(places.abs_diff(scale.into()))?;
+    let kept = places.max(0).try_into().ok()?;
+    if places >= scale.into() {
+        return Some((units.checked_mul(step)?, kept));
+    }
+    let steps = match (i64::try_from(units), i64::try_from(step)) {
+        (Ok(units), Ok(step)) => (units / step).into(),
+        _ => units / step,
+    };
+    let rest = units - steps * step;
+    let goes_outward = match mode {
+        RoundingMode::Floor => rest < 0,
+        RoundingMode::Ceiling => rest > 0,
+        _ => rest.abs() >= step / 2,
+    };
+    let steps = steps + i128::from(goes_outward) * rest.signum();
+    Some((steps.checked_mul(power_of_ten(places.min(0).unsigned_abs())?)?, kept))
 }
 
 fn to_double(x: &Number) -> Result<f64, &'static str> {
@@ -136,18 +189,14 @@ fn from_double(double: f64) -> Outcome {
     Number::from_f64(double).ok_or(OUT_OF_RANGE)
 }
 
-pub fn log(x: &Number) -> Outcome {
+fn log(x: &Number) -> Outcome {
     match to_double(x)? {
         ..=0.0 => Err("log of a number that is not positive"),
         x => from_double(x.ln()),
     }
 }
 
-pub fn exp(x: &Number) -> Outcome {
-    from_double(x.to_f64().exp())
-}
-
-pub fn sqrt(x: &Number) -> Outcome {
+fn sqrt(x: &Number) -> Outcome {
     match to_double(x)? {
         ..0.0 => Err("sqrt of a negative number"),
         x => from_double(x.sqrt()),
@@ -155,7 +204,7 @@ pub fn sqrt(x: &Number) -> Outcome {
 }
 
 /// Exact for whole numbers, and otherwise a double.
-pub fn power(base: &Number, exponent: &Number) -> Outcome {
+fn power(base: &Number, exponent: &Number) -> Outcome {
     if let (Some(base), Some(exponent @ 0..)) = (base.to_integer(), exponent.to_integer()) {
         return whole_power(base.into(), exponent);
     }

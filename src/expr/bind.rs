@@ -116,8 +116,7 @@ impl Binder<'_> {
         let op = match infix {
             Infix::Arithmetic(operator) => {
                 let (left, right) = (self.number(&parts[0])?, self.number(&parts[1])?);
-                let op = NumberOp::Binary(Binary::Operator(operator), left, right);
-                return Ok(Typed::Number(op.into()));
+                return Ok(Typed::Number(left.binary(Binary::Operator(operator), right)));
             }
             Infix::And | Infix::Or => TruthOp::Logic {
                 undecided: infix == Infix::And,
@@ -128,7 +127,7 @@ impl Binder<'_> {
             Infix::Compare(relation) => self.comparison(relation, &parts[0], &parts[1])?,
             Infix::Matches { wanted } => TruthOp::Matches {
                 text: self.text(&parts[0])?,
-                pattern: self.pattern(&parts[1])?,
+                pattern: self.pattern(&parts[1])?.into(),
                 wanted,
             },
             Infix::In => self.membership(&parts[0], &parts[1..])?,

@@ -8,7 +8,7 @@ use jiff::fmt::StdIoWrite;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
 
-use super::arithmetic;
+use super::arithmetic::Unary;
 use crate::record::{Buffer, Number, excerpt};
 
 const NANOSECONDS: i64 = 1_000_000_000;
@@ -105,7 +105,7 @@ fn moment(seconds: &Number) -> Option<Timestamp> {
     if let Number::Small { units, scale: 0 } = *seconds {
         return Timestamp::from_second(units).ok();
     }
-    let nanoseconds = match arithmetic::floor(&(seconds * &NANOSECONDS.into())).ok()? {
+    let nanoseconds = match Unary::Floor.apply(&(seconds * &NANOSECONDS.into())).ok()? {
         Number::Small { units, .. } => units.into(),
         Number::Big(big) => big.to_i128()?,
     };

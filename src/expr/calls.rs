@@ -48,12 +48,12 @@ impl Binder<'_> {
                 text(TextOp::Concat(parts.collect::<Result<_, _>>()?))
             }
             Function::Md5 => text(TextOp::Md5(self.text(&parts[0])?)),
-            Function::Abs => self.unary(arithmetic::abs, parts),
-            Function::Floor => self.unary(arithmetic::floor, parts),
-            Function::Ceil => self.unary(arithmetic::ceil, parts),
-            Function::Log => self.unary(arithmetic::log, parts),
-            Function::Exp => self.unary(arithmetic::exp, parts),
-            Function::Sqrt => self.unary(arithmetic::sqrt, parts),
+            Function::Abs => self.unary(Unary::Abs, parts),
+            Function::Floor => self.unary(Unary::Floor, parts),
+            Function::Ceil => self.unary(Unary::Ceil, parts),
+            Function::Log => self.unary(Unary::Log, parts),
+            Function::Exp => self.unary(Unary::Exp, parts),
+            Function::Sqrt => self.unary(Unary::Sqrt, parts),
             Function::Round => self.binary(Binary::Round, parts),
             Function::Fixed => self.binary(Binary::Fixed, parts),
             Function::Pow => self.binary(Binary::Power, parts),
@@ -106,7 +106,7 @@ impl Binder<'_> {
     }
 
     fn unary(&mut self, function: Unary, parts: &[Syntax]) -> Result<Typed, Mistake> {
-        number(NumberOp::Unary(function, self.number(&parts[0])?))
+        Ok(Typed::Number(self.number(&parts[0])?.unary(function)))
     }
 
     fn binary(&mut self, function: Binary, parts: &[Syntax]) -> Result<Typed, Mistake> {
@@ -114,7 +114,7 @@ impl Binder<'_> {
         if let (Binary::Round | Binary::Fixed, Some(places)) = (function, right.constant()) {
             arithmetic::places(places).map_err(|why| mistake(&parts[1].place, why))?;
         }
-        number(NumberOp::Binary(function, left, right))
+        Ok(Typed::Number(left.binary(function, right)))
     }
 
     /// A balanced tree, which stays low however many arguments there are.
@@ -124,7 +124,7 @@ impl Binder<'_> {
         }
         let (left, right) = parts.split_at(parts.len() / 2);
         let left = self.extreme(function, left)?;
-        Ok(NumberOp::Binary(function, left, self.extreme(function, right)?).into())
+        Ok(left.binary(function, self.extreme(function, right)?))
     }
 
     fn choice(&mut self, parts: &[Syntax]) -> Result<Typed, Mistake> {

@@ -11,6 +11,7 @@ mod lexer;
 mod numbers;
 mod parser;
 mod pattern;
+mod reals;
 mod strings;
 mod syntax;
 #[cfg(test)]

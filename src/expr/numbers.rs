@@ -1,6 +1,7 @@
 //! The nodes whose values are numbers.
 
-use super::arithmetic::{self, Binary, Outcome, Unary};
+use super::arithmetic::{Binary, Outcome, Unary};
+use super::reals::{Real, RealNode, RealOp};
 use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
@@ -16,6 +17,7 @@ pub enum NumberOp {
     Truth(TruthNode),
     Unary(Unary, NumberNode),
     Binary(Binary, NumberNode, NumberNode),
+    Real(RealNode),
     If(Box<Fork>, NumberNode, NumberNode),
     Length(TextNode),
     Time {
@@ -60,7 +62,7 @@ pub fn read(
 }
 
 #[inline(always)]
-fn noted(outcome: Outcome, row: Row, faults: &mut Faults) -> Option<Number> {
+pub fn noted(outcome: Outcome, row: Row, faults: &mut Faults) -> Option<Number> {
     outcome.map_err(|why| faults.add(row, None, Problem::Other(why.into()))).ok()
 }
 
@@ -90,8 +92,34 @@ impl NumberNode {
     pub fn negated(self) -> Self {
         match self.constant() {
             Some(number) => NumberOp::Constant(-number).into(),
-            None => NumberOp::Unary(arithmetic::negate, self).into(),
+            None => self.unary(Unary::Negate),
         }
+    }
+
+    pub fn is_real(&self) -> bool {
+        matches!(*self.op, NumberOp::Real(_))
+    }
+
+    pub fn into_real(self) -> RealNode {
+        match *self.op {
+            NumberOp::Real(real) => real,
+            op => RealOp::Exact(op.into()).into(),
+        }
+    }
+
+    pub fn unary(self, function: Unary) -> Self {
+        if function.makes_doubles() || self.is_real() {
+            return NumberOp::Real(RealOp::Unary(function, self.into_real()).into()).into();
+        }
+        NumberOp::Unary(function, self).into()
+    }
+
+    pub fn binary(self, function: Binary, right: Self) -> Self {
+        if function.makes_doubles() || self.is_real() || right.is_real() {
+            let op = RealOp::Binary(function, self.into_real(), right.into_real());
+            return NumberOp::Real(op.into()).into();
+        }
+        NumberOp::Binary(function, self, right).into()
     }
 
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Number>] {
@@ -117,17 +145,22 @@ impl NumberNode {
             }
             NumberOp::Unary(function, x) => {
                 let xs = x.evaluate(batch, faults).iter().zip(rows);
-                values.extend(xs.map(|(x, row)| noted(function(x.as_ref()?), row, faults)));
+                values.extend(xs.map(|(x, row)| noted(function.apply(x.as_ref()?), row, faults)));
             }
             NumberOp::Binary(function, left, right) => {
                 let pairs = Pairs {
                     left: left.evaluate(batch, faults),
                     right: right.evaluate(batch, faults),
                     list: batch.list,
+                    function: *function,
                     values,
                     faults,
                 };
-                pairs.apply(*function);
+                pairs.apply();
+            }
+            NumberOp::Real(real) => {
+                let reals = real.evaluate(batch, faults).iter();
+                values.extend(reals.map(|real| real.as_ref().map(Real::to_number)));
             }
             NumberOp::If(fork, yes, no) => {
                 let (flags, first, second) = fork.split(batch, faults);
@@ -184,46 +217,29 @@ struct Pairs<'a> {
     left: &'a [Option<Number>],
     right: &'a [Option<Number>],
     list: &'a [Row],
+    function: Binary,
     values: &'a mut Column,
     faults: &'a mut Faults,
 }
 
 impl Pairs<'_> {
     /// Picks a loop that was compiled for the operation.
-    fn apply(self, function: Binary) {
-        match function {
-            Binary::Operator(Operator::Add) => {
-                self.each_quickly(|a, b| like(a, b, i64::checked_add), |a, b| Ok(a + b))
+    fn apply(self) {
+        match self.function {
+            Binary::Operator(Operator::Add) => self.each(|a, b| like(a, b, i64::checked_add)),
+            Binary::Operator(Operator::Subtract) => self.each(|a, b| like(a, b, i64::checked_sub)),
+            Binary::Operator(Operator::Multiply) => {
+                self.each(|a, b| Some((a.0.checked_mul(b.0)?, a.1.checked_add(b.1)?)))
             }
-            Binary::Operator(Operator::Subtract) => {
-                self.each_quickly(|a, b| like(a, b, i64::checked_sub), |a, b| Ok(a - b))
-            }
-            Binary::Operator(Operator::Multiply) => self.each_quickly(
-                |a, b| Some((a.0.checked_mul(b.0)?, a.1.checked_add(b.1)?)),
-                arithmetic::multiply,
-            ),
-            Binary::Operator(Operator::Divide) => self.each(arithmetic::divide),
-            Binary::Operator(Operator::Remainder) => {
-                self.each_quickly(|a, b| like(a, b, i64::checked_rem), arithmetic::remainder)
-            }
-            Binary::Round => self.each(arithmetic::round),
-            Binary::Fixed => self.each(arithmetic::fixed),
-            Binary::Power => self.each(arithmetic::power),
-            Binary::Min => self.each(|a, b| Ok(a.min(b).clone())),
-            Binary::Max => self.each(|a, b| Ok(b.max(a).clone())),
+            Binary::Operator(Operator::Remainder) => self.each(|a, b| like(a, b, i64::checked_rem)),
+            Binary::Min => self.each(|a, b| like(a, b, |a, b| Some(a.min(b)))),
+            Binary::Max => self.each(|a, b| like(a, b, |a, b| Some(a.max(b)))),
+            _ => self.each(|_, _| None),
         }
     }
 
-    fn each(self, function: impl Fn(&Number, &Number) -> Outcome) {
-        self.each_quickly(|_, _| None, function);
-    }
-
-    /// `quick` does in machine words what it can, and `general` the rest.
-    fn each_quickly(
-        self,
-        quick: impl Fn(Small, Small) -> Option<Small>,
-        general: impl Fn(&Number, &Number) -> Outcome,
-    ) {
+    /// `quick` does in machine words what it can.
+    fn each(self, quick: impl Fn(Small, Small) -> Option<Small>) {
         let small = |number: &Option<Number>| match *number {
             Some(Number::Small { units, scale }) => Some((units, scale)),
             _ => None,
@@ -232,7 +248,7 @@ impl Pairs<'_> {
             if let Some((units, scale)) = small(a).zip(small(b)).and_then(|(a, b)| quick(a, b)) {
                 push(Some(Number::Small { units, scale }), self.values);
             } else {
-                let outcome = a.as_ref().zip(b.as_ref()).map(|(a, b)| general(a, b));
+                let outcome = a.as_ref().zip(b.as_ref()).map(|(a, b)| self.function.apply(a, b));
                 push(outcome.and_then(|x| noted(x, row, self.faults)), self.values);
             }
         }

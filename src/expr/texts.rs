@@ -6,6 +6,7 @@ use itertools::izip;
 use md5::{Digest, Md5};
 
 use super::numbers::{NumberNode, NumberOp};
+use super::reals::RealNode;
 use super::strings::{self, Replacer};
 use super::{Batch, Fork, calendar, rejoin};
 use crate::format::text::put_field;
@@ -19,6 +20,20 @@ pub struct Texts<'a> {
 }
 
 impl<'a> Texts<'a> {
+    pub(super) fn new(memory: &'a [u8], ranges: &'a [Range<usize>]) -> Self {
+        Texts { memory, ranges }
+    }
+
+    /// The memory that the texts lie in, up to the furthest end.
+    pub(super) fn covered(self) -> &'a [u8] {
+        &self.memory[..self.ranges.iter().map(|range| range.end).max().unwrap_or(0)]
+    }
+
+    #[inline(always)]
+    pub(super) fn starts(self) -> impl Iterator<Item = usize> {
+        self.ranges.iter().map(|range| range.start)
+    }
+
     #[inline(always)]
     pub fn get(self, index: usize) -> Span<'a> {
         Span::within(self.memory, self.ranges[index].clone())
@@ -38,6 +53,7 @@ pub enum TextOp {
     Record,
     File,
     Number(NumberNode),
+    Real(RealNode),
     If(Box<Fork>, TextNode, TextNode),
     Case { text: TextNode, is_upper: bool, scratch: Vec<u8> },
     Trim(TextNode),
@@ -76,6 +92,7 @@ impl TextNode {
     pub fn from_number(number: NumberNode) -> Self {
         match number.constant() {
             Some(constant) => Self::literal(&constant.to_string()),
+            None if number.is_real() => TextOp::Real(number.into_real()).into(),
             None => TextOp::Number(number).into(),
         }
     }
@@ -84,6 +101,7 @@ impl TextNode {
         match *self.op {
             TextOp::Field(field) => NumberOp::Field(field, reader.clone()).into(),
             TextOp::Number(number) => number,
+            TextOp::Real(real) => NumberOp::Real(real).into(),
             TextOp::If(fork, yes, no) => {
                 NumberOp::If(fork, yes.into_number(reader), no.into_number(reader)).into()
             }
@@ -126,7 +144,8 @@ impl TextNode {
     fn is_one_field(&self) -> bool {
         match &*self.op {
             TextOp::Record | TextOp::File | TextOp::Date { .. } => false,
-            TextOp::Field(_) | TextOp::Number(_) | TextOp::Md5(_) | TextOp::OneField(_) => true,
+            TextOp::Field(_) | TextOp::Md5(_) | TextOp::OneField(_) => true,
+            TextOp::Number(_) | TextOp::Real(_) => true,
             TextOp::Constant(text) => !has_separators(text),
             TextOp::If(_, a, b) | TextOp::Replace(a, _, b) => a.is_one_field() && b.is_one_field(),
             TextOp::ReplaceMatches(text, replacer) => {
@@ -155,6 +174,9 @@ impl TextNode {
             TextOp::Field(field) => store.fields(batch, |_| *field..*field + 1),
             TextOp::Record => store.fields(batch, |row| 0..row.width()),
             TextOp::Number(number) => store.write(number.evaluate(batch, faults), |x, out| {
+                x.iter().for_each(|x| x.write(out));
+            }),
+            TextOp::Real(real) => store.write(real.evaluate(batch, faults), |x, out| {
                 x.iter().for_each(|x| x.write(out));
             }),
             TextOp::If(fork, yes, no) => {
@@ -290,8 +312,7 @@ impl Store {
     ) -> Texts<'a> {
         self.ranges.clear();
         self.ranges.extend(ranges);
-        let ranges = &self.ranges;
-        Texts { memory, ranges }
+        Texts::new(memory, &self.ranges)
     }
 
     fn repeat<'a>(&'a mut self, memory: &'a [u8], len: usize, batch: Batch) -> Texts<'a> {
@@ -332,6 +353,6 @@ impl Store {
             write(item, &mut self.text);
             start..self.text.len()
         }));
-        Texts { memory: self.text.with_slack(), ranges: &self.ranges }
+        Texts::new(self.text.with_slack(), &self.ranges)
     }
 }

@@ -1,8 +1,11 @@
 //! The nodes whose values are true or false.
 
+use std::cmp::Ordering;
+
 use foldhash::HashSet;
 
 use super::numbers::{self, NumberNode, NumberOp};
+use super::reals::{Real, RealNode};
 use super::syntax::Relation;
 use super::texts::TextNode;
 use super::{Batch, Fork, Pattern, rejoin, select};
@@ -20,6 +23,7 @@ pub enum TruthOp {
     },
     If(Box<Fork>, TruthNode, TruthNode),
     Numbers(Relation, NumberNode, NumberNode),
+    Reals(Relation, RealNode, RealNode),
     Texts(Relation, TextNode, TextNode),
     Threshold(Box<Threshold>),
     Equals {
@@ -29,7 +33,7 @@ pub enum TruthOp {
     },
     Matches {
         text: TextNode,
-        pattern: Pattern,
+        pattern: Box<Pattern>,
         wanted: bool,
     },
     AmongTexts(TextNode, HashSet<Vec<u8>>),
@@ -45,6 +49,9 @@ impl TruthOp {
             }
             (NumberOp::Constant(_), NumberOp::Field(..)) => {
                 Self::compare_numbers(relation.mirrored(), right, left)
+            }
+            _ if left.is_real() || right.is_real() => {
+                TruthOp::Reals(relation, left.into_real(), right.into_real())
             }
             _ => TruthOp::Numbers(relation, left, right),
         }
@@ -121,6 +128,19 @@ fn fill(flags: &mut [bool], answers: impl Iterator<Item = bool>) {
     }
 }
 
+/// No relation holds of a missing value.
+#[inline(always)]
+fn relate<T>(
+    relation: Relation,
+    left: &[Option<T>],
+    right: &[Option<T>],
+    compare: impl Fn(&T, &T) -> Ordering,
+    flags: &mut [bool],
+) {
+    let pairs = left.iter().zip(right).map(|(a, b)| a.as_ref().zip(b.as_ref()));
+    fill(flags, pairs.map(|pair| pair.is_some_and(|(a, b)| relation.accepts(compare(a, b)))));
+}
+
 impl TruthNode {
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
         self.flags.resize(batch.list.len(), false);
@@ -145,12 +165,11 @@ impl TruthNode {
             }
             TruthOp::Numbers(relation, left, right) => {
                 let left = left.evaluate(batch, faults);
-                let pairs = left.iter().zip(right.evaluate(batch, faults));
-                let orderings = pairs.map(|(a, b)| Some(a.as_ref()?.cmp(b.as_ref()?)));
-                fill(
-                    flags,
-                    orderings.map(|order| order.is_some_and(|order| relation.accepts(order))),
-                );
+                relate(*relation, left, right.evaluate(batch, faults), Number::cmp, flags);
+            }
+            TruthOp::Reals(relation, left, right) => {
+                let left = left.evaluate(batch, faults);
+                relate(*relation, left, right.evaluate(batch, faults), Real::compare, flags);
             }
             TruthOp::Texts(relation, left, right) => {
                 let left = left.evaluate(batch, faults).iter();
@@ -167,8 +186,7 @@ impl TruthNode {
                 None => find_equal(text.evaluate(batch, faults).iter(), constant, *wanted, flags),
             },
             TruthOp::Matches { text, pattern, wanted } => {
-                let texts = text.evaluate(batch, faults).iter();
-                fill(flags, texts.map(|x| pattern.is_match(x) == *wanted));
+                pattern.flag_matches(text.evaluate(batch, faults), *wanted, flags);
             }
             TruthOp::AmongTexts(text, set) => {
                 let texts = text.evaluate(batch, faults).iter();

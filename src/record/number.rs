@@ -9,7 +9,7 @@ use bigdecimal::{BigDecimal, ToPrimitive, Zero};
 
 use super::Buffer;
 
-pub(super) const POWERS_OF_TEN: [i128; 39] = {
+pub const POWERS_OF_TEN: [i128; 39] = {
     let mut powers = [1; 39];
     let mut exponent = 1;
     while exponent < 39 {

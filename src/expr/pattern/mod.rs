@@ -3,16 +3,19 @@
 mod backtrack;
 mod class;
 mod program;
+mod sieve;
 
 use std::ops::Range;
 use std::str::FromStr;
 
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
+use super::Texts;
 use super::strings::wide;
 use crate::record::Span;
 use backtrack::{Backtracker, Verdict};
 pub use class::Class;
+use sieve::Sieve;
 
 /// A pattern and the groups of its latest match. Each thread needs its own clone.
 ///
@@ -24,6 +27,8 @@ pub struct Pattern {
     /// Absent where the pattern needs Unicode, as `\p{Greek}` does.
     by_bytes: Option<Engine>,
     backtracker: Option<Backtracker>,
+    sieve: Sieve,
+    sifted: Vec<usize>,
     /// The start and end of each group, the whole match being group 0.
     slots: Vec<usize>,
 }
@@ -72,6 +77,8 @@ impl FromStr for Pattern {
             by_characters: by_characters.into(),
             backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source)),
             by_bytes: by_bytes.map(Engine::from),
+            sieve: Sieve::new(source),
+            sifted: Vec::new(),
         })
     }
 }
@@ -91,6 +98,17 @@ impl Pattern {
     #[inline(always)]
     pub fn group(&self, group: usize) -> Range<usize> {
         self.slots[2 * group]..self.slots[2 * group + 1]
+    }
+
+    /// Sets each text's flag to `wanted` if it matches, and else to the opposite.
+    pub fn flag_matches(&mut self, texts: Texts, wanted: bool, flags: &mut [bool]) {
+        let mut sifted = std::mem::take(&mut self.sifted);
+        self.sieve.sift(texts, &mut sifted);
+        flags.fill(!wanted);
+        for &index in &sifted {
+            flags[index] = self.is_match(texts.get(index)) == wanted;
+        }
+        self.sifted = sifted;
     }
 
     #[inline]
@@ -198,7 +216,9 @@ mod tests {
                 let all = theirs.captures_iter(text.bytes());
                 let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
                 assert_eq!(found, expected, "{source} in {:?}", str::from_utf8(text.bytes()));
-                assert_eq!(ours.is_match(text), !expected.is_empty());
+                let (ranges, mut flags) = ([0..len, len..len + 4, len + 5..len + 9], [false; 3]);
+                ours.flag_matches(Texts::new(&memory, &ranges), true, &mut flags);
+                assert_eq!(flags, ranges.map(|range| theirs.is_match(&memory[range])), "{source}");
             }
         }
     }

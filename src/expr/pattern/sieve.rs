@@ -1,0 +1,92 @@
+//! Rules out most texts that cannot match, for less than it costs to start a search in each.
+
+use memchr::memmem::Finder;
+use regex_syntax::hir::literal::{ExtractKind, Extractor};
+use regex_syntax::hir::{Hir, HirKind, Look};
+
+use crate::expr::Texts;
+
+type ByteSet = [bool; 256];
+
+#[derive(Clone, Debug)]
+pub struct Sieve {
+    /// What a matching text can start with, and end with.
+    edges: Option<Box<[ByteSet; 2]>>,
+    /// Every match holds it.
+    literal: Option<Box<Finder<'static>>>,
+}
+
+fn edge(hir: &Hir, kind: ExtractKind) -> Option<ByteSet> {
+    let found = Extractor::new().kind(kind).limit_class(128).limit_literal_len(1).extract(hir);
+    // Other bytes than ASCII mean different things as characters and as bytes.
+    let mut set: ByteSet = std::array::from_fn(|byte| byte >= 0x80);
+    for literal in found.literals()? {
+        set[usize::from(*literal.as_bytes().first()?)] = true;
+    }
+    Some(set)
+}
+
+fn longest_literal(hir: &Hir) -> &[u8] {
+    match hir.kind() {
+        HirKind::Literal(literal) => &literal.0,
+        HirKind::Capture(group) => longest_literal(&group.sub),
+        HirKind::Concat(parts) => {
+            parts.iter().map(longest_literal).max_by_key(|text| text.len()).unwrap_or_default()
+        }
+        _ => &[],
+    }
+}
+
+impl Sieve {
+    pub fn new(source: &str) -> Self {
+        let Ok(hir) = regex_syntax::ParserBuilder::new().utf8(false).build().parse(source) else {
+            return Sieve { edges: None, literal: None };
+        };
+        let looks = hir.properties();
+        let edges = [
+            looks.look_set_prefix().contains(Look::Start).then_some(ExtractKind::Prefix),
+            looks.look_set_suffix().contains(Look::End).then_some(ExtractKind::Suffix),
+        ];
+        let edges = edges.map(|kind| edge(&hir, kind?));
+        let has_edges = edges.iter().any(Option::is_some);
+        // An escape such as \xe9 is one byte in text that is not UTF-8.
+        let literal = Some(longest_literal(&hir)).filter(|x| x.len() > 1 && x.is_ascii());
+        Sieve {
+            edges: has_edges.then(|| Box::new(edges.map(|set| set.unwrap_or([true; 256])))),
+            literal: literal.filter(|_| !has_edges).map(|x| Box::new(Finder::new(x).into_owned())),
+        }
+    }
+
+    /// Replaces `kept` with the indices of the texts that may match.
+    pub fn sift(&self, texts: Texts, kept: &mut Vec<usize>) {
+        if let Some([firsts, lasts]) = self.edges.as_deref() {
+            keep(texts, kept, |_, text| {
+                let ends = text.first().zip(text.last());
+                ends.is_some_and(|(&a, &b)| firsts[usize::from(a)] & lasts[usize::from(b)])
+            });
+        } else if let Some(finder) = &self.literal {
+            // One search runs on through all the texts before the next occurrence.
+            let (memory, mut searched) = (texts.covered(), 0..0);
+            keep(texts, kept, |start, text| {
+                if !searched.contains(&start) {
+                    let found = finder.find(&memory[start..]).map_or(memory.len(), |at| start + at);
+                    searched = start..found + 1;
+                }
+                searched.end - 1 + finder.needle().len() <= start + text.len()
+            });
+        } else {
+            keep(texts, kept, |_, _| true);
+        }
+    }
+}
+
+#[inline(always)]
+fn keep(texts: Texts, kept: &mut Vec<usize>, mut passes: impl FnMut(usize, &[u8]) -> bool) {
+    kept.resize(texts.iter().len(), 0);
+    let mut count = 0;
+    for (index, (start, text)) in texts.starts().zip(texts.iter()).enumerate() {
+        kept[count] = index;
+        count += usize::from(passes(start, text.bytes()));
+    }
+    kept.truncate(count);
+}

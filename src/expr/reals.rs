@@ -1,0 +1,345 @@
+//! The nodes that make doubles, and the arithmetic above them. A double stands for its shortest
+//! decimal, which is slow to find and whose products outgrow a word; so here a value stays a double
+//! or takes 128 bits while it can. Each `quickly` gives what [`arithmetic`] would, or `None`.
+
+use std::cmp::Ordering;
+
+use bigdecimal::RoundingMode;
+
+use super::Batch;
+use super::arithmetic::{self, Binary, Outcome, Unary};
+use super::numbers::{NumberNode, noted};
+use super::syntax::Operator;
+use crate::record::{Buffer, Faults, Number, Row};
+
+/// Up to here, doubles hold every whole number.
+const EXACT: u128 = 1 << 53;
+
+#[derive(Clone)]
+pub enum Real {
+    /// A normal one.
+    Double(f64),
+    /// Units and a scale, as in [`Number::Small`].
+    Wide(i128, u8),
+    Other(Number),
+}
+
+impl From<Number> for Real {
+    #[inline(always)]
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Small { units, scale } => Real::Wide(units.into(), scale),
+            big => Real::Other(big),
+        }
+    }
+}
+
+impl Real {
+    #[inline(always)]
+    fn of_double(double: f64) -> Option<Self> {
+        double.is_normal().then_some(Real::Double(double))
+    }
+
+    #[inline]
+    pub fn to_number(&self) -> Number {
+        match *self {
+            Real::Double(double) => Number::from_f64(double).expect("it is normal"),
+            Real::Wide(units, scale) => Number::scaled(units, scale),
+            Real::Other(ref number) => number.clone(),
+        }
+    }
+
+    /// The nearest double, if that is normal or the value is zero.
+    #[inline(always)]
+    fn double(&self) -> Option<f64> {
+        match *self {
+            Real::Double(double) => Some(double),
+            Real::Wide(units, 0) if units.unsigned_abs() <= EXACT => Some(units as i64 as f64),
+            Real::Wide(units, scale) => {
+                let ten = arithmetic::power_of_ten(scale.into());
+                let quick = ten.and_then(|ten| quotient(units, ten));
+                Some(quick.unwrap_or_else(|| self.to_number().to_f64()))
+            }
+            Real::Other(_) => None,
+        }
+    }
+
+    #[inline(always)]
+    fn wide(&self) -> Option<(i128, u8)> {
+        match *self {
+            Real::Wide(units, scale) => Some((units, scale)),
+            Real::Double(_) if let Number::Small { units, scale } = self.to_number() => {
+                Some((units.into(), scale))
+            }
+            _ => None,
+        }
+    }
+
+    /// Both in the units of the finer scale, and that scale.
+    #[inline(always)]
+    fn aligned(&self, other: &Real) -> Option<(i128, i128, u8)> {
+        let (a, b) = (self.wide()?, other.wide()?);
+        let scale = a.1.max(b.1);
+        let units = |(units, own): (i128, u8)| match scale - own {
+            0 => Some(units),
+            places => units.checked_mul(arithmetic::power_of_ten(places.into())?),
+        };
+        Some((units(a)?, units(b)?, scale))
+    }
+
+    #[inline(always)]
+    pub fn compare(&self, other: &Real) -> Ordering {
+        match self.double().zip(other.double()) {
+            Some((a, b)) if a != b => a.total_cmp(&b),
+            _ => self.to_number().cmp(&other.to_number()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, out: &mut Buffer) {
+        match *self {
+            // In this range the library writes no exponent.
+            Real::Double(double) if (1e-4..1e15).contains(&double.abs()) => {
+                let mut text = zmij::Buffer::new();
+                let text = text.format_finite(double);
+                out.append(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+            }
+            Real::Wide(units, scale @ 1..) if i64::try_from(units).is_err() => {
+                let mut digits = itoa::Buffer::new();
+                let digits = digits.format(units).as_bytes();
+                match digits.len().checked_sub(scale.into()) {
+                    Some(point @ 2..) => {
+                        out.append(&digits[..point]);
+                        out.push(b'.');
+                        out.append(&digits[point..]);
+                    }
+                    _ => self.to_number().write(out),
+                }
+            }
+            _ => self.to_number().write(out),
+        }
+    }
+
+    #[inline(always)]
+    fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Real> {
+        if let Real::Double(double) = *self
+            && let Ok(scale @ ..=15) = u8::try_from(places)
+            && let Some(units) = rounded(double * ten_to_the(scale), mode)
+        {
+            return Some(Real::Wide(units.into(), scale));
+        }
+        let (units, scale) = self.wide()?;
+        let (units, scale) = arithmetic::rescaled_units(units, scale, places, mode)?;
+        Some(Real::Wide(units, scale))
+    }
+
+    /// With at most that many places.
+    #[inline(always)]
+    fn round(&self, places: i64) -> Option<Real> {
+        match (self, self.rescaled(places, RoundingMode::HalfUp)?) {
+            // Another double's decimal has more places than the rounded number.
+            (&Real::Double(double), rounded) if rounded.double()? != double => Some(rounded),
+            (Real::Double(_), _) => {
+                Some(self.clone()).filter(|x| x.wide().is_some_and(|x| i64::from(x.1) <= places))
+            }
+            (&Real::Wide(_, scale), _) if i64::from(scale) <= places => Some(self.clone()),
+            (_, rounded) => Some(rounded),
+        }
+    }
+
+    #[inline(always)]
+    fn integer(&self) -> Option<i64> {
+        let Real::Wide(units, 0) = *self else {
+            return None;
+        };
+        units.try_into().ok()
+    }
+}
+
+#[inline(always)]
+fn ten_to_the(scale: u8) -> f64 {
+    arithmetic::power_of_ten(scale.into()).expect("a small scale") as i64 as f64
+}
+
+/// `None` near a boundary, where the errors of a double or two could decide.
+#[inline(always)]
+fn rounded(double: f64, mode: RoundingMode) -> Option<i64> {
+    const MARGIN: f64 = 1.0 / 256.0;
+    let shifted = if mode == RoundingMode::HalfUp { double + 0.5 } else { double };
+    let floor = (shifted as i64).wrapping_sub(i64::from(shifted < 0.0));
+    let is_clear = (MARGIN..1.0 - MARGIN).contains(&(shifted - floor as f64));
+    (is_clear && double.abs() < 1e12).then(|| floor + i64::from(mode == RoundingMode::Ceiling))
+}
+
+/// The double nearest to `a / b`.
+#[inline(always)]
+fn quotient(a: i128, b: i128) -> Option<f64> {
+    let (dividend, divisor) = (a.unsigned_abs(), b.unsigned_abs());
+    if dividend.max(divisor) <= EXACT {
+        return Some(a as i64 as f64 / b as i64 as f64);
+    } else if dividend == 0 || !(1..1 << 72).contains(&divisor) {
+        return None;
+    }
+    // At least 56 bits of the quotient, of which the lowest also says whether anything is left.
+    let shift = dividend.leading_zeros();
+    let bits = (dividend << shift) / divisor;
+    let size = (bits | u128::from(bits * divisor != dividend << shift)) as f64;
+    Some(size / (1u128 << shift) as f64 * (a.signum() * b.signum()) as f64)
+}
+
+impl Unary {
+    #[inline(always)]
+    fn quickly(self, x: &Real) -> Option<Real> {
+        match (self, x) {
+            (Unary::Negate, Real::Double(x)) => Some(Real::Double(-x)),
+            (Unary::Abs, Real::Double(x)) => Some(Real::Double(x.abs())),
+            (Unary::Negate, &Real::Wide(x, scale)) => Some(Real::Wide(x.checked_neg()?, scale)),
+            (Unary::Abs, &Real::Wide(x, scale)) => Some(Real::Wide(x.checked_abs()?, scale)),
+            (Unary::Negate | Unary::Abs, Real::Other(_)) => None,
+            (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor),
+            (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling),
+            (Unary::Log, _) => Real::of_double(x.double()?.ln()),
+            (Unary::Exp, _) => Real::of_double(x.double()?.exp()),
+            (Unary::Sqrt, _) => Real::of_double(x.double()?.sqrt()),
+        }
+    }
+}
+
+impl Binary {
+    #[inline(always)]
+    fn quickly(self, a: &Real, b: &Real) -> Option<Real> {
+        let Binary::Operator(operator) = self else {
+            return match self {
+                Binary::Round => a.round(b.integer()?),
+                Binary::Fixed => a.rescaled(b.integer()?, RoundingMode::HalfUp),
+                Binary::Min => Some(if a.compare(b).is_le() { a } else { b }.clone()),
+                Binary::Max => Some(if a.compare(b).is_ge() { a } else { b }.clone()),
+                _ => power(a, b),
+            };
+        };
+        if operator == Operator::Multiply {
+            let (a, b) = (a.wide()?, b.wide()?);
+            return Some(Real::Wide(a.0.checked_mul(b.0)?, a.1.checked_add(b.1)?));
+        }
+        let (a, b, scale) = a.aligned(b)?;
+        let units = match operator {
+            Operator::Add => a.checked_add(b),
+            Operator::Subtract => a.checked_sub(b),
+            Operator::Divide if a == 0 && b != 0 => return Some(Real::Wide(0, 0)),
+            Operator::Divide => return Real::of_double(quotient(a, b)?),
+            _ => a.checked_rem(b),
+        };
+        Some(Real::Wide(units?, scale))
+    }
+}
+
+#[inline(always)]
+fn power(base: &Real, exponent: &Real) -> Option<Real> {
+    if let (Some(base), Some(exponent @ 0..)) = (base.integer(), exponent.integer()) {
+        return Some(Real::Wide(base.checked_pow(exponent.try_into().ok()?)?.into(), 0));
+    }
+    let (base, exponent) = (base.double()?, exponent.double()?);
+    let has_fraction = |x: f64| x.abs() < EXACT as f64 && x as i64 as f64 != x;
+    let is_inexact = has_fraction(base) || has_fraction(exponent) || exponent < 0.0;
+    Real::of_double(is_inexact.then(|| base.powf(exponent))?)
+}
+
+#[derive(Clone)]
+pub enum RealOp {
+    Exact(NumberNode),
+    Unary(Unary, RealNode),
+    Binary(Binary, RealNode, RealNode),
+}
+
+#[derive(Clone)]
+pub struct RealNode {
+    op: Box<RealOp>,
+    values: Vec<Option<Real>>,
+}
+
+impl From<RealOp> for RealNode {
+    fn from(op: RealOp) -> Self {
+        RealNode { op: Box::new(op), values: Vec::new() }
+    }
+}
+
+#[cold]
+fn slowly(outcome: impl FnOnce() -> Outcome, row: Row, faults: &mut Faults) -> Option<Real> {
+    noted(outcome(), row, faults).map(Real::from)
+}
+
+impl RealNode {
+    pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
+        let (values, rows) = (&mut self.values, batch.list.iter().copied());
+        let is_constant = matches!(&*self.op, RealOp::Exact(node) if node.constant().is_some());
+        if is_constant && values.len() >= rows.len() {
+            return &self.values[..rows.len()];
+        }
+        values.clear();
+        match &mut *self.op {
+            RealOp::Exact(node) => {
+                let numbers = node.evaluate(batch, faults).iter();
+                values.extend(numbers.map(|number| match *number {
+                    Some(Number::Small { units, scale }) => Some(Real::Wide(units.into(), scale)),
+                    _ => number.clone().map(Real::Other),
+                }));
+            }
+            RealOp::Unary(function, x) => {
+                values.extend(x.evaluate(batch, faults).iter().zip(rows).map(|(x, row)| {
+                    let x = x.as_ref()?;
+                    let exactly = || function.apply(&x.to_number());
+                    function.quickly(x).or_else(|| slowly(exactly, row, faults))
+                }));
+            }
+            RealOp::Binary(function, a, b) => {
+                let pairs = a.evaluate(batch, faults).iter().zip(b.evaluate(batch, faults));
+                values.extend(pairs.zip(rows).map(|((a, b), row)| {
+                    let (a, b) = (a.as_ref()?, b.as_ref()?);
+                    let exactly = || function.apply(&a.to_number(), &b.to_number());
+                    function.quickly(a, b).or_else(|| slowly(exactly, row, faults))
+                }));
+            }
+        }
+        &self.values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_real(random: &mut fastrand::Rng) -> Real {
+        let units = random.i128(..) >> random.choice([1, 40, 64, 80, 100, 115, 124, 126]).unwrap();
+        let wide = Real::Wide(units, random.choice([0, 0, 0, 1, 2, 3, 15, 30, 90]).unwrap());
+        let divisor = random.choice([1.0, 1.0, 8.0, 7.0]).unwrap();
+        let double = Real::of_double(wide.to_number().to_f64() / divisor);
+        double.filter(|_| random.bool()).unwrap_or(wide)
+    }
+
+    fn text(real: Real) -> String {
+        let mut out = Buffer::default();
+        real.write(&mut out);
+        String::from_utf8(out.to_vec()).unwrap()
+    }
+
+    #[test]
+    fn quick_results_are_those_of_exact_arithmetic() {
+        use self::{Binary::*, Operator::*, Unary::*};
+        let operators = [Add, Subtract, Multiply, Divide, Remainder].map(Binary::Operator);
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..8000 {
+            let (a, b) = (random_real(&mut random), random_real(&mut random));
+            let (x, y) = (a.to_number(), b.to_number());
+            assert_eq!(a.compare(&b), x.cmp(&y), "{x} {y}");
+            let unary = [Negate, Abs, Floor, Ceil, Log, Exp, Sqrt];
+            let unary = unary.map(|f| f.quickly(&a).map(|quick| (quick, f.apply(&x))));
+            let binary = operators.iter().chain(&[Round, Fixed, Power, Min, Max]);
+            let binary = binary.map(|f| f.quickly(&a, &b).map(|quick| (quick, f.apply(&x, &y))));
+            for (index, pair) in unary.into_iter().chain(binary).enumerate() {
+                if let Some((quick, exact)) = pair {
+                    assert_eq!(Ok(text(quick)), exact.map(|x| x.to_string()), "{index}: {x} {y}");
+                }
+            }
+        }
+    }
+}
