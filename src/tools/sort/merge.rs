@@ -2,16 +2,19 @@
 
 use anyhow::Result;
 
+use super::tournament::{Entrant, Tournament};
 use super::{Comparison, FieldWatch};
 use crate::engine::sort::Frames;
 use crate::input::{BadRecords, Cursor, Input};
-use crate::record::Buffer;
+use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Buckets, Extent, Scatter, Scattered};
-use crate::sys::file::spare_descriptors;
+use crate::sys::{file::spare_descriptors, prefetch};
 
 /// The memory that one open input takes, in blocks: its text, its index and its records.
 const BLOCKS_PER_INPUT: usize = 8;
+/// In records.
+const AHEAD: usize = 2;
 
 enum Supply<'a> {
     Input(Box<Cursor<'a>>),
@@ -23,6 +26,14 @@ struct Run<'a> {
     supply: Supply<'a>,
     frames: Frames,
     next: usize,
+}
+
+impl Run<'_> {
+    /// The compared bytes of its next record.
+    #[inline(always)]
+    fn head(&self) -> Span<'_> {
+        self.frames.compared(self.next)
+    }
 }
 
 struct Merger<'a> {
@@ -135,33 +146,33 @@ impl Merger<'_> {
                 runs.push(run);
             }
         }
-        fn head<'a>(run: &'a Run) -> &'a [u8] {
-            run.frames.compared(run.next).bytes()
-        }
-        // The earlier input wins a tie.
         let compare = |runs: &[Run], a: usize, b: usize| {
-            order.compare(head(&runs[a]), head(&runs[b])).then(a.cmp(&b))
+            order.compare(runs[a].head().bytes(), runs[b].head().bytes())
         };
-        // The run with the least record is last.
-        let mut queue: Vec<usize> = (0..runs.len()).collect();
-        queue.sort_by(|&a, &b| compare(&runs, b, a));
+        let entrants =
+            runs.iter().enumerate().map(|(at, run)| Entrant::new(at, Some(run.head()), order));
+        let mut tournament =
+            Tournament::new(&Vec::from_iter(entrants), |a, b| compare(&runs, a, b));
 
-        let mut previous: Option<Vec<u8>> = None;
-        while let Some(least) = queue.pop() {
+        let mut previous: Option<Buffer> = None;
+        while let Some(least) = tournament.winner() {
             let run = &mut runs[least];
-            if previous.as_deref() != Some(head(run)) {
+            if previous.as_deref() != Some(run.head().bytes()) {
                 emit(&run.frames, run.next)?;
                 if order.is_unique {
-                    head(run).clone_into(previous.get_or_insert_default());
+                    let previous = previous.get_or_insert_default();
+                    previous.clear();
+                    previous.put(run.head());
                 }
             }
             run.next += 1;
-            if self.fill(run)? {
-                queue.insert(
-                    queue.partition_point(|&other| compare(&runs, other, least).is_gt()),
-                    least,
-                );
+            // The processor cannot follow so many runs by itself.
+            if run.next + AHEAD < run.frames.len() {
+                run.frames.compared(run.next + AHEAD).bytes().first().inspect(|x| prefetch(*x));
             }
+            let has_more = run.next < run.frames.len() || self.fill(run)?;
+            let entrant = Entrant::new(least, has_more.then(|| run.head()), order);
+            tournament.replay(entrant, |a, b| compare(&runs, a, b));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod check;
 mod merge;
+mod tournament;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
