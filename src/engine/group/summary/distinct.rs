@@ -1,5 +1,7 @@
 //! A group's different values: how many there are, which they are, or the commonest.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::list::{Digest, Entries, Entry, Sorting, Values, by_position, print_joined, put_entry};
@@ -10,6 +12,10 @@ use crate::engine::group::plan::Summary;
 use crate::engine::group::shuffle::Reorder;
 use crate::record::{Buffer, Span};
 
+/// Up to so many bytes, comparing all pairs is quicker than a hash table.
+const SHORT_LIST: usize = 128;
+/// The values that are looked up together.
+const CHUNK: usize = 256;
 /// Shorter lists are saved as they are.
 const WORTH_CONDENSING: usize = 256;
 /// Where condensing a list did not halve it, this many times its size is saved without trying.
@@ -30,6 +36,8 @@ pub struct Distinct {
     values: Keys,
     /// The first position and the count of each value.
     tallies: Vec<(u64, u64)>,
+    /// Where the values of a chunk of entries lie, and their numbers among `values`.
+    bounds: Vec<Range<usize>>,
     numbers: Vec<u32>,
     condensed: Buffer,
     respite: usize,
@@ -70,6 +78,7 @@ impl Distinct {
             tallied,
             values: Keys::default(),
             tallies: Vec::new(),
+            bounds: Vec::new(),
             numbers: Vec::new(),
             condensed: Buffer::default(),
             respite: 0,
@@ -79,14 +88,43 @@ impl Distinct {
     fn tally_held(&mut self, list: Span) {
         self.values.clear();
         self.tallies.clear();
-        let (mut entries, mut chunk) = (Entries(list), Vec::new());
+        let mut entries = Entries(list);
+        if list.len() <= SHORT_LIST {
+            return entries.for_each(|entry| self.tally_among_few(entry));
+        }
         while !entries.0.is_empty() {
-            chunk.clear();
-            chunk.extend(entries.by_ref().take(256));
-            self.values.add_all(chunk.len(), |index| chunk[index].value, &mut self.numbers, |_| ());
+            let (chunk, bounds) = (entries.0, &mut self.bounds);
+            bounds.clear();
+            while bounds.len() < CHUNK
+                && let Some(entry) = entries.next()
+            {
+                let end = chunk.len() - entries.0.len();
+                bounds.push(end - entry.value.len()..end);
+            }
+            let value = |index: usize| chunk.slice(bounds[index].clone());
+            self.values.add_all(bounds.len(), value, &mut self.numbers, |_| ());
+            if self.tallied == Tallied::Presence {
+                self.tallies.resize(self.values.len(), (0, 1));
+                continue;
+            }
             self.tallies.resize(self.values.len(), NO_TALLY);
-            for (entry, &number) in chunk.iter().zip(&self.numbers) {
-                add_to(&mut self.tallies[number as usize], entry);
+            for (&number, entry) in self.numbers.iter().zip(Entries(chunk)) {
+                add_to(&mut self.tallies[number as usize], &entry);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn tally_among_few(&mut self, entry: Entry) {
+        let is_same = |&number: &usize| {
+            let known = self.values.get(number);
+            known.word() == entry.value.word() && known.bytes() == entry.value.bytes()
+        };
+        match (0..self.tallies.len()).find(is_same) {
+            Some(number) => add_to(&mut self.tallies[number], &entry),
+            None => {
+                self.values.push_unlisted(entry.value);
+                self.tallies.push((entry.position, entry.count));
             }
         }
     }

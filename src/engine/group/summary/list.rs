@@ -8,8 +8,8 @@ use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::giant::{Giant, visit_sorted};
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, parse_count, unescape};
 use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_text, take_text};
-use crate::record::{Buffer, Span, take_varint};
+use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
+use crate::record::{Buffer, Span, find_field_starts};
 
 /// What a list takes before it holds anything.
 const LIST_COST: usize = 200;
@@ -28,12 +28,9 @@ pub struct Entry<'a> {
 
 #[inline(always)]
 pub fn put_entry(position: u64, count: u64, value: Span, out: &mut Buffer) {
-    if position | count | (value.len() as u64) < 0x80 {
-        out.append(&[position as u8, count as u8, value.len() as u8]);
-    } else {
-        [position, count, value.len() as u64].into_iter().for_each(|part| out.put_varint(part));
-    }
-    out.put(value);
+    put_word(position, out);
+    out.put_varint(count);
+    put_text(value, out);
 }
 
 pub struct Entries<'a>(pub Span<'a>);
@@ -43,15 +40,12 @@ impl<'a> Iterator for Entries<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
-        let (rest, mut at) = (self.0, 0);
-        if rest.is_empty() {
+        let (whole, rest) = (self.0, &mut self.0);
+        if whole.is_empty() {
             return None;
         }
-        let position = take_varint(rest.bytes(), &mut at);
-        let count = take_varint(rest.bytes(), &mut at);
-        let end = take_varint(rest.bytes(), &mut at) as usize + at;
-        self.0 = rest.skip(end);
-        Some(Entry { position, count, value: rest.slice(at..end), stored: rest.slice(0..end) })
+        let (position, count, value) = (take_word(rest), take_small(rest), take_text(rest));
+        Some(Entry { position, count, value, stored: whole.slice(0..whole.len() - rest.len()) })
     }
 }
 
@@ -67,8 +61,10 @@ pub enum Values<'a> {
 #[derive(Default)]
 pub struct Sorting {
     keys: Buffer,
-    /// A key's first word and its bounds, and where its entry starts.
-    order: Vec<(u64, usize, usize, usize)>,
+    /// Where each entry's key starts, and where the entry does.
+    starts: Vec<(usize, usize)>,
+    /// A key's first word, and the index of its entry.
+    order: Vec<(u64, usize)>,
 }
 
 impl Sorting {
@@ -90,17 +86,23 @@ impl Sorting {
         list: Span<'a>,
         write_key: impl Fn(Entry, &mut Buffer),
     ) -> impl Iterator<Item = Entry<'a>> {
-        let (Sorting { keys, order }, mut at) = (self, 0);
+        let (Sorting { keys, starts, order }, mut at) = (self, 0);
         keys.clear();
-        order.clear();
+        starts.clear();
         for entry in Entries(list) {
-            let start = keys.len();
+            starts.push((keys.len(), at));
             write_key(entry, keys);
-            order.push((keys.span(start..keys.len()).word().swap_bytes(), start, keys.len(), at));
             at += entry.stored.len();
         }
-        order.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| keys[a.1..a.2].cmp(&keys[b.1..b.2])));
-        order.iter().filter_map(move |&(.., at)| Entries(list.skip(at)).next())
+        starts.push((keys.len(), at));
+        let key = |index: usize| keys.span(starts[index].0..starts[index + 1].0);
+        order.clear();
+        order.extend((0..starts.len() - 1).map(|index| (key(index).word().swap_bytes(), index)));
+        order.sort_by_key(|&(word, _)| word);
+        for ties in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|ties| ties.len() > 1) {
+            ties.sort_by_key(|&(_, index)| key(index).bytes());
+        }
+        order.iter().filter_map(move |&(_, index)| Entries(list.skip(starts[index].1)).next())
     }
 }
 
@@ -241,7 +243,7 @@ pub struct ListColumn<D> {
     lists: Lists,
     digest: D,
     sorting: Sorting,
-    scratch: Buffer,
+    parser: StateParser,
 }
 
 impl<D: Digest> ListColumn<D> {
@@ -251,7 +253,7 @@ impl<D: Digest> ListColumn<D> {
             lists: Lists::default(),
             digest,
             sorting: Sorting::default(),
-            scratch: Buffer::default(),
+            parser: StateParser::default(),
         })
     }
 }
@@ -265,20 +267,43 @@ fn values<'a>(
     giant.map_or(Values::Held(lists.lists[group].whole()), |giant| Values::Spilled(giant, index))
 }
 
-/// Visits the counts and values of a state. `None` if it is malformed, or `visit` says so.
-fn parse_state(
-    state: &[u8],
-    has_counts: bool,
-    value: &mut Buffer,
-    mut visit: impl FnMut(u64, Span) -> bool,
-) -> Option<()> {
-    let items = state.strip_prefix(&[VALUES_MARK])?.split(|&byte| byte == b',');
-    for (index, item) in items.enumerate() {
-        let (count, text) = if has_counts { item.split_once_str("*")? } else { (&b"1"[..], item) };
-        unescape(text, value)?;
-        (index < MOST_STATE_VALUES && visit(parse_count(count)?, value.whole())).then_some(())?;
+/// Room for taking a state apart.
+#[derive(Default)]
+struct StateParser {
+    items: Buffer,
+    starts: Vec<u32>,
+    unescaped: Buffer,
+}
+
+impl StateParser {
+    /// Visits the counts and values of a state. `None` if it is malformed, or `visit` says so.
+    fn parse(
+        &mut self,
+        state: &[u8],
+        has_counts: bool,
+        mut visit: impl FnMut(u64, Span) -> bool,
+    ) -> Option<()> {
+        let StateParser { items, starts, unescaped } = self;
+        items.clear();
+        items.put_then(state.strip_prefix(&[VALUES_MARK])?.into(), b'\n');
+        let len = find_field_starts(items, b',', starts).fields;
+        (len <= MOST_STATE_VALUES).then_some(())?;
+        let has_escapes = state.find_byte(b'%').is_some();
+        for bounds in starts[..=len].windows(2) {
+            let (mut count, mut value) =
+                (1, items.span(bounds[0] as usize..bounds[1] as usize - 1));
+            if has_counts {
+                let (digits, _) = value.bytes().split_once_str("*")?;
+                (count, value) = (parse_count(digits)?, value.skip(digits.len() + 1));
+            }
+            if has_escapes {
+                unescape(value.bytes(), unescaped)?;
+                value = unescaped.whole();
+            }
+            visit(count, value).then_some(())?;
+        }
+        Some(())
     }
-    Some(())
 }
 
 impl<D: Digest> Column for ListColumn<D> {
@@ -346,10 +371,7 @@ impl<D: Digest> Column for ListColumn<D> {
 
     fn accepts(&mut self, state: &[u8]) -> bool {
         let digest = &self.digest;
-        parse_state(state, digest.keeps_counts(), &mut self.scratch, |_, value| {
-            digest.accepts(value)
-        })
-        .is_some()
+        self.parser.parse(state, digest.keeps_counts(), |_, value| digest.accepts(value)).is_some()
     }
 
     fn absorb(&mut self, batch: &Batch) {
@@ -362,8 +384,7 @@ impl<D: Digest> Column for ListColumn<D> {
                 position += step;
                 true
             };
-            parse_state(state, self.digest.keeps_counts(), &mut self.scratch, push)
-                .expect(ACCEPTED);
+            self.parser.parse(state, self.digest.keeps_counts(), push).expect(ACCEPTED);
         }
     }
 }

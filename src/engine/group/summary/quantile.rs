@@ -7,7 +7,7 @@ use super::list::{Digest, Entries, Entry, Lists, Sorting, Values};
 use super::{Batch, known_number};
 use crate::engine::group::giant::visit_sorted;
 use crate::engine::group::line::Line;
-use crate::engine::group::plan::{Plan, Summary};
+use crate::engine::group::plan::{Form, Plan, Summary};
 use crate::record::key::encode_number;
 use crate::record::{Buffer, Number, Span};
 
@@ -63,6 +63,8 @@ pub struct Quantiles {
     /// The group that the points are for, and how many values it has.
     at_hand: Option<(usize, usize)>,
     units: Vec<i64>,
+    /// States hold numbers as they were written.
+    keeps_spellings: bool,
 }
 
 /// Finds the neighbours of each point. `number` must keep the order of the values.
@@ -79,13 +81,22 @@ fn select<T: Ord>(points: &mut [Point], values: &mut [T], number: impl Fn(&T) ->
     }
 }
 
+/// An entry with no text has a small number's units as its position, and the scale as its count.
+#[inline(always)]
+fn number_of(entry: Entry) -> Number {
+    if entry.value.is_empty() {
+        return Number::Small { units: entry.position as i64, scale: entry.count as u8 };
+    }
+    known_number(entry.value)
+}
+
 /// Fills `units` with the values at one scale, and gives that scale, where they fit.
 fn align(list: Span, units: &mut Vec<i64>) -> Option<u8> {
     let shifted = |units: i64, places: u8| units.checked_mul(10i64.checked_pow(places.into())?);
     let mut finest = 0;
     units.clear();
     for entry in Entries(list) {
-        let Number::Small { units: value, scale } = known_number(entry.value) else {
+        let Number::Small { units: value, scale } = number_of(entry) else {
             return None;
         };
         if scale > finest {
@@ -100,7 +111,7 @@ fn align(list: Span, units: &mut Vec<i64>) -> Option<u8> {
 }
 
 fn by_value(entry: Entry, key: &mut Buffer) {
-    encode_number(&known_number(entry.value), key);
+    encode_number(&number_of(entry), key);
 }
 
 impl Quantiles {
@@ -119,7 +130,8 @@ impl Quantiles {
             })
             .collect();
         points.sort_by(|a, b| a.share.cmp(&b.share));
-        Quantiles { points, at_hand: None, units: Vec::new() }
+        let keeps_spellings = plan.request.writes == Form::States;
+        Quantiles { points, at_hand: None, units: Vec::new(), keeps_spellings }
     }
 
     /// Places the points among the values, and gives the number of values.
@@ -132,8 +144,7 @@ impl Quantiles {
                     self.units.len()
                 }
                 None => {
-                    let mut numbers: Vec<_> =
-                        Entries(list).map(|entry| known_number(entry.value)).collect();
+                    let mut numbers: Vec<_> = Entries(list).map(number_of).collect();
                     select(points, &mut numbers, Number::clone);
                     numbers.len()
                 }
@@ -147,7 +158,7 @@ impl Quantiles {
                         if let Some(neighbour) =
                             point.neighbours.get_mut(rank.wrapping_sub(point.rank))
                         {
-                            *neighbour = known_number(entry.value);
+                            *neighbour = number_of(entry);
                         }
                     }
                     rank += 1;
@@ -167,8 +178,13 @@ impl Digest for Quantiles {
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        for (group, index, _) in batch.numbers() {
-            lists.push(group, 0, 1, batch.text(index));
+        for (group, index, number) in batch.numbers() {
+            match *number {
+                Number::Small { units, scale } if !self.keeps_spellings => {
+                    lists.push(group, units as u64, scale.into(), batch.rows.text.span(0..0));
+                }
+                _ => lists.push(group, 0, 1, batch.text(index)),
+            }
         }
     }
 
