@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -29,6 +29,8 @@ const VERSION: &str = "1";
 const NAMED: &str = "mr-tools.packed.named";
 /// Members are read in order, or nearly, so a few unpacked blocks are enough to keep.
 const KEPT_BLOCKS: usize = 4;
+/// A small member takes one read, however it is looked into.
+const FIRST_READ: u64 = 32 << 10;
 
 /// The largest content, leaving room in its record for any path.
 pub const MAX_MEMBER: u64 = MAX_RECORD as u64 - (64 << 10);
@@ -73,7 +75,7 @@ fn split_key(text: &[u8]) -> (&Path, Option<i64>) {
 
 /// Where a SequenceFile's bytes are.
 pub enum Storage {
-    /// Opened for each read, as a job may have more inputs than can be open at once.
+    /// Opened to be read, as a job may have more inputs than can be open at once.
     Path(PathBuf),
     /// The SequenceFile starts at the file's first byte.
     File(Arc<File>),
@@ -95,6 +97,9 @@ impl Read for Section {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let Self(file, range) = self;
         let wanted = out.len().min((range.end - range.start) as usize);
+        if wanted == 0 {
+            return Ok(0);
+        }
         let count = file.read_at(&mut out[..wanted], range.start)?;
         range.start += count as u64;
         Ok(count)
@@ -106,6 +111,9 @@ type SharedBlock = Arc<Mutex<Option<Bytes>>>;
 
 /// The latest blocks, with their offsets. One list serves all archives, as a job may have thousands.
 static BLOCKS: Mutex<VecDeque<(Arc<Archive>, u64, SharedBlock)>> = Mutex::new(VecDeque::new());
+
+/// Kept open, as the next member is likely to be in it too.
+static LATEST_FILE: Mutex<Option<(Arc<Archive>, Arc<File>)>> = Mutex::new(None);
 
 pub struct Archive {
     name: String,
@@ -164,8 +172,17 @@ impl Archive {
         named.map(as_path)
     }
 
-    fn section(&self, stored: &Range<u64>) -> io::Result<Section> {
-        Ok(Section(self.storage.open()?, stored.clone()))
+    fn section(self: &Arc<Self>, stored: &Range<u64>) -> io::Result<Section> {
+        let latest = LATEST_FILE.lock().expect(POISON).clone();
+        let file = match latest {
+            Some((archive, file)) if Arc::ptr_eq(&archive, self) => file,
+            _ => {
+                let file = self.storage.open()?;
+                *LATEST_FILE.lock().expect(POISON) = Some((self.clone(), file.clone()));
+                file
+            }
+        };
+        Ok(Section(file, stored.clone()))
     }
 
     fn block(self: &Arc<Self>, codec: Codec, stored: &Range<u64>) -> io::Result<Bytes> {
@@ -221,7 +238,10 @@ impl Member {
     fn serialized(&self, threads: usize) -> io::Result<Box<dyn Read + Send>> {
         let (archive, Place { stored, within }) = (&self.archive, &self.place);
         match (archive.codec, within) {
-            (None, _) => Ok(Box::new(archive.section(stored)?)),
+            (None, _) => {
+                let size = (stored.end - stored.start).min(FIRST_READ) as usize;
+                Ok(Box::new(BufReader::with_capacity(size, archive.section(stored)?)))
+            }
             (Some(codec), None) => codec.decoder(Box::new(archive.section(stored)?), threads),
             (Some(codec), Some(within)) => {
                 let values = archive.block(codec, stored)?;
