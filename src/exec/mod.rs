@@ -3,6 +3,7 @@
 mod crew;
 mod ending;
 mod header;
+mod plain;
 mod shell;
 
 pub use crew::{Child, Crew, Feed};

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use signal_hook::consts::SIGPIPE;
 
+use super::plain::plain_command;
 use super::{Child, Crew, Feed};
 use crate::runtime::{Resources, threads};
 
@@ -19,6 +20,15 @@ pub struct Shell {
 impl Shell {
     /// One run of the script, within `share`. Its standard error is ours.
     pub fn command(&self, share: &Resources, gets_header: bool) -> Command {
+        let mut command = plain_command(&self.script).unwrap_or_else(|| self.bash());
+        command.env("MR_MEMORY", format!("{}K", share.memory.div_ceil(1024)));
+        command.env("MR_THREADS", share.threads.to_string());
+        command.env("MR_HEADER", if gets_header { "1" } else { "0" });
+        command.env("TMPDIR", &share.temp_dir);
+        command
+    }
+
+    fn bash(&self) -> Command {
         let mut command = Command::new("bash");
         command.args(["-o", "pipefail", "-c", "--"]);
         // A trap keeps bash from becoming a lone command, so it is set only where it can matter.
@@ -29,10 +39,6 @@ impl Shell {
         } else {
             command.arg(&self.script);
         }
-        command.env("MR_MEMORY", format!("{}K", share.memory.div_ceil(1024)));
-        command.env("MR_THREADS", share.threads.to_string());
-        command.env("MR_HEADER", if gets_header { "1" } else { "0" });
-        command.env("TMPDIR", &share.temp_dir);
         command
     }
 
