@@ -113,7 +113,8 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-fn is_hidden(path: &Path) -> bool {
+/// Hadoop's rule for names that are no data.
+pub fn is_hidden(path: &Path) -> bool {
     matches!(path.file_name().map(OsStrExt::as_bytes), Some([b'_' | b'.', ..]))
 }
 

@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 
 pub use bad_records::BadRecords;
 pub use block::Block;
-pub use list::{Source, is_left_out, sources};
+pub use list::{Source, is_hidden, is_left_out, sources};
 pub use packed::{expand_packed, members};
 pub use stream::{Stream, shrank};
 

@@ -1,9 +1,9 @@
 //! Hadoop's FieldSelectionMapReduce.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::{Context, Result};
-use itertools::Itertools;
+use memchr::memchr_iter;
 use regex::Regex;
 
 use super::{Class, Classes, Properties};
@@ -46,26 +46,64 @@ impl FieldSelection {
         }
     }
 
+    /// For one thread.
+    pub fn selector(&self) -> Selector {
+        let is_plain =
+            self.separator.len() == 1 && regex::escape(&self.separator) == self.separator;
+        Selector {
+            selection: self.clone(),
+            byte: self.separator.bytes().next().filter(|_| is_plain),
+            fields: Vec::new(),
+            sides: Default::default(),
+        }
+    }
+}
+
+pub struct Selector {
+    selection: FieldSelection,
+    /// The separator, where it needs no pattern.
+    byte: Option<u8>,
+    fields: Vec<Range<usize>>,
+    sides: [String; 2],
+}
+
+impl Selector {
+    /// As Java does, which drops empty fields at the end, and one before an empty match at the start.
+    fn split(&mut self, record: &str) {
+        let (fields, mut start) = (&mut self.fields, 0);
+        fields.clear();
+        let mut cut = |separator: Range<usize>| {
+            fields.extend((separator.end > 0).then_some(start..separator.start));
+            start = separator.end;
+        };
+        match self.byte {
+            Some(byte) => memchr_iter(byte, record.as_bytes()).for_each(|at| cut(at..at + 1)),
+            None => self.selection.pattern.find_iter(record).for_each(|found| cut(found.range())),
+        }
+        fields.push(start..record.len());
+        while !record.is_empty() && fields.pop_if(|field| field.start == field.end).is_some() {}
+    }
+
     /// The new key and value; `None` for a side that lists no field. A mapper passes the line, or
     /// with other input formats key and value glued together; a reducer, key, separator and value.
-    pub fn select(&self, record: &str) -> (Option<String>, Option<String>) {
-        let mut fields = self.pattern.split(record).collect_vec();
-        // Java's split drops empty fields at the end, and one before an empty match at the start.
-        if self.pattern.find(record).is_some_and(|first| first.end() == 0) {
-            fields.remove(0);
-        }
-        while !record.is_empty() && fields.pop_if(|field| field.is_empty()).is_some() {}
-
-        let join = |listed: &[RangeInclusive<u16>], from: Option<u16>| {
+    pub fn select(&mut self, record: &str) -> (Option<&str>, Option<&str>) {
+        self.split(record);
+        let Selector { selection, fields, sides: [key, value], .. } = self;
+        let join = |text: &mut String, listed: &[RangeInclusive<u16>], from: Option<u16>| {
             let named = listed.iter().cloned().flatten();
-            let named = named.map(|index| fields.get(usize::from(index)).unwrap_or(&""));
-            let rest = fields.iter().skip(from.map_or(usize::MAX, usize::from));
-            let mut text: String = named.chain(rest).flat_map(|f| [f, &*self.separator]).collect();
+            let named = named.map(|index| fields.get(usize::from(index)).unwrap_or(&(0..0)));
+            text.clear();
+            for field in named.chain(fields.iter().skip(from.map_or(usize::MAX, usize::from))) {
+                text.extend([&record[field.clone()], &selection.separator]);
+            }
             // Hadoop takes one character off, however long the separator is.
             text.pop();
-            (from.is_some() || !listed.is_empty()).then_some(text)
+            from.is_some() || !listed.is_empty()
         };
-        (join(&self.keys, None), join(&self.values, self.values_from))
+        (
+            join(key, &selection.keys, None).then_some(key),
+            join(value, &selection.values, selection.values_from).then_some(value),
+        )
     }
 }
 
@@ -99,8 +137,8 @@ mod tests {
             ("0:1", "|", "ab", Some("a"), Some("b")),
             ("0:1", "::", "a::b", Some("a:"), Some("b:")),
         ] {
-            let selected = FieldSelection::parse(spec, separator.into()).unwrap().select(record);
-            assert_eq!((selected.0.as_deref(), selected.1.as_deref()), (key, value), "{spec}");
+            let mut selector = FieldSelection::parse(spec, separator.into()).unwrap().selector();
+            assert_eq!(selector.select(record), (key, value), "{spec}");
         }
         assert!(FieldSelection::parse("a:1", ",".into()).is_err());
     }

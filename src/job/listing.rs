@@ -1,13 +1,14 @@
 //! The files that `-input` names, found as Hadoop's FileInputFormat finds them.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
 use walkdir::WalkDir;
+
+use crate::input::is_hidden;
 
 /// Each `{a,b}` doubles the patterns to try.
 const MAX_ALTERNATIVES: usize = 100_000;
@@ -57,7 +58,7 @@ pub fn list(pattern: &str, subfolders: Subfolders) -> Result<Vec<InputFile>> {
         matches.extend(find(&alternative).with_context(|| format!("cannot list {pattern}"))?);
     }
     ensure!(!matches.is_empty(), "the input {pattern} matches no file");
-    matches.retain(|path| !path.file_name().is_some_and(is_hidden));
+    matches.retain(|path| !is_hidden(path));
     ensure!(
         !matches.is_empty(),
         "the input {pattern} matches only names that start with _ or ., which Hadoop skips"
@@ -67,11 +68,10 @@ pub fn list(pattern: &str, subfolders: Subfolders) -> Result<Vec<InputFile>> {
     let mut files = Vec::new();
     for root in matches {
         let walk = WalkDir::new(root).max_depth(depth).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(|e| e.depth() == 0 || !is_hidden(e.file_name()))
-        {
+        for entry in walk.into_iter().filter_entry(|e| e.depth() == 0 || !is_hidden(e.path())) {
             let entry = match entry {
                 // A dangling link, such as an editor's lock, fails before it is filtered.
-                Err(error) if error.path().and_then(Path::file_name).is_some_and(is_hidden) => {
+                Err(error) if error.path().is_some_and(is_hidden) => {
                     continue;
                 }
                 entry => entry?,
@@ -90,10 +90,6 @@ pub fn list(pattern: &str, subfolders: Subfolders) -> Result<Vec<InputFile>> {
         }
     }
     Ok(files)
-}
-
-fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes(), [b'_' | b'.', ..])
 }
 
 /// Each character that is not escaped, with its place and the number of braces around it.

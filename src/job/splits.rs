@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::Read;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use super::listing::{InputFile, Subfolders, list, split_list};
+use super::records::{Lines, read_blocks};
 use super::{InputFormat, Job, LaunchError};
 use crate::format::codec::Codec;
 
@@ -18,6 +20,7 @@ const LOCAL_BLOCK_SIZE: u64 = 32 << 20;
 const LEAST_SEQUENCE_SPLIT: u64 = 102_400;
 /// The last split of a file may be this much larger than the others.
 const SLOP: f64 = 1.1;
+const COUNTED_AT_ONCE: usize = 256 << 10;
 
 /// One map task's input. Of text it reads each line that starts at or before `start + length`,
 /// except its first line if another split of the file comes before it.
@@ -73,7 +76,7 @@ fn cut(file: &InputFile, format: &InputFormat, size: u64) -> Result<Vec<Split>> 
         }
         (InputFormat::NLine { lines }, codec) => {
             ensure!(codec.is_none(), "NLineInputFormat cannot cut a compressed file");
-            (by_lines(BufReader::new(File::open(&file.path)?), *lines)?, None)
+            (by_lines(file, *lines)?, None)
         }
         (_, None) => (by_size(file.length, size), None),
         (_, Some(_)) => (by_size(file.length, u64::MAX), by_name),
@@ -100,20 +103,19 @@ fn by_size(length: u64, size: u64) -> Vec<Range<u64>> {
 }
 
 /// Each range is a byte early, so that the reader's rule gives it exactly its own lines.
-fn by_lines(text: impl BufRead, lines: NonZeroU64) -> io::Result<Vec<Range<u64>>> {
-    let mut ranges = Vec::new();
-    let (mut start, mut end, mut count) = (0u64, 0, 0);
-    let mut bytes = text.bytes().peekable();
-    while let Some(byte) = bytes.next().transpose()? {
-        end += 1;
-        let next = bytes.peek();
-        count += u64::from(byte == b'\n' || (byte == b'\r' && !matches!(next, Some(Ok(b'\n')))));
-        if count == lines.get() || next.is_none() {
-            ranges.push(start.saturating_sub(1)..end - 1);
-            (start, count) = (end, 0);
-        }
-    }
-    Ok(ranges)
+fn by_lines(file: &InputFile, per_split: NonZeroU64) -> Result<Vec<Range<u64>>> {
+    let (mut starts, mut lines) = (Vec::new(), Lines::default());
+    let (mut offset, mut skipped, step) = (0, 0, per_split.get() as usize);
+    read_blocks(File::open(&file.path)?.take(file.length), COUNTED_AT_ONCE, |block, is_last| {
+        let used = lines.find(block, is_last);
+        let firsts = lines.pairs.iter().skip(skipped).step_by(step);
+        starts.extend(firsts.map(|line| offset + u64::from(line.value.start)));
+        skipped = (skipped + (step - lines.pairs.len() % step)) % step;
+        offset += used as u64;
+        Ok(used)
+    })?;
+    let bounds = starts.into_iter().chain([file.length]).map(|at| at.saturating_sub(1));
+    Ok(bounds.tuple_windows().map(|(start, end)| start..end).collect())
 }
 
 #[cfg(test)]

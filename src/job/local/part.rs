@@ -13,6 +13,10 @@ use crate::job::records::{Batch, Encoder, Take};
 use crate::job::task::{Attempt, Counter};
 use crate::job::{Classes, OutputFormat};
 use crate::output::{Format, Sink};
+use crate::sys::file::start_writeback;
+
+/// So many parts go to disk while other tasks work. Very many are quicker synced together.
+const EARLY_PARTS: usize = 64;
 
 pub enum Part<'a> {
     Text { sink: Box<dyn Sink>, separator: &'a str, encoder: Encoder },
@@ -45,7 +49,11 @@ impl<'a> Part<'a> {
         if is_empty && job.lazy_output {
             return fs::remove_file(path).with_context(failure);
         }
-        let length = path.metadata().with_context(failure)?.len();
+        let file = File::open(path).with_context(failure)?;
+        let length = file.metadata().with_context(failure)?.len();
+        if turn.task.number < EARLY_PARTS {
+            start_writeback(&file);
+        }
         attempt.state().counters.add(Counter::BytesWritten, length);
         Ok(())
     }

@@ -85,9 +85,12 @@ impl Workspace {
             return Ok(folder);
         }
         let mut folder = tempfile::Builder::new().prefix("task-").tempdir_in(root)?.keep();
-        for (name, links) in &self.levels {
-            folder.push(name);
-            fs::create_dir(&folder)?;
+        for (depth, (name, links)) in self.levels.iter().enumerate() {
+            // No command can name the outermost level.
+            if depth > 0 {
+                folder.push(name);
+                fs::create_dir(&folder)?;
+            }
             links.iter().try_for_each(|(name, target)| symlink(target, folder.join(name)))?;
         }
         // Any change will show, however coarse the clock.
@@ -102,9 +105,7 @@ impl Workspace {
             .is_ok_and(|time| time == SystemTime::UNIX_EPOCH)
         {
             self.spare.lock().expect(POISON).push(folder.into());
-        } else if let Some(own) =
-            folder.ancestors().nth(self.levels.len()).filter(|_| self.root.is_some())
-        {
+        } else if let Some(own) = folder.ancestors().take(self.levels.len()).last() {
             // What is left goes at the end of the job.
             let _ = fs::remove_dir_all(own);
         }

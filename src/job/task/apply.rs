@@ -93,6 +93,7 @@ impl Attempt<'_> {
     ) -> Result<()> {
         let is_mapper = role == Role::Mapper;
         let (mut record, mut scratch) = (Vec::new(), Vec::new());
+        let mut selector = selection.selector();
         let mut add = |record: &mut Vec<u8>, class: Class, datum: &[u8]| {
             class.show(datum, &mut scratch).map(|text| record.extend_from_slice(text))
         };
@@ -105,7 +106,7 @@ impl Attempt<'_> {
                 record.extend_from_slice(selection.separator.as_bytes());
             }
             add(&mut record, batch.classes.value, value.bytes())?;
-            let (key, value) = match selection.select(&record.to_str_lossy()) {
+            let (key, value) = match selector.select(&record.to_str_lossy()) {
                 (None, value) if is_mapper => (value, None),
                 selected => selected,
             };

@@ -1,6 +1,7 @@
 //! Running a chain of commands, and judging how it ended.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 use std::thread;
@@ -13,7 +14,7 @@ use super::Attempt;
 use crate::exec::Child;
 use crate::job::{Chain, Failed};
 use crate::runtime::threads;
-use crate::sys::pipe;
+use crate::sys::{lend, pipe};
 
 /// What Linux gives a pipe by default.
 const SYSTEM_PIPE: usize = 64 << 10;
@@ -29,7 +30,7 @@ impl Read for Watched<'_, PipeReader> {
     }
 }
 
-impl Write for Watched<'_, PipeWriter> {
+impl Write for Watched<'_, lend::PipeWriter> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.1.set_waiting(true);
         let written =
@@ -66,6 +67,10 @@ impl Attempt<'_> {
             output = next;
         }
         drop(error_writer);
+        lend::invite_loans(&output);
+        // Many tasks at once have smaller pipes, and cannot spare the memory either.
+        let may_lend = self.pipe_size == Some(pipe::ROOMY);
+        let input = lend::PipeWriter::new(OwnedFd::from(input).into(), may_lend);
 
         let (ended, tail) = thread::scope(|scope| {
             let watch = |result| drop(self.crew.watch(result));
