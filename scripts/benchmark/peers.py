@@ -164,6 +164,7 @@ PEERS = {
     "mawk": Peer("mawk -W version"),
     "datamash": Peer("datamash --version"),
     "parallel": Peer("parallel --version"),
+    "xargs": Peer("xargs --version"),
     "tar": Peer("tar --version"),
     "grep": Peer("grep --version"),
     "pigz": Peer("pigz --version"),

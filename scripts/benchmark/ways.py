@@ -46,7 +46,8 @@ def inside(launcher: str) -> Callable[[Case], Case | None]:
     def way(case: Case) -> Case | None:
         step = quote(case.ours.replace("$IN", "-"))
         launched = replace(case, ours=f"export STEP={step}; {launcher}", memory=None)
-        return launched if is_filter(case) and not case.one_file else None
+        is_fit = is_filter(case) and not (case.one_file or '-o "$OUT"' in case.ours)
+        return launched if is_fit else None
 
     return way
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from ..model import Case, Rival
+from ..peers import CORES
 from ..ways import via
 from .mapping import FILTER, PICK
 from .partitioning import SIXTEEN_FILES
@@ -16,5 +18,13 @@ MAIN = {
     "sort": replace(TEXT_THEN_NUMBER, memory=None),
 }
 
+EACH_FILE = Case(
+    "folder-exec",
+    "staff.tsv-files",
+    "mr-map --exec 'cut -f 2' $IN",
+    [Rival("xargs", f"echo $IN | xargs -n 1 -P {CORES} cut -f 2 | cat")],
+    target=1,
+)
+
 ON_STAFF = [replace(case, name=name, input="staff.tsv") for name, case in MAIN.items()]
-CASES = [*via("pipe", ON_STAFF), *via("folder", ON_STAFF)]
+CASES = [*via("pipe", ON_STAFF), *via("folder", ON_STAFF), EACH_FILE]

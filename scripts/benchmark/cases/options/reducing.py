@@ -8,6 +8,7 @@ from ...peers import duckdb, polars, tsv_utils
 STAFF = "staff.tsv"
 NAME = "c('name')"
 GROUPINGS = {"few": (6, "dept"), "many": (7, "account")}
+VALUES = "c.v.str.split(';').explode()"
 FLOAT = Check(floats=(2,))
 
 # Ours, and Polars'.
@@ -60,15 +61,13 @@ def ranked(name: str, groups: str) -> Case:
     )
 
 
-def combined(case: Case) -> Case:
-    merge = case.ours.replace("$IN", "--merge")
-    return replace(
-        case,
-        name=f"partial-{case.name}",
-        ours=f"{case.ours} --partial | {merge}",
-        target=1,
-        nearest="one pass, with no states",
-    )
+def combined(name: str, groups: str, states: str, merged: str) -> Case:
+    """Polars too writes states as text, and reads them back."""
+    case, (_, column) = summary(name, groups), GROUPINGS[groups]
+    text = f"t.group_by('{column}').agg({states}).collect().write_csv().encode()"
+    rival = polars(f"pl.scan_csv({text}).group_by('{column}').agg({merged})")
+    command = f"{case.ours} --partial | {case.ours.replace('$IN', '--merge')}"
+    return replace(case, name=f"partial-{name}", ours=command, rivals=[rival])
 
 
 def adjacent(name: str, options: str, frame: str, check: Check = ANY_ORDER) -> Case:
@@ -82,8 +81,11 @@ CASES = [
     *(summary(name, groups) for name in SUMMARIES for groups in GROUPINGS),
     ranked("top", "many"),
     ranked("bottom", "few"),
-    *(combined(summary(name, "many")) for name in ["sum", "var", "min-max"]),
-    *(combined(summary(name, "few")) for name in ["median", "distinct", "mode", "collect"]),
+    combined("sum", "many", "v=c.salary.sum()", "c.v.sum()"),
+    combined("var", "many", "n=pl.len(), v=c.salary.sum(), w=c.salary.pow(2).sum()", "((c.w.sum() - c.v.sum() ** 2 / c.n.sum()) / (c.n.sum() - 1)).fill_nan(None)"),
+    combined("median", "few", "v=c.salary.cast(str).str.join(';')", f"{VALUES}.cast(int).median()"),
+    combined("distinct", "few", f"v={NAME}.unique().str.join(';')", f"{VALUES}.n_unique()"),
+    combined("collect", "few", f"v={NAME}.str.join(';')", "c.v.str.join(';')"),
     adjacent("sum", "--count --sum 2", "pl.len(), c.amount.sum()"),
     adjacent("median", "--median 2", "c.amount.median()", FLOAT),
     adjacent("distinct", "--count-distinct 3", "c.note.n_unique()"),

@@ -15,7 +15,7 @@ BY_FIELDS = (
     f"-partitioner {LIB}.KeyFieldBasedPartitioner"
 )
 SELECTION = (
-    "-D mapreduce.fieldsel.map.output.key.value.fields.spec=6:4 "
+    "-D mapreduce.fieldsel.map.output.key.value.fields.spec=5:3 "
     "-inputformat org.apache.hadoop.mapred.KeyValueTextInputFormat"
 )
 GZIP = (
