@@ -3,6 +3,7 @@
 //! or takes 128 bits while it can. Each `quickly` gives what [`arithmetic`] would, or `None`.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
 use bigdecimal::RoundingMode;
 
@@ -43,7 +44,10 @@ impl Real {
     #[inline]
     pub fn to_number(&self) -> Number {
         match *self {
-            Real::Double(double) => Number::from_f64(double).expect("it is normal"),
+            Real::Double(double) => match shortest_decimal(double) {
+                Some((units, scale)) => Number::Small { units, scale },
+                None => Number::from_f64(double).expect("it is normal"),
+            },
             Real::Wide(units, scale) => Number::scaled(units, scale),
             Real::Other(ref number) => number.clone(),
         }
@@ -68,10 +72,8 @@ impl Real {
     fn wide(&self) -> Option<(i128, u8)> {
         match *self {
             Real::Wide(units, scale) => Some((units, scale)),
-            Real::Double(_) if let Number::Small { units, scale } = self.to_number() => {
-                Some((units.into(), scale))
-            }
-            _ => None,
+            Real::Double(double) => shortest_decimal(double).map(|x| (x.0.into(), x.1)),
+            Real::Other(_) => None,
         }
     }
 
@@ -154,6 +156,30 @@ impl Real {
         };
         units.try_into().ok()
     }
+}
+
+/// What [`Number::from_f64`] gives, without going through text, for sizes from 0.0001 to 10^15.
+#[inline(always)]
+fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
+    let (bits, hidden_bit) = (double.abs().to_bits(), 1 << 52);
+    let shift = 1075u64.checked_sub(bits >> 52).filter(|shift| (1..=66).contains(shift))?;
+    // At this scale, neighbouring doubles are between 1 and 10 units apart.
+    let mut scale = (shift * 1233 / 4096 + 1) as u8;
+    let gap = arithmetic::power_of_ten(scale.into())?;
+    let exact = i128::from(bits % hidden_bit + hidden_bit) * gap;
+    let distance = |units: i64| ((i128::from(units) << shift) - exact).abs();
+    let (floor, half) = ((exact >> shift) as i64, 1 << (shift - 1));
+    let tens = (floor + 5) / 10 * 10;
+    // The gap below a power of two is half as wide.
+    let is_clear = distance(tens) == 0 || (bits % hidden_bit != 0 && distance(floor) != half);
+    let nearest = floor + i64::from(distance(floor) > half);
+    let mut units = select_unpredictable(2 * distance(tens) < gap, tens / 10, nearest);
+    scale -= u8::from(2 * distance(tens) < gap);
+    while units % 10 == 0 && scale > 0 {
+        let (step, places) = if units % 10_000 == 0 && scale >= 4 { (10_000, 4) } else { (10, 1) };
+        (units, scale) = (units / step, scale - places);
+    }
+    is_clear.then_some((if double < 0.0 { -units } else { units }, scale))
 }
 
 #[inline(always)]
@@ -320,6 +346,22 @@ mod tests {
         let mut out = Buffer::default();
         real.write(&mut out);
         String::from_utf8(out.to_vec()).unwrap()
+    }
+
+    #[test]
+    fn shortest_decimals_are_those_of_the_library() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..100_000 {
+            let digits = random.i64(..) >> random.u32(8..63);
+            let base = random.choice([2.0f64, 10.0]).unwrap();
+            let double = digits as f64 / base.powi(random.i32(0..22));
+            if let Some((units, scale)) = shortest_decimal(double) {
+                assert_eq!(
+                    text(Real::Wide(units.into(), scale)),
+                    text(Number::from_f64(double).unwrap().into())
+                );
+            }
+        }
     }
 
     #[test]

@@ -180,17 +180,16 @@ impl Digest for Distinct {
         self.tallied == Tallied::Frequency
     }
 
-    fn condense(&mut self, list: &mut Buffer) {
+    fn condensed<'a>(&'a mut self, list: Span<'a>) -> Span<'a> {
         if self.respite > 0 || list.len() < WORTH_CONDENSING {
             self.respite = self.respite.saturating_sub(list.len());
-            return;
+            return list;
         }
-        self.condense_held(list.whole());
+        self.condense_held(list);
         if self.condensed.len() > list.len() / 2 {
             self.respite = RESPITE * list.len();
         }
-        list.clear();
-        list.append(&self.condensed);
+        self.condensed.whole()
     }
 
     fn arrange(

@@ -4,6 +4,7 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
+use super::lists::Lists;
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::giant::{Giant, visit_sorted};
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, parse_count, unescape};
@@ -11,8 +12,6 @@ use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
 use crate::record::{Buffer, Span, find_field_starts};
 
-/// What a list takes before it holds anything.
-const LIST_COST: usize = 200;
 /// More values in one state would not get positions of their own within their block.
 const MOST_STATE_VALUES: usize = 1 << 22;
 
@@ -110,33 +109,10 @@ pub fn by_position(entry: Entry, key: &mut Buffer) {
     key.append(&entry.position.to_be_bytes());
 }
 
-/// A list for each group.
-#[derive(Default)]
-pub struct Lists {
-    /// Those past `len` are empty, and wait to be used again.
-    lists: Vec<Buffer>,
-    len: usize,
-    bytes: usize,
-    longest: usize,
-}
-
 impl Lists {
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    #[inline(always)]
-    pub fn edit(&mut self, group: usize, edit: impl FnOnce(&mut Buffer)) {
-        let list = &mut self.lists[group];
-        let before = list.len();
-        edit(list);
-        self.bytes = self.bytes + list.len() - before;
-        self.longest = self.longest.max(list.len());
-    }
-
     #[inline(always)]
     pub fn push(&mut self, group: usize, position: u64, count: u64, value: Span) {
-        self.edit(
+        self.extend(
             group,
             #[inline(always)]
             |list| put_entry(position, count, value, list),
@@ -166,7 +142,9 @@ pub trait Digest: Send + 'static {
     fn clear(&mut self) {}
 
     /// May shorten a list that is about to be saved.
-    fn condense(&mut self, _list: &mut Buffer) {}
+    fn condensed<'a>(&'a mut self, list: Span<'a>) -> Span<'a> {
+        list
+    }
 
     fn accepts(&self, value: Span) -> bool {
         !value.bytes().contains(&b'\t')
@@ -264,7 +242,7 @@ fn values<'a>(
     group: usize,
     giant: Option<&'a Giant>,
 ) -> Values<'a> {
-    giant.map_or(Values::Held(lists.lists[group].whole()), |giant| Values::Spilled(giant, index))
+    giant.map_or(Values::Held(lists.get(group)), |giant| Values::Spilled(giant, index))
 }
 
 /// Room for taking a state apart.
@@ -308,28 +286,16 @@ impl StateParser {
 
 impl<D: Digest> Column for ListColumn<D> {
     fn resize(&mut self, groups: usize) {
-        self.lists.len = groups;
-        if self.lists.lists.len() < groups {
-            self.lists.lists.resize_with(groups, Buffer::default);
-        }
+        self.lists.resize(groups);
     }
 
     fn clear(&mut self) {
-        let Lists { lists, len, .. } = &mut self.lists;
-        // The next groups are likely to need as much as these did, and no more is kept.
-        lists.truncate(*len);
-        for list in lists.iter_mut() {
-            if list.capacity() > LIST_COST + 2 * list.len() {
-                *list = Buffer::default();
-            }
-            list.clear();
-        }
-        self.lists = Lists { lists: std::mem::take(lists), ..Lists::default() };
+        self.lists.clear();
         self.digest.clear();
     }
 
     fn memory(&self) -> usize {
-        LIST_COST * self.lists.len + 3 * self.lists.bytes + D::WORKSPACE * self.lists.longest
+        self.lists.memory(D::WORKSPACE)
     }
 
     fn update(&mut self, batch: &Batch) {
@@ -337,15 +303,13 @@ impl<D: Digest> Column for ListColumn<D> {
     }
 
     fn save(&mut self, group: usize, out: &mut Buffer) {
-        self.lists.edit(group, |list| {
-            self.digest.condense(list);
-            put_text(list.whole(), out);
-        });
+        put_text(self.digest.condensed(self.lists.get(group)), out);
     }
 
     #[inline(always)]
     fn merge(&mut self, group: usize, saved: &mut Span) {
-        self.lists.edit(group, |list| list.put(take_text(saved)));
+        let saved = take_text(saved);
+        self.lists.extend(group, |list| list.put(saved));
     }
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {

@@ -3,6 +3,7 @@
 mod count;
 mod distinct;
 mod list;
+mod lists;
 mod moments;
 mod pick;
 mod quantile;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use bigdecimal::{RoundingMode, ToPrimitive};
 
-use super::list::{Digest, Entries, Entry, Lists, Sorting, Values};
+use super::list::{Digest, Entries, Entry, Sorting, Values};
+use super::lists::Lists;
 use super::{Batch, known_number};
 use crate::engine::group::giant::visit_sorted;
 use crate::engine::group::line::Line;

@@ -4,7 +4,8 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::list::{Digest, Entry, Lists, Sorting, Values, by_position};
+use super::list::{Digest, Entry, Sorting, Values, by_position};
+use super::lists::Lists;
 use super::{Batch, known_number};
 use crate::engine::group::line::Line;
 use crate::engine::group::plan::Summary;
@@ -69,15 +70,13 @@ impl Ranked {
         if standing.count / 2 <= self.limit {
             return;
         }
-        lists.edit(group, |list| {
-            scratch.clear();
-            let kept = sorting.sort(list.whole(), by_rank(self.is_descending)).take(self.limit);
-            let last = kept.inspect(|entry| scratch.put(entry.stored)).last();
-            let bound = last.map(|last| (known_number(parts(last).0), last.position));
-            *standing = Standing { count: self.limit, bound };
-            list.clear();
-            list.append(scratch);
-        });
+        scratch.clear();
+        let kept = sorting.sort(lists.get(group), by_rank(self.is_descending)).take(self.limit);
+        let last = kept.inspect(|entry| scratch.put(entry.stored)).last();
+        let bound = last.map(|last| (known_number(parts(last).0), last.position));
+        *standing = Standing { count: self.limit, bound };
+        lists.empty(group);
+        lists.extend(group, |list| list.append(scratch));
     }
 }
 
