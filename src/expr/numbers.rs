@@ -38,11 +38,13 @@ type Column = Vec<Option<Number>>;
 pub struct NumberNode {
     pub op: Box<NumberOp>,
     values: Column,
+    /// A result did not fit in a word.
+    has_outgrown: bool,
 }
 
 impl From<NumberOp> for NumberNode {
     fn from(op: NumberOp) -> Self {
-        NumberNode { op: Box::new(op), values: Vec::new() }
+        NumberNode { op: Box::new(op), values: Vec::new(), has_outgrown: false }
     }
 }
 
@@ -122,7 +124,21 @@ impl NumberNode {
         NumberOp::Binary(function, self, right).into()
     }
 
+    /// Goes over to 128 bits for good, where the data has proved to need them.
+    fn widen(&mut self) {
+        let real = |node: &NumberNode| node.clone().into_real();
+        let op = match &*self.op {
+            NumberOp::Unary(function, x) if x.is_real() => RealOp::Unary(*function, real(x)),
+            NumberOp::Binary(function, a, b) if self.has_outgrown || a.is_real() || b.is_real() => {
+                RealOp::Binary(*function, real(a), real(b))
+            }
+            _ => return,
+        };
+        *self.op = NumberOp::Real(op.into());
+    }
+
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Number>] {
+        self.widen();
         let (values, rows) = (&mut self.values, batch.list.iter().copied());
         if !matches!(*self.op, NumberOp::Constant(_)) {
             values.clear();
@@ -153,6 +169,7 @@ impl NumberNode {
                     right: right.evaluate(batch, faults),
                     list: batch.list,
                     function: *function,
+                    has_outgrown: &mut self.has_outgrown,
                     values,
                     faults,
                 };
@@ -218,6 +235,7 @@ struct Pairs<'a> {
     right: &'a [Option<Number>],
     list: &'a [Row],
     function: Binary,
+    has_outgrown: &'a mut bool,
     values: &'a mut Column,
     faults: &'a mut Faults,
 }
@@ -249,6 +267,7 @@ impl Pairs<'_> {
                 push(Some(Number::Small { units, scale }), self.values);
             } else {
                 let outcome = a.as_ref().zip(b.as_ref()).map(|(a, b)| self.function.apply(a, b));
+                *self.has_outgrown |= matches!(outcome, Some(Ok(Number::Big(_))));
                 push(outcome.and_then(|x| noted(x, row, self.faults)), self.values);
             }
         }

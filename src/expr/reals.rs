@@ -1,6 +1,6 @@
-//! The nodes that make doubles, and the arithmetic above them. A double stands for its shortest
-//! decimal, which is slow to find and whose products outgrow a word; so here a value stays a double
-//! or takes 128 bits while it can. Each `quickly` gives what [`arithmetic`] would, or `None`.
+//! The nodes that make doubles or outgrow a word, and the arithmetic above them. A double stands
+//! for its shortest decimal, but stays a double while it can; other values take 128 bits.
+//! Each `quickly` gives what [`arithmetic`] would, or `None`.
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
@@ -296,6 +296,11 @@ fn slowly(outcome: impl FnOnce() -> Outcome, row: Row, faults: &mut Faults) -> O
 
 impl RealNode {
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
+        if let RealOp::Exact(node) = &*self.op
+            && node.is_real()
+        {
+            *self = node.clone().into_real();
+        }
         let (values, rows) = (&mut self.values, batch.list.iter().copied());
         let is_constant = matches!(&*self.op, RealOp::Exact(node) if node.constant().is_some());
         if is_constant && values.len() >= rows.len() {

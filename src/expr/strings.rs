@@ -1,6 +1,7 @@
 //! Operations on single texts: by characters where the text is UTF-8, and otherwise by bytes.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 
@@ -32,16 +33,47 @@ pub fn change_case(text: Span, is_upper: bool, scratch: &mut Vec<u8>, out: &mut 
         let changed = bytes.map(|byte| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5);
         room[at..at + WIDTH].copy_from_slice(&changed);
     }
-    if seen & u128::from_le_bytes([0x80; WIDTH]) == 0 || wide(text.bytes()).is_none() {
+    if seen & u128::from_le_bytes([0x80; WIDTH]) == 0
+        || change_common_letters(&mut room[..text.len()], is_upper)
+    {
         return out.advance(text.len());
     }
     scratch.clear();
-    if is_upper {
-        text.bytes().to_uppercase_into(scratch);
-    } else {
-        text.bytes().to_lowercase_into(scratch);
+    match (wide(text.bytes()), is_upper) {
+        (Some(_), true) => text.bytes().to_uppercase_into(scratch),
+        (Some(_), false) => text.bytes().to_lowercase_into(scratch),
+        (None, true) => scratch.extend(text.bytes().iter().map(u8::to_ascii_uppercase)),
+        (None, false) => scratch.extend(text.bytes().iter().map(u8::to_ascii_lowercase)),
     }
     out.append(scratch);
+}
+
+/// The lower and the upper case of each character of two bytes, where that has two bytes too.
+static CASES: LazyLock<Vec<[Option<[u8; 2]>; 2]>> = LazyLock::new(|| {
+    let cases = |c: char| [c.to_lowercase().to_string(), c.to_uppercase().to_string()];
+    ('\0'..'\u{800}').map(|c| cases(c).map(|text| text.as_bytes().try_into().ok())).collect()
+});
+
+/// Changes the characters of two bytes. False, with the text spoiled, at one that takes more care.
+fn change_common_letters(mut text: &mut [u8], is_upper: bool) -> bool {
+    let cases = &CASES[..];
+    loop {
+        text = match text {
+            [] => return true,
+            [..0x80, rest @ ..] => rest,
+            [lead @ 0xc2..=0xdf, last @ 0x80..=0xbf, rest @ ..] => {
+                let code = usize::from(*lead & 0x1f) << 6 | usize::from(*last & 0x3f);
+                let Some(changed) = cases[code][usize::from(is_upper)] else {
+                    return false;
+                };
+                [*lead, *last] = changed;
+                rest
+            }
+            // Chinese and Japanese have no case.
+            [0xe3..=0xe9, 0x80..=0xbf, 0x80..=0xbf, rest @ ..] => rest,
+            _ => return false,
+        };
+    }
 }
 
 #[inline]
@@ -177,5 +209,22 @@ impl Replacer {
             })
         });
         out.put(text.skip(copied));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_character_changes_case_as_unicode_says() {
+        for c in '\0'..='\u{ffff}' {
+            let (text, mut out) = (format!("\u{c9}{c}\u{e9}"), Buffer::default());
+            change_case(text.as_bytes().into(), true, &mut Vec::new(), &mut out);
+            change_case(text.as_bytes().into(), false, &mut Vec::new(), &mut out);
+            let expected =
+                format!("\u{c9}{}\u{c9}\u{e9}{}\u{e9}", c.to_uppercase(), c.to_lowercase());
+            assert_eq!(&out[..], expected.as_bytes());
+        }
     }
 }

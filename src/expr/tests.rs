@@ -21,11 +21,15 @@ fn value(source: &str, record: impl AsRef<[u8]>) -> String {
     rows.text = Buffer::from(&[record.as_ref(), b"\t\t\n"].concat()[..]);
     rows.index(b'\t');
     let origin = Origin::default();
-    let texts = formula.evaluate(Batch::new(&rows, &origin), &mut faults);
+    // Nodes adapt to the data, a level at a time, and their results must not change.
+    let mut evaluate =
+        || formula.evaluate(Batch::new(&rows, &origin), &mut faults).get(0).bytes().to_vec();
+    let first = evaluate();
+    assert!((0..4).all(|_| evaluate() == first), "{source}");
     match faults.in_order().first().map(|fault| &fault.problem) {
         Some(Problem::Other(why)) => format!("bad: {why}"),
         Some(_) => "bad: not a number".into(),
-        None => texts.get(0).bytes().to_str_lossy().into(),
+        None => first.to_str_lossy().into(),
     }
 }
 
@@ -50,6 +54,7 @@ fn arithmetic() {
         1 + 2 * 3 - -4 - 1 #  # 10
         $a + ${long name} # 1.50;1.5 # 3.00
         $1 * $1 # 9000000000000000000 # 81000000000000000000000000000000000000
+        -($1 * $1 + $1) / 2 # 1.2345678901234567 # -1.3793628827236701
         $1 / $2 / 2 # 10;2 # 2.5
         $1 / $2 # 1;0 # bad: division by zero
         $1 % $2 # -7.5;2 # -1.5

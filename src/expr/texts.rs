@@ -167,6 +167,11 @@ impl TextNode {
     }
 
     pub fn evaluate<'a>(&'a mut self, batch: Batch<'a>, faults: &mut Faults) -> Texts<'a> {
+        if let TextOp::Number(number) = &*self.op
+            && number.is_real()
+        {
+            *self = Self::from_number(number.clone());
+        }
         let (store, rows) = (&mut self.store, batch.list.iter().copied());
         match &mut *self.op {
             TextOp::Constant(text) => store.repeat(text.with_slack(), text.len(), batch),

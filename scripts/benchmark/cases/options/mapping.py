@@ -51,6 +51,8 @@ FLOAT_FORMULAS: dict[str, tuple[str, ...]] = {
     "exp": (STAFF, "exp($3 / 10)", "(c.age / 10).exp()"),
     "sqrt": (STAFF, "sqrt($5)", "c.salary.sqrt()"),
     "pow": (STAFF, "pow($5, 0.3)", "c.salary.pow(0.3)"),
+    "percent": (STAFF, "round($3 / $5 * 100, 9)", "(c.age / c.salary * 100).round(9)"),
+    "long-decimals": ("floats.tsv", "$2 * $2 + $2", "c.amount * c.amount + c.amount"),
     "doubles": (STAFF, "log($5) * sqrt($3) + $5 / 7", "c.salary.log() * c.age.sqrt() + c.salary / 7"),
 }  # fmt: skip
 
@@ -70,7 +72,7 @@ TESTS = {
 def formula(
     name: str, check: Check, file: str, ours: str, frame: str, query: str = ""
 ) -> Case:
-    rivals = [polars(f"t.select('id', x={frame})")] if frame else []
+    rivals = [polars(f"t.select(pl.first(), x={frame})")] if frame else []
     rivals += [duckdb(f"SELECT id, {query} FROM t")] if query else []
     return Case(name, file, f"mr-map -f 1 -e {quote(ours)} $IN", rivals, check)
 
