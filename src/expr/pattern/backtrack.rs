@@ -6,8 +6,8 @@ use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Look;
 
-use super::Class;
 use super::program::{self, Run, Step};
+use super::{Class, Subject};
 use crate::record::Span;
 
 /// Bounds the memory spent on a long line.
@@ -54,8 +54,9 @@ pub struct Backtracker {
 }
 
 impl Backtracker {
-    pub fn new(source: &str) -> Option<Self> {
-        let mut parser = ParserBuilder::new().unicode(false).utf8(false).build();
+    /// One that goes `by_characters` is for wide subjects, and the other for the rest.
+    pub fn new(source: &str, by_characters: bool) -> Option<Self> {
+        let mut parser = ParserBuilder::new().unicode(by_characters).utf8(by_characters).build();
         let steps = program::compile(&parser.parse(source).ok()?)?;
         let first = program::first_test(&steps);
         Some(Backtracker {
@@ -90,19 +91,22 @@ impl Backtracker {
 
     /// Tries only the first place from `from` on where a match could start.
     #[inline]
-    pub fn search(&mut self, text: Span, from: usize, slots: &mut [usize]) -> Verdict {
-        dispatch!(self.level, simd => self.search_with(simd, text, from, slots))
+    pub fn search(&mut self, subject: Subject, from: usize, slots: &mut [usize]) -> Verdict {
+        dispatch!(self.level, simd => self.search_with(simd, subject, from, slots))
     }
 
     #[inline(always)]
     fn search_with<S: Simd>(
         &mut self,
         simd: S,
-        text: Span,
+        subject: Subject,
         from: usize,
         slots: &mut [usize],
     ) -> Verdict {
-        let mut start = from;
+        let (text, mut start) = (subject.text, from);
+        if subject.wide.is_some_and(|wide| !wide.is_char_boundary(from)) {
+            return Verdict::Unknown;
+        }
         if let Some(opening) = &self.opening {
             start += count_while(simd, text.skip(from), opening, false);
             if start == text.len() {
@@ -113,7 +117,7 @@ impl Backtracker {
             slots.fill(0);
         }
         slots[0] = start;
-        match self.match_at(simd, text, start, slots) {
+        match self.match_at(simd, subject, start, slots) {
             Some(true) => Verdict::Settled(true),
             Some(false) if self.is_anchored => Verdict::Settled(false),
             _ => Verdict::Unknown,
@@ -125,7 +129,7 @@ impl Backtracker {
     fn match_at<S: Simd>(
         &mut self,
         simd: S,
-        text: Span,
+        Subject { text, wide }: Subject,
         start: usize,
         slots: &mut [usize],
     ) -> Option<bool> {
@@ -143,13 +147,22 @@ impl Backtracker {
                 Step::Run(ref run) => {
                     let reach =
                         if run.is_greedy { run.max } else { run.max.min(run.min + LAZY_REACH) };
-                    let rest = text.skip(at);
-                    let count =
-                        count_while(simd, rest.slice(0..rest.len().min(reach)), &run.class, true);
+                    let (count, low, high) = match run.characters.as_ref().zip(wide) {
+                        Some((characters, wide)) => {
+                            let (count, len) = characters.count_leading(&wide[at..], reach);
+                            let least = wide[at..].char_indices().nth(run.min).map(|x| x.0);
+                            let low = if count < run.min { len + 1 } else { least.unwrap_or(len) };
+                            (count, at + low, at + len)
+                        }
+                        None => {
+                            let rest = text.skip(at).slice(0..(text.len() - at).min(reach));
+                            let count = count_while(simd, rest, &run.class, true);
+                            (count, at + run.min, at + count)
+                        }
+                    };
                     if count == reach && reach < run.max {
                         choices.push(Choice::GiveUp);
                     }
-                    let (low, high) = (at + run.min, at + count);
                     spent += (high - at) / 16;
                     (at, furthest) = (high, furthest.max(high));
                     if low < high && !run.is_possessive {
@@ -244,9 +257,11 @@ fn back_up(
 #[inline(always)]
 fn next_end(run: &Run, bytes: &[u8], low: usize, high: usize) -> Option<usize> {
     let window = &bytes[low..bytes.len().min(high + 1)];
+    let is_boundary =
+        |&at: &usize| run.characters.is_none() || !matches!(bytes.get(at), Some(0x80..=0xbf));
     match (run.follower, run.is_greedy) {
-        (None, true) => Some(high),
-        (None, false) => Some(low),
+        (None, true) => (low..=high).rfind(is_boundary),
+        (None, false) => (low..=high).find(is_boundary),
         (Some(byte), true) => Some(low + memchr::memrchr(byte, window)?),
         (Some(byte), false) => Some(low + memchr::memchr(byte, window)?),
     }

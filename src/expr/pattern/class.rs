@@ -1,4 +1,4 @@
-//! Sets of bytes, in a form that vectors can test.
+//! Sets of bytes, in a form that vectors can test; and sets of characters.
 
 use fearless_simd::{Simd, prelude::*, u8x32, u8x64};
 use regex_syntax::hir;
@@ -17,10 +17,14 @@ impl Class {
         Class(vec![(b'\n' + 1, b' ' - b'\n' - 2), (b' ' + 1, u8::MAX - b' ' + b'\t' - 1)])
     }
 
-    pub(super) fn new(class: &hir::Class) -> Option<Self> {
+    /// Characters beyond ASCII bring in every byte beyond it.
+    pub(super) fn new(class: &hir::Class) -> Self {
         let class = match class {
             hir::Class::Bytes(class) => class.clone(),
-            hir::Class::Unicode(class) => class.to_byte_class()?,
+            hir::Class::Unicode(class) => hir::ClassBytes::new(class.iter().map(|x| {
+                let last = if x.end().is_ascii() { x.end() as u8 } else { u8::MAX };
+                hir::ClassBytesRange::new(x.start().min('\u{80}') as u8, last)
+            })),
         };
         let ranges = class.iter().map(|x| (x.start(), x.end() - x.start()));
         let mut ranges: Vec<_> = ranges.collect();
@@ -30,7 +34,7 @@ impl Class {
             *more += *low + 1;
             ranges.remove(0);
         }
-        Some(Class(ranges))
+        Class(ranges)
     }
 
     #[inline(always)]
@@ -52,5 +56,43 @@ impl Class {
     pub fn members_of_64<S: Simd>(&self, bytes: u8x64<S>) -> u64 {
         let (low, high) = bytes.split();
         u64::from(self.members_of_32(low)) | u64::from(self.members_of_32(high)) << 32
+    }
+}
+
+/// A set that goes beyond ASCII.
+#[derive(Clone, Debug)]
+pub struct Characters {
+    /// A bit for each of the first 65,536.
+    common: Vec<u64>,
+    all: hir::ClassUnicode,
+}
+
+impl Characters {
+    pub fn new(class: &hir::Class) -> Option<Self> {
+        let (hir::Class::Unicode(all), mut common) = (class, vec![0; 1024]) else {
+            return None;
+        };
+        for code in all.iter().flat_map(|x| x.start() as usize..=(x.end() as usize).min(0xffff)) {
+            common[code / 64] |= 1 << (code % 64);
+        }
+        (!all.is_ascii()).then(|| Characters { common, all: all.clone() })
+    }
+
+    #[inline(always)]
+    fn contains(&self, c: char) -> bool {
+        let ranges = self.all.ranges();
+        match self.common.get(c as usize / 64) {
+            Some(bits) => bits >> (c as usize % 64) & 1 == 1,
+            None => {
+                ranges.get(ranges.partition_point(|x| x.end() < c)).is_some_and(|x| x.start() <= c)
+            }
+        }
+    }
+
+    /// How many members start `text`, up to `most`; and how many bytes they take.
+    #[inline(never)]
+    pub fn count_leading(&self, text: &str, most: usize) -> (usize, usize) {
+        let members = text.chars().take(most).take_while(|&c| self.contains(c));
+        members.fold((0, 0), |(count, len), c| (count + 1, len + c.len_utf8()))
     }
 }

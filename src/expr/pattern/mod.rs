@@ -27,6 +27,8 @@ pub struct Pattern {
     /// Absent where the pattern needs Unicode, as `\p{Greek}` does.
     by_bytes: Option<Engine>,
     backtracker: Option<Backtracker>,
+    /// Made for the first wide subject.
+    wide_backtracker: Option<Option<Backtracker>>,
     sieve: Sieve,
     sifted: Vec<usize>,
     /// The start and end of each group, the whole match being group 0.
@@ -75,7 +77,8 @@ impl FromStr for Pattern {
         Ok(Pattern {
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
-            backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source)),
+            backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)),
+            wide_backtracker: None,
             by_bytes: by_bytes.map(Engine::from),
             sieve: Sieve::new(source),
             sifted: Vec::new(),
@@ -113,11 +116,12 @@ impl Pattern {
 
     #[inline]
     pub fn is_match(&mut self, text: Span) -> bool {
-        let is_wide = wide(text.bytes()).is_some();
+        let subject = Subject::new(text);
+        let is_wide = subject.wide.is_some();
         if let Some(backtracker) = &mut self.backtracker
             && backtracker.is_anchored()
             && !is_wide
-            && let Verdict::Settled(is_match) = backtracker.search(text, 0, &mut self.slots)
+            && let Verdict::Settled(is_match) = backtracker.search(subject, 0, &mut self.slots)
         {
             return is_match;
         }
@@ -130,9 +134,15 @@ impl Pattern {
     #[inline]
     pub fn find(&mut self, subject: Subject, mut from: usize) -> bool {
         let (text, slots) = (subject.text, &mut self.slots[..]);
-        let mut backtracker = self.backtracker.as_mut().filter(|_| subject.wide.is_none());
+        let mut backtracker = match subject.wide {
+            None => self.backtracker.as_mut(),
+            Some(_) => {
+                let new = || Backtracker::new(self.by_characters.regex.as_str(), true);
+                self.wide_backtracker.get_or_insert_with(new).as_mut()
+            }
+        };
         if let Some(backtracker) = &mut backtracker
-            && let Verdict::Settled(is_match) = backtracker.search(text, from, slots)
+            && let Verdict::Settled(is_match) = backtracker.search(subject, from, slots)
         {
             return is_match;
         }
@@ -144,7 +154,7 @@ impl Pattern {
             };
             (from, slots[0], slots[1]) = (found.start(), found.start(), found.end());
             if slots.len() == 2
-                || backtracker.is_some_and(|x| x.search(text, from, slots) != Verdict::Unknown)
+                || backtracker.is_some_and(|x| x.search(subject, from, slots) != Verdict::Unknown)
             {
                 return true;
             }
@@ -194,6 +204,38 @@ mod tests {
         (0..depth + 1).map(item).collect()
     }
 
+    fn all_groups(pattern: &mut Pattern, text: Span) -> Vec<Vec<Range<usize>>> {
+        let mut found = Vec::new();
+        pattern.each_match(text, |pattern| {
+            found.push((0..pattern.group_names().len()).map(|n| pattern.group(n)).collect());
+            true
+        });
+        found
+    }
+
+    #[test]
+    fn wide_text_is_matched_by_characters() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for round in 0..400 {
+            let source = random_pattern(&mut random, round % 3).replace("ab", "a\u{e9}");
+            let (mut ours, theirs) =
+                (Pattern::from_str(&source).unwrap(), regex::Regex::new(&source).unwrap());
+            for len in [1, 2, 3, 5, 8, 13, 40, 300] {
+                let alphabet = &['\u{e9}', 'a', ' ', '\u{2014}', '\u{663}', 'b', '\u{1d400}']
+                    [..random.usize(1..=7)];
+                let text: String = (0..len).map(|_| *random.choice(alphabet).unwrap()).collect();
+                let range = |group: Option<regex::Match>| group.map_or(0..0, |x| x.range());
+                let all = theirs.captures_iter(&text);
+                let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
+                assert_eq!(
+                    all_groups(&mut ours, text.as_bytes().into()),
+                    expected,
+                    "{source} in {text}"
+                );
+            }
+        }
+    }
+
     #[test]
     fn matches_and_groups_are_those_of_the_regex_library() {
         let mut random = fastrand::Rng::with_seed(5);
@@ -207,11 +249,7 @@ mod tests {
                 let memory: Vec<u8> =
                     (0..len + 9).map(|_| *random.choice(alphabet).unwrap()).collect();
                 let text = Span::within(&memory, 0..len);
-                let mut found: Vec<Vec<_>> = Vec::new();
-                ours.each_match(text, |ours| {
-                    found.push((0..theirs.captures_len()).map(|n| ours.group(n)).collect());
-                    true
-                });
+                let found = all_groups(&mut ours, text);
                 let range = |group: Option<regex::bytes::Match>| group.map_or(0..0, |x| x.range());
                 let all = theirs.captures_iter(text.bytes());
                 let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();

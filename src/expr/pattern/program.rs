@@ -1,15 +1,17 @@
 //! Compiles the plainer patterns into steps for the backtracker.
 
-use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
+use regex_syntax::hir::{self, Hir, HirKind, Look, Repetition};
 
-use super::Class;
+use super::class::{Characters, Class};
 
 const MAX_STEPS: usize = 256;
 
-/// Between `min` and `max` bytes of a class.
+/// Between `min` and `max` members of a class.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub class: Class,
+    /// Where there are any, they are the members, and `class` only holds their bytes.
+    pub characters: Option<Box<Characters>>,
     pub min: usize,
     pub max: usize,
     pub is_greedy: bool,
@@ -69,7 +71,7 @@ impl Compiler {
         match hir.kind() {
             HirKind::Empty => {}
             HirKind::Literal(bytes) => self.0.extend(bytes.0.iter().copied().map(Step::Byte)),
-            HirKind::Class(class) => self.run(Class::new(class)?, 1, Some(1), true),
+            HirKind::Class(class) => self.run(class, 1, Some(1), true),
             HirKind::Look(look @ (Look::Start | Look::End | Look::WordAscii)) => {
                 self.0.push(Step::Look(*look));
             }
@@ -87,9 +89,10 @@ impl Compiler {
         Some(())
     }
 
-    fn run(&mut self, class: Class, min: u32, max: Option<u32>, is_greedy: bool) {
+    fn run(&mut self, class: &hir::Class, min: u32, max: Option<u32>, is_greedy: bool) {
         self.0.push(Step::Run(Run {
-            class,
+            class: Class::new(class),
+            characters: Characters::new(class).map(Box::new),
             min: min as usize,
             max: max.map_or(usize::MAX, |max| max as usize),
             is_greedy,
@@ -123,12 +126,14 @@ impl Compiler {
     fn repetition(&mut self, repetition: &Repetition) -> Option<()> {
         let &Repetition { min, max, greedy, ref sub } = repetition;
         let class = match sub.kind() {
-            HirKind::Class(class) => Class::new(class),
-            HirKind::Literal(bytes) if let [byte] = *bytes.0 => Some(Class::of(byte)),
+            HirKind::Class(class) => Some(class.clone()),
+            HirKind::Literal(bytes) if let [byte] = *bytes.0 => Some(hir::Class::Bytes(
+                hir::ClassBytes::new([hir::ClassBytesRange::new(byte, byte)]),
+            )),
             _ => None,
         };
         if let Some(class) = class {
-            self.run(class, min, max, greedy);
+            self.run(&class, min, max, greedy);
             return Some(());
         }
         // Engines differ on repeating what can be empty.
