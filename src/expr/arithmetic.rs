@@ -60,7 +60,7 @@ impl Binary {
         matches!(self, Binary::Operator(Operator::Divide) | Binary::Power)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn apply(self, a: &Number, b: &Number) -> Outcome {
         match self {
             Binary::Operator(Operator::Add) => Ok(a + b),
@@ -77,7 +77,6 @@ impl Binary {
     }
 }
 
-#[inline(always)]
 fn multiply(a: &Number, b: &Number) -> Outcome {
     match a * b {
         Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
@@ -137,7 +136,6 @@ fn round(x: &Number, count: &Number) -> Outcome {
     Ok(rescaled(x, places, RoundingMode::HalfUp))
 }
 
-#[inline]
 fn rescaled(x: &Number, places: i64, mode: RoundingMode) -> Number {
     if let Number::Small { units, scale } = *x
         && let Some((units, scale)) = rescaled_units(units.into(), scale, places, mode)
@@ -153,7 +151,6 @@ pub fn power_of_ten(exponent: u64) -> Option<i128> {
 }
 
 /// The new units and scale, where they fit. `mode` is `Floor`, `Ceiling` or `HalfUp`.
-#[inline(always)]
 pub fn rescaled_units(
     units: i128,
     scale: u8,

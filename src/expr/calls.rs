@@ -148,7 +148,7 @@ impl Binder<'_> {
         let template = self.constant(&parts[2], "text in quotes, where $1 is the first group")?;
         let replacer = Replacer::new((**pattern).clone(), &template)
             .map_err(|why| mistake(&parts[2].place, why))?;
-        text(TextOp::ReplaceMatches(subject, replacer))
+        text(TextOp::ReplaceMatches(subject, replacer.into()))
     }
 
     fn format(

@@ -11,7 +11,7 @@ use super::Batch;
 use super::arithmetic::{self, Binary, Outcome, Unary};
 use super::numbers::{NumberNode, noted};
 use super::syntax::Operator;
-use crate::record::{Buffer, Faults, Number, Row};
+use crate::record::{Buffer, Faults, Number, Row, put_decimal};
 
 /// Up to here, doubles hold every whole number.
 const EXACT: u128 = 1 << 53;
@@ -41,7 +41,6 @@ impl Real {
         double.is_normal().then_some(Real::Double(double))
     }
 
-    #[inline]
     pub fn to_number(&self) -> Number {
         match *self {
             Real::Double(double) => match shortest_decimal(double) {
@@ -89,7 +88,6 @@ impl Real {
         Some((units(a)?, units(b)?, scale))
     }
 
-    #[inline(always)]
     pub fn compare(&self, other: &Real) -> Ordering {
         match self.double().zip(other.double()) {
             Some((a, b)) if a != b => a.total_cmp(&b),
@@ -106,17 +104,9 @@ impl Real {
                 let text = text.format_finite(double);
                 out.append(text.strip_suffix(".0").unwrap_or(text).as_bytes());
             }
-            Real::Wide(units, scale @ 1..) if i64::try_from(units).is_err() => {
+            Real::Wide(units, scale) if i64::try_from(units).is_err() => {
                 let mut digits = itoa::Buffer::new();
-                let digits = digits.format(units).as_bytes();
-                match digits.len().checked_sub(scale.into()) {
-                    Some(point @ 2..) => {
-                        out.append(&digits[..point]);
-                        out.push(b'.');
-                        out.append(&digits[point..]);
-                    }
-                    _ => self.to_number().write(out),
-                }
+                put_decimal(units < 0, digits.format(units.unsigned_abs()), scale, out);
             }
             _ => self.to_number().write(out),
         }
@@ -159,7 +149,6 @@ impl Real {
 }
 
 /// What [`Number::from_f64`] gives, without going through text, for sizes from 0.0001 to 10^15.
-#[inline(always)]
 fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
     let (bits, hidden_bit) = (double.abs().to_bits(), 1 << 52);
     let shift = 1075u64.checked_sub(bits >> 52).filter(|shift| (1..=66).contains(shift))?;
@@ -259,7 +248,6 @@ impl Binary {
     }
 }
 
-#[inline(always)]
 fn power(base: &Real, exponent: &Real) -> Option<Real> {
     if let (Some(base), Some(exponent @ 0..)) = (base.integer(), exponent.integer()) {
         return Some(Real::Wide(base.checked_pow(exponent.try_into().ok()?)?.into(), 0));

@@ -60,7 +60,7 @@ pub enum TextOp {
     Substring { text: TextNode, start: NumberNode, length: NumberNode },
     Part { text: TextNode, separator: TextNode, index: NumberNode },
     Replace(TextNode, TextNode, TextNode),
-    ReplaceMatches(TextNode, Replacer),
+    ReplaceMatches(TextNode, Box<Replacer>),
     Concat(Vec<TextNode>),
     Md5(TextNode),
     Date { seconds: NumberNode, format: Vec<u8> },

@@ -13,7 +13,7 @@ mod sum;
 pub use buffer::{Buffer, OVERRUN, Span, take_varint};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, MAX_FIELD, Names, Schema, Selection};
-pub use number::{Number, POWERS_OF_TEN};
+pub use number::{Number, POWERS_OF_TEN, put_decimal};
 pub use number_text::{NotANumber, NumberReader, is_number};
 pub use rows::{Row, Rows};
 pub use scan::find_field_starts;

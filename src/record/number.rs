@@ -139,15 +139,7 @@ impl Number {
             Number::Small { units, scale: 0 } => out.put_integer(units),
             Number::Small { units, scale } => {
                 let mut digits = itoa::Buffer::new();
-                let digits = digits.format(units.unsigned_abs()).as_bytes();
-                let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
-                if units < 0 {
-                    out.push(b'-');
-                }
-                out.append(if whole.is_empty() { b"0" } else { whole });
-                out.push(b'.');
-                (fraction.len()..scale.into()).for_each(|_| out.push(b'0'));
-                out.append(fraction);
+                put_decimal(units < 0, digits.format(units.unsigned_abs()), scale, out);
             }
             Number::Big(ref big) => out.append(big.to_plain_string().as_bytes()),
         }
@@ -157,6 +149,21 @@ impl Number {
     fn by_big(&self, other: &Number, operation: fn(BigInt, BigInt) -> BigInt) -> Number {
         let (a, b, scale) = aligned_big(&self.to_big(), &other.to_big());
         BigDecimal::new(operation(a, b), scale).into()
+    }
+}
+
+/// Writes `digits` with a point before the last `scale` of them.
+#[inline]
+pub fn put_decimal(is_negative: bool, digits: &str, scale: u8, out: &mut Buffer) {
+    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
+    if is_negative {
+        out.push(b'-');
+    }
+    out.append(if whole.is_empty() { b"0" } else { whole });
+    if scale > 0 {
+        out.push(b'.');
+        (fraction.len()..scale.into()).for_each(|_| out.push(b'0'));
+        out.append(fraction);
     }
 }
 

@@ -100,7 +100,7 @@ impl<'a> Relay<'a> {
         spool: &mut Spool,
         share: &Resources,
     ) -> Result<()> {
-        let mut chunk = vec![0; CHUNK];
+        let mut chunk = vec![0; 4096];
         loop {
             let is_due = self.due.load(Ordering::Acquire) == number;
             if !spool.is_empty() {
@@ -110,10 +110,15 @@ impl<'a> Relay<'a> {
                     continue;
                 }
             }
-            match source.read(&mut chunk)? {
+            let count = source.read(&mut chunk)?;
+            match count {
                 0 => return Ok(()),
-                count if is_due => self.write(&chunk[..count])?,
-                count => spool.push(&chunk[..count], share)?,
+                _ if is_due => self.write(&chunk[..count])?,
+                _ => spool.push(&chunk[..count], share)?,
+            }
+            // There may be thousands of commands that print little.
+            if count == chunk.len() {
+                chunk.resize((4 * count).min(CHUNK), 0);
             }
         }
     }

@@ -100,6 +100,7 @@ CASES = [
     step("regex", ORDERS, r"--only-matching --regex 'v(\d+)\.(\d)\.'", polars(r"t.select(c.version.str.extract_groups(r'v(\d+)\.(\d)\.')).unnest('version').drop_nulls()")),
     step("words", NOTES, "--words", Rival("coreutils", r"cat $IN | tr ' ' '\n'"), polars(f"{WORDS}.explode('line')")),
     step("token", NOTES, r"--token '[a-m]\w+'", polars(r"t.select(c.line.str.extract_all(r'[a-m]\w+')).explode('line').drop_nulls()")),
+    step("token-utf8", "non-ascii.tsv", r"--explode 1 --token '\w+' -f 1", polars(r"t.select(c.key.str.extract_all(r'\w+')).explode('key')")),
     step("ngram", NOTES, "--ngram 2", polars(f"{WORDS}.select(c.line.list.head(9), b=c.line.list.tail(9)).explode('line', 'b')")),
     step("explode", ORDERS, "--explode 6 --token '[^.]+' --keep-empty -f 1,6", polars("t.select('id', c.version.str.split('.')).explode('version')")),
     step("position", NOTES, "--words -f 1 -e 'tokens() - position()'", polars(f"{WORDS}.with_columns(n=pl.int_ranges(c.line.list.len().cast(int) - 1, -1, -1)).explode('line', 'n')")),

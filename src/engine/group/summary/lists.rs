@@ -63,14 +63,15 @@ impl Lists {
         }
     }
 
-    pub fn empty(&mut self, group: usize) {
-        match self.places[group] {
-            Place::Shared { .. } => self.places[group] = EMPTY,
-            Place::Own(index) => {
-                self.own_bytes -= self.own[index].len();
-                self.own[index].clear();
-            }
-        }
+    /// A list that is replaced once will be again, so it leaves the shared buffer.
+    pub fn replace(&mut self, group: usize, bytes: &[u8]) {
+        let index = match self.places[group] {
+            Place::Shared { .. } => self.move_out(group),
+            Place::Own(index) => index,
+        };
+        self.own_bytes -= self.own[index].len();
+        self.own[index].clear();
+        self.extend(group, |list| list.append(bytes));
     }
 
     /// Adds what `write` appends to the buffer that it is given.
@@ -104,13 +105,19 @@ impl Lists {
             self.shared.room(LONGEST_MOVED)[..LONGEST_MOVED].copy_from_slice(&moved);
             self.shared.advance(len);
             self.places[group] = Place::Shared { start, end: start + len };
-            return;
+        } else {
+            self.move_out(group);
         }
+    }
+
+    /// Gives the index of its new buffer.
+    fn move_out(&mut self, group: usize) -> usize {
         self.own.resize_with(self.own.len().max(self.owners + 1), Buffer::default);
         let mut buffer = std::mem::take(&mut self.own[self.owners]);
         buffer.put(self.get(group));
+        self.own_bytes += buffer.len();
         (self.own[self.owners], self.places[group]) = (buffer, Place::Own(self.owners));
         self.owners += 1;
-        self.own_bytes += len;
+        self.owners - 1
     }
 }

@@ -75,8 +75,7 @@ impl Ranked {
         let last = kept.inspect(|entry| scratch.put(entry.stored)).last();
         let bound = last.map(|last| (known_number(parts(last).0), last.position));
         *standing = Standing { count: self.limit, bound };
-        lists.empty(group);
-        lists.extend(group, |list| list.append(scratch));
+        lists.replace(group, scratch);
     }
 }
 
