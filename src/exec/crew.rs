@@ -132,6 +132,20 @@ impl Feed {
         self.0.as_ref().is_some_and(pipe::has_reader)
     }
 
+    /// Like `write_all`, but the bytes may wait for more until `flush`, which is quicker.
+    pub fn write_until_flush(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.attempt(|pipe| pipe.write_all(bytes))
+    }
+
+    fn attempt(&mut self, step: impl FnOnce(&mut PipeWriter) -> io::Result<()>) -> io::Result<()> {
+        match self.0.as_mut().map(step) {
+            Some(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => self.0 = None,
+            Some(done) => return done,
+            None => {}
+        }
+        Ok(())
+    }
+
     /// Says that the input is complete. Merely dropping the feed says that it is not.
     pub fn finish(self) {
         self.0.iter().for_each(pipe::clear_mark);
@@ -140,15 +154,10 @@ impl Feed {
 
 impl Write for Feed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self.0.as_mut().map(|pipe| pipe.write(bytes)) {
-            Some(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => self.0 = None,
-            Some(written) => return written,
-            None => {}
-        }
-        Ok(bytes.len())
+        self.write_until_flush(bytes).and_then(|()| self.flush()).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.attempt(PipeWriter::flush)
     }
 }

@@ -28,6 +28,7 @@ pub(super) struct Origin {
     /// In the decoded bytes of the source.
     pub offset: u64,
     pub position: u64,
+    pub precedes_wait: bool,
 }
 
 #[derive(Default)]
@@ -57,6 +58,12 @@ impl Block {
     /// on how reads were cut, so only their order may reach a result.
     pub fn position(&self) -> u64 {
         self.origin.position
+    }
+
+    /// Whether the next block may be long in coming, so that results should be passed on now.
+    /// Needs `Reading::is_streaming`.
+    pub fn precedes_wait(&self) -> bool {
+        self.origin.precedes_wait
     }
 
     /// The number, from 1, of the line that `Row::line` counts from. Needs `Reading::counts_lines`.

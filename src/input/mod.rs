@@ -84,6 +84,7 @@ pub struct Input {
     options: InputOptions,
     resources: Resources,
     sources: Vec<Source>,
+    is_at_hand: bool,
     schema: Schema,
     /// The source that gave the schema.
     schema_source: usize,
@@ -113,6 +114,7 @@ impl Input {
             schema_source: 0,
             options,
             resources: resources.clone(),
+            is_at_hand: sources.iter().all(|source| source.size.is_some()),
             sources,
             opened: Mutex::default(),
             is_abandoned: Arc::default(),
@@ -145,7 +147,7 @@ impl Input {
 
     /// Whether reading never waits for another program.
     pub fn is_at_hand(&self) -> bool {
-        self.sources.iter().all(|source| source.size.is_some())
+        self.is_at_hand
     }
 
     /// The input's header, unless there is none or it is to be dropped.

@@ -79,6 +79,11 @@ impl Reader {
             block.origin = self.next;
         }
 
+        block.origin.precedes_wait = match has_more {
+            Some(false) => !input.is_at_hand,
+            _ => !self.stream.is_regular && !self.stream.is_flowing,
+        };
+
         let block_bits = 63 - ROW_BITS - input.sources.len().ilog2();
         ensure!(
             self.blocks >> block_bits == 0,

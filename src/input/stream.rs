@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -20,6 +20,9 @@ use crate::sys::{file::open_at_once, lend, pipe};
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
+
+/// How long a pipe that has just filled a block is given to fill the next.
+const PATIENCE: Duration = Duration::from_millis(10);
 
 /// A file or pipe that fails, rather than ends, where its data is incomplete.
 struct Watched {
@@ -137,6 +140,8 @@ pub struct Stream {
     /// How many decoded bytes were handed out.
     pub(super) offset: u64,
     step: usize,
+    /// The last `cut` filled its block from a pipe, so a prompt one will return within `PATIENCE`.
+    pub(super) is_flowing: bool,
 }
 
 impl Stream {
@@ -183,6 +188,7 @@ impl Stream {
             has_ended: false,
             offset: 0,
             step: resources.block_size.min(4096),
+            is_flowing: false,
         };
         let is_named_packed = Codec::from_suffix(&source.path).is_some();
         stream.look_while(|head| Codec::may_begin(head) || (is_named_packed && head.len() < 64))?;
@@ -302,13 +308,17 @@ impl Stream {
         self.taken = 0;
     }
 
-    fn is_stalled(&self) -> bool {
-        !self.is_regular
-            && self.plain.as_ref().is_some_and(|pipe| !pipe::is_readable(pipe, Duration::ZERO))
+    fn pipe(&self) -> Option<&File> {
+        self.plain.as_deref().filter(|_| !self.is_regular)
     }
 
-    /// Fills `out` with about `size` bytes of whole records; with fewer, if `is_prompt` and a pipe
-    /// has no more for now. False if nothing follows: the data has ended, or `out` holds the start
+    fn is_stalled(&self, deadline: Option<Instant>) -> bool {
+        let left = deadline.map(|end| end.saturating_duration_since(Instant::now()));
+        self.pipe().is_some_and(|pipe| !pipe::is_readable(pipe, left.unwrap_or_default()))
+    }
+
+    /// Fills `out` with about `size` bytes of whole records; with fewer or none, if `is_prompt` and a
+    /// pipe has no more for now. False if nothing follows: the data has ended, or `out` holds the start
     /// of a record that is longer than `longest`.
     pub fn cut(
         &mut self,
@@ -322,9 +332,16 @@ impl Stream {
         out.append(self.ahead());
         self.forget_ahead();
         let mut wanted = size;
+        let was_flowing = std::mem::take(&mut self.is_flowing);
+        let deadline = was_flowing.then(|| Instant::now() + PATIENCE);
         while !self.has_ended {
-            if out.len() >= wanted || (is_prompt && out.len() < size && self.is_stalled()) {
-                if let Some(end) = shape.last_record_end(out) {
+            let is_full = out.len() >= wanted;
+            let may_stop = !is_full && is_prompt && (out.len() < size || was_flowing);
+            let is_stalled = may_stop && self.is_stalled(deadline);
+            if is_full || is_stalled {
+                let nothing = (is_stalled && was_flowing).then_some(0);
+                if let Some(end) = shape.last_record_end(out).or(nothing) {
+                    self.is_flowing = is_full && self.pipe().is_some();
                     self.ahead.extend_from_slice(&out[end..]);
                     out.truncate(end);
                     self.offset += end as u64;

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, IoSlice, Write};
 
 use super::Sink;
+use crate::sys::file::{gains_by_reserving, reserve};
 
 const STEP: usize = 256 << 10;
 
@@ -14,11 +15,19 @@ pub struct AlignedFile {
     held: Vec<u8>,
     /// How far the bytes taken in reach into their step.
     filled: usize,
+    reserves: bool,
 }
 
 impl AlignedFile {
     pub fn new(file: File) -> Self {
-        AlignedFile { file, held: Vec::new(), filled: 0 }
+        AlignedFile { file, held: Vec::new(), filled: 0, reserves: false }
+    }
+
+    /// For a tool's only output. Files that reserved their blocks by turns would be in fragments.
+    pub fn alone(file: File) -> Self {
+        let mut aligned = AlignedFile::new(file);
+        aligned.reserves = gains_by_reserving(&aligned.file);
+        aligned
     }
 }
 
@@ -28,6 +37,9 @@ impl Write for AlignedFile {
         let (whole, rest) = bytes.split_at(bytes.len().saturating_sub(self.filled));
         if !whole.is_empty() {
             let held = std::mem::take(&mut self.held);
+            if self.reserves {
+                reserve(&self.file, held.len() + whole.len());
+            }
             let written = self.file.write_vectored(&[IoSlice::new(&held), IoSlice::new(whole)])?;
             self.file.write_all(&held[written.min(held.len())..])?;
             self.file.write_all(&whole[written.saturating_sub(held.len())..])?;

@@ -100,8 +100,8 @@ impl Sink for File {
 }
 
 impl Sink for PipeWriter {
-    fn finish(self: Box<Self>) -> io::Result<()> {
-        Ok(())
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
+        self.flush()
     }
 }
 

@@ -39,7 +39,8 @@ pub struct Output {
     name: String,
     is_terminal: bool,
     /// Someone may be waiting for each line.
-    is_prompt: bool,
+    is_watched: bool,
+    is_delayed: bool,
     deferred: Option<Names>,
 }
 
@@ -58,24 +59,25 @@ impl Output {
         let is_terminal = file.is_terminal();
         let is_regular = file.metadata()?.is_file();
         let sink = match is_regular {
-            true => options.format.sink(AlignedFile::new(file), resources.threads),
+            true => options.format.sink(AlignedFile::alone(file), resources.threads),
             false => options.format.sink(PipeWriter::new(file, true), resources.threads),
         };
-        let is_prompt = !(is_regular && pending.is_some());
+        let is_watched = !(is_regular && pending.is_some());
         Ok(Output {
             sink: sink.with_context(|| format!("cannot write {name}"))?,
             pending,
             marked: marked.transpose()?,
             name,
             is_terminal,
-            is_prompt,
+            is_watched,
+            is_delayed: false,
             deferred: None,
         })
     }
 
-    /// Lets lines wait for later ones, which is quicker. For when those are sure to come soon.
-    pub fn allow_delay(&mut self) {
-        self.is_prompt = false;
+    /// Whether lines may wait for later ones, which is quicker, because those are sure to come soon.
+    pub fn expect_more(&mut self, is_coming: bool) {
+        self.is_delayed = is_coming;
     }
 
     pub fn write_header(&mut self, names: &Names) -> Result<()> {
@@ -101,9 +103,10 @@ impl Output {
         if self.is_terminal && !lines.is_empty() {
             progress::stop();
         }
+        let is_prompt = self.is_watched && !self.is_delayed;
         self.sink
             .write_all(lines)
-            .and_then(|()| if self.is_prompt { self.sink.flush() } else { Ok(()) })
+            .and_then(|()| if is_prompt { self.sink.flush() } else { Ok(()) })
             .with_context(|| format!("cannot write {}", self.name))
     }
 

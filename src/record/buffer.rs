@@ -4,6 +4,8 @@
 use std::io;
 use std::ops::{Deref, DerefMut, Range};
 
+use crate::sys::Padded;
+
 /// Spare bytes kept after a buffer's data: a vector, and one more for looking ahead.
 const SLACK: usize = 128;
 /// The most that copying a short span writes.
@@ -21,6 +23,12 @@ impl<'a> Span<'a> {
     #[inline(always)]
     pub fn within(memory: &'a [u8], range: Range<usize>) -> Self {
         Span { onward: &memory[range.start..], len: range.end - range.start }
+    }
+
+    /// From `start` to `end` of a buffer's memory, with the fewest checks.
+    #[inline(always)]
+    pub(super) fn between(memory: Padded<'a, OVERRUN>, start: u32, end: u32) -> Self {
+        Span { onward: memory.onward(start as usize), len: end.wrapping_sub(start) as usize }
     }
 
     #[inline(always)]

@@ -1,13 +1,13 @@
 //! Field names and field lists, and their resolution to positions.
 
-use std::ops::Range;
 use std::str::FromStr;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::{Buffer, Row, Rows, Span, Usage, excerpt};
+use super::{Buffer, Row, Rows, Span, Strip, Usage, excerpt};
+use crate::sys::claim_ahead;
 use crate::usage;
 
 /// The highest field number that a list may name.
@@ -187,7 +187,7 @@ fn resolve_item(item: &str, schema: &Schema) -> Result<Run> {
 
 /// Neighbouring fields, which one copy can take.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run {
+struct Run {
     first: usize,
     /// Past the last field that must be present.
     end: usize,
@@ -196,19 +196,6 @@ pub struct Run {
 }
 
 impl Run {
-    /// Replaces `ranges` with where the run lies in the text, for each row.
-    #[inline(never)]
-    pub fn locate(self, rows: &Rows, ranges: &mut Vec<Range<usize>>) {
-        ranges.clear();
-        if self.is_open {
-            let range = |row: Row| rows.offset(row, self.first)..rows.offset(row, row.width()) - 1;
-            return ranges.extend(rows.iter().map(range));
-        }
-        let (starts, ends) = rows.bounds(self.first, self.end, self.end);
-        let range = |first: usize| starts[first] as usize..ends[first] as usize - 1;
-        ranges.extend(rows.list().iter().map(|row| range(row.first as usize)));
-    }
-
     #[inline(always)]
     fn of(self, rows: &Rows, row: Row) -> Span<'_> {
         rows.fields(row, self.first, if self.is_open { row.width() } else { self.end })
@@ -271,9 +258,13 @@ impl Selection {
         self.0.iter().any(|run| run.is_open)
     }
 
-    /// Where the selected fields are all neighbours.
-    pub fn single_run(&self) -> Option<Run> {
-        self.0.first().copied().filter(|_| self.0.len() == 1)
+    /// Where the selected fields are all neighbours, and as many in every row.
+    #[inline(always)]
+    pub fn strip<'a>(&self, rows: &'a Rows) -> Option<Strip<'a>> {
+        match self.0[..] {
+            [run] if !run.is_open => Some(rows.strip(rows.list(), run.first, run.end)),
+            _ => None,
+        }
     }
 
     /// The fields that a record must have.
@@ -331,43 +322,52 @@ impl Selection {
     }
 }
 
-/// The inner loop of picking, unrolled and free of calls. Stops at a row with a long run, and says
-/// how many rows it wrote.
-#[inline(never)]
+/// Stops at a row with a long run, and says how many rows it wrote.
 fn write_short_lines<const N: usize>(
     runs: [Run; N],
     rows: &Rows,
     list: &[Row],
     out: &mut Buffer,
 ) -> usize {
-    const SHORT: usize = 32;
-    let (text, room) = (rows.text.with_slack(), out.room(list.len() * N * SHORT));
+    let count = write_lines_within::<N, 16>(runs, rows, list, out);
+    count + write_lines_within::<N, 32>(runs, rows, &list[count..], out)
+}
+
+/// The inner loop of picking, unrolled and free of calls: each run is one move of `SIZE` bytes.
+#[inline(never)]
+fn write_lines_within<const N: usize, const SIZE: usize>(
+    runs: [Run; N],
+    rows: &Rows,
+    list: &[Row],
+    out: &mut Buffer,
+) -> usize {
+    let room = out.room(list.len().min(512) * N * SIZE);
     let width = runs.iter().map(|run| run.end).max().unwrap_or(0);
-    let mut bounds = [rows.bounds(0, 0, width); N];
+    let (text, mut bounds) = (rows.padded(), [rows.bounds(0, 0, width); N]);
     for (bounds, run) in bounds.iter_mut().zip(runs) {
         *bounds = rows.bounds(run.first, run.end, width);
     }
-    let (mut written, mut count) = (0u32, 0);
-    'rows: for row in list {
-        let Some(line) = room.get_mut(written as usize..written as usize + N * SHORT) else {
+    let (capacity, mut rest, mut left) = (room.len(), room, list);
+    while let [row, later @ ..] = left
+        && rest.len() >= N * SIZE
+    {
+        let first = row.first as usize;
+        let runs: [Span; N] = std::array::from_fn(|index| {
+            let (starts, ends) = bounds[index];
+            Span::between(text, starts[first], ends[first].wrapping_sub(1))
+        });
+        if runs.iter().any(|run| run.len() >= SIZE) {
             break;
-        };
-        let mut at = 0;
-        for (index, (starts, ends)) in bounds.iter().enumerate() {
-            let start = starts[row.first as usize] as usize;
-            let len = (ends[row.first as usize] as usize).wrapping_sub(start + 1);
-            let (Some(source), ..SHORT) = (text.get(start..start + SHORT), len) else {
-                break 'rows;
-            };
-            line[at..at + 16].copy_from_slice(&source[..16]);
-            if len > 16 {
-                line[at + 16..at + SHORT].copy_from_slice(&source[16..]);
-            }
-            line[at + len] = if index + 1 == N { b'\n' } else { b'\t' };
-            at += len + 1;
         }
-        (written, count) = (written + at as u32, count + 1);
+        claim_ahead(rest);
+        for (index, run) in runs.into_iter().enumerate() {
+            rest[..SIZE].copy_from_slice(&run.head::<SIZE>());
+            rest[run.len()] = if index + 1 == N { b'\n' } else { b'\t' };
+            rest = &mut rest[run.len() + 1..];
+        }
+        left = later;
     }
-    out.advance(written as usize);
-    count
+    let written = capacity - rest.len();
+    out.advance(written);
+    list.len() - left.len()
 }

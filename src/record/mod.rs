@@ -3,6 +3,7 @@
 mod buffer;
 mod fault;
 mod fields;
+mod heads;
 pub mod key;
 mod number;
 mod number_text;
@@ -13,9 +14,10 @@ mod sum;
 pub use buffer::{Buffer, OVERRUN, Span, take_varint};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, MAX_FIELD, Names, Schema, Selection};
+pub use heads::{Heads, STRIDE, Spans};
 pub use number::{Number, POWERS_OF_TEN, put_decimal};
 pub use number_text::{NotANumber, NumberReader, is_number};
-pub use rows::{Row, Rows};
+pub use rows::{Row, Rows, Strip};
 pub use scan::find_field_starts;
 pub use sum::Sum;
 

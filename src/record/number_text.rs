@@ -5,7 +5,7 @@ use bigdecimal::num_bigint::BigInt;
 use fearless_simd::{Level, dispatch};
 
 use super::number::shifted;
-use super::{Faults, Number, Problem, Row, Rows, Span};
+use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans};
 
 const MAX_EXPONENT: i64 = 1000;
 /// Converting digits takes quadratic time, so there has to be a limit.
@@ -104,6 +104,12 @@ pub(super) fn accumulate(units: u64, digits: &[u8]) -> u64 {
         .fold(units, |units, digit| units.wrapping_mul(10).wrapping_add((digit - b'0').into()))
 }
 
+/// Moves the first `len` bytes to the end of the word.
+#[inline(always)]
+fn aligned(word: u64, len: u64) -> u64 {
+    word << (len.wrapping_mul(8).wrapping_neg() % 64)
+}
+
 /// The units and scale of the commonest numbers, and whether the text is one: up to eight bytes of
 /// an optional minus, digits and one point. With no loop or branch, it can run on vectors.
 #[inline(always)]
@@ -111,7 +117,7 @@ fn parse_word(head: u64, len: u64) -> (i64, u8, bool) {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let minus = u64::from(head & 0xff == b'-'.into());
     // The minus becomes a leading zero, as do the bytes that shifting brings in.
-    let digits = ((head ^ ZEROS) & !(minus * 0xff)) << (len.wrapping_mul(8).wrapping_neg() % 64);
+    let digits = aligned((head ^ ZEROS) & !(minus * 0xff), len);
     let point = non_digits(digits) >> 7;
     let points = u64::from(point != 0);
     let (before, through) = (point - points, (point << 8).wrapping_sub(points));
@@ -130,12 +136,21 @@ pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
     is_valid.then_some((units, scale))
 }
 
-/// Rows whose numbers are parsed together.
-const BATCH: usize = 128;
-
 /// Parses each word in place. Its length becomes its scale, or `u32::MAX` if it is no short number.
 #[inline(always)]
-fn parse_words(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
+fn parse_words(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
+    // Plain digits are the commonest of all, and take a third of the steps.
+    let mut others = 0;
+    for (&word, &len) in words.iter().zip(&*lens) {
+        others |=
+            non_digits(aligned(word ^ ZEROS, len.into())) | u64::from(len.wrapping_sub(1) / 8);
+    }
+    if others == 0 {
+        for (word, len) in words.iter_mut().zip(lens) {
+            (*word, *len) = (value_of(aligned(*word ^ ZEROS, (*len).into())), 0);
+        }
+        return true;
+    }
     let mut are_valid = true;
     for (word, len) in words.iter_mut().zip(lens) {
         let (units, scale, is_valid) = parse_word(*word, (*len).into());
@@ -147,13 +162,13 @@ fn parse_words(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
 
 /// Compiled once, apart from its callers, whose loops would otherwise keep it off the vectors.
 #[inline(never)]
-fn parse_batch(words: &mut [u64; BATCH], lens: &mut [u32; BATCH]) -> bool {
-    dispatch!(Level::new(), _simd => parse_words(words, lens))
+fn parse_batch(heads: &mut Heads<1>) -> bool {
+    dispatch!(Level::new(), _simd => parse_words(heads))
 }
 
 /// Turns each scale that `parse_words` left into a rank, where it is 0.
 #[inline(always)]
-fn rank_words(words: &[u64; BATCH], scales: &mut [u32; BATCH], rank_of: impl Fn(i64) -> u32) {
+fn rank_words(Heads { words: [words], lens: scales }: &mut Heads<1>, rank_of: impl Fn(i64) -> u32) {
     for (&units, scale) in words.iter().zip(scales) {
         *scale = rank_of(units as i64) | u32::from(*scale != 0).wrapping_neg();
     }
@@ -237,12 +252,12 @@ impl NumberReader {
         if self.some_are_numbers {
             return ranks.fill(u32::MAX);
         }
-        let (level, mut words, mut lens) = (Level::new(), [0; BATCH], [0; BATCH]);
-        for (batch, ranks) in rows.list().chunks(BATCH).zip(ranks.chunks_mut(BATCH)) {
-            rows.gather(batch, field, &mut words, &mut lens);
-            parse_batch(&mut words, &mut lens);
-            dispatch!(level, _simd => rank_words(&words, &mut lens, rank_of));
-            ranks.copy_from_slice(&lens[..ranks.len()]);
+        let (level, mut heads) = (Level::new(), Heads::default());
+        for (batch, ranks) in rows.list().chunks(STRIDE).zip(ranks.chunks_mut(STRIDE)) {
+            rows.strip(batch, field, field + 1).gather(0..batch.len(), &mut heads);
+            parse_batch(&mut heads);
+            dispatch!(level, _simd => rank_words(&mut heads, rank_of));
+            ranks.copy_from_slice(&heads.lens[..ranks.len()]);
         }
     }
 
@@ -269,18 +284,18 @@ impl NumberReader {
         faults: &mut Faults,
     ) {
         column.clear();
-        let (mut words, mut lens) = ([0; BATCH], [0; BATCH]);
-        for batch in list.chunks(BATCH) {
-            rows.gather(batch, field, &mut words, &mut lens);
-            let are_short = parse_batch(&mut words, &mut lens);
-            let start = column.len();
+        let mut heads = Heads::default();
+        for batch in list.chunks(STRIDE) {
+            rows.strip(batch, field, field + 1).gather(0..batch.len(), &mut heads);
+            let are_short = parse_batch(&mut heads);
+            let (start, Heads { words: [words], lens }) = (column.len(), &heads);
             column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
                 Some(Number::Small { units: units as i64, scale: scale as u8 })
             }));
             if are_short && !self.some_are_numbers {
                 continue;
             }
-            for ((number, &scale), &row) in column[start..].iter_mut().zip(&lens).zip(batch) {
+            for ((number, &scale), &row) in column[start..].iter_mut().zip(lens).zip(batch) {
                 if scale == u32::MAX || self.some_are_numbers {
                     self.read_any(rows.field(row, field).bytes(), number).unwrap_or_else(|_| {
                         let text = rows.field(row, field).bytes().to_vec();

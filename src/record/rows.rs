@@ -1,7 +1,10 @@
 //! A block of lines, with an index to every field.
 
+use std::ops::Range;
+
 use super::scan::find_field_starts;
-use super::{Buffer, Faults, Problem, Span};
+use super::{Buffer, Faults, Heads, OVERRUN, Problem, STRIDE, Span, Spans};
+use crate::sys::Padded;
 
 /// One record of a [`Rows`].
 #[derive(Clone, Copy, Default)]
@@ -21,6 +24,32 @@ impl Row {
     }
 }
 
+/// The same neighbouring fields of some rows, which all have them.
+#[derive(Clone, Copy)]
+pub struct Strip<'a> {
+    rows: &'a Rows,
+    list: &'a [Row],
+    first: usize,
+    end: usize,
+}
+
+impl<'a> Spans<'a> for Strip<'a> {
+    #[inline(always)]
+    fn get(&self, index: usize) -> Span<'a> {
+        self.rows.fields(self.list[index], self.first, self.end)
+    }
+
+    #[inline(never)]
+    fn gather<const WORDS: usize>(&self, indices: Range<usize>, heads: &mut Heads<WORDS>) {
+        let (text, (starts, ends)) =
+            (self.rows.padded(), self.rows.bounds(self.first, self.end, self.end));
+        for (step, row) in (0..STRIDE).zip(&self.list[indices]) {
+            let (start, end) = (starts[row.first as usize], ends[row.first as usize]);
+            heads.set(step, Span::between(text, start, end.wrapping_sub(1)));
+        }
+    }
+}
+
 /// Fill `text` with whole lines, call `index`, then read fields. Fields count from 0.
 #[derive(Clone, Default)]
 pub struct Rows {
@@ -31,8 +60,6 @@ pub struct Rows {
     indexed: usize,
     /// No row has fewer fields than this.
     min_width: usize,
-    /// False where no row is just separators.
-    may_have_blank_rows: bool,
     /// The width of every row, while `rows` is just as indexing a rectangular block left it.
     grid_width: Option<usize>,
 }
@@ -46,15 +73,9 @@ impl Rows {
         let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
 
         let width = found.fields / found.lines.max(1);
-        let (mut start, mut shortest) = (0, u32::MAX);
         let is_rectangular = found.fields == found.lines
             || (width * found.lines == found.fields
-                && ends.chunks_exact(width).all(|row| {
-                    let end = row[width - 1];
-                    shortest = shortest.min(end - std::mem::replace(&mut start, end));
-                    ends_line(&end)
-                }));
-        self.may_have_blank_rows = !is_rectangular || width <= 1 || shortest as usize == width;
+                && ends.chunks_exact(width).all(|row| ends_line(&row[width - 1])));
         if is_rectangular {
             // Blocks of one width have the same list, so most of the last one's is still right.
             let is_same_grid = self.grid_width.replace(width) == Some(width);
@@ -130,6 +151,28 @@ impl Rows {
         self.text.span(self.offset(row, 0)..self.offset(row, row.width()))
     }
 
+    /// Each row's `ended_line`.
+    #[inline(always)]
+    pub fn ended_lines(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
+        let (text, starts) = (self.padded(), &self.starts[..]);
+        self.rows.iter().map(move |row| {
+            let end = starts[row.first as usize + row.width()];
+            let start = starts[row.first as usize];
+            Span::between(text, start, end)
+        })
+    }
+
+    /// The fields from `first` up to but excluding `end`, in each row of `list`.
+    #[inline(always)]
+    pub fn strip<'a>(&'a self, list: &'a [Row], first: usize, end: usize) -> Strip<'a> {
+        Strip { rows: self, list, first, end }
+    }
+
+    #[inline(always)]
+    pub(super) fn padded(&self) -> Padded<'_, OVERRUN> {
+        Padded::new(self.text.with_slack())
+    }
+
     /// For inner loops: where fields `first` and `end` start, for each `Row::first`. All such
     /// slices for one `width`, which no `end` exceeds, are as long, so one bounds check serves.
     #[inline(always)]
@@ -137,19 +180,6 @@ impl Rows {
         let len = self.starts.len().saturating_sub(width);
         let from = |field: usize| &self.starts[field.min(self.starts.len())..][..len];
         (from(first), from(end))
-    }
-
-    /// For vector code: the first 8 bytes, and the length, of a field in each row of `list`.
-    #[inline(never)]
-    pub(super) fn gather(&self, list: &[Row], field: usize, words: &mut [u64], lens: &mut [u32]) {
-        let ((starts, ends), text) =
-            (self.bounds(field, field + 1, field + 1), self.text.with_slack());
-        for ((word, len), row) in words.iter_mut().zip(lens).zip(list) {
-            let (start, end) = (starts[row.first as usize], ends[row.first as usize]);
-            let head = &text[start as usize..start as usize + 8];
-            (*word, *len) =
-                (u64::from_le_bytes(head.try_into().expect("8 bytes")), end - start - 1);
-        }
     }
 
     /// Where a field starts in `text`.
@@ -188,6 +218,15 @@ impl Rows {
         }
     }
 
+    fn is_grid_without_blank_rows(&self) -> bool {
+        self.grid_width.is_some_and(|width| {
+            let mut rows = self.starts[1..=width * self.len()].chunks_exact(width.max(1));
+            let mut start = 0;
+            let mut len = |end: u32| end - std::mem::replace(&mut start, end);
+            width > 1 && rows.all(|row| len(row[width - 1]) as usize != width)
+        })
+    }
+
     /// Drops a spreadsheet's blank rows: those with nothing but TABs.
     pub fn drop_blank_rows(&mut self) {
         let is_blank = |rows: &Rows, row: Row| {
@@ -195,7 +234,7 @@ impl Rows {
                 && (rows.looks_empty(row)
                     || rows.line(row).bytes().iter().all(|&byte| byte == b'\t'))
         };
-        if self.may_have_blank_rows && self.iter().any(|row| is_blank(self, row)) {
+        if !self.is_grid_without_blank_rows() && self.iter().any(|row| is_blank(self, row)) {
             self.retain(|rows, row| !is_blank(rows, row));
         }
     }
@@ -219,8 +258,11 @@ impl Rows {
     pub fn drop_faulty(&mut self, faults: &mut Faults) -> bool {
         let (faults, before) = (faults.in_order(), self.len());
         if !faults.is_empty() {
+            // Rows are in the order of their lines too.
+            let mut lines = faults.iter().map(|fault| fault.line).peekable();
             self.retain(|_, row| {
-                faults.binary_search_by_key(&row.line, |fault| fault.line).is_err()
+                while lines.next_if(|&line| line < row.line).is_some() {}
+                lines.peek() != Some(&row.line)
             });
         }
         self.len() < before

@@ -3,6 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64, u32x16};
 
 use super::Buffer;
+use crate::sys::give_up;
 
 /// From this size on, fields are counted before room is made for them.
 const LONG_TEXT: usize = 8 << 20;
@@ -15,6 +16,9 @@ pub struct Found {
 
 /// Fills `starts[..=fields]` with the offset of each field of `text`, and lastly its length.
 pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) -> Found {
+    if text.len() > (u32::MAX - 128) as usize {
+        give_up(format_args!("a record has grown past 4 GiB"));
+    }
     // Room for the worst case costs only the pages that get touched, but `ulimit -v` counts it all.
     let most = match text.len() {
         len @ ..LONG_TEXT => len,

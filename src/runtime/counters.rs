@@ -75,6 +75,7 @@ pub fn forget_input() {
 pub fn count_output(lines: &[u8]) {
     OUTPUT_BYTES.add(lines.len());
     if ARE_WANTED.load(Ordering::Relaxed) {
-        OUTPUT_RECORDS.add(memchr::memchr_iter(b'\n', lines).count());
+        // Only measuring causes this pass, so it is no part of the serial share.
+        OUTPUT_RECORDS.add(time_shared(|| memchr::memchr_iter(b'\n', lines).count()));
     }
 }

@@ -58,7 +58,9 @@ impl Resources {
 
     /// For work whose results are written as they come, so that little needs to wait.
     pub fn streaming(&self) -> Limits {
-        Limits { threads: self.threads, window: (self.memory / 8).min(6 << 20) }
+        // Results that pile up behind a slow reader cost fresh memory, and leave the cache.
+        let window = (self.threads * 2 * LARGEST_BLOCK).min(6 << 20);
+        Limits { threads: self.threads, window: window.min(self.memory / 8) }
     }
 
     /// For work whose results are kept anyway, so that workers may run far ahead.

@@ -5,10 +5,17 @@ mod allocator;
 pub mod file;
 pub mod lend;
 pub mod memory;
+mod padded;
 pub mod pipe;
 pub mod signal;
 
 pub use allocator::{HUGE_PAGE, keep_freed_blocks};
+pub use padded::Padded;
+
+// Linked in, the unwinder spares every start-up the loading of one more shared library.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
 
 /// The tool's name, for [`give_up`].
 pub static TOOL: std::sync::OnceLock<&str> = std::sync::OnceLock::new();
@@ -38,4 +45,17 @@ pub fn prefetch<T>(value: &T) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Asks for the memory some way past the start of `room`, which is being filled from there on.
+/// Another core has often just read it, and each store would wait to take it back.
+#[inline(always)]
+pub fn claim_ahead(room: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes no state, whatever the address. Processors without it skip it.
+    unsafe {
+        std::arch::asm!("prefetchw [{} + 1024]", in(reg) room.as_ptr(), options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = room;
 }

@@ -52,7 +52,7 @@ impl Join {
         let main = Input::open(input, resources)?;
         let (sides, names) = self.sides(main.schema(), other.schema())?;
         if main.is_at_hand() {
-            output.allow_delay();
+            output.expect_more(true);
         }
         // --full prints the other side's records even if the main one lacks so much as a header.
         let has_names =

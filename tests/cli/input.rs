@@ -245,6 +245,22 @@ fn a_slow_pipe_is_passed_on_line_by_line() {
 }
 
 #[test]
+fn the_end_of_a_burst_is_passed_on_while_the_input_stays_open() {
+    // 2 MiB, so that the last block may be full, and then half a line.
+    let burst = "seq 1000000 1262143 > in; wait_until_seen() { timeout 60 bash -c \
+                 'until [ -e seen ]; do sleep 0.02; done'; }";
+    let watch = "--exec 'grep -qx 1262143 && touch seen'";
+    for source in [
+        "{ cat in; printf 12; wait_until_seen; } | mr-map",
+        "{ cat in; wait_until_seen; } | mr-map --block-size 4096",
+        "mr-map in <(wait_until_seen) && test -e seen",
+    ] {
+        let script = format!("{burst}; {{ {source}; }} | mr-map | mr-partition -n 1 {watch}");
+        Sandbox::new().run(&script).success();
+    }
+}
+
+#[test]
 fn a_fifo_without_a_writer_is_waited_for_but_hides_no_error() {
     let sandbox = Sandbox::new();
     sandbox.output("mkfifo fifo; echo a > a; { seq 200000; echo x; } > late");

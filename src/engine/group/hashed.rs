@@ -40,12 +40,15 @@ impl Gatherer<'_> {
         limit: usize,
         out: &mut Scattered,
     ) {
-        let grouping = if self.unlisted_rows > 0 { Grouping::ByRun } else { Grouping::ByKey };
-        self.table.add(block, grouping, &input.options().numbers);
+        let reader = &input.options().numbers;
+        if self.unlisted_rows > 0 {
+            self.table.save_rows(block, reader, &mut self.dealer.frames);
+            self.unlisted_rows = self.unlisted_rows.saturating_sub(block.rows.len());
+            return self.dealer.deal(Some(deal), out);
+        }
+        self.table.add(block, Grouping::ByKey, reader);
         self.rows += block.rows.len();
-        if grouping == Grouping::ByRun {
-            self.unlisted_rows = self.unlisted_rows.saturating_sub(self.rows);
-        } else if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
+        if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
             return;
         } else if self.rows < 2 * self.table.len() {
             self.unlisted_rows = RESPITE * self.rows;

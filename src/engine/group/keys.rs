@@ -1,68 +1,15 @@
 //! Numbers keys 0, 1, 2... as they first appear.
 
-use std::hash::BuildHasher;
-use std::ops::Range;
-
-use crate::record::{Buffer, Rows, Selection, Span};
+use super::hasher::{Hashed, Head, KeyHasher};
+use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip};
 use crate::sys::prefetch;
 
 /// What [`Keys::find_all`] gives for an unknown key.
 pub const ABSENT: u32 = u32::MAX;
-/// The longest key that its head holds whole.
-const SHORT: usize = 15;
-const LONG_MARK: u128 = 0xff << 120;
 /// Past this many slots, look-ups would wait for memory.
 const CACHED_SLOTS: usize = 1 << 16;
 /// Up to this many slots are in the nearest caches anyway.
 const NEAR_SLOTS: usize = 1 << 14;
-/// How many look-ups wait for memory together.
-const STRIDE: usize = 128;
-
-/// A hash function with a random seed, so that no input can be made to collide.
-#[derive(Clone, Default)]
-pub struct KeyHasher(foldhash::quality::RandomState);
-
-impl KeyHasher {
-    /// A short key and its length, or a long key's hash.
-    #[inline(always)]
-    fn head(&self, key: Span) -> u128 {
-        match key.len() {
-            ..=SHORT => Self::short_head(key),
-            _ => self.long_head(key.bytes()),
-        }
-    }
-
-    /// Arbitrary for a long key.
-    #[inline(always)]
-    fn short_head(key: Span) -> u128 {
-        const MASKS: [u128; SHORT + 1] = {
-            let mut masks = [0; SHORT + 1];
-            let mut len = 0;
-            while len <= SHORT {
-                masks[len] = (1 << (8 * len)) - 1;
-                len += 1;
-            }
-            masks
-        };
-        u128::from_le_bytes(key.head()) & MASKS[key.len() % MASKS.len()]
-            | (key.len() as u128) << 120
-    }
-
-    #[inline(never)]
-    fn long_head(&self, key: &[u8]) -> u128 {
-        u128::from(self.0.hash_one(key)) | LONG_MARK
-    }
-
-    #[inline(always)]
-    fn mix(&self, head: u128) -> u32 {
-        self.0.hash_one(head) as u32
-    }
-
-    #[inline(always)]
-    pub fn hash(&self, key: Span) -> u32 {
-        self.mix(self.head(key))
-    }
-}
 
 /// Byte strings, back to back.
 pub struct Texts {
@@ -111,36 +58,27 @@ impl Texts {
 
 /// Room for finding the keys of a block's rows.
 #[derive(Default)]
-pub struct RowKeys {
-    joined: Buffer,
-    ranges: Vec<Range<usize>>,
-}
+pub struct RowKeys(Rows);
 
 impl RowKeys {
     /// The key of each row: in place where its fields are neighbours, else joined here.
-    pub fn keys_of<'a>(
-        &'a mut self,
-        fields: &Selection,
-        rows: &'a Rows,
-    ) -> impl Fn(usize) -> Span<'a> + Copy + use<'a> {
-        let RowKeys { joined, ranges } = self;
-        let text = if let Some(run) = fields.single_run() {
-            run.locate(rows, ranges);
-            &rows.text
+    pub fn keys_of<'a>(&'a mut self, fields: &Selection, rows: &'a Rows) -> Strip<'a> {
+        fields.strip(rows).unwrap_or_else(|| {
+            let joined = self.join(fields, rows);
+            joined.strip(joined.list(), 0, 1)
+        })
+    }
+
+    fn join(&mut self, fields: &Selection, rows: &Rows) -> &Rows {
+        self.0.text.clear();
+        if fields.is_empty() {
+            self.0.text.room(rows.len())[..rows.len()].fill(b'\n');
+            self.0.text.advance(rows.len());
         } else {
-            joined.clear();
-            ranges.clear();
-            ranges.extend(rows.iter().map(|row| {
-                let start = joined.len();
-                fields.write(rows, row, joined);
-                start..joined.len().max(start + 1) - 1
-            }));
-            joined.room(0);
-            &*joined
-        };
-        let (text, ranges) = (text.with_slack(), &ranges[..]);
-        #[inline(always)]
-        move |index| Span::within(text, ranges[index].clone())
+            fields.write_lines(rows, rows.list(), &mut self.0.text);
+        }
+        self.0.index(b'\n');
+        &self.0
     }
 }
 
@@ -150,22 +88,8 @@ pub struct Keys {
     hasher: KeyHasher,
     /// Zero, or a key's number plus one, with bits of its hash above.
     slots: Vec<u32>,
-    heads: Vec<u128>,
+    heads: Vec<Head>,
     texts: Texts,
-}
-
-/// Keys on their way to being looked up.
-struct Stride {
-    heads: [u128; STRIDE],
-    hashes: [u32; STRIDE],
-    /// The steps whose keys were not found at the first try.
-    misses: [u8; STRIDE],
-}
-
-impl Stride {
-    fn new() -> Self {
-        Stride { heads: [0; STRIDE], hashes: [0; STRIDE], misses: [0; STRIDE] }
-    }
 }
 
 /// Small tables are kept sparse: a collision costs a mispredicted branch.
@@ -242,7 +166,7 @@ impl Keys {
 
     /// The key's number, or else the slot where it belongs.
     #[inline(always)]
-    fn probe<'a>(&self, head: u128, hash: u32, key: impl Fn() -> Span<'a>) -> Result<u32, usize> {
+    fn probe<'a>(&self, head: Head, hash: u32, key: impl Fn() -> Span<'a>) -> Result<u32, usize> {
         let mask = self.slots.len() as u32 - 1;
         let mut at = hash & mask;
         loop {
@@ -253,7 +177,7 @@ impl Keys {
             let number = (slot & mask) - 1;
             if slot ^ hash <= mask
                 && self.heads[number as usize] == head
-                && (head < LONG_MARK || self.get(number as usize).bytes() == key().bytes())
+                && (head.is_whole() || self.get(number as usize).bytes() == key().bytes())
             {
                 return Ok(number);
             }
@@ -261,67 +185,40 @@ impl Keys {
         }
     }
 
-    /// Hashes some keys, and starts loading what their look-ups will need.
-    #[inline(never)]
-    fn prepare<'a>(
-        &self,
-        indices: Range<usize>,
-        key: impl Fn(usize) -> Span<'a>,
-        stride: &mut Stride,
-    ) {
-        let (hasher, slots, mask) =
-            (self.hasher.clone(), &self.slots[..], self.slots.len() as u32 - 1);
-        let (heads, hashes) =
-            (&mut stride.heads[..indices.len()], &mut stride.hashes[..indices.len()]);
-        // Without the call that long keys need, this loop keeps everything in registers.
-        let mut lens = 0;
-        for ((head, hash), index) in heads.iter_mut().zip(&mut *hashes).zip(indices.clone()) {
-            let key = key(index);
-            (*head, lens) = (KeyHasher::short_head(key), lens | key.len());
-            *hash = hasher.mix(*head);
-        }
-        if lens > SHORT {
-            for ((head, hash), index) in heads.iter_mut().zip(&mut *hashes).zip(indices) {
-                *head = hasher.head(key(index));
-                *hash = hasher.mix(*head);
-            }
-        }
+    /// Starts loading what the look-ups will need.
+    #[inline(always)]
+    fn prefetch(&self, hashes: &[u32]) {
+        let (slots, mask) = (&self.slots[..], self.slots.len() as u32 - 1);
         if slots.len() > NEAR_SLOTS {
             hashes.iter().for_each(|hash| prefetch(&slots[(hash & mask) as usize]));
         }
-        if slots.len() <= CACHED_SLOTS || self.heads.is_empty() {
+        if slots.len() <= CACHED_SLOTS {
             return;
         }
-        for &hash in &*hashes {
+        for &hash in hashes {
             let [slot, next] = [0, 1].map(|step| slots[(hash.wrapping_add(step) & mask) as usize]);
             let likely = std::hint::select_unpredictable(slot ^ hash <= mask, slot, next);
             prefetch(&self.heads[(likely & mask).saturating_sub(1) as usize]);
         }
     }
 
-    /// Numbers the short keys that sit in their first slot, without a branch. Gives how many
-    /// `misses` are left.
+    /// Numbers the short keys that sit in their first slot, without a branch. Gives the other keys'
+    /// steps, as bits.
     #[inline(never)]
-    fn try_first_slots(&self, stride: &mut Stride, numbers: &mut [u32]) -> usize {
-        let (slots, heads, mut missed) = (&self.slots[..], &self.heads[..], 0);
-        let mask = slots.len().checked_sub(1).expect("a table has slots");
-        let (count, Stride { heads: wanted, hashes, misses }) = (numbers.len().min(STRIDE), stride);
-        for step in 0..count {
-            // An empty slot gives the last key, which is then found only if it is the one.
-            let candidate = (slots[hashes[step] as usize & mask] as usize).wrapping_sub(1) & mask;
-            let candidate = candidate.min(heads.len().wrapping_sub(1));
-            let Some(&found) = heads.get(candidate) else {
-                misses[step] = step as u8;
-                missed += 1;
-                continue;
-            };
-            numbers[step] = candidate as u32;
-            misses[missed % STRIDE] = step as u8;
-            // A long key's head is only its hash, and the top bit of its mark keeps it from matching.
-            let differences = (found ^ wanted[step]) | (found & 1 << 127);
-            missed += usize::from(differences as u64 | (differences >> 64) as u64 != 0);
+    fn try_first_slots(&self, hashed: &Hashed, numbers: &mut [u32]) -> u128 {
+        let (slots, heads, count) = (&self.slots[..], &self.heads[..], numbers.len().min(STRIDE));
+        let all = u128::MAX >> (STRIDE - count);
+        let Some(mask) = slots.len().checked_sub(1).filter(|_| !heads.is_empty()) else {
+            return all;
+        };
+        self.prefetch(&hashed.hashes[..count]);
+        let mut found = [Head(0, 0); STRIDE];
+        for ((number, found), &hash) in numbers.iter_mut().zip(&mut found).zip(&hashed.hashes) {
+            // An empty slot gives the first key, which is then found only if it is the one.
+            let candidate = (slots[hash as usize & mask] as usize & mask).saturating_sub(1);
+            (*number, *found) = (candidate as u32, heads[candidate]);
         }
-        missed
+        hashed.unproven(&found) & all
     }
 
     /// Fills `numbers` for `count` keys. `on_new` is told the index of each key that is added.
@@ -329,7 +226,7 @@ impl Keys {
     pub fn add_all<'a>(
         &mut self,
         count: usize,
-        key: impl Fn(usize) -> Span<'a> + Copy,
+        keys: impl Spans<'a>,
         numbers: &mut Vec<u32>,
         mut on_new: impl FnMut(usize),
     ) {
@@ -337,17 +234,16 @@ impl Keys {
             self.grow();
         }
         numbers.resize(count, 0);
-        let mut stride = Stride::new();
+        let mut hashed = Hashed::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
-            self.prepare(start..start + numbers.len(), key, &mut stride);
-            let missed = self.try_first_slots(&mut stride, numbers);
-            for step in stride.misses[..missed].iter().map(|&step| usize::from(step)) {
-                let (head, hash, index) = (stride.heads[step], stride.hashes[step], start + step);
-                numbers[step] = match self.probe(head, hash, || key(index)) {
+            self.hasher.hash_all(keys, start..start + numbers.len(), &mut hashed);
+            for step in set_bits(self.try_first_slots(&hashed, numbers)) {
+                let (head, hash, index) = (hashed.head(step), hashed.hashes[step], start + step);
+                numbers[step] = match self.probe(head, hash, || keys.get(index)) {
                     Ok(number) => number,
                     Err(at) => {
                         on_new(index);
-                        self.insert(key(index), head, hash, at)
+                        self.insert(keys.get(index), head, hash, at)
                     }
                 };
             }
@@ -355,7 +251,7 @@ impl Keys {
     }
 
     #[inline(never)]
-    fn insert(&mut self, key: Span, head: u128, hash: u32, at: usize) -> u32 {
+    fn insert(&mut self, key: Span, head: Head, hash: u32, at: usize) -> u32 {
         self.heads.push(head);
         self.texts.push(key);
         self.slots[at] = hash & !(self.slots.len() as u32 - 1) | self.heads.len() as u32;
@@ -367,27 +263,30 @@ impl Keys {
 
     /// Like `add_all`, but adds nothing.
     #[inline(always)]
-    pub fn find_all<'a>(
-        &self,
-        count: usize,
-        key: impl Fn(usize) -> Span<'a> + Copy,
-        numbers: &mut Vec<u32>,
-    ) {
+    pub fn find_all<'a>(&self, count: usize, keys: impl Spans<'a>, numbers: &mut Vec<u32>) {
         numbers.resize(count, 0);
         if self.heads.is_empty() {
             return numbers.fill(ABSENT);
         }
-        let mut stride = Stride::new();
+        let mut hashed = Hashed::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
-            self.prepare(start..start + numbers.len(), key, &mut stride);
-            let missed = self.try_first_slots(&mut stride, numbers);
-            for step in stride.misses[..missed].iter().map(|&step| usize::from(step)) {
-                let found =
-                    self.probe(stride.heads[step], stride.hashes[step], || key(start + step));
-                numbers[step] = found.unwrap_or(ABSENT);
+            self.hasher.hash_all(keys, start..start + numbers.len(), &mut hashed);
+            for step in set_bits(self.try_first_slots(&hashed, numbers)) {
+                let key = || keys.get(start + step);
+                numbers[step] =
+                    self.probe(hashed.head(step), hashed.hashes[step], key).unwrap_or(ABSENT);
             }
         }
     }
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize % STRIDE);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@
 mod adjacent;
 mod giant;
 mod hashed;
+mod hasher;
 pub mod keys;
 mod line;
 mod plan;

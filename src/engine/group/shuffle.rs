@@ -4,9 +4,9 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::keys::KeyHasher;
+use super::hasher::{Hashed, KeyHasher};
 use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, STRIDE, Span, Spans};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{self, POISON};
@@ -67,11 +67,19 @@ impl Deal {
         Ok(Deal { isolated: Some(leader.to_vec()), ..Deal::new(resources) })
     }
 
-    #[inline(always)]
-    pub fn bucket(&self, key: Span) -> u32 {
-        match &self.isolated {
-            Some(isolated) if isolated == key.bytes() => 0,
-            _ => 1 + ((u64::from(self.hasher.hash(key)) * self.count as u64) >> 32) as u32,
+    /// Fills `buckets` for `count` keys.
+    pub fn choose<'a>(&self, count: usize, keys: impl Spans<'a>, buckets: &mut Vec<u32>) {
+        let mut hashed = Hashed::new();
+        buckets.resize(count, 0);
+        for (start, buckets) in (0..).step_by(STRIDE).zip(buckets.chunks_mut(STRIDE)) {
+            self.hasher.hash_all(keys, start..start + buckets.len(), &mut hashed);
+            for (bucket, &hash) in buckets.iter_mut().zip(&hashed.hashes) {
+                *bucket = 1 + ((u64::from(hash) * self.count as u64) >> 32) as u32;
+            }
+        }
+        if let Some(isolated) = &self.isolated {
+            let matching = (0..count).filter(|&index| keys.get(index).bytes() == isolated);
+            matching.for_each(|index| buckets[index] = 0);
         }
     }
 
@@ -124,13 +132,11 @@ impl Dealer {
     pub fn deal(&mut self, deal: Option<&Deal>, out: &mut Scattered) {
         let frames = &self.frames;
         self.buckets.clear();
-        self.buckets.resize(frames.len(), 0);
-        if let Some(deal) = deal {
-            for (index, bucket) in self.buckets.iter_mut().enumerate() {
-                *bucket = deal.bucket(frames.compared(index));
-            }
+        match deal {
+            Some(deal) => deal.choose(frames.len(), |at| frames.compared(at), &mut self.buckets),
+            None => self.buckets.resize(frames.len(), 0),
         }
-        self.scatter.scatter(&self.buckets, |index, out| out.put(frames.frame(index)), out);
+        frames.scatter(&self.buckets, &mut self.scatter, out);
         self.frames.clear();
     }
 }

@@ -13,7 +13,9 @@ use super::summary::{Batch, Column};
 use super::wire::{put_word, take_text, take_word};
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt};
+use crate::record::{
+    Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, Spans, excerpt,
+};
 
 const SAVED_AT_ONCE: usize = 32;
 /// Between one look at the memory and the next.
@@ -95,15 +97,35 @@ impl<'a> Table<'a> {
 
     /// Takes in a block's records, or states. Bad ones are noted and left out.
     pub fn add(&mut self, block: &mut Block, grouping: Grouping, reader: &NumberReader) {
-        let (plan, position) = (self.plan, block.position());
-        let Block { rows, faults, .. } = block;
-        match plan.request.reads {
+        self.read(block, reader);
+        self.assign(&block.rows, block.position(), grouping);
+        self.update(block, self.keys.len());
+    }
+
+    /// Adds each good record to `frames` as a group of its own. The table must be empty.
+    pub fn save_rows(&mut self, block: &mut Block, reader: &NumberReader, frames: &mut Frames) {
+        self.read(block, reader);
+        let (rows, position) = (&block.rows, block.position());
+        self.groups.clear();
+        self.groups.extend(0..rows.len() as u32);
+        self.update(block, rows.len());
+        let keys = self.joined_keys.keys_of(&self.plan.request.key, rows);
+        let first = |index| position + index as u64;
+        save(0..rows.len(), keys, first, &mut self.columns, &mut self.saved, frames);
+        self.columns.iter_mut().for_each(|column| column.clear());
+    }
+
+    fn read(&mut self, Block { rows, faults, .. }: &mut Block, reader: &NumberReader) {
+        match self.plan.request.reads {
             Form::Plain => self.parse_numbers(rows, faults, reader),
             Form::States => self.check_states(rows, faults),
         }
-        self.assign(rows, position, grouping);
-        self.columns.iter_mut().for_each(|column| column.resize(self.keys.len()));
+    }
 
+    /// Gives each row to the states of its group, which is one of `count`.
+    fn update(&mut self, block: &Block, count: usize) {
+        let (plan, rows, position) = (self.plan, &block.rows, block.position());
+        self.columns.iter_mut().for_each(|column| column.resize(count));
         let batch = |field, numbers| Batch { rows, field, numbers, groups: &self.groups, position };
         if plan.request.reads == Form::States {
             for (field, index) in state_fields(plan) {
@@ -161,12 +183,12 @@ impl<'a> Table<'a> {
 
     fn assign(&mut self, rows: &Rows, position: u64, grouping: Grouping) {
         let Table { keys, firsts, groups, .. } = self;
-        let key = self.joined_keys.keys_of(&self.plan.request.key, rows);
+        let row_keys = self.joined_keys.keys_of(&self.plan.request.key, rows);
         if grouping == Grouping::ByRun {
             groups.resize(rows.len(), 0);
             let mut previous = Span::default();
             for (index, group) in groups.iter_mut().enumerate() {
-                let key = key(index);
+                let key = row_keys.get(index);
                 if index == 0 || !are_equal(key, previous) {
                     keys.push_unlisted(key);
                     firsts.push(position + index as u64);
@@ -175,7 +197,7 @@ impl<'a> Table<'a> {
             }
             return;
         }
-        keys.add_all(rows.len(), key, groups, |index| firsts.push(position + index as u64));
+        keys.add_all(rows.len(), row_keys, groups, |index| firsts.push(position + index as u64));
         if position < self.furthest {
             for (position, &group) in (position..).zip(&*groups) {
                 firsts[group as usize] = firsts[group as usize].min(position);
@@ -186,24 +208,8 @@ impl<'a> Table<'a> {
 
     /// Adds a record for each of these groups to `frames`.
     pub fn save(&mut self, groups: Range<usize>, frames: &mut Frames) {
-        // Copying a state just after it was written would stall, so a few are written first.
-        for start in groups.clone().step_by(SAVED_AT_ONCE) {
-            let groups = start..groups.end.min(start + SAVED_AT_ONCE);
-            self.saved.clear();
-            for group in groups.clone() {
-                self.saved.push_with(|out| {
-                    put_word(self.firsts[group], out);
-                    self.columns.iter_mut().for_each(|column| column.save(group, out));
-                });
-            }
-            for (index, group) in groups.enumerate() {
-                frames.push(
-                    #[inline(always)]
-                    |key| key.put(self.keys.get(group)),
-                    self.saved.get(index),
-                );
-            }
-        }
+        let (keys, first) = (|group| self.keys.get(group), |group: usize| self.firsts[group]);
+        save(groups, keys, first, &mut self.columns, &mut self.saved, frames);
     }
 
     /// Takes in saved groups, with or without their lists. Gives up, with false, where that would
@@ -270,6 +276,35 @@ impl<'a> Table<'a> {
         }
         line.out.end_line();
         Ok(())
+    }
+}
+
+#[inline(never)]
+fn save<'a>(
+    groups: Range<usize>,
+    keys: impl Spans<'a>,
+    first: impl Fn(usize) -> u64,
+    columns: &mut [Box<dyn Column>],
+    saved: &mut Texts,
+    frames: &mut Frames,
+) {
+    // Copying a state just after it was written would stall, so a few are written first.
+    for start in groups.clone().step_by(SAVED_AT_ONCE) {
+        let groups = start..groups.end.min(start + SAVED_AT_ONCE);
+        saved.clear();
+        for group in groups.clone() {
+            saved.push_with(|out| {
+                put_word(first(group), out);
+                columns.iter_mut().for_each(|column| column.save(group, out));
+            });
+        }
+        for (index, group) in groups.enumerate() {
+            frames.push(
+                #[inline(always)]
+                |key| key.put(keys.get(group)),
+                saved.get(index),
+            );
+        }
     }
 }
 

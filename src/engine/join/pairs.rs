@@ -12,7 +12,7 @@ use crate::engine::group::shuffle::{Deal, Dealer, Reorder, Writer, limit_within,
 use crate::engine::group::wire::{put_word, take_word};
 use crate::engine::sort::Frames;
 use crate::input::{Block, Input, Reading};
-use crate::record::Buffer;
+use crate::record::{Buffer, Spans};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered, read_extents};
 use crate::runtime::driver::{self, POISON};
@@ -59,7 +59,7 @@ fn deal_main(
             value.clear();
             put_word(position + index as u64, value);
             value.put(line(index));
-            dealer.frames.push(|out| out.put(key(index)), value.whole());
+            dealer.frames.push(|out| out.put(key.get(index)), value.whole());
         }
         dealer.deal(Some(deal), out);
         Ok(())

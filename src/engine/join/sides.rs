@@ -5,7 +5,7 @@ use crate::engine::group::keys::{RowKeys, Texts};
 use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{Buffer, Names, Problem, Row, Rows, Schema, Selection, Span};
+use crate::record::{Buffer, Names, Problem, Row, Rows, Schema, Selection, Span, Spans, Strip};
 
 pub struct Side {
     key: Selection,
@@ -100,7 +100,7 @@ impl Sides {
                     }
                 }
             }
-            frames.push(|out| out.put(key(index)), value.whole());
+            frames.push(|out| out.put(key.get(index)), value.whole());
         }
     }
 
@@ -110,8 +110,7 @@ impl Sides {
         &self,
         block: &'a mut Block,
         scratch: &'a mut Scratch,
-    ) -> (usize, impl Fn(usize) -> Span<'a> + Copy + use<'a>, impl Fn(usize) -> Span<'a> + use<'a>)
-    {
+    ) -> (usize, Strip<'a>, impl Fn(usize) -> Span<'a> + use<'a>) {
         self.main.check(block, self.kind);
         let (rows, width): (&Rows, _) = (&block.rows, self.main.width);
         let is_ragged = self.main.has_header

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::lookup::{LEAD, Lookup};
 use super::sides::Sides;
 use crate::engine::group::shuffle::Deal;
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, Span, Spans};
 use crate::runtime::buckets::Bucket;
 use crate::runtime::{Resources, driver};
 
@@ -82,20 +82,25 @@ impl<'a> Table<'a> {
     pub fn find_all<'k>(
         &self,
         count: usize,
-        key: impl Fn(usize) -> Span<'k> + Copy,
+        keys: impl Spans<'k>,
         Finder { indices, numbers }: &mut Finder,
         matches: &mut Vec<Match>,
     ) {
         matches.clear();
         let Some(deal) = &self.deal else {
-            self.shards[0].keys().find_all(count, key, numbers);
+            self.shards[0].keys().find_all(count, keys, numbers);
             return matches.extend(numbers.iter().map(|&key| Match { shard: 0, key }));
         };
         matches.resize(count, Match::default());
         indices.resize_with(self.shards.len(), Vec::new);
-        (0..count).for_each(|index| indices[deal.bucket(key(index)) as usize].push(index as u32));
+        deal.choose(count, keys, numbers);
+        (0..).zip(&*numbers).for_each(|(index, &shard)| indices[shard as usize].push(index));
         for ((shard, lookup), indices) in (0..).zip(&self.shards).zip(indices) {
-            lookup.keys().find_all(indices.len(), |at| key(indices[at] as usize), numbers);
+            lookup.keys().find_all(
+                indices.len(),
+                |at: usize| keys.get(indices[at] as usize),
+                numbers,
+            );
             for (index, &key) in indices.drain(..).zip(&*numbers) {
                 matches[index as usize] = Match { shard, key };
             }

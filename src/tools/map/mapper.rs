@@ -110,6 +110,7 @@ impl Mapper {
     }
 
     pub fn map(&mut self, source: &Source, block: &mut Block, mapped: &mut Mapped) -> Result<()> {
+        mapped.precedes_wait = block.precedes_wait();
         let out = &mut mapped.lines;
         out.clear();
         if self.needs.offset {
@@ -276,6 +277,7 @@ pub struct Mapped {
     lines: Buffer,
     /// In place of `lines`, where they were too many.
     deferred: Option<Deferred>,
+    precedes_wait: bool,
 }
 
 /// All that it takes to run the steps again, on rows that are known to be good.
@@ -295,6 +297,7 @@ impl Parcel for Mapped {
 
 impl Mapped {
     pub fn write(&mut self, output: &mut Output) -> Result<()> {
+        output.expect_more(!self.precedes_wait);
         if let Some(mut deferred) = self.deferred.take() {
             let origin = Origin {
                 file: &deferred.file,

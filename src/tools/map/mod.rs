@@ -44,9 +44,6 @@ impl Map {
         self.check_types(&input)?;
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
-        if input.is_at_hand() {
-            output.allow_delay();
-        }
         let (mapper, names) = Mapper::new(&self, input.schema(), &input.options().numbers)?;
         let has_no_header = input.options().header == Header::Absent;
         if input.passes_header_on() || (self.adds_header && has_no_header && !names.is_empty()) {

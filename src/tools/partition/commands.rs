@@ -196,17 +196,22 @@ impl Commands<'_> {
         for feed in &mut *feeds {
             feed.write_all(self.header)?;
         }
+        let flush = |feeds: &mut [Feed]| feeds.iter_mut().try_for_each(Feed::flush);
         // All is read even if no command wants more, so that the stage before this one succeeds.
         self.dealer.stream(
             || Ok(()),
             |hand| {
                 ensure!(!crew.has_failed(), "a command failed");
                 for (part, _, lines) in hand.shares() {
-                    feeds[part].write_all(lines)?;
+                    feeds[part].write_until_flush(lines)?;
+                }
+                if hand.precedes_wait {
+                    flush(feeds)?;
                 }
                 Ok(())
             },
-        )
+        )?;
+        Ok(flush(feeds)?)
     }
 
     /// The records are collected first, and a command runs on each thread.

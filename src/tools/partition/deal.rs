@@ -12,6 +12,7 @@ use crate::record::{Buffer, OVERRUN, Rows, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Run, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{POISON, Parcel};
+use crate::sys::claim_ahead;
 
 const FEW_PARTS: usize = 4;
 
@@ -37,6 +38,7 @@ pub struct Hand {
     runs: Vec<Run>,
     /// From one part's lines to the next one's, unless they lie back to back.
     stride: Option<usize>,
+    pub precedes_wait: bool,
 }
 
 impl Parcel for Hand {
@@ -71,10 +73,15 @@ impl Hand {
         let room = self.lines.room(FEW_PARTS * stride);
         // A part's records and its end share a word, so that one addition moves both.
         let mut ends: [u64; FEW_PARTS] = std::array::from_fn(|part| (part * stride) as u64);
-        for (row, &part) in rows.iter().zip(parts) {
-            let (line, end) = (rows.ended_line(row), &mut ends[part as usize % FEW_PARTS]);
+        let last_start = room.len().checked_sub(OVERRUN).expect("it has room");
+        for (line, &part) in rows.ended_lines().zip(parts) {
+            let end = &mut ends[part as usize % FEW_PARTS];
             let start = std::mem::replace(end, *end + RECORD + line.len() as u64) % RECORD;
-            line.copy_with_overrun(&mut room[start as usize..]);
+            // Said aloud, it spares the copy its checks.
+            assert!(start as usize <= last_start);
+            let room = &mut room[start as usize..];
+            claim_ahead(room);
+            line.copy_with_overrun(room);
         }
         self.lines.advance(FEW_PARTS * stride);
         let runs = ends.iter().enumerate().map(|(part, end)| Run {
@@ -95,11 +102,11 @@ fn lines<'a>(rows: &'a Rows) -> impl Fn(usize) -> Span<'a> {
 }
 
 impl Dealer<'_> {
-    /// Workers call `pack` with each block's rows and their parts; `commit` goes in input order.
+    /// Workers call `pack` with each block and its rows' parts; `commit` goes in input order.
     pub fn run<P: Parcel>(
         &self,
         is_streaming: bool,
-        pack: impl Fn(&mut Scatter, &Rows, &[u32], &mut P) -> Result<()> + Sync,
+        pack: impl Fn(&mut Scatter, &Block, &[u32], &mut P) -> Result<()> + Sync,
         commit: impl FnMut(&mut P) -> Result<()> + Send,
     ) -> Result<()> {
         let reading = Reading { is_streaming, ..Router::reading(self.route) };
@@ -115,7 +122,7 @@ impl Dealer<'_> {
             if let Some(census) = &mut worker.census {
                 census.count(&block.rows, parts);
             }
-            pack(&mut worker.scatter, &block.rows, parts, parcel)
+            pack(&mut worker.scatter, block, parts, parcel)
         };
         let workers = self.input.process(reading, new_worker, work, commit)?;
         if let Some(mut census) = census {
@@ -132,7 +139,9 @@ impl Dealer<'_> {
         mut take: impl FnMut(&Hand) -> Result<()> + Send,
     ) -> Result<()> {
         let are_few = self.layout.count().is_some_and(|count| count <= FEW_PARTS);
-        let pack = |scatter: &mut Scatter, rows: &Rows, parts: &[u32], hand: &mut Hand| {
+        let pack = |scatter: &mut Scatter, block: &Block, parts: &[u32], hand: &mut Hand| {
+            let rows = &block.rows;
+            hand.precedes_wait = block.precedes_wait();
             if are_few && rows.text.len() <= 2 * self.resources.block_size {
                 hand.deal_to_few(rows, parts);
             } else {
@@ -147,8 +156,8 @@ impl Dealer<'_> {
     /// Keeps all the lines, in half the memory and then on disk.
     pub fn collect(&self) -> Result<Collected> {
         let mut buckets = Buckets::new(self.resources.memory / 2, self.resources);
-        let pack = |scatter: &mut Scatter, rows: &Rows, parts: &[u32], out: &mut Scattered| {
-            scatter.scatter_spans(parts, lines(rows), out);
+        let pack = |scatter: &mut Scatter, block: &Block, parts: &[u32], out: &mut Scattered| {
+            scatter.scatter_spans(parts, lines(&block.rows), out);
             Ok(())
         };
         self.run(false, pack, |scattered| buckets.add(scattered))?;

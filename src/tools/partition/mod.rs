@@ -20,10 +20,10 @@ use anyhow::Result;
 pub use strategy::{Scheme, Strategy};
 
 use crate::exec::Shell;
-use crate::input::{Input, InputOptions};
+use crate::input::{Block, Input, InputOptions};
 use crate::output::{Output, OutputOptions, PendingFolder, header_line};
-use crate::record::{Buffer, Rows};
-use crate::runtime::driver::POISON;
+use crate::record::Buffer;
+use crate::runtime::driver::{POISON, Parcel};
 use crate::runtime::{Resources, counters, notices, progress};
 use census::Census;
 use commands::Commands;
@@ -134,12 +134,26 @@ impl Partition {
     }
 }
 
+#[derive(Default)]
+struct Tagged {
+    lines: Buffer,
+    precedes_wait: bool,
+}
+
+impl Parcel for Tagged {
+    fn weight(&self) -> usize {
+        self.lines.weight()
+    }
+}
+
 /// Prints each record behind its partition.
 fn tag(dealer: &Dealer, header: &[u8], out: &mut Output) -> Result<()> {
     if !header.is_empty() {
         out.write_uncounted(&[b"partition\t", header].concat())?;
     }
-    let render = |_: &mut _, rows: &Rows, parts: &[u32], lines: &mut Buffer| {
+    let render = |_: &mut _, block: &Block, parts: &[u32], tagged: &mut Tagged| {
+        let (rows, lines) = (&block.rows, &mut tagged.lines);
+        tagged.precedes_wait = block.precedes_wait();
         lines.clear();
         for (row, &part) in rows.iter().zip(parts) {
             match part {
@@ -151,7 +165,10 @@ fn tag(dealer: &Dealer, header: &[u8], out: &mut Output) -> Result<()> {
         }
         Ok(())
     };
-    dealer.run(true, render, |lines| out.write(lines))
+    dealer.run(true, render, |tagged| {
+        out.expect_more(!tagged.precedes_wait);
+        out.write(&tagged.lines)
+    })
 }
 
 /// Prints each part's path, records and bytes.

@@ -81,7 +81,7 @@ impl Reduce {
         }
         let is_by_run = self.is_adjacent && !layout.key.is_empty();
         if !is_by_run || input.is_at_hand() {
-            output.allow_delay();
+            output.expect_more(true);
         }
         let write = |lines: &[u8]| output.write(lines);
         let plan = Plan::new(Request {

@@ -114,7 +114,7 @@ impl Sort {
         resources: &Resources,
     ) -> Result<()> {
         let mut output = Output::create(output, resources)?;
-        output.allow_delay();
+        output.expect_more(true);
         let input = Input::open(input, resources)?;
         let comparison = self.comparison(&input)?;
         if self.mode == Mode::Check {

@@ -102,17 +102,42 @@ impl Picks {
 
     /// Most numbers are plainly no better, and their text is never looked at.
     #[inline(always)]
-    fn update_numbers(&mut self, batch: &Batch, is_worse: impl Fn(&Number, &Number) -> bool) {
-        for (group, index, number) in batch.numbers() {
-            let pick = &self.picks[group];
-            if !is_worse(number, &pick.number) || pick.position == NOWHERE {
-                self.offer_row(group, batch, index, number);
+    fn update_numbers(&mut self, batch: &Batch, is_worse: impl Fn(&i64, &i64) -> bool + Copy) {
+        let mut index = 0;
+        loop {
+            index += self.count_worse(&batch.groups[index..], &batch.numbers[index..], is_worse);
+            match batch.numbers.get(index) {
+                Some(Some(number)) => self.offer_row(batch, index, number),
+                Some(None) => {}
+                None => return,
             }
+            index += 1;
         }
     }
 
+    /// How many of `numbers`, from the first, have their pick's scale and worse units.
+    #[inline(always)]
+    fn count_worse(
+        &self,
+        groups: &[u32],
+        numbers: &[Option<Number>],
+        is_worse: impl Fn(&i64, &i64) -> bool,
+    ) -> usize {
+        let picks = &self.picks[..];
+        let may_win = |(&group, number): (&u32, &Option<Number>)| {
+            let pick = &picks[group as usize];
+            !matches!(
+                (number, &pick.number),
+                (Some(Number::Small { units, scale }), Number::Small { units: best, scale: held })
+                    if scale == held && is_worse(units, best) && pick.position != NOWHERE
+            )
+        };
+        groups.iter().zip(numbers).position(may_win).unwrap_or(numbers.len())
+    }
+
     #[inline(never)]
-    fn offer_row(&mut self, group: usize, batch: &Batch, index: usize, number: &Number) {
+    fn offer_row(&mut self, batch: &Batch, index: usize, number: &Number) {
+        let group = batch.groups[index] as usize;
         self.offer(group, batch.position + index as u64, batch.text(index), number);
     }
 }
@@ -141,8 +166,8 @@ impl Column for Picks {
 
     fn update(&mut self, batch: &Batch) {
         match self.rule {
-            Rule::Min => self.update_numbers(batch, Number::gt),
-            Rule::Max => self.update_numbers(batch, Number::lt),
+            Rule::Min => self.update_numbers(batch, i64::gt),
+            Rule::Max => self.update_numbers(batch, i64::lt),
             // Backwards, each group's value is copied once for the block.
             Rule::Last => (0..batch.groups.len()).rev().for_each(|index| {
                 let position = batch.position + index as u64;

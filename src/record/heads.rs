@@ -1,0 +1,50 @@
+//! The first bytes of many spans, laid out for vector code.
+
+use std::ops::Range;
+
+use super::Span;
+
+/// How many spans are worked on together.
+pub const STRIDE: usize = 128;
+
+#[repr(align(64))]
+pub struct Heads<const WORDS: usize> {
+    /// Little-endian. The bytes past a span's end are arbitrary.
+    pub words: [[u64; STRIDE]; WORDS],
+    pub lens: [u32; STRIDE],
+}
+
+impl<const WORDS: usize> Default for Heads<WORDS> {
+    fn default() -> Self {
+        Heads { words: [[0; STRIDE]; WORDS], lens: [0; STRIDE] }
+    }
+}
+
+impl<const WORDS: usize> Heads<WORDS> {
+    #[inline(always)]
+    pub(super) fn set(&mut self, step: usize, span: Span) {
+        let head = span.head::<16>();
+        for (words, word) in self.words.iter_mut().zip(head.as_chunks().0) {
+            words[step] = u64::from_le_bytes(*word);
+        }
+        self.lens[step] = span.len() as u32;
+    }
+}
+
+/// Spans by their index.
+pub trait Spans<'a>: Copy {
+    fn get(&self, index: usize) -> Span<'a>;
+
+    /// Fills the start of `heads` from up to `STRIDE` spans.
+    #[inline(never)]
+    fn gather<const WORDS: usize>(&self, indices: Range<usize>, heads: &mut Heads<WORDS>) {
+        (0..STRIDE).zip(indices).for_each(|(step, index)| heads.set(step, self.get(index)));
+    }
+}
+
+impl<'a, F: Fn(usize) -> Span<'a> + Copy> Spans<'a> for F {
+    #[inline(always)]
+    fn get(&self, index: usize) -> Span<'a> {
+        self(index)
+    }
+}
