@@ -51,16 +51,16 @@ impl Join {
         let other = Input::open(other, resources)?;
         let main = Input::open(input, resources)?;
         let (sides, names) = self.sides(main.schema(), other.schema())?;
-        if main.is_at_hand() {
-            output.expect_more(true);
-        }
         // --full prints the other side's records even if the main one lacks so much as a header.
         let has_names =
             main.passes_header_on() || (self.kind == Kind::Full && other.passes_header_on());
         if has_names {
             output.defer_header(names);
         }
-        join(&sides, &main, &other, resources, |lines| output.write(lines))?;
+        join(&sides, &main, &other, resources, |lines, is_more_coming| {
+            output.expect_more(is_more_coming);
+            output.write(lines)
+        })?;
         output.finish()
     }
 

@@ -130,6 +130,15 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
 }
 
 #[test]
+fn a_slow_pipe_is_joined_line_by_line() {
+    // The second line is sent only once the first has come out.
+    let script =
+        "mkfifo seen; { echo a; read -r _ < seen; echo b; } | timeout 20 mr-join --with other |
+        { read -r line; echo \"$line\"; echo > seen; cat; }";
+    assert_eq!(tables("", "a\t1\nb\t2\n").output(script), "a\t1\nb\t2\n");
+}
+
+#[test]
 fn a_named_key_is_sought_under_its_name_on_both_sides() {
     let sandbox = Sandbox::new();
     sandbox.write("staff", "name\tdept\nAda\t20\n").write("depts", "city\tDept\nRome\t20\n");

@@ -10,7 +10,7 @@ use crate::engine::group::keys::{ABSENT, Keys};
 use crate::engine::group::shuffle::new_frames;
 use crate::engine::group::wire::take_word;
 use crate::engine::sort::Frames;
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, OVERRUN, Span};
 use crate::runtime::buckets::{Extent, read_extents};
 use crate::sys::prefetch;
 
@@ -130,7 +130,8 @@ impl<'a> Lookup<'a> {
     pub fn expect_soon(&self, key: u32) {
         if let Some(&start) = self.firsts.get(key as usize) {
             prefetch(&self.records.with_slack()[start]);
-            prefetch(&self.records.with_slack()[start + 2 * PREFIX]);
+            // The last byte that copying a short value reads.
+            prefetch(&self.records.with_slack()[start + PREFIX + OVERRUN / 2 - 1]);
         }
     }
 

@@ -36,16 +36,17 @@ impl Kind {
 }
 
 /// Writes the joined lines in the main side's order, and lastly those of the other side alone.
+/// `write` is also told whether more is sure to come soon.
 pub fn join(
     sides: &Sides,
     main: &Input,
     other: &Input,
     resources: &Resources,
-    write: impl FnMut(&[u8]) -> Result<()> + Send,
+    mut write: impl FnMut(&[u8], bool) -> Result<()> + Send,
 ) -> Result<()> {
     match Table::build(sides, read_other(sides, other, resources)?, resources)? {
         Ok(table) => stream(sides, &table, main, resources, write),
-        Err(other) => pairs::join(sides, main, other, resources, write),
+        Err(other) => pairs::join(sides, main, other, resources, |lines| write(lines, true)),
     }
 }
 
@@ -69,6 +70,7 @@ struct Joined {
     lines: Buffer,
     left_over: Texts,
     left_over_keys: Vec<Match>,
+    precedes_wait: bool,
 }
 
 impl Parcel for Joined {
@@ -82,12 +84,13 @@ fn stream(
     table: &Table,
     main: &Input,
     resources: &Resources,
-    mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    mut write: impl FnMut(&[u8], bool) -> Result<()> + Send,
 ) -> Result<()> {
     let most = 6 * resources.block_size;
     let work = |(scratch, finder, keys): &mut (Scratch, Finder, Vec<Match>),
                 block: &mut Block,
                 joined: &mut Joined| {
+        joined.precedes_wait = block.precedes_wait();
         let (count, key, line) = sides.read_main(block, scratch);
         table.find_all(count, key, finder, keys);
         let (out, mut done) = (&mut joined.lines, 0);
@@ -106,28 +109,33 @@ fn stream(
         keys[done..].clone_into(&mut joined.left_over_keys);
         Ok(())
     };
-    let mut drain = |out: &mut Buffer, least: usize| {
-        if out.len() >= least {
-            write(out)?;
-            out.clear();
-        }
-        Ok(())
-    };
-    let commit = |Joined { lines, left_over, left_over_keys }: &mut Joined| {
+    let commit = |Joined { lines, left_over, left_over_keys, precedes_wait }: &mut Joined| {
+        let mut drain = |out: &mut Buffer| drain(out, resources, &mut write);
         for (index, &key) in left_over_keys.iter().enumerate() {
-            drain(lines, resources.block_size)?;
-            table.write(left_over.get(index), key, lines, |out| {
-                drain(out, resources.block_size).map(|()| true)
-            })?;
+            drain(lines)?;
+            table.write(left_over.get(index), key, lines, |out| drain(out).map(|()| true))?;
         }
-        drain(lines, 0)
+        write(lines, !*precedes_wait)
     };
     let reading = Reading { is_streaming: true, ..Reading::default() };
     main.process(reading, Default::default, work, commit)?;
     let mut out = Buffer::default();
     for (_, key, fields) in table.unmatched() {
         sides.write_without_main(key, fields, &mut out);
-        drain(&mut out, resources.block_size)?;
+        drain(&mut out, resources, &mut write)?;
     }
-    drain(&mut out, 0)
+    write(&out, true)
+}
+
+/// Writes and empties `out` once it holds a block.
+fn drain(
+    out: &mut Buffer,
+    resources: &Resources,
+    mut write: impl FnMut(&[u8], bool) -> Result<()>,
+) -> Result<()> {
+    if out.len() >= resources.block_size {
+        write(out, true)?;
+        out.clear();
+    }
+    Ok(())
 }
