@@ -21,6 +21,9 @@ use super::spill::SpillFile;
 use crate::record::Buffer;
 use crate::sys::file::spare_descriptors;
 
+/// With room for its list to grow.
+const EXTENT_COST: usize = 2 * size_of::<Extent>();
+
 #[derive(Clone, Default)]
 pub struct Bucket {
     pub extents: Vec<Extent>,
@@ -50,28 +53,37 @@ impl Bucket {
     pub fn batches(&self, size: usize) -> impl Iterator<Item = &[Extent]> + Send {
         let mut extents = &self.extents[..];
         std::iter::from_fn(move || {
-            let batch = extents.split_off(..batch_length(extents, size))?;
+            let batch = extents.split_off(..batch_length(extents, size, Extent::size))?;
             (!batch.is_empty()).then_some(batch)
         })
     }
 
     /// The extents in order, in batches of about `size` bytes.
     pub fn into_batches(self, size: usize) -> impl Iterator<Item = Vec<Extent>> + Send {
-        let mut extents = self.extents.into_iter();
-        std::iter::from_fn(move || {
-            let count = batch_length(extents.as_slice(), size);
-            (count > 0).then(|| extents.by_ref().take(count).collect())
-        })
+        in_batches(self.extents, size, Extent::size)
     }
 }
 
-fn batch_length(extents: &[Extent], size: usize) -> usize {
+/// The items in order, in batches that each end once their sizes reach `size`.
+pub fn in_batches<T: Send>(
+    items: Vec<T>,
+    size: usize,
+    size_of: fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> + Send {
+    let mut items = items.into_iter();
+    std::iter::from_fn(move || {
+        let count = batch_length(items.as_slice(), size, size_of);
+        (count > 0).then(|| items.by_ref().take(count).collect())
+    })
+}
+
+fn batch_length<T>(items: &[T], size: usize, size_of: fn(&T) -> usize) -> usize {
     let mut total = 0;
-    let last = extents.iter().position(|extent| {
-        total += extent.size();
+    let last = items.iter().position(|item| {
+        total += size_of(item);
         total >= size
     });
-    last.map_or(extents.len(), |last| last + 1)
+    last.map_or(items.len(), |last| last + 1)
 }
 
 pub struct Buckets {
@@ -170,6 +182,8 @@ impl Buckets {
                 bucket.records += u64::from(run.records);
             }
             self.held += bytes.len() + OpenShelf::overhead(runs.len());
+            // Until the shelf is closed, each run may yet need an extent.
+            self.held += runs.len() * EXTENT_COST;
             self.shelves[stripe].add(bytes, runs)?;
             if self.shelves[stripe].is_full((self.resources.memory / 16).min(4 << 20)) {
                 self.close_shelf(stripe);
@@ -181,9 +195,12 @@ impl Buckets {
 
     fn close_shelf(&mut self, stripe: usize) {
         let buckets = &mut self.buckets[stripe * STRIPE as usize..];
+        let mut spare = self.shelves[stripe].pieces() * EXTENT_COST;
         self.shelves[stripe].close(self.resources.block_size / 4, |bucket, extent| {
-            buckets[bucket].extents.push(extent)
+            buckets[bucket].extents.push(extent);
+            spare -= EXTENT_COST;
         });
+        self.held -= spare;
     }
 
     fn close_shelves(&mut self) {
@@ -216,23 +233,17 @@ impl Buckets {
     fn take_loads(&mut self) -> Result<Vec<(Arc<SpillFile>, Load)>> {
         self.close_shelves();
         let size = 2 * self.resources.block_size;
-        let mut queues = vec![(Vec::<Load>::new(), size); self.files.len()];
+        let mut queues = vec![Load::new(); self.files.len()];
         for (index, bucket) in self.buckets.iter_mut().enumerate() {
-            let (loads, filled) = &mut queues[(index / STRIPE as usize).min(self.files.len() - 1)];
             let on_disk = bucket.extents.partition_point(|extent| extent.held().is_none());
-            let extents = bucket.extents.split_off(on_disk);
-            for batch in (Bucket { extents, ..Bucket::default() }).into_batches(size) {
-                if *filled >= size {
-                    loads.push(Load::new());
-                    *filled = 0;
-                }
-                *filled += batch.iter().map(Extent::size).sum::<usize>();
-                loads.last_mut().expect("one was just added").push((index, batch));
-            }
+            let batches = in_batches(bucket.extents.split_off(on_disk), size, Extent::size);
+            queues[(index / STRIPE as usize).min(self.files.len() - 1)]
+                .extend(batches.map(|batch| (index, batch)));
         }
         let mut turns = Vec::new();
-        for (file, (loads, _)) in self.files.iter().zip(queues) {
-            for (turn, load) in loads.into_iter().enumerate() {
+        for (file, queue) in self.files.iter().zip(queues) {
+            let loads = in_batches(queue, size, |(_, batch)| batch.iter().map(Extent::size).sum());
+            for (turn, load) in loads.enumerate() {
                 let file = match file.get() {
                     Some(file) => file,
                     None => SpillFile::create(&self.resources)

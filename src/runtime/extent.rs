@@ -110,9 +110,13 @@ pub(super) struct OpenShelf {
 }
 
 impl OpenShelf {
-    /// The most memory that the bookkeeping for a block with so many runs comes to.
+    /// What it takes to note a block with so many runs.
     pub fn overhead(runs: usize) -> usize {
-        size_of::<Bytes>() + runs * (size_of::<Piece>() + 2 * size_of::<Extent>())
+        size_of::<Bytes>() + runs * size_of::<Piece>()
+    }
+
+    pub fn pieces(&self) -> usize {
+        self.pieces.len()
     }
 
     pub fn add(&mut self, block: Bytes, runs: &[Run]) -> Result<()> {

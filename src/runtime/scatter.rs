@@ -65,8 +65,6 @@ fn total_records(runs: &[Run]) -> usize {
 /// A worker's means of grouping records.
 pub struct Scatter {
     grouper: Grouper,
-    /// For records that do not exist as bytes yet, and where each ends.
-    staged: (Buffer, Vec<usize>),
     slabs: Slabs,
 }
 
@@ -85,7 +83,7 @@ impl Slabs {
         let slab = &mut self.current[if is_large { stripe.min(MOST_STRIPES - 1) } else { 0 }];
         if slab.capacity() < len {
             // Slabs grow with the data, so that a small job never pays for clearing a huge page.
-            let size = (2 * self.kept).min(self.memory / 8).min(8 << 20);
+            let size = (4 * self.kept).min(self.memory / 8).min(8 << 20);
             let size = if size > HUGE_PAGE { size - size % HUGE_PAGE } else { size };
             *slab = BytesMut::with_capacity(size.max(len));
         }
@@ -114,7 +112,6 @@ impl Scatter {
                 order: Vec::new(),
                 longest_run: resources.block_size / 4,
             },
-            staged: Default::default(),
             slabs: Slabs {
                 current: Default::default(),
                 memory: resources.memory / resources.threads,
@@ -151,26 +148,6 @@ impl Scatter {
     ) {
         out.clear();
         self.grouper.group(buckets, &record, runs).take(runs, &record, |piece| out.append(piece));
-    }
-
-    /// Like `scatter_spans`, where `write` adds record `i` to the buffer that it is given.
-    #[inline]
-    pub fn scatter(
-        &mut self,
-        buckets: &[u32],
-        mut write: impl FnMut(usize, &mut Buffer),
-        out: &mut Scattered,
-    ) {
-        let (mut bytes, mut ends) = std::mem::take(&mut self.staged);
-        bytes.clear();
-        ends.clear();
-        ends.push(0);
-        ends.extend((0..buckets.len()).map(|index| {
-            write(index, &mut bytes);
-            bytes.len()
-        }));
-        self.scatter_spans(buckets, |index| bytes.span(ends[index]..ends[index + 1]), out);
-        self.staged = (bytes, ends);
     }
 }
 

@@ -4,17 +4,19 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 
+use super::driver::POISON;
 use super::{Resources, counters};
 use crate::record::Buffer;
 
 pub struct SpillFile {
     file: File,
     folder: PathBuf,
-    len: AtomicU64,
+    /// Held during a write. The kernel admits one writer anyway, and would make the others spin.
+    len: Mutex<u64>,
 }
 
 /// An unnamed file, for a caller that writes it as one stream.
@@ -33,13 +35,15 @@ impl SpillFile {
         Ok(SpillFile {
             file: create(resources)?,
             folder: resources.temp_dir.clone(),
-            len: AtomicU64::new(0),
+            len: Mutex::new(0),
         })
     }
 
     /// Gives the offset at which `bytes` now lie.
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
-        let offset = self.len.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        let mut len = self.len.lock().expect(POISON);
+        let offset = *len;
+        *len += bytes.len() as u64;
         counters::SPILLED_BYTES.add(bytes.len());
         self.file.write_all_at(bytes, offset).with_context(|| cannot_spill(&self.folder))?;
         Ok(offset)

@@ -1,3 +1,4 @@
+use bstr::ByteSlice;
 use fastrand::Rng;
 
 use crate::sandbox::{Sandbox, TINY, filter, refuses};
@@ -187,6 +188,18 @@ fn long_keys_are_made_again_from_their_lines() {
                  mr-sort -t ';' {options} {limits} --head 50 in | cmp - <(head -n 50 expected)"
             ));
         }
+    }
+}
+
+#[test]
+fn long_keys_and_repeats_take_no_room() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .output(r#"seq 12000 | awk '{ printf "%0999d\t%d\n", $1 * 7919 % 12007, $1 % 9 }' > in"#);
+    // Past its margins, -S 32M holds these 12 MB once but not twice.
+    for options in ["-k1,1 -S 32M", "-u -k2,2 -S 4M"] {
+        let stats = sandbox.output(&format!("mr-sort --stats {options} in 2>&1 >/dev/null"));
+        assert!(stats.contains_str("spilled bytes: 0\n"), "{options}: {stats}");
     }
 }
 

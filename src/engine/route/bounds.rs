@@ -30,7 +30,7 @@ impl Thresholds {
         let mut thresholds = Thresholds::of(Splitters::exactly(distinct).into(), Arc::default());
         thresholds.classify(keys.iter(), |key, out| out.append(key));
         let own = &thresholds.buckets;
-        let buckets = 0..thresholds.splitters.is_uniform.len() as u32;
+        let buckets = 0..thresholds.splitters.bucket_count() as u32;
         let ranks = buckets.map(|bucket| own.partition_point(|&other| other <= bucket) as u32);
         Thresholds::of(thresholds.splitters.clone(), ranks.collect())
     }

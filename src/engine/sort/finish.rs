@@ -5,10 +5,12 @@ use anyhow::Result;
 use super::bucket_memory;
 use super::frame::{Frames, Order, Record};
 use super::leaf::{COST_PER_RECORD, Leaf};
-use super::splitters::{Splitters, fan_out};
+use super::splitters::{Likeness, Splitters, fan_out};
 use super::storage::Storage;
 use crate::record::Buffer;
-use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
+use crate::runtime::buckets::{
+    Bucket, Buckets, Extent, Scatter, Scattered, in_batches, read_extents,
+};
 use crate::runtime::{Resources, driver};
 use crate::sys::prefetch;
 
@@ -53,10 +55,16 @@ pub(super) fn distribute(
         .map(drop)
 }
 
-enum Task {
-    Sort(Vec<Extent>),
-    /// Records that all tie, and so are in order already.
-    Copy(Vec<Extent>),
+struct Task {
+    extents: Vec<Extent>,
+    /// How many bytes the keys share; `None` if the records are in order already.
+    shared: Option<usize>,
+}
+
+impl Task {
+    fn size(&self) -> usize {
+        self.extents.iter().map(Extent::size).sum()
+    }
 }
 
 /// The memory that sorting a bucket at once takes: its records, their output and their entries.
@@ -74,25 +82,24 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
     pub fn sort_bucket(&mut self, bucket: Bucket, resources: &Resources) -> Result<()> {
         let block = resources.block_size as u64;
         let cost = leaf_cost(&bucket, self.storage.expansion());
-        if bucket.records <= 1 {
-            return self.run(vec![Task::Copy(bucket.extents)], resources);
-        } else if cost <= 8 * block {
-            return self.run(vec![Task::Sort(bucket.extents)], resources);
+        if bucket.records <= 1 || cost <= 8 * block {
+            let shared = (bucket.records > 1).then_some(0);
+            return self.run(vec![Task { extents: bucket.extents, shared }], resources);
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
         let splitters = Splitters::sample(&bucket, &self.storage, count, usize::MAX, resources)?;
         let mut buckets = Buckets::new(bucket_memory(resources), resources);
         distribute(bucket, &splitters, &self.storage, &mut buckets, resources)?;
         // Splitters may hold long keys, which must not pile up level by level.
-        let is_uniform = splitters.is_uniform.clone();
+        let likenesses = splitters.likenesses.clone();
         drop(splitters);
-        self.sort_buckets(buckets, &is_uniform, resources)
+        self.sort_buckets(buckets, &likenesses, resources)
     }
 
     pub fn sort_buckets(
         &mut self,
         mut buckets: Buckets,
-        is_uniform: &[bool],
+        likenesses: &[Likeness],
         resources: &Resources,
     ) -> Result<()> {
         if buckets.has_spilled() {
@@ -102,42 +109,44 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             (resources.memory.saturating_sub(held) / resources.threads).min(LARGEST_LEAF) as u64
         };
         let expansion = self.storage.expansion();
-        let is_large = |bucket: &Bucket, is_uniform: bool, held: usize| {
-            !is_uniform && bucket.records > 1 && leaf_cost(bucket, expansion) > leaf_limit(held)
+        let is_large = |bucket: &Bucket, likeness: Likeness, held: usize| {
+            likeness != Likeness::Uniform
+                && bucket.records > 1
+                && leaf_cost(bucket, expansion) > leaf_limit(held)
         };
         let mut held = buckets.held();
-        let mut list = buckets.finish(is_uniform.len());
+        let mut list = buckets.finish(likenesses.len());
         // Distributing a large bucket again takes memory of its own.
         if held > resources.memory / 2
             && list
                 .iter()
-                .zip(is_uniform)
-                .any(|(bucket, &is_uniform)| is_large(bucket, is_uniform, held))
+                .zip(likenesses)
+                .any(|(bucket, &likeness)| is_large(bucket, likeness, held))
         {
             let mut buckets = Buckets::holding(list, 0, resources);
             buckets.spill()?;
             (list, held) = (buckets.finish(0), 0);
         }
 
-        let mut list: Vec<(Bucket, bool)> =
-            list.into_iter().zip(is_uniform.iter().copied()).collect();
+        let mut list: Vec<(Bucket, Likeness)> =
+            list.into_iter().zip(likenesses.iter().copied()).collect();
         if self.storage.order.is_descending {
             list.reverse();
         }
         let mut tasks = Vec::new();
-        for (mut bucket, is_uniform) in list.into_iter().filter(|(bucket, _)| bucket.records > 0) {
-            if is_large(&bucket, is_uniform, held) {
+        for (mut bucket, likeness) in list.into_iter().filter(|(bucket, _)| bucket.records > 0) {
+            if is_large(&bucket, likeness, held) {
                 self.run(std::mem::take(&mut tasks), resources)?;
                 self.sort_bucket(bucket, &resources.with_memory(resources.memory - held))?;
-            } else if bucket.records == 1 {
-                tasks.push(Task::Copy(bucket.extents));
-            } else if !is_uniform {
-                tasks.push(Task::Sort(bucket.extents));
+            } else if let Likeness::Prefix(shared) = likeness {
+                let shared = (bucket.records > 1).then_some(shared);
+                tasks.push(Task { extents: bucket.extents, shared });
             } else if self.storage.order.is_unique {
                 bucket.extents.truncate(1);
-                tasks.push(Task::Sort(bucket.extents));
+                tasks.push(Task { extents: bucket.extents, shared: Some(0) });
             } else {
-                tasks.extend(bucket.into_batches(resources.block_size).map(Task::Copy));
+                let batches = bucket.into_batches(resources.block_size);
+                tasks.extend(batches.map(|extents| Task { extents, shared: None }));
             }
         }
         self.run(tasks, resources)
@@ -146,32 +155,32 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
     fn run(&mut self, tasks: Vec<Task>, resources: &Resources) -> Result<()> {
         let (storage, render) = (&self.storage, self.render);
         let work = |(storage, frames, leaf): &mut (Storage, Frames, Leaf),
-                    task: Task,
+                    batch: Vec<Task>,
                     out: &mut Buffer| {
-            let (Task::Sort(extents) | Task::Copy(extents)) = &task;
-            frames.load_with(|bytes| read_extents(extents, bytes))?;
             out.clear();
-            out.room(frames.size());
-            if let Task::Sort(extents) = task {
-                drop(extents);
-                storage.restore_keys(frames);
-                frames.select(leaf.sort(frames));
-            }
-            for index in 0..frames.len() {
-                if let Some(ahead) = frames.places.get(index + 8) {
-                    prefetch(&frames.bytes.with_slack()[ahead.start as usize]);
-                    prefetch(&frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize]);
+            out.room(batch.iter().map(Task::size).sum());
+            for Task { extents, shared } in batch {
+                frames.load_with(move |bytes| read_extents(&extents, bytes))?;
+                if let Some(shared) = shared {
+                    storage.restore_keys(frames);
+                    frames.select(leaf.sort_past(shared, frames));
                 }
-                render(frames.record(index), out);
+                for index in 0..frames.len() {
+                    if let Some(ahead) = frames.places.get(index + 8) {
+                        prefetch(&frames.bytes.with_slack()[ahead.start as usize]);
+                        prefetch(
+                            &frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize],
+                        );
+                    }
+                    render(frames.record(index), out);
+                }
             }
             Ok(())
         };
         let new_worker = || (storage.clone(), Frames::new(storage.order), Leaf::default());
-        let size = |(Task::Sort(extents) | Task::Copy(extents)): &Task| {
-            extents.iter().map(Extent::size).sum()
-        };
-        let resources = resources.for_tasks_of(tasks.iter().map(size));
-        driver::each(tasks, resources.streaming(), new_worker, work, |out| (self.write)(out))
-            .map(drop)
+        let limits = resources.for_tasks_of(tasks.iter().map(Task::size)).streaming();
+        // Small buckets go together, as each write may wake a reader.
+        let batches = in_batches(tasks, resources.block_size, Task::size);
+        driver::each(batches, limits, new_worker, work, |out| (self.write)(out)).map(drop)
     }
 }

@@ -33,13 +33,22 @@ pub struct Leaf {
 impl Leaf {
     /// The places of the records in order, less the duplicates if the order is unique.
     pub(super) fn sort<'a>(&'a mut self, frames: &Frames) -> impl Iterator<Item = Place> + use<'a> {
+        self.sort_past(0, frames)
+    }
+
+    /// Like `sort`, for records whose first `shared` bytes are the same.
+    pub(super) fn sort_past<'a>(
+        &'a mut self,
+        shared: usize,
+        frames: &Frames,
+    ) -> impl Iterator<Item = Place> + use<'a> {
         self.entries.clear();
         self.entries.extend(frames.places.iter().map(|&place| Entry { word: 0, place }));
         if self.spare.len() < frames.len() {
             self.spare.resize(frames.len(), Entry::default());
         }
         if frames.len() > 1 {
-            self.ties.push((0..frames.len(), 0));
+            self.ties.push((0..frames.len(), shared));
         }
         while let Some((range, depth)) = self.ties.pop() {
             self.sort_ties(frames, range, depth);
@@ -65,7 +74,6 @@ impl Leaf {
         let flip = if frames.order.is_descending { u64::MAX } else { 0 };
         entries.iter_mut().for_each(|entry| entry.word = word(rest(entry, depth)) ^ flip);
         if entries.len() > FEW {
-            condense(entries);
             sort_roughly(entries, &mut self.spare[..range.len()], &mut self.counts);
         }
         sort_by_insertion(entries);
@@ -79,26 +87,6 @@ impl Leaf {
             }
             start += run.len();
         }
-    }
-}
-
-/// Renumbers the words, in the same order, without the values that a byte never has. Text uses few
-/// of them, so a digit of the radix sort then covers more characters. The lowest byte is kept.
-fn condense(entries: &mut [Entry]) {
-    let (mut lows, mut highs) = ([u8::MAX; 8], [0; 8]);
-    for bytes in entries.iter().map(|entry| entry.word.to_le_bytes()) {
-        lows = std::array::from_fn(|at| lows[at].min(bytes[at]));
-        highs = std::array::from_fn(|at| highs[at].max(bytes[at]));
-    }
-    (lows[0], highs[0]) = (0, u8::MAX);
-    let mut weights = [1_u64; 8];
-    for at in 1..8 {
-        weights[at] = weights[at - 1] * (u64::from(highs[at - 1] - lows[at - 1]) + 1);
-    }
-    for entry in entries {
-        let bytes = (entry.word - u64::from_le_bytes(lows)).to_le_bytes();
-        entry.word =
-            bytes.iter().zip(weights).map(|(&byte, weight)| u64::from(byte) * weight).sum();
     }
 }
 

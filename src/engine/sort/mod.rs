@@ -245,7 +245,7 @@ impl Sorter {
         let mut finisher =
             finish::Finisher { storage: plan.storage.clone(), render: &render, write: &mut write };
         match plan.splitters.get() {
-            Some(splitters) => finisher.sort_buckets(buckets, &splitters.is_uniform, &resources),
+            Some(splitters) => finisher.sort_buckets(buckets, &splitters.likenesses, &resources),
             None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),
         }
     }

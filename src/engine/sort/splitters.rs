@@ -40,8 +40,17 @@ struct Node {
 
 pub struct Splitters {
     nodes: Vec<Node>,
-    /// For each bucket, in ascending order: whether all its records tie.
-    pub is_uniform: Vec<bool>,
+    /// For each bucket, in ascending order.
+    pub(super) likenesses: Vec<Likeness>,
+}
+
+/// What the keys of a bucket are sure to have in common.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Likeness {
+    /// So many bytes: those on which the splitters to either side agree.
+    Prefix(usize),
+    /// They all tie.
+    Uniform,
 }
 
 #[derive(Clone, Copy)]
@@ -108,17 +117,33 @@ impl Splitters {
     }
 
     fn of(chosen: &[Splitter]) -> Self {
-        let mut splitters = Splitters { nodes: Vec::new(), is_uniform: vec![false] };
-        splitters.add_node(chosen, 0);
+        let mut splitters = Splitters { nodes: Vec::new(), likenesses: Vec::new() };
+        splitters.add_node(chosen, 0, &mut &[][..]);
+        splitters.likenesses.push(Likeness::Prefix(0));
         splitters
     }
 
-    /// The last bucket so far, to which keys go until the next splitter.
-    fn open_bucket(&self) -> u32 {
-        self.is_uniform.len() as u32 - 1
+    pub fn bucket_count(&self) -> usize {
+        self.likenesses.len()
     }
 
-    fn add_node(&mut self, splitters: &[Splitter], depth: usize) -> u32 {
+    /// The bucket to which keys go until the next splitter.
+    fn open_bucket(&self) -> u32 {
+        self.likenesses.len() as u32
+    }
+
+    /// Ends the bucket that `lower` began, at the splitter `key`.
+    fn close_bucket<'a>(&mut self, lower: &mut &'a [u8], key: &'a [u8]) {
+        let shared = Span::from(std::mem::replace(lower, key)).common_prefix(key.into());
+        self.likenesses.push(Likeness::Prefix(shared));
+    }
+
+    fn add_node<'a>(
+        &mut self,
+        splitters: &[Splitter<'a>],
+        depth: usize,
+        lower: &mut &'a [u8],
+    ) -> u32 {
         let index = self.nodes.len();
         self.nodes.push(Node::default());
         let (first, last) =
@@ -130,12 +155,13 @@ impl Splitters {
         for group in splitters.chunk_by(|a, b| word_of(a) == word_of(b)) {
             let (word, below) = (word_of(&group[0]), self.open_bucket());
             let equal = if is_final(word) {
-                self.is_uniform.extend([true, false]);
+                self.close_bucket(lower, group[0].key);
+                self.likenesses.push(Likeness::Uniform);
                 below + 1
             } else if group.len() > 1 || group[0].is_common {
-                self.add_node(group, depth + WORD_BYTES) | NODE
+                self.add_node(group, depth + WORD_BYTES, lower) | NODE
             } else {
-                self.is_uniform.push(false);
+                self.close_bucket(lower, group[0].key);
                 below
             };
             node.words.push(word + 1);
