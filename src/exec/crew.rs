@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
+use super::Paced;
 use crate::runtime::cleanup::{Guard, Litter};
 use crate::runtime::driver::POISON;
 use crate::sys::{lend::PipeWriter, pipe, signal};
@@ -46,7 +47,7 @@ impl Crew {
             pipe::enlarge(&output, pipe::ROOMY / 4);
         }
         let writer = OwnedFd::from(writer).into();
-        let feed = Feed(Some(PipeWriter::new(writer, running <= 4)));
+        let feed = Feed(Some(Paced::new(PipeWriter::new(writer, running <= 4))));
         Ok((child, feed, output))
     }
 
@@ -125,7 +126,7 @@ impl Drop for Child<'_> {
 }
 
 /// A child's standard input. A child that stops reading is no error; the rest is dropped.
-pub struct Feed(Option<PipeWriter>);
+pub struct Feed(Option<Paced<PipeWriter>>);
 
 impl Feed {
     pub fn is_wanted(&self) -> bool {

@@ -3,10 +3,12 @@
 mod crew;
 mod ending;
 mod header;
+mod pace;
 mod plain;
 mod shell;
 
 pub use crew::{Child, Crew, Feed};
 pub use ending::Ending;
 pub use header::require_repeated_header;
+pub use pace::Paced;
 pub use shell::Shell;

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use signal_hook::consts::SIGPIPE;
 
 use super::Attempt;
-use crate::exec::Child;
+use crate::exec::{Child, Paced};
 use crate::job::{Chain, Failed};
 use crate::runtime::threads;
 use crate::sys::{lend, pipe};
@@ -24,13 +24,13 @@ const UNREAD_ALLOWED: u64 = (128 << 10) + SYSTEM_PIPE as u64;
 /// One end of a pipe, on which each transfer is a sign of life.
 struct Watched<'a, P>(P, &'a Attempt<'a>);
 
-impl Read for Watched<'_, PipeReader> {
+impl Read for Watched<'_, Paced<PipeReader>> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         self.0.read(out).inspect(|_| self.1.note_life())
     }
 }
 
-impl Write for Watched<'_, lend::PipeWriter> {
+impl Write for Watched<'_, Paced<lend::PipeWriter>> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.1.set_waiting(true);
         let written =
@@ -76,15 +76,16 @@ impl Attempt<'_> {
             let watch = |result| drop(self.crew.watch(result));
             // A pipe is closed only after a failure at our end is known, so that it comes first.
             threads::spawn(scope, move || {
-                let mut input = Watched(input, self);
+                let mut input = Watched(Paced::new(input), self);
                 watch(feed(&mut input));
                 self.set_waiting(true);
             });
             threads::spawn(scope, move || {
-                let mut output = Watched(output, self);
+                let mut output = Watched(Paced::new(output), self);
                 watch(drain(&mut output));
             });
-            let tail = threads::spawn(scope, || self.read_errors(Watched(errors, self)));
+            let tail =
+                threads::spawn(scope, || self.read_errors(Watched(Paced::new(errors), self)));
             let mut unread = unread;
             let ended = self
                 .judge(chain, &mut children)

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::exec::{Ending, require_repeated_header};
+use crate::exec::{Ending, Paced, require_repeated_header};
 use crate::output::Output;
 use crate::record::{Buffer, Names};
 use crate::runtime::Resources;
@@ -96,11 +96,11 @@ impl<'a> Relay<'a> {
     pub fn drain(
         &self,
         number: usize,
-        mut source: ChildStdout,
+        source: ChildStdout,
         spool: &mut Spool,
         share: &Resources,
     ) -> Result<()> {
-        let mut chunk = vec![0; 4096];
+        let (mut source, mut chunk) = (Paced::new(source), vec![0; 4096]);
         loop {
             let is_due = self.due.load(Ordering::Acquire) == number;
             if !spool.is_empty() {

@@ -104,7 +104,7 @@ CASES = [
     step("ngram", NOTES, "--ngram 2", polars(f"{WORDS}.select(c.line.list.head(9), b=c.line.list.tail(9)).explode('line', 'b')")),
     step("explode", ORDERS, "--explode 6 --token '[^.]+' --keep-empty -f 1,6", polars("t.select('id', c.version.str.split('.')).explode('version')")),
     step("position", NOTES, "--words -f 1 -e 'tokens() - position()'", polars(f"{WORDS}.with_columns(n=pl.int_ranges(c.line.list.len().cast(int) - 1, -1, -1)).explode('line', 'n')")),
-    replace(step("exec", STAFF, "--exec 'grep ab' --split 8M", Rival("parallel", "parallel --pipepart -a $IN --block -1 -k grep ab")), one_file=True),
+    replace(step("exec", STAFF, "--exec 'grep ab' --ok-status 0,1 --split 8M", Rival("parallel", "parallel --pipepart -a $IN --block -1 -k grep ab")), one_file=True),
     *(
         replace(step(name, NOTES, f"-e '{name}()' -f 1", rival), one_file=True)
         for name, rival in {
