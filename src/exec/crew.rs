@@ -1,7 +1,7 @@
 //! Child processes that stand or fall together.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, ExitStatus, Stdio};
@@ -47,7 +47,10 @@ impl Crew {
             pipe::enlarge(&output, pipe::ROOMY / 4);
         }
         let writer = OwnedFd::from(writer).into();
-        let feed = Feed(Some(Paced::new(PipeWriter::new(writer, running <= 4))));
+        // Each write may wake the command, so they are gathered: in the ring of a lender, or here.
+        let (may_lend, gathered) = if running <= 4 { (true, 0) } else { (false, 256 << 10) };
+        let pipe = Paced::new(PipeWriter::new(writer, may_lend));
+        let feed = Feed(Some(BufWriter::with_capacity(gathered, pipe)));
         Ok((child, feed, output))
     }
 
@@ -126,11 +129,13 @@ impl Drop for Child<'_> {
 }
 
 /// A child's standard input. A child that stops reading is no error; the rest is dropped.
-pub struct Feed(Option<Paced<PipeWriter>>);
+pub struct Feed(Option<FeedPipe>);
+
+type FeedPipe = BufWriter<Paced<PipeWriter>>;
 
 impl Feed {
     pub fn is_wanted(&self) -> bool {
-        self.0.as_ref().is_some_and(pipe::has_reader)
+        self.0.as_ref().is_some_and(|feed| pipe::has_reader(feed.get_ref()))
     }
 
     /// Like `write_all`, but the bytes may wait for more until `flush`, which is quicker.
@@ -138,7 +143,7 @@ impl Feed {
         self.attempt(|pipe| pipe.write_all(bytes))
     }
 
-    fn attempt(&mut self, step: impl FnOnce(&mut PipeWriter) -> io::Result<()>) -> io::Result<()> {
+    fn attempt(&mut self, step: impl FnOnce(&mut FeedPipe) -> io::Result<()>) -> io::Result<()> {
         match self.0.as_mut().map(step) {
             Some(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => self.0 = None,
             Some(done) => return done,
@@ -149,7 +154,7 @@ impl Feed {
 
     /// Says that the input is complete. Merely dropping the feed says that it is not.
     pub fn finish(self) {
-        self.0.iter().for_each(pipe::clear_mark);
+        self.0.iter().for_each(|feed| pipe::clear_mark(feed.get_ref()));
     }
 }
 
@@ -159,6 +164,6 @@ impl Write for Feed {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.attempt(PipeWriter::flush)
+        self.attempt(FeedPipe::flush)
     }
 }

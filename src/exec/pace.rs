@@ -75,7 +75,7 @@ impl<P: AsFd + Write> Write for Paced<P> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.pipe.flush()
     }
 }
 

@@ -7,7 +7,6 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use bstr::ByteSlice;
 
 use super::handover::Handover;
 use super::stream::shrank;
@@ -101,15 +100,9 @@ impl Block {
             return Ok(());
         }
 
-        self.is_converted = shape != Shape::Tsv || self.raw.find_byte(b'\r').is_some();
-        if self.is_converted {
-            shape.convert(&self.raw, &mut self.rows.text, &mut self.notes);
-        } else {
-            std::mem::swap(&mut self.raw, &mut self.rows.text);
-        }
         let is_csv = shape.quoted().is_some();
         let header_width = input.schema.names.as_ref().map(Vec::len).filter(|_| is_csv);
-        self.rows.index(match options.verbatim_separator {
+        self.convert_and_index(match options.verbatim_separator {
             _ if reading.whole_lines && header_width.is_none() => b'\n',
             separator => separator.unwrap_or(b'\t'),
         });
@@ -127,6 +120,22 @@ impl Block {
         }
         self.rows.drop_faulty(&mut self.faults);
         Ok(())
+    }
+
+    fn convert_and_index(&mut self, separator: u8) {
+        let shape = self.origin.shape;
+        self.is_converted = shape != Shape::Tsv || self.raw.ends_with(b"\r\n");
+        if !self.is_converted {
+            std::mem::swap(&mut self.raw, &mut self.rows.text);
+            self.rows.index(separator);
+            if !self.rows.has_carriage_return {
+                return;
+            }
+            std::mem::swap(&mut self.raw, &mut self.rows.text);
+            self.is_converted = true;
+        }
+        shape.convert(&self.raw, &mut self.rows.text, &mut self.notes);
+        self.rows.index(separator);
     }
 
     fn read(&mut self) -> std::io::Result<()> {

@@ -58,6 +58,8 @@ pub struct Rows {
     starts: Vec<u32>,
     rows: Vec<Row>,
     indexed: usize,
+    /// As of the last `index`.
+    pub has_carriage_return: bool,
     /// No row has fewer fields than this.
     min_width: usize,
     /// The width of every row, while `rows` is just as indexing a rectangular block left it.
@@ -68,7 +70,7 @@ impl Rows {
     /// Indexes `text`, which is empty or ends in LF. With LF as `separator`, a line is one field.
     pub fn index(&mut self, separator: u8) {
         let found = find_field_starts(&self.text, separator, &mut self.starts);
-        self.indexed = found.lines;
+        (self.indexed, self.has_carriage_return) = (found.lines, found.has_carriage_return);
         let (text, ends) = (&self.text[..], &self.starts[1..=found.fields]);
         let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
 

@@ -12,6 +12,7 @@ const LONG_TEXT: usize = 8 << 20;
 pub struct Found {
     pub fields: usize,
     pub lines: usize,
+    pub has_carriage_return: bool,
 }
 
 /// Fills `starts[..=fields]` with the offset of each field of `text`, and lastly its length.
@@ -32,15 +33,18 @@ pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) ->
 
 #[inline(always)]
 fn scan<S: Simd>(simd: S, text: &Buffer, separator: u8, starts: &mut [u32]) -> Found {
-    let mut found = Found { fields: 0, lines: 0 };
+    let mut found = Found { fields: 0, lines: 0, has_carriage_return: false };
+    // Zero in each lane that has held a CR.
+    let mut returns = u8x64::splat(simd, 1);
     let (chunks, tail) = text.as_chunks::<64>();
     let mut last = [if separator == 0 { 1 } else { 0 }; 64];
     last[..tail.len()].copy_from_slice(tail);
     for (index, chunk) in chunks.iter().enumerate() {
+        returns = returns.min(u8x64::from_slice(simd, chunk) ^ b'\r');
         scan_chunk(simd, chunk, index, separator, starts, &mut found);
     }
     scan_chunk(simd, &last, chunks.len(), separator, starts, &mut found);
-    found
+    Found { has_carriage_return: returns.simd_eq(0).any_true() || tail.contains(&b'\r'), ..found }
 }
 
 #[inline(always)]
@@ -99,7 +103,7 @@ mod tests {
     fn every_instruction_set_agrees_with_a_plain_loop() {
         let mut random = fastrand::Rng::with_seed(1);
         for len in 0..400 {
-            let alphabet = &b"\t\n\0abcdefghijkl"[..2 + len % 13];
+            let alphabet = &b"\t\n\0abcdefghijk\r"[..2 + len % 13];
             let text: Vec<u8> = (0..len).map(|_| *random.choice(alphabet).unwrap()).collect();
             let separator = [b'\t', 0][len % 2];
             let stops = (1..=len).filter(|&at| [separator, b'\n'].contains(&text[at - 1]));
@@ -110,6 +114,7 @@ mod tests {
                 let found = dispatch!(level, simd => scan(simd, &text, separator, &mut starts));
                 assert_eq!(starts[..=found.fields], expected);
                 assert_eq!(found.lines, text.iter().filter(|&&byte| byte == b'\n').count());
+                assert_eq!(found.has_carriage_return, text.contains(&b'\r'));
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::record::Names;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
-use crate::sys::file::spare_descriptors;
+use crate::sys::{file::spare_descriptors, lend::invite_loans};
 
 /// Up to this many commands run at once, if there are no more parts. Else they take turns.
 const MOST_AT_ONCE: usize = 32;
@@ -104,6 +104,7 @@ impl Commands<'_> {
         mut output: ChildStdout,
         mut write: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<Printed> {
+        invite_loans(&output);
         let mut printed = Printed::default();
         let mut buffer = vec![0; 4096];
         loop {
