@@ -8,27 +8,32 @@ from .inputs import Dataset
 from .shell import Shell
 
 CORES = (16, 64)
-# The measured tool gets its options in place of {}.
+# CPU time leaves out the waits for the program before it in a pipeline.
+MEASURED = """measured() { TIMEFORMAT='cpu: %3U %3S'; time "$@" -j 1 --stats; }"""
 COMMANDS = {
-    "pick": "mr-map {} -f 3,4,5 employees.tsv",
-    "pick, from a pipe": "mr-map employees.tsv | mr-map {} -f 3,4,5",
-    "compute": "mr-map {} -f 1 -e '$5 / 12' employees.tsv",
-    "sort": "mr-sort {} random.tsv",
-    "sort by two keys": "mr-sort {} -s -k6,6 -k5,5nr employees.tsv",
-    "sort in -S 64M": "mr-sort {} -S 64M random.tsv",
-    "reduce, 1,000 groups": "mr-reduce {} -g 6 --count --max 5 --mean 5 employees.tsv",
-    "reduce, from CSV": "mr-reduce {} -H -g 6 --count --max 5 --mean 5 quoted.csv",
-    "reduce, 2.5 M groups": "mr-reduce {} -g 7 --count --sum 5 employees.tsv",
-    "partition, 16 files": 'mr-partition {} -n 16 -o "$OUT" employees.tsv',
-    "join": "mr-join {} -f 6 --with departments.tsv employees.tsv",
+    "pick": "measured mr-map -f 3,4,5 employees.tsv",
+    "pick, from a pipe": "mr-map employees.tsv | measured mr-map -f 3,4,5",
+    "compute": "measured mr-map -f 1 -e '$5 / 12' employees.tsv",
+    "pick, into a pipe": "measured mr-map -f 3,4,5 employees.tsv | mr-map --where '$1 < 0'",
+    "sort": "measured mr-sort random.tsv",
+    "sort by two keys": "measured mr-sort -s -k6,6 -k5,5nr employees.tsv",
+    "sort in -S 64M": "measured mr-sort -S 64M random.tsv",
+    "reduce, 1,000 groups": "measured mr-reduce -g 6 --count --max 5 --mean 5 employees.tsv",
+    "reduce, from CSV": "measured mr-reduce -H -g 6 --count --max 5 --mean 5 quoted.csv",
+    "reduce, 2.5 M groups": "measured mr-reduce -g 7 --count --sum 5 employees.tsv",
+    "partition, 16 files": 'measured mr-partition -n 16 -o "$OUT" employees.tsv',
+    "join": "measured mr-join -f 6 --with departments.tsv employees.tsv",
+    "join, large": "measured mr-join -f 7 --with accounts.tsv employees.tsv",
 }
 
 
 def measure(shell: Shell, command: str) -> tuple[float, float]:
-    """The seconds on one thread, and how many of those were parallel work."""
-    shell.time(command.format("-j 1 --stats"))
-    whole, parallel = re.findall(r"seconds.*: (.*)", shell.errors.read_text())
-    return float(whole), float(parallel)
+    """The CPU seconds on one thread, and how many of those were parallel work."""
+    shell.time(f"{MEASURED}; {command}")
+    report = shell.errors.read_text()
+    [(user, system)] = re.findall(r"cpu: (.*) (.*)", report)
+    [parallel] = re.findall(r"seconds of parallel work: (.*)", report)
+    return float(user) + float(system), float(parallel)
 
 
 def row(name: str, whole: float, parallel: float) -> str:
