@@ -1,6 +1,6 @@
 //! Finds every separator and line ending of a block in one vector pass.
 
-use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64, u32x16};
+use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64, u32x8, u32x16};
 
 use super::Buffer;
 use crate::sys::give_up;
@@ -84,16 +84,36 @@ fn write_offsets<S: Simd>(simd: S, mut bits: u64, base: u32, slots: &mut [u32; 6
         }
         return;
     }
-    for (batch, slots) in slots.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-        for slot in slots {
+    if count <= FEW_BITS {
+        for slot in &mut slots[..FEW_BITS] {
             *slot = base + bits.trailing_zeros();
             bits &= bits.wrapping_sub(1);
         }
-        if count <= batch * 4 + 4 {
-            break;
-        }
+        return;
+    }
+    let (mut written, mut base) = (0, u32x8::splat(simd, base));
+    for byte in bits.to_le_bytes() {
+        let offsets = u32x8::from_slice(simd, &SET_BITS[usize::from(byte)]) + base;
+        offsets.store_slice(&mut slots[written..written + 8]);
+        (written, base) = (written + byte.count_ones() as usize, base + 8);
     }
 }
+
+/// Up to so many bits are quicker to find one by one than by `SET_BITS`.
+const FEW_BITS: usize = 4;
+
+/// For each byte, the indices of its set bits.
+static SET_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut index) = ([[0; 8]; 256], 0usize);
+    while index < 256 * 8 {
+        let (byte, bit) = (index / 8, index % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u32;
+        }
+        index += 1;
+    }
+    table
+};
 
 #[cfg(test)]
 mod tests {
