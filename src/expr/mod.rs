@@ -13,6 +13,7 @@ mod parser;
 mod pattern;
 mod reals;
 mod strings;
+mod subject;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -27,7 +28,8 @@ use crate::record::{Faults, Number, NumberReader, Row, Rows, Schema, Usage};
 use crate::usage;
 use bind::Binder;
 use numbers::NumberNode;
-pub use pattern::{Class, Pattern, Subject};
+pub use pattern::{Class, Pattern};
+pub use subject::{Subject, Subjects};
 use syntax::{Mistake, Syntax};
 use texts::TextNode;
 pub use texts::Texts;

@@ -161,7 +161,20 @@ impl NumberNode {
             }
             NumberOp::Unary(function, x) => {
                 let xs = x.evaluate(batch, faults).iter().zip(rows);
-                values.extend(xs.map(|(x, row)| noted(function.apply(x.as_ref()?), row, faults)));
+                for (x, row) in xs {
+                    let quick = small(x).and_then(|(units, scale)| match function {
+                        Unary::Negate => Some((units.checked_neg()?, scale)),
+                        Unary::Abs => Some((units.checked_abs()?, scale)),
+                        _ => None,
+                    });
+                    match quick {
+                        Some((units, scale)) => push(Some(Number::Small { units, scale }), values),
+                        None => push(
+                            x.as_ref().and_then(|x| noted(function.apply(x), row, faults)),
+                            values,
+                        ),
+                    }
+                }
             }
             NumberOp::Binary(function, left, right) => {
                 let pairs = Pairs {
@@ -185,8 +198,8 @@ impl NumberNode {
                 values.extend(rejoin(flags).map(|(branch, at)| branches[branch][at].clone()));
             }
             NumberOp::Length(text) => {
-                let texts = text.evaluate(batch, faults).iter();
-                values.extend(texts.map(|text| whole(strings::length(text.bytes()) as u64)));
+                let texts = text.evaluate(batch, faults).subjects();
+                values.extend(texts.map(|text| whole(strings::length(text) as u64)));
             }
             NumberOp::Time { text, format, reader } => {
                 let field = text.field();
@@ -225,6 +238,14 @@ fn token_places(batch: Batch, is_count: bool, values: &mut Column) {
 type Small = (i64, u8);
 
 #[inline(always)]
+fn small(number: &Option<Number>) -> Option<Small> {
+    match *number {
+        Some(Number::Small { units, scale }) => Some((units, scale)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
 fn like(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Option<Small> {
     Some((operation(a.0, b.0).filter(|_| a.1 == b.1)?, a.1))
 }
@@ -258,10 +279,6 @@ impl Pairs<'_> {
 
     /// `quick` does in machine words what it can.
     fn each(self, quick: impl Fn(Small, Small) -> Option<Small>) {
-        let small = |number: &Option<Number>| match *number {
-            Some(Number::Small { units, scale }) => Some((units, scale)),
-            _ => None,
-        };
         for ((a, b), &row) in self.left.iter().zip(self.right).zip(self.list) {
             if let Some((units, scale)) = small(a).zip(small(b)).and_then(|(a, b)| quick(a, b)) {
                 push(Some(Number::Small { units, scale }), self.values);

@@ -3,7 +3,6 @@
 //! Each `quickly` gives what [`arithmetic`] would, or `None`.
 
 use std::cmp::Ordering;
-use std::hint::select_unpredictable;
 
 use bigdecimal::RoundingMode;
 
@@ -11,7 +10,7 @@ use super::Batch;
 use super::arithmetic::{self, Binary, Outcome, Unary};
 use super::numbers::{NumberNode, noted};
 use super::syntax::Operator;
-use crate::record::{Buffer, Faults, Number, Row, put_decimal};
+use crate::record::{Buffer, Faults, Number, Row, put_decimal, quotient, shortest_decimal};
 
 /// Up to here, doubles hold every whole number.
 const EXACT: u128 = 1 << 53;
@@ -43,10 +42,7 @@ impl Real {
 
     pub fn to_number(&self) -> Number {
         match *self {
-            Real::Double(double) => match shortest_decimal(double) {
-                Some((units, scale)) => Number::Small { units, scale },
-                None => Number::from_f64(double).expect("it is normal"),
-            },
+            Real::Double(double) => Number::from_f64(double).expect("it is normal"),
             Real::Wide(units, scale) => Number::scaled(units, scale),
             Real::Other(ref number) => number.clone(),
         }
@@ -148,29 +144,6 @@ impl Real {
     }
 }
 
-/// What [`Number::from_f64`] gives, without going through text, for sizes from 0.0001 to 10^15.
-fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
-    let (bits, hidden_bit) = (double.abs().to_bits(), 1 << 52);
-    let shift = 1075u64.checked_sub(bits >> 52).filter(|shift| (1..=66).contains(shift))?;
-    // At this scale, neighbouring doubles are between 1 and 10 units apart.
-    let mut scale = (shift * 1233 / 4096 + 1) as u8;
-    let gap = arithmetic::power_of_ten(scale.into())?;
-    let exact = i128::from(bits % hidden_bit + hidden_bit) * gap;
-    let distance = |units: i64| ((i128::from(units) << shift) - exact).abs();
-    let (floor, half) = ((exact >> shift) as i64, 1 << (shift - 1));
-    let tens = (floor + 5) / 10 * 10;
-    // The gap below a power of two is half as wide.
-    let is_clear = distance(tens) == 0 || (bits % hidden_bit != 0 && distance(floor) != half);
-    let nearest = floor + i64::from(distance(floor) > half);
-    let mut units = select_unpredictable(2 * distance(tens) < gap, tens / 10, nearest);
-    scale -= u8::from(2 * distance(tens) < gap);
-    while units % 10 == 0 && scale > 0 {
-        let (step, places) = if units % 10_000 == 0 && scale >= 4 { (10_000, 4) } else { (10, 1) };
-        (units, scale) = (units / step, scale - places);
-    }
-    is_clear.then_some((if double < 0.0 { -units } else { units }, scale))
-}
-
 #[inline(always)]
 fn ten_to_the(scale: u8) -> f64 {
     arithmetic::power_of_ten(scale.into()).expect("a small scale") as i64 as f64
@@ -184,22 +157,6 @@ fn rounded(double: f64, mode: RoundingMode) -> Option<i64> {
     let floor = (shifted as i64).wrapping_sub(i64::from(shifted < 0.0));
     let is_clear = (MARGIN..1.0 - MARGIN).contains(&(shifted - floor as f64));
     (is_clear && double.abs() < 1e12).then(|| floor + i64::from(mode == RoundingMode::Ceiling))
-}
-
-/// The double nearest to `a / b`.
-#[inline(always)]
-fn quotient(a: i128, b: i128) -> Option<f64> {
-    let (dividend, divisor) = (a.unsigned_abs(), b.unsigned_abs());
-    if dividend.max(divisor) <= EXACT {
-        return Some(a as i64 as f64 / b as i64 as f64);
-    } else if dividend == 0 || !(1..1 << 72).contains(&divisor) {
-        return None;
-    }
-    // At least 56 bits of the quotient, of which the lowest also says whether anything is left.
-    let shift = dividend.leading_zeros();
-    let bits = (dividend << shift) / divisor;
-    let size = (bits | u128::from(bits * divisor != dividend << shift)) as f64;
-    Some(size / (1u128 << shift) as f64 * (a.signum() * b.signum()) as f64)
 }
 
 impl Unary {
@@ -339,22 +296,6 @@ mod tests {
         let mut out = Buffer::default();
         real.write(&mut out);
         String::from_utf8(out.to_vec()).unwrap()
-    }
-
-    #[test]
-    fn shortest_decimals_are_those_of_the_library() {
-        let mut random = fastrand::Rng::with_seed(8);
-        for _ in 0..100_000 {
-            let digits = random.i64(..) >> random.u32(8..63);
-            let base = random.choice([2.0f64, 10.0]).unwrap();
-            let double = digits as f64 / base.powi(random.i32(0..22));
-            if let Some((units, scale)) = shortest_decimal(double) {
-                assert_eq!(
-                    text(Real::Wide(units.into(), scale)),
-                    text(Number::from_f64(double).unwrap().into())
-                );
-            }
-        }
     }
 
     #[test]

@@ -5,21 +5,12 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 
-use super::Pattern;
+use super::{Pattern, Subject};
 use crate::record::{Buffer, Span};
 
-/// The text, if it is UTF-8 and has a character of more than one byte.
-#[inline(always)]
-pub fn wide(text: &[u8]) -> Option<&str> {
-    if text.is_ascii() {
-        return None;
-    }
-    str::from_utf8(text).ok()
-}
-
 #[inline]
-pub fn length(text: &[u8]) -> usize {
-    wide(text).map_or(text.len(), |text| text.chars().count())
+pub fn length(Subject { text, wide }: Subject) -> usize {
+    wide.map_or(text.len(), |text| text.chars().count())
 }
 
 #[inline(always)]
@@ -39,7 +30,7 @@ pub fn change_case(text: Span, is_upper: bool, scratch: &mut Vec<u8>, out: &mut 
         return out.advance(text.len());
     }
     scratch.clear();
-    match (wide(text.bytes()), is_upper) {
+    match (Subject::new(text).wide, is_upper) {
         (Some(_), true) => text.bytes().to_uppercase_into(scratch),
         (Some(_), false) => text.bytes().to_lowercase_into(scratch),
         (None, true) => scratch.extend(text.bytes().iter().map(u8::to_ascii_uppercase)),
@@ -77,8 +68,9 @@ fn change_common_letters(mut text: &mut [u8], is_upper: bool) -> bool {
 }
 
 #[inline]
-pub fn trimmed(text: &[u8]) -> Range<usize> {
-    let (from_start, both) = match wide(text) {
+pub fn trimmed(Subject { text, wide }: Subject) -> Range<usize> {
+    let text = text.bytes();
+    let (from_start, both) = match wide {
         Some(text) => (text.trim_start().len(), text.trim().len()),
         None => (text.trim_ascii_start().len(), text.trim_ascii().len()),
     };
@@ -88,8 +80,7 @@ pub fn trimmed(text: &[u8]) -> Range<usize> {
 
 /// `start` counts from 1, or back from the end if it is negative.
 #[inline]
-pub fn substring(text: &[u8], start: i64, length: i64) -> Range<usize> {
-    let wide = wide(text);
+pub fn substring(Subject { text, wide }: Subject, start: i64, length: i64) -> Range<usize> {
     let count = wide.map_or(text.len(), |text| text.chars().count()) as i64;
     let first = if start < 0 { count + start } else { start - 1 };
     let [first, end] = [first, first.saturating_add(length.max(0))].map(|position| {

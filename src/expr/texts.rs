@@ -8,7 +8,7 @@ use md5::{Digest, Md5};
 use super::numbers::{NumberNode, NumberOp};
 use super::reals::RealNode;
 use super::strings::{self, Replacer};
-use super::{Batch, Fork, calendar, rejoin};
+use super::{Batch, Fork, Subject, Subjects, calendar, rejoin};
 use crate::format::text::put_field;
 use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Span};
 
@@ -27,6 +27,14 @@ impl<'a> Texts<'a> {
     /// The memory that the texts lie in, up to the furthest end.
     pub(super) fn covered(self) -> &'a [u8] {
         &self.memory[..self.ranges.iter().map(|range| range.end).max().unwrap_or(0)]
+    }
+
+    #[inline(always)]
+    pub(super) fn subjects(self) -> impl ExactSizeIterator<Item = Subject<'a>> {
+        let ends = self.ranges.first().zip(self.ranges.last());
+        let all = ends.map_or(0..0, |(first, last)| first.start..last.end.max(first.start));
+        let subjects = Subjects::new(self.memory, all);
+        self.ranges.iter().map(move |range| subjects.get(range.clone()))
     }
 
     #[inline(always)]
@@ -198,27 +206,29 @@ impl TextNode {
             }
             TextOp::Trim(text) => {
                 let texts = text.evaluate(batch, faults);
-                store.narrow(texts, |_, text| strings::trimmed(text))
+                store.narrow(texts, texts.subjects().map(strings::trimmed))
             }
             TextOp::Substring { text, start, length } => {
                 let texts = text.evaluate(batch, faults);
                 let (starts, lengths) =
                     (start.evaluate(batch, faults), length.evaluate(batch, faults));
-                store.narrow(texts, |at, text| {
+                let parts = texts.subjects().enumerate().map(|(at, text)| {
                     let start = integer(&starts[at], batch.list[at], faults);
                     let bounds = start.zip(integer(&lengths[at], batch.list[at], faults));
                     bounds.map_or(0..0, |(start, length)| strings::substring(text, start, length))
-                })
+                });
+                store.narrow(texts, parts)
             }
             TextOp::Part { text, separator, index } => {
                 let texts = text.evaluate(batch, faults);
                 let separators = separator.evaluate(batch, faults);
                 let indices = index.evaluate(batch, faults);
-                store.narrow(texts, |at, text| {
+                let parts = texts.iter().map(Span::bytes).enumerate().map(|(at, text)| {
                     integer(&indices[at], batch.list[at], faults)
                         .and_then(|index| strings::part(text, separators.get(at).bytes(), index))
                         .unwrap_or(0..0)
-                })
+                });
+                store.narrow(texts, parts)
             }
             TextOp::Replace(text, old, new) => {
                 let [text, old, new] = [text, old, new].map(|x| x.evaluate(batch, faults).iter());
@@ -333,16 +343,13 @@ impl Store {
         self.point(batch.rows.text.with_slack(), ranges)
     }
 
-    /// A part of each text, chosen from its index and bytes.
+    /// A part of each text.
     fn narrow<'a>(
         &'a mut self,
         texts: Texts<'a>,
-        mut choose: impl FnMut(usize, &[u8]) -> Range<usize>,
+        parts: impl Iterator<Item = Range<usize>>,
     ) -> Texts<'a> {
-        let ranges = texts.ranges.iter().enumerate().map(|(index, whole)| {
-            let part = choose(index, &texts.memory[whole.clone()]);
-            whole.start + part.start..whole.start + part.end
-        });
+        let ranges = texts.starts().zip(parts).map(|(at, part)| at + part.start..at + part.end);
         self.point(texts.memory, ranges)
     }
 

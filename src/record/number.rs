@@ -8,6 +8,7 @@ use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{BigDecimal, ToPrimitive, Zero};
 
 use super::Buffer;
+use super::digits::{put_decimal, put_digits, quotient, shortest_decimal};
 
 pub const POWERS_OF_TEN: [i128; 39] = {
     let mut powers = [1; 39];
@@ -50,6 +51,9 @@ impl Number {
 
     /// The shortest decimal that reads back as `value`; `None` unless it is finite.
     pub fn from_f64(value: f64) -> Option<Self> {
+        if let Some((units, scale)) = shortest_decimal(value) {
+            return Some(Number::Small { units, scale });
+        }
         let mut buffer = zmij::Buffer::new();
         let text = buffer.format(value);
         Number::parse(text.strip_suffix(".0").unwrap_or(text).as_bytes().into()).ok()
@@ -119,12 +123,9 @@ impl Number {
         if divisor.is_zero() {
             return None;
         }
-        let nearest = match self.aligned(divisor) {
-            Some((a, b, _)) if a.unsigned_abs().max(b.unsigned_abs()) <= 1 << 53 => {
-                a as i64 as f64 / b as i64 as f64
-            }
-            _ => nearest_quotient(&self.to_big(), &divisor.to_big()),
-        };
+        let nearest = self.aligned(divisor).and_then(|(a, b, _)| quotient(a, b));
+        let nearest =
+            nearest.unwrap_or_else(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
         if nearest.is_normal() || self.is_zero() {
             return Number::from_f64(nearest);
         }
@@ -136,7 +137,17 @@ impl Number {
     #[inline]
     pub fn write(&self, out: &mut Buffer) {
         match *self {
-            Number::Small { units, scale: 0 } => out.put_integer(units),
+            Number::Small { units, scale: scale @ ..19 } => {
+                out.push(b'-');
+                out.truncate(out.len() - usize::from(units >= 0));
+                let (size, one) = (units.unsigned_abs(), POWERS_OF_TEN[usize::from(scale)] as u64);
+                let whole = if scale == 0 { size } else { size / one };
+                put_digits(whole, (whole | 1).ilog10() + 1, out);
+                if scale > 0 {
+                    out.push(b'.');
+                    put_digits(size - whole * one, scale.into(), out);
+                }
+            }
             Number::Small { units, scale } => {
                 let mut digits = itoa::Buffer::new();
                 put_decimal(units < 0, digits.format(units.unsigned_abs()), scale, out);
@@ -149,21 +160,6 @@ impl Number {
     fn by_big(&self, other: &Number, operation: fn(BigInt, BigInt) -> BigInt) -> Number {
         let (a, b, scale) = aligned_big(&self.to_big(), &other.to_big());
         BigDecimal::new(operation(a, b), scale).into()
-    }
-}
-
-/// Writes `digits` with a point before the last `scale` of them.
-#[inline]
-pub fn put_decimal(is_negative: bool, digits: &str, scale: u8, out: &mut Buffer) {
-    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
-    if is_negative {
-        out.push(b'-');
-    }
-    out.append(if whole.is_empty() { b"0" } else { whole });
-    if scale > 0 {
-        out.push(b'.');
-        (fraction.len()..scale.into()).for_each(|_| out.push(b'0'));
-        out.append(fraction);
     }
 }
 

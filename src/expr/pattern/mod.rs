@@ -10,8 +10,7 @@ use std::str::FromStr;
 
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
-use super::Texts;
-use super::strings::wide;
+use super::{Subject, Texts};
 use crate::record::Span;
 use backtrack::{Backtracker, Verdict};
 pub use class::Class;
@@ -45,21 +44,6 @@ impl From<Regex> for Engine {
     fn from(regex: Regex) -> Self {
         let groups = regex.capture_locations();
         Engine { regex, groups }
-    }
-}
-
-/// A text to search, classified once however many searches follow.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    text: Span<'a>,
-    wide: Option<&'a str>,
-}
-
-impl<'a> Subject<'a> {
-    #[inline(always)]
-    pub fn new(text: Span<'a>) -> Self {
-        let wide = wide(text.bytes());
-        Subject { text, wide }
     }
 }
 

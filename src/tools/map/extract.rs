@@ -1,6 +1,6 @@
 //! `--regex`: a line's groups become its fields.
 
-use crate::expr::{Pattern, Subject};
+use crate::expr::{Pattern, Subjects};
 use crate::format::text::put_field;
 use crate::record::{Buffer, Faults, Problem, Rows, Schema, Span};
 
@@ -46,10 +46,11 @@ impl Extractor {
         lines: &mut Vec<u32>,
     ) {
         let has_tabs = memchr::memchr(b'\t', &rows.text).is_some();
+        let subjects = Subjects::new(rows.text.with_slack(), 0..rows.text.len());
         lines.clear();
         for row in rows.iter() {
-            let line = rows.line(row);
-            if self.pattern.find(Subject::new(line), 0) {
+            let (line, start) = (rows.line(row), rows.offset(row, 0));
+            if self.pattern.find(subjects.get(start..start + line.len()), 0) {
                 for group in self.groups.clone() {
                     put_piece(line.slice(self.pattern.group(group)), has_tabs, b'\t', out);
                 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::tournament::{Entrant, Tournament};
 use super::{Comparison, FieldWatch};
 use crate::engine::sort::Frames;
-use crate::input::{BadRecords, Cursor, Input};
+use crate::input::{BadRecords, Cursor, Input, InputOptions, sources};
 use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Buckets, Extent, Scatter, Scattered};
@@ -13,6 +13,9 @@ use crate::sys::{file::spare_descriptors, prefetch};
 
 /// The memory that one open input takes, in blocks: its text, its index and its records.
 const BLOCKS_PER_INPUT: usize = 8;
+/// What all the inputs' blocks should hold together, and the least for each.
+const ALL_BLOCKS: usize = 4 << 20;
+const LEAST_BLOCK: usize = 8 << 10;
 /// In records.
 const AHEAD: usize = 2;
 
@@ -40,6 +43,13 @@ struct Merger<'a> {
     comparison: Comparison,
     bad_records: BadRecords<'a>,
     watch: FieldWatch,
+}
+
+/// Every input has a block in memory, so the more there are, the smaller the blocks.
+pub(super) fn open(options: InputOptions, resources: &Resources) -> Result<Input> {
+    let sources = sources(&options.paths)?;
+    let block_size = (ALL_BLOCKS / sources.len().max(1)).max(LEAST_BLOCK).min(resources.block_size);
+    Input::of_sources(sources, options, &Resources { block_size, ..resources.clone() })
 }
 
 pub(super) fn merge(

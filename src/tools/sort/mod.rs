@@ -115,7 +115,8 @@ impl Sort {
     ) -> Result<()> {
         let mut output = Output::create(output, resources)?;
         output.expect_more(true);
-        let input = Input::open(input, resources)?;
+        let open = if self.mode == Mode::Merge { merge::open } else { Input::open };
+        let input = open(input, resources)?;
         let comparison = self.comparison(&input)?;
         if self.mode == Mode::Check {
             return check::check(&input, &comparison);
