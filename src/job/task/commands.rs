@@ -40,7 +40,7 @@ impl Write for Watched<'_, Paced<lend::PipeWriter>> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.0.flush()
     }
 }
 
@@ -77,7 +77,7 @@ impl Attempt<'_> {
             // A pipe is closed only after a failure at our end is known, so that it comes first.
             threads::spawn(scope, move || {
                 let mut input = Watched(Paced::new(input), self);
-                watch(feed(&mut input));
+                watch(feed(&mut input).and_then(|()| Ok(input.flush()?)));
                 self.set_waiting(true);
             });
             threads::spawn(scope, move || {
