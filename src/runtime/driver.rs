@@ -9,7 +9,7 @@
 //! A *bulky* piece, such as a very long line, is cut only once it is due, and always goes to the
 //! same worker. So one at a time is in memory, however many threads there are.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::iter::Peekable;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::thread::Scope;
@@ -88,7 +88,8 @@ struct State<L, P> {
     open: Vec<OpenLane<L>>,
     unopened: usize,
     due: Ticket,
-    finished: BTreeMap<Ticket, Finished<P>>,
+    /// In order.
+    finished: VecDeque<(Ticket, Finished<P>)>,
     weight: usize,
     spare: Vec<P>,
     started: usize,
@@ -130,7 +131,7 @@ pub fn run<S: Source, W: Send, P: Parcel>(
             open: Vec::new(),
             unopened: 0,
             due: (0, 0),
-            finished: BTreeMap::new(),
+            finished: VecDeque::new(),
             weight: 0,
             spare: Vec::new(),
             started: 1,
@@ -280,10 +281,12 @@ impl<S: Source, W: Send, P: Parcel> Driver<'_, S, W, P> {
     fn deliver(&self, ticket: Ticket, finished: Finished<P>) {
         let mut state = self.lock();
         state.weight += finished.weight;
-        state.finished.insert(ticket, finished);
+        let place = state.finished.partition_point(|(other, _)| *other < ticket);
+        state.finished.insert(place, (ticket, finished));
         // `due` moves on only after its commit, so one thread at a time gets into this loop.
         while let (lane, number) = state.due
-            && let Some(finished) = state.finished.remove(&(lane, number))
+            && let Some((_, finished)) =
+                state.finished.pop_front_if(|(first, _)| *first == (lane, number))
         {
             drop(state);
             let mut commit = self.commit.lock().expect(POISON);
