@@ -42,11 +42,8 @@ pub struct Hand {
 }
 
 impl Parcel for Hand {
-    /// Overstated for many parts, so that few hands wait: committing a pile of them would fill a
-    /// pile of chunks before any could be written.
     fn weight(&self) -> usize {
-        let factor = if self.stride.is_some() { 1 } else { 6 };
-        factor * (self.lines.weight() + size_of_val(&self.runs[..]))
+        self.lines.weight() + size_of_val(&self.runs[..])
     }
 }
 
