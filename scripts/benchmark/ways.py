@@ -23,7 +23,9 @@ def is_filter(case: Case) -> bool:
     """It reads its input once, and would as soon read standard input."""
     is_table = case.input in INPUTS and INPUTS[case.input].files == 1
     is_job = case.ours.startswith(("mr-run", "mr-seq")) or "--exec" in case.ours
-    is_plain = not (case.piped or is_job or case.input.endswith(".csv"))
+    is_plain = not (
+        case.piped or case.one_file or is_job or case.input.endswith(".csv")
+    )
     return is_table and is_plain and case.ours.count("$IN") == 1
 
 
@@ -46,7 +48,7 @@ def inside(launcher: str) -> Callable[[Case], Case | None]:
     def way(case: Case) -> Case | None:
         step = quote(case.ours.replace("$IN", "-"))
         launched = replace(case, ours=f"export STEP={step}; {launcher}", memory=None)
-        is_fit = is_filter(case) and not (case.one_file or '-o "$OUT"' in case.ours)
+        is_fit = is_filter(case) and '-o "$OUT"' not in case.ours
         return launched if is_fit else None
 
     return way
