@@ -3,6 +3,7 @@
 //! Each `quickly` gives what [`arithmetic`] would, or `None`.
 
 use std::cmp::Ordering;
+use std::iter::once_with;
 
 use bigdecimal::RoundingMode;
 
@@ -79,7 +80,7 @@ impl Real {
         let scale = a.1.max(b.1);
         let units = |(units, own): (i128, u8)| match scale - own {
             0 => Some(units),
-            places => units.checked_mul(arithmetic::power_of_ten(places.into())?),
+            places => product(units, arithmetic::power_of_ten(places.into())?),
         };
         Some((units(a)?, units(b)?, scale))
     }
@@ -145,6 +146,14 @@ impl Real {
 }
 
 #[inline(always)]
+fn product(a: i128, b: i128) -> Option<i128> {
+    match (i64::try_from(a), i64::try_from(b)) {
+        (Ok(a), Ok(b)) => Some(i128::from(a) * i128::from(b)),
+        _ => a.checked_mul(b),
+    }
+}
+
+#[inline(always)]
 fn ten_to_the(scale: u8) -> f64 {
     arithmetic::power_of_ten(scale.into()).expect("a small scale") as i64 as f64
 }
@@ -191,7 +200,7 @@ impl Binary {
         };
         if operator == Operator::Multiply {
             let (a, b) = (a.wide()?, b.wide()?);
-            return Some(Real::Wide(a.0.checked_mul(b.0)?, a.1.checked_add(b.1)?));
+            return Some(Real::Wide(product(a.0, b.0)?, a.1.checked_add(b.1)?));
         }
         let (a, b, scale) = a.aligned(b)?;
         let units = match operator {
@@ -235,8 +244,25 @@ impl From<RealOp> for RealNode {
 }
 
 #[cold]
-fn slowly(outcome: impl FnOnce() -> Outcome, row: Row, faults: &mut Faults) -> Option<Real> {
-    noted(outcome(), row, faults).map(Real::from)
+fn slowly(
+    outcome: impl FnOnce() -> Option<Outcome>,
+    row: Row,
+    faults: &mut Faults,
+) -> Option<Real> {
+    noted(outcome()?, row, faults).map(Real::from)
+}
+
+/// Storing a value part by part spares it a copy through the stack, which stalls.
+#[inline(always)]
+fn push(quick: Option<Real>, slow: impl FnOnce() -> Option<Real>, values: &mut Vec<Option<Real>>) {
+    match quick {
+        Some(Real::Double(double)) => values.extend(once_with(|| Some(Real::Double(double)))),
+        Some(Real::Wide(units, scale)) => {
+            values.extend(once_with(|| Some(Real::Wide(units, scale))))
+        }
+        Some(Real::Other(number)) => values.push(Some(Real::Other(number))),
+        None => values.push(slow()),
+    }
 }
 
 impl RealNode {
@@ -261,19 +287,27 @@ impl RealNode {
                 }));
             }
             RealOp::Unary(function, x) => {
-                values.extend(x.evaluate(batch, faults).iter().zip(rows).map(|(x, row)| {
-                    let x = x.as_ref()?;
-                    let exactly = || function.apply(&x.to_number());
-                    function.quickly(x).or_else(|| slowly(exactly, row, faults))
-                }));
+                for (x, row) in x.evaluate(batch, faults).iter().zip(rows) {
+                    let exactly = || x.as_ref().map(|x| function.apply(&x.to_number()));
+                    let quick = x.as_ref().and_then(
+                        #[inline(always)]
+                        |x| function.quickly(x),
+                    );
+                    push(quick, || slowly(exactly, row, faults), values);
+                }
             }
             RealOp::Binary(function, a, b) => {
                 let pairs = a.evaluate(batch, faults).iter().zip(b.evaluate(batch, faults));
-                values.extend(pairs.zip(rows).map(|((a, b), row)| {
-                    let (a, b) = (a.as_ref()?, b.as_ref()?);
-                    let exactly = || function.apply(&a.to_number(), &b.to_number());
-                    function.quickly(a, b).or_else(|| slowly(exactly, row, faults))
-                }));
+                for ((a, b), row) in pairs.zip(rows) {
+                    let pair = a.as_ref().zip(b.as_ref());
+                    let exactly =
+                        || pair.map(|(a, b)| function.apply(&a.to_number(), &b.to_number()));
+                    let quick = pair.and_then(
+                        #[inline(always)]
+                        |(a, b)| function.quickly(a, b),
+                    );
+                    push(quick, || slowly(exactly, row, faults), values);
+                }
             }
         }
         &self.values

@@ -4,7 +4,7 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use fearless_simd::{Level, dispatch};
 
-use super::number::shifted;
+use super::number::{POWERS_OF_TEN, shifted};
 use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans};
 
 const MAX_EXPONENT: i64 = 1000;
@@ -188,6 +188,24 @@ pub fn is_number(text: &[u8]) -> bool {
     Number::parse(text.into()).is_ok()
 }
 
+/// The units and scale of up to eight whole digits, a point and up to 16 more, as doubles are written.
+#[inline(always)]
+fn parse_long_fraction(text: Span) -> Option<(i64, u8)> {
+    let is_negative = text.bytes().first() == Some(&b'-');
+    let text = text.skip(is_negative.into());
+    let word = |at: usize| u64::from_le_bytes(text.skip(at).head()) ^ ZEROS;
+    let point = non_digits(word(0)).trailing_zeros() as usize / 8;
+    let scale = text.len().checked_sub(point + 1).filter(|scale| (9..=16).contains(scale))?;
+    let (middle, last) = (aligned(word(point + 1), scale as u64 - 8), word(text.len() - 8));
+    if point == 0 || text.bytes()[point] != b'.' || non_digits(middle) | non_digits(last) != 0 {
+        return None;
+    }
+    let whole = value_of(aligned(word(0), point as u64)) as i64;
+    let fraction = (value_of(middle) * 100_000_000 + value_of(last)) as i64;
+    let units = whole.checked_mul(POWERS_OF_TEN[scale] as i64)?.checked_add(fraction)?;
+    Some((if is_negative { -units } else { units }, scale as u8))
+}
+
 #[inline(never)]
 fn parse_any(text: &[u8]) -> Result<Number, NotANumber> {
     let numeral = Numeral::starting(text.trim_ascii());
@@ -296,11 +314,15 @@ impl NumberReader {
                 continue;
             }
             for ((number, &scale), &row) in column[start..].iter_mut().zip(lens).zip(batch) {
-                if scale == u32::MAX || self.some_are_numbers {
-                    self.read_any(rows.field(row, field).bytes(), number).unwrap_or_else(|_| {
-                        let text = rows.field(row, field).bytes().to_vec();
-                        faults.add(row, Some(field), Problem::NotANumber(text));
-                    });
+                if scale != u32::MAX && !self.some_are_numbers {
+                    continue;
+                }
+                let text = rows.field(row, field);
+                match parse_long_fraction(text).filter(|_| !self.some_are_numbers) {
+                    Some((units, scale)) => *number = Some(Number::Small { units, scale }),
+                    None => self.read_any(text.bytes(), number).unwrap_or_else(|_| {
+                        faults.add(row, Some(field), Problem::NotANumber(text.bytes().to_vec()));
+                    }),
                 }
             }
         }
@@ -320,6 +342,24 @@ mod tests {
     use std::str::FromStr;
 
     use super::*;
+
+    #[test]
+    fn long_fractions_are_read_as_any_number_is() {
+        let (mut random, mut quick) = (fastrand::Rng::with_seed(4), 0);
+        for _ in 0..50_000 {
+            let mut text: Vec<u8> =
+                (0..random.usize(8..28)).map(|_| random.u8(b'0'..=b'9')).collect();
+            for (byte, reach) in [(b'.', 10), (b'-', 3), (b'e', 200), (b'.', 200)] {
+                text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
+            }
+            if let Some((units, scale)) = parse_long_fraction(text[..].into()) {
+                let expected = parse_any(&text).map(|number| number.to_string());
+                assert_eq!(Ok(Number::Small { units, scale }.to_string()), expected);
+                quick += 1;
+            }
+        }
+        assert!(quick > 1000);
+    }
 
     #[test]
     fn parsing_agrees_with_a_regex_and_a_decimal_library() {
