@@ -235,7 +235,7 @@ pub struct ExecArgs {
 
 impl ExecArgs {
     pub fn shell(self) -> Option<Shell> {
-        Some(Shell { script: self.exec?, ok_statuses: self.ok_status })
+        Some(Shell::new(self.exec?, self.ok_status))
     }
 }
 

@@ -5,17 +5,22 @@ use std::io::{self, BufWriter, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use super::Paced;
+use crate::input::Input;
 use crate::runtime::cleanup::{Guard, Litter};
 use crate::runtime::driver::POISON;
 use crate::sys::{lend::PipeWriter, pipe, signal};
 
 #[derive(Default)]
-pub struct Crew(Mutex<State>);
+pub struct Crew {
+    state: Mutex<State>,
+    is_input_abandoned: Arc<AtomicBool>,
+}
 
 #[derive(Default)]
 struct State {
@@ -25,8 +30,13 @@ struct State {
 }
 
 impl Crew {
+    /// A crew whose failure also ends any wait for `input`.
+    pub fn reading(input: &Input) -> Self {
+        Crew { is_input_abandoned: input.is_abandoned.clone(), ..Crew::default() }
+    }
+
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().expect(POISON)
+        self.state.lock().expect(POISON)
     }
 
     /// Starts `command` with pipes for its input and output.
@@ -56,8 +66,7 @@ impl Crew {
 
     /// Starts `command` with the streams that it was given.
     pub fn start(&self, command: &mut Command) -> Result<Child<'_>> {
-        let mut state = self.lock();
-        ensure!(!state.has_failed, STOPPED);
+        ensure!(!self.has_failed(), STOPPED);
         let spawned = Guard::create(|| {
             let child = command.process_group(0).spawn()?;
             let group = Litter::ProcessGroup(child.id());
@@ -65,8 +74,11 @@ impl Crew {
         });
         let (process, guard) =
             spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        state.groups.insert(process.id());
-        Ok(Child { crew: self, process, guard: Some(guard) })
+        let child = Child { crew: self, process, guard: Some(guard) };
+        self.lock().groups.insert(child.id());
+        // A failure while it was starting has stopped all but this one.
+        ensure!(!self.has_failed(), STOPPED);
+        Ok(child)
     }
 
     /// On an error, stops every child and keeps the first error for `outcome`; the later ones are
@@ -76,6 +88,7 @@ impl Crew {
             let mut state = self.lock();
             if !std::mem::replace(&mut state.has_failed, true) {
                 state.first_failure = Some(error);
+                self.is_input_abandoned.store(true, Ordering::Relaxed);
                 signal::stop_groups(&Vec::from_iter(state.groups.iter().copied()));
             }
             anyhow!(STOPPED)
@@ -136,6 +149,12 @@ type FeedPipe = BufWriter<Paced<PipeWriter>>;
 impl Feed {
     pub fn is_wanted(&self) -> bool {
         self.0.as_ref().is_some_and(|feed| pipe::has_reader(feed.get_ref()))
+    }
+
+    /// Whether so many bytes can be written before the child reads any.
+    pub fn holds(&self, size: u64) -> bool {
+        // Each page of a pipe may be only half full.
+        self.0.as_ref().is_some_and(|feed| size <= feed.get_ref().capacity as u64 / 4)
     }
 
     /// Like `write_all`, but the bytes may wait for more until `flush`, which is quicker.

@@ -15,7 +15,7 @@ const LEAST_CAPACITY: usize = 256 << 10;
 
 pub struct Paced<P> {
     pipe: P,
-    capacity: usize,
+    pub capacity: usize,
     nap: Duration,
     /// Bytes to pass before the first nap, so that a short command never waits for one.
     grace: usize,

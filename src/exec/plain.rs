@@ -28,21 +28,34 @@ fn find_program(name: &str) -> Option<PathBuf> {
     env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| is_program(path))
 }
 
-/// What bash would run for `script`, where that is certain.
-pub fn plain_command(script: &str) -> Option<Command> {
-    let words = plain_words(script)?;
-    let (name, arguments) = words.split_first()?;
-    let definitions = ["BASH_ENV", &format!("BASH_FUNC_{name}%%")];
-    let may_be_defined = definitions.iter().any(|variable| env::var_os(variable).is_some());
-    if may_be_defined || name.contains('=') || BUILT_IN.contains(&name.as_str()) {
-        return None;
+#[derive(Clone)]
+pub struct Plain {
+    program: PathBuf,
+    name: String,
+    arguments: Vec<String>,
+}
+
+impl Plain {
+    /// What bash would run for `script`, where that is certain.
+    pub fn of(script: &str) -> Option<Self> {
+        let mut words = plain_words(script)?.into_iter();
+        let name = words.next()?;
+        let definitions = ["BASH_ENV", &format!("BASH_FUNC_{name}%%")];
+        let may_be_defined = definitions.iter().any(|variable| env::var_os(variable).is_some());
+        if may_be_defined || name.contains('=') || BUILT_IN.contains(&name.as_str()) {
+            return None;
+        }
+        // Bash knows what to do with a script, and what to say about a broken one.
+        let (program, mut magic) = (find_program(&name)?, [0; 4]);
+        File::open(&program).ok()?.read_exact(&mut magic).ok()?;
+        (magic == *b"\x7fELF").then(|| Plain { program, name, arguments: words.collect() })
     }
-    // Bash knows what to do with a script, and what to say about a broken one.
-    let (program, mut magic) = (find_program(name)?, [0; 4]);
-    File::open(&program).ok()?.read_exact(&mut magic).ok()?;
-    let mut command = Command::new(program);
-    command.arg0(name).args(arguments);
-    (magic == *b"\x7fELF").then_some(command)
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg0(&self.name).args(&self.arguments);
+        command
+    }
 }
 
 #[cfg(test)]
@@ -51,11 +64,11 @@ mod tests {
 
     #[test]
     fn only_a_program_and_its_words_do_without_bash() {
-        let command = plain_command(r#"cat  -n '$1 "|" \t'x ''"#).unwrap();
+        let command = Plain::of(r#"cat  -n '$1 "|" \t'x ''"#).unwrap().command();
         assert!(command.get_args().eq(["-n", r#"$1 "|" \tx"#, ""]));
         let others = ["cat $x", "cat *", "cat ~", "cat\ncat", "cat 'a", "cat #", r"cat \'$x\'"];
         for script in others.iter().chain(&["", "A=1 cat", "exit 3", "time cat", "no-such-one"]) {
-            assert!(plain_command(script).is_none(), "{script}");
+            assert!(Plain::of(script).is_none(), "{script}");
         }
     }
 }

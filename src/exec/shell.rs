@@ -2,25 +2,35 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdout, Command, ExitStatus};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use signal_hook::consts::SIGPIPE;
 
-use super::plain::plain_command;
+use super::plain::Plain;
 use super::{Child, Crew, Feed};
 use crate::runtime::{Resources, threads};
+use crate::sys::pipe;
+
+/// Beside a command that takes longer, the cost of threads does not count.
+const BRIEF: Duration = Duration::from_millis(3);
 
 #[derive(Clone)]
 pub struct Shell {
     pub script: String,
-    pub ok_statuses: Vec<u8>,
+    ok_statuses: Vec<u8>,
+    plain: Option<Plain>,
 }
 
 impl Shell {
+    pub fn new(script: String, ok_statuses: Vec<u8>) -> Self {
+        Shell { plain: Plain::of(&script), script, ok_statuses }
+    }
+
     /// One run of the script, within `share`. Its standard error is ours.
     pub fn command(&self, share: &Resources, gets_header: bool) -> Command {
-        let mut command = plain_command(&self.script).unwrap_or_else(|| self.bash());
+        let mut command = self.plain.as_ref().map_or_else(|| self.bash(), Plain::command);
         command.env("MR_MEMORY", format!("{}K", share.memory.div_ceil(1024)));
         command.env("MR_THREADS", share.threads.to_string());
         command.env("MR_HEADER", if gets_header { "1" } else { "0" });
@@ -55,23 +65,34 @@ impl Shell {
         )
     }
 
-    /// Runs `command` to its end, with `feed` writing its input and `drain` reading all its output.
-    /// A failure stops the crew; `task` says in the message what the command was working on.
+    /// Sees a spawned command to its end, with `feed` writing its input, which is of `size` bytes if
+    /// that is known, and `drain` reading all its output. A failure stops the crew; `task` says in
+    /// the message what the command was working on.
     pub fn run(
         &self,
         crew: &Crew,
         task: &str,
-        command: &mut Command,
+        (mut child, mut input, output): (Child, Feed, ChildStdout),
+        size: Option<u64>,
         feed: impl FnOnce(&mut Feed) -> Result<()> + Send,
         drain: impl FnOnce(ChildStdout) -> Result<()> + Send,
     ) -> Result<()> {
-        let (child, mut input, output) = crew.watch(crew.spawn(command))?;
-        std::thread::scope(|scope| {
-            let fed =
-                threads::spawn(scope, || crew.watch(feed(&mut input)).map(|()| input.finish()));
-            self.supervise(crew, task, child, || drain(output))
-                .and(fed.join().expect("a panic ends the process"))
-        })
+        let fits = size.is_some_and(|size| input.holds(size));
+        let feed = || crew.watch(feed(&mut input)).map(|()| input.finish());
+        if !fits {
+            return std::thread::scope(|scope| {
+                let fed = threads::spawn(scope, feed);
+                self.supervise(crew, task, child, || drain(output))
+                    .and(fed.join().expect("a panic ends the process"))
+            });
+        }
+        // Where neither pipe can block, two threads would take as long as a small command does.
+        feed()?;
+        if !pipe::loses_writers(&output, BRIEF) {
+            return self.supervise(crew, task, child, || drain(output));
+        }
+        self.wait(crew, task, &mut child)?;
+        crew.watch(drain(output)).map(|()| child.release())
     }
 
     /// Like `run`, for a child that the caller has spawned, and feeds.
@@ -85,13 +106,14 @@ impl Shell {
         std::thread::scope(|scope| {
             // Draining on another thread lets a failure be seen while a straggler holds the pipe.
             let drained = threads::spawn(scope, || crew.watch(drain()));
-            let ended = crew.watch(
-                child.wait().map_err(Into::into).and_then(|status| self.judge(task, status)),
-            );
-            ended.and(drained.join().expect("a panic ends the process"))
+            self.wait(crew, task, &mut child).and(drained.join().expect("a panic ends the process"))
         })?;
         child.release();
         Ok(())
+    }
+
+    fn wait(&self, crew: &Crew, task: &str, child: &mut Child) -> Result<()> {
+        crew.watch(child.wait().map_err(Into::into).and_then(|status| self.judge(task, status)))
     }
 
     fn judge(&self, task: &str, status: ExitStatus) -> Result<()> {

@@ -90,7 +90,8 @@ pub struct Input {
     schema_source: usize,
     /// Readers that were opened to find the schema, by source.
     opened: Mutex<Vec<Option<Reader>>>,
-    is_abandoned: Arc<AtomicBool>,
+    /// Once set, reads that are waiting on a pipe fail.
+    pub is_abandoned: Arc<AtomicBool>,
 }
 
 impl Input {
@@ -259,7 +260,7 @@ pub struct Cursor<'a> {
     lanes: Lanes<'a>,
     source: usize,
     reader: Option<Reader>,
-    has_more: bool,
+    pub has_more: bool,
     pub block: Block,
 }
 

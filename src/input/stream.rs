@@ -351,8 +351,7 @@ impl Stream {
                 }
                 wanted = wanted.max((out.len() + out.len().div_ceil(4)).min(longest + 2));
             }
-            let room = wanted - out.len();
-            let count = self.read_source(&mut out.room(room)[..room])?;
+            let count = self.read_source(out.room_up_to(wanted - out.len()))?;
             out.advance(count);
         }
         self.offset += out.len() as u64;

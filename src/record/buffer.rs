@@ -171,6 +171,16 @@ impl Buffer {
         &mut self.memory[self.len..]
     }
 
+    /// Like `room`, for at most so many bytes. It grows in steps, so that a small input never pays
+    /// for clearing a whole block.
+    pub fn room_up_to(&mut self, most: usize) -> &mut [u8] {
+        let count = most.min(match self.memory.len().saturating_sub(self.len + SLACK) {
+            spare @ 4096.. => spare,
+            _ => 4096 + 8 * self.len,
+        });
+        &mut self.room(count)[..count]
+    }
+
     #[inline(always)]
     pub fn advance(&mut self, count: usize) {
         self.len += count;

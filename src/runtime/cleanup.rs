@@ -12,7 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, RwLock};
 
 use itertools::Itertools;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -42,6 +42,9 @@ static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
     Mutex::new(Registry { litter: HashSet::new(), keeper: start_keeper() })
 });
 
+/// Shared by the threads that are making litter which is not yet in the registry.
+static MAKING: RwLock<()> = RwLock::new(());
+
 /// Set by the signal's handler itself; the thread that tidies up may be slow to wake.
 static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -59,9 +62,9 @@ pub struct Guard(Option<Litter>);
 impl Guard {
     /// Makes something and guards it, in one step as far as signals can tell.
     pub fn create<T>(make: impl FnOnce() -> io::Result<(T, Litter)>) -> io::Result<(T, Guard)> {
-        let mut registry = REGISTRY.lock().expect(POISON);
+        let (registry, _making) = (&*REGISTRY, MAKING.read().expect(POISON));
         let (made, litter) = make()?;
-        registry.toggle(&litter);
+        registry.lock().expect(POISON).toggle(&litter);
         Ok((made, Guard(Some(litter))))
     }
 
@@ -159,7 +162,8 @@ fn watch_signals() {
     }
     let watch = move || {
         if let Some(number) = signals.forever().next() {
-            // The lock is never given back: other threads can neither add litter nor report the loss.
+            // The locks are never given back: other threads can neither add litter nor report the loss.
+            let _making = MAKING.write().expect(POISON);
             let mut registry = REGISTRY.lock().expect(POISON);
             progress::stop();
             remove(&registry.litter);

@@ -1,6 +1,7 @@
 //! How much memory this process may use. Every start-up asks, so it reads as few files as it can.
 
-use std::fs::read_to_string;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use rustix::process::{Resource, getrlimit};
@@ -13,17 +14,24 @@ pub struct Memory {
 }
 
 pub fn measure() -> Option<Memory> {
-    let machine = read_to_string("/proc/meminfo").ok()?;
+    let machine = read_start("/proc/meminfo")?;
     let mut memory = Memory {
         total: figure(&machine, "MemTotal:")? << 10,
         free: figure(&machine, "MemAvailable:")? << 10,
     };
-    let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let cgroups = read_start("/proc/self/cgroup").unwrap_or_default();
     memory.fit_cgroups(&cgroups, Path::new("/sys/fs/cgroup"));
     for resource in [Resource::As, Resource::Data] {
         memory.fit(getrlimit(resource).current.unwrap_or(u64::MAX), 0);
     }
     Some(memory)
+}
+
+/// The kernel's files give a page to one call, where `fs::read` would take ten.
+fn read_start(path: impl AsRef<Path>) -> Option<String> {
+    let mut page = [0; 4096];
+    let len = File::open(path).ok()?.read(&mut page).ok()?;
+    Some(String::from_utf8_lossy(&page[..len]).into())
 }
 
 /// The number after `name`, at the start of a line.
@@ -49,8 +57,7 @@ impl Memory {
         };
         // In a container only the top of the path exists.
         for group in Path::new(own).ancestors().map(|group| root.join(group)) {
-            let read =
-                |file: &str, name: &str| figure(&read_to_string(group.join(file)).ok()?, name);
+            let read = |file: &str, name: &str| figure(&read_start(group.join(file))?, name);
             if let Some(limit) = read(limit_file, "").filter(|&limit| limit < self.total) {
                 self.fit(limit, read("memory.stat", used_name).unwrap_or(0));
             }

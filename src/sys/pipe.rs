@@ -45,16 +45,25 @@ pub fn enlarge(pipe: impl AsFd, size: usize) {
     let _ = rustix::pipe::fcntl_setpipe_size(pipe, size);
 }
 
+/// Waits up to `patience` for one of the `events`, or for the other end to be closed.
+fn stirs(pipe: impl AsFd, events: PollFlags, patience: Duration) -> bool {
+    let timeout = Timespec::try_from(patience).ok();
+    poll(&mut [PollFd::new(&pipe, events)], timeout.as_ref()).is_ok_and(|ready| ready > 0)
+}
+
 /// Waits up to `patience` for a read to be possible without blocking.
 pub fn is_readable(source: impl AsFd, patience: Duration) -> bool {
-    let timeout = Timespec::try_from(patience).ok();
-    poll(&mut [PollFd::new(&source, PollFlags::IN)], timeout.as_ref()).is_ok_and(|ready| ready > 0)
+    stirs(source, PollFlags::IN, patience)
+}
+
+/// Waits up to `patience` for the last writer to close a pipe that we read.
+pub fn loses_writers(pipe: impl AsFd, patience: Duration) -> bool {
+    stirs(pipe, PollFlags::empty(), patience)
 }
 
 /// Whether anyone still holds the reading end of a pipe that we write.
 pub fn has_reader(pipe: impl AsFd) -> bool {
-    let mut watched = [PollFd::new(&pipe, PollFlags::empty())];
-    !poll(&mut watched, Some(&Timespec::default())).is_ok_and(|broken| broken > 0)
+    !stirs(pipe, PollFlags::empty(), Duration::ZERO)
 }
 
 /// Waits for data in a pipe, and copies what has come without taking it out.

@@ -10,8 +10,8 @@ use super::relay::{Relay, Spool};
 use crate::exec::{Crew, Feed, Shell};
 use crate::input::{BadRecords, Input, InputOptions};
 use crate::output::{Output, OutputOptions, header_line};
+use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
-use crate::runtime::{Resources, threads};
 
 pub struct Exec {
     pub shell: Shell,
@@ -39,7 +39,7 @@ impl Exec {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
-            crew: Crew::default(),
+            crew: Crew::reading(&input),
             relay: Relay::new(&mut output, input.kept_header()),
         };
         let result = match size {
@@ -67,7 +67,7 @@ impl Job<'_> {
             piece: None,
         });
         let work =
-            |(): &mut (), task, spool: &mut Spool| self.run(task, &mut Spool::default(), spool);
+            |(): &mut (), task, spool: &mut Spool| self.crew.watch(self.run_source(task, spool));
         driver::each(tasks, resources.streaming(), || (), work, |spool| self.end_turn(spool))
             .map(drop)
     }
@@ -80,7 +80,7 @@ impl Job<'_> {
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
         let work = |(): &mut (), (task, piece): &mut (Option<Task>, Spool), spool: &mut Spool| {
-            task.take().map_or(Ok(()), |task| self.run(task, piece, spool))
+            task.take().map_or(Ok(()), |task| self.crew.watch(self.run_piece(task, piece, spool)))
         };
         driver::run(&pieces, resources.streaming(), || (), work, |spool| self.end_turn(spool))?;
         pieces.bad_records.into_inner().expect(POISON).finish()
@@ -90,7 +90,37 @@ impl Job<'_> {
         self.crew.watch(self.relay.end_turn(spool))
     }
 
-    fn run(&self, task: Task, piece: &mut Spool, spool: &mut Spool) -> Result<()> {
+    fn run_source(&self, task: Task, spool: &mut Spool) -> Result<()> {
+        let mut lines = Lines::new(self.input, task.source);
+        let mut bad_records = BadRecords::new(self.input)?;
+        // A file's first block may well be all of it. A pipe's may be long in coming.
+        if self.input.sources()[task.source].size.is_some() {
+            lines.advance(&mut bad_records)?;
+        }
+        let size = lines.is_at_end().then(|| lines.current().len() as u64);
+        self.run(task, size, spool, |feed| {
+            feed.write_all(lines.current())?;
+            while feed.is_wanted() && lines.advance(&mut bad_records)? {
+                feed.write_all(lines.current())?;
+            }
+            bad_records.finish()
+        })
+    }
+
+    fn run_piece(&self, task: Task, piece: &mut Spool, spool: &mut Spool) -> Result<()> {
+        self.run(task, Some(piece.size()), spool, |feed| {
+            piece.pour(|bytes| Ok(feed.write_all(bytes)?))
+        })
+    }
+
+    /// `pour` writes the task's records, which are of `size` bytes if that is known.
+    fn run(
+        &self,
+        task: Task,
+        size: Option<u64>,
+        spool: &mut Spool,
+        pour: impl FnOnce(&mut Feed) -> Result<()> + Send,
+    ) -> Result<()> {
         let (source, number) = (&self.input.sources()[task.source], task.number);
         let name = match &task.piece {
             Some(piece) => format!("{}, piece {}", source.name(), piece + 1),
@@ -101,32 +131,13 @@ impl Job<'_> {
         for variable in ["mapreduce_map_input_file", "map_input_file"] {
             command.env(variable, &source.path);
         }
-        let (child, mut feed, output) = self.crew.watch(self.crew.spawn(&mut command))?;
-        std::thread::scope(|scope| {
-            let fed = threads::spawn(scope, || {
-                (self.crew.watch(self.feed(task, piece, &mut feed))).map(|()| feed.finish())
-            });
-            let drain = || self.relay.drain(number, output, spool, &self.share);
-            let ended = self.shell.supervise(&self.crew, &name, child, drain);
-            if ended.is_err() {
-                self.input.abandon();
-            }
-            ended.and(fed.join().expect("a panic ends the process"))
-        })
-    }
-
-    fn feed(&self, task: Task, piece: &mut Spool, feed: &mut Feed) -> Result<()> {
-        if let Some(names) = self.input.kept_header() {
-            feed.write_all(&header_line(names))?;
-        }
-        if task.piece.is_some() {
-            return piece.pour(|bytes| Ok(feed.write_all(bytes)?));
-        }
-        let mut lines = Lines::new(self.input, task.source);
-        let mut bad_records = BadRecords::new(self.input)?;
-        while feed.is_wanted() && lines.advance(&mut bad_records)? {
-            feed.write_all(lines.current())?;
-        }
-        bad_records.finish()
+        let header = self.input.kept_header().map(header_line).unwrap_or_default();
+        let size = size.map(|size| header.len() as u64 + size);
+        let feed = |feed: &mut Feed| {
+            feed.write_all(&header)?;
+            pour(feed)
+        };
+        let drain = |output| self.relay.drain(number, output, spool, &self.share);
+        self.shell.run(&self.crew, &name, self.crew.spawn(&mut command)?, size, feed, drain)
     }
 }

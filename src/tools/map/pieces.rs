@@ -42,6 +42,11 @@ impl<'a> Lines<'a> {
         Ok(has_block)
     }
 
+    /// Whether the current lines are known to be the last.
+    pub fn is_at_end(&self) -> bool {
+        !self.cursor.has_more
+    }
+
     pub fn current(&self) -> &[u8] {
         if self.is_converted { &self.converted } else { self.cursor.block.original() }
     }

@@ -41,6 +41,10 @@ impl Spool {
         self.held.is_empty() && self.spilled.is_none()
     }
 
+    pub fn size(&self) -> u64 {
+        self.held.len() as u64 + self.spilled.as_ref().map_or(0, |(_, len)| *len)
+    }
+
     pub fn push(&mut self, bytes: &[u8], resources: &Resources) -> Result<()> {
         let (file, len) = match &mut self.spilled {
             Some(spilled) => spilled,

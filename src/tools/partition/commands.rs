@@ -135,7 +135,7 @@ impl Commands<'_> {
         let sensible = MOST_AT_ONCE
             .min(resources.memory / (LEAST_MEMORY + drain_memory))
             .max(resources.threads);
-        let crew = Crew::default();
+        let crew = Crew::reading(self.dealer.input);
         crew.outcome(match self.dealer.layout.count() {
             Some(count) if count <= possible.min(sensible) => self.run_at_once(&crew, count, drain),
             _ => self.run_in_turns(&crew, possible, drain),
@@ -176,9 +176,7 @@ impl Commands<'_> {
                     let supervise = move || {
                         let mut printed = Printed::default();
                         let drain = || drain(part, share.threads, output).map(|all| printed = all);
-                        self.shell
-                            .supervise(crew, &self.task(part), child, drain)
-                            .inspect_err(|_| self.dealer.input.abandon())?;
+                        self.shell.supervise(crew, &self.task(part), child, drain)?;
                         Ok(printed)
                     };
                     let started = std::thread::Builder::new().spawn_scoped(scope, supervise);
@@ -229,13 +227,14 @@ impl Commands<'_> {
         let tasks = parts.into_iter().map(|part| (part, collected.take(part)));
         finish_each(tasks.enumerate(), &turns, |(number, (part, bucket))| {
             let mut printed = Printed::default();
+            let size = Some(self.header.len() as u64 + bucket.bytes);
             let feed = |feed: &mut Feed| {
                 feed.write_all(self.header)?;
                 pour(bucket, resources, |lines| Ok(feed.write_all(lines)?))
             };
             let drain = |output| drain(part, share.threads, output).map(|all| printed = all);
-            let mut command = self.command(number, &share);
-            self.shell.run(crew, &self.task(part), &mut command, feed, drain)?;
+            let spawned = crew.watch(crew.spawn(&mut self.command(number, &share)))?;
+            self.shell.run(crew, &self.task(part), spawned, size, feed, drain)?;
             Ok(printed)
         })
     }
