@@ -4,28 +4,42 @@ use std::hint::select_unpredictable;
 
 use super::{Buffer, POWERS_OF_TEN};
 
+const POWERS_OF_FIVE: [i64; 21] = {
+    let (mut powers, mut exponent) = ([0; 21], 0);
+    while exponent < powers.len() {
+        powers[exponent] = (POWERS_OF_TEN[exponent] >> exponent) as i64;
+        exponent += 1;
+    }
+    powers
+};
+
 /// The units and scale of the shortest decimal that reads back as `double`, for most sizes from
 /// 0.0001 to 10^15.
+#[inline]
 pub fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
     let (bits, hidden_bit) = (double.abs().to_bits(), 1 << 52);
     let shift = 1075u64.checked_sub(bits >> 52).filter(|shift| (1..=66).contains(shift))?;
     // At this scale, neighbouring doubles are between 1 and 10 units apart.
     let mut scale = (shift * 1233 / 4096 + 1) as u8;
-    let gap = POWERS_OF_TEN[usize::from(scale)];
-    let exact = i128::from(bits % hidden_bit + hidden_bit) * gap;
-    let distance = |units: i64| ((i128::from(units) << shift) - exact).abs();
-    let (floor, half) = ((exact >> shift) as i64, 1 << (shift - 1));
-    let tens = (floor + 5) / 10 * 10;
+    // Twos cancel out of ten's power, so that a unit and a gap each fit a word.
+    let (gap, shift) = (POWERS_OF_FIVE[usize::from(scale)], shift as u32 - u32::from(scale));
+    let (exact, unit) = (u128::from(bits % hidden_bit + hidden_bit) * gap as u128, 1i64 << shift);
+    let (floor, rest) = ((exact >> (shift % 64)) as u64, exact as i64 & (unit - 1));
+    let tens = (floor + 5) / 10;
+    let to_tens = ((tens * 10).wrapping_sub(floor) as i64 * unit - rest).abs();
     // The gap below a power of two is half as wide.
-    let is_clear = distance(tens) == 0 || (bits % hidden_bit != 0 && distance(floor) != half);
-    let nearest = floor + i64::from(distance(floor) > half);
-    let mut units = select_unpredictable(2 * distance(tens) < gap, tens / 10, nearest);
-    scale -= u8::from(2 * distance(tens) < gap);
-    while units % 10 == 0 && scale > 0 {
-        let (step, places) = if units % 10_000 == 0 && scale >= 4 { (10_000, 4) } else { (10, 1) };
-        (units, scale) = (units / step, scale - places);
+    let is_clear = (to_tens == 0) | ((bits % hidden_bit != 0) & (2 * rest != unit));
+    let (is_short, nearest) = (2 * to_tens < gap, floor + u64::from(2 * rest > unit));
+    let mut units = select_unpredictable(is_short, tens, nearest);
+    scale -= u8::from(is_short);
+    if units.is_multiple_of(10) {
+        for (step, places) in [(100_000_000, 8), (10_000, 4), (100, 2), (10, 1)] {
+            let goes = units.is_multiple_of(step) & (scale >= places);
+            units = select_unpredictable(goes, units / step, units);
+            scale -= u8::from(goes) * places;
+        }
     }
-    is_clear.then_some((if double < 0.0 { -units } else { units }, scale))
+    is_clear.then_some((units as i64 * if double < 0.0 { -1 } else { 1 }, scale))
 }
 
 /// The double nearest to `a / b`.

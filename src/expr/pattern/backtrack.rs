@@ -12,6 +12,8 @@ use crate::record::Span;
 
 /// Bounds the memory spent on a long line.
 const MAX_CHOICES: usize = 4096;
+/// Where a match has more false starts, the library finds its place sooner.
+const MOST_STARTS: usize = 3;
 /// A lazy run looks only this far, or each of a long line's matches would scan all the rest.
 const LAZY_REACH: usize = 256;
 
@@ -89,7 +91,7 @@ impl Backtracker {
         self.is_anchored
     }
 
-    /// Tries only the first place from `from` on where a match could start.
+    /// Tries only the first few places from `from` on where a match could start.
     #[inline]
     pub fn search(&mut self, subject: Subject, from: usize, slots: &mut [usize]) -> Verdict {
         dispatch!(self.level, simd => self.search_with(simd, subject, from, slots))
@@ -107,21 +109,27 @@ impl Backtracker {
         if subject.wide.is_some_and(|wide| !wide.is_char_boundary(from)) {
             return Verdict::Unknown;
         }
-        if let Some(opening) = &self.opening {
-            start += count_while(simd, text.skip(from), opening, false);
-            if start == text.len() {
-                return Verdict::Settled(false);
+        for _ in 0..MOST_STARTS {
+            if let Some(opening) = &self.opening {
+                start += count_while(simd, text.skip(start), opening, false);
+                if start == text.len() {
+                    return Verdict::Settled(false);
+                }
+            }
+            if self.has_optional_groups {
+                slots.fill(0);
+            }
+            slots[0] = start;
+            match self.match_at(simd, subject, start, slots) {
+                Some(true) => return Verdict::Settled(true),
+                Some(false) if self.is_anchored => return Verdict::Settled(false),
+                Some(false) if self.opening.is_some() && text.bytes()[start].is_ascii() => {
+                    start += 1
+                }
+                _ => break,
             }
         }
-        if self.has_optional_groups {
-            slots.fill(0);
-        }
-        slots[0] = start;
-        match self.match_at(simd, subject, start, slots) {
-            Some(true) => Verdict::Settled(true),
-            Some(false) if self.is_anchored => Verdict::Settled(false),
-            _ => Verdict::Unknown,
-        }
+        Verdict::Unknown
     }
 
     /// `None` if it ran out of patience.

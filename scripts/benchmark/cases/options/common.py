@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ...model import Case
-from ...peers import polars
+from ...model import Case, Rival
+from ...peers import GNU_SORT, polars
 from .joining import INNER
 from .partitioning import HASHED
 from .reducing import summary
@@ -22,7 +22,19 @@ PLAIN = {
     "partition": HASHED,
     "join": INNER,
 }
-SPILLERS = ["sort", "reduce", "join"]
+SORT_PACKED = GNU_SORT.replace("50%", "8M") + " --compress-program lz4"
+# The tools that spill, each with a peer that packs its spills too.
+SPILLERS = {
+    "sort": Rival("coreutils", f"{SORT_PACKED} -s -k5,5n $IN"),
+    "reduce": Rival(
+        "datamash", f"cut -f 5,7 $IN | {SORT_PACKED} -k2,2 | datamash -g 2 sum 1"
+    ),
+    "join": Rival(
+        "coreutils",
+        "join -t $'\\t' -1 7 -o 1.1,1.2,1.3,1.4,1.5,1.6,1.7,2.2"
+        f" <({SORT_PACKED} -k7,7 $IN) <({SORT_PACKED} -k1,1 $OTHER)",
+    ),
+}
 
 
 def varied(tool: str, name: str, options: str, file: str = "staff.tsv") -> Case:
@@ -40,8 +52,13 @@ def written(tool: str, name: str, options: str, suffix: str) -> Case:
     return replace(case, nearest="writing TSV" if suffix else "")
 
 
-def spilled(tool: str, name: str, options: str) -> Case:
-    return replace(varied(tool, name, options), nearest="all in memory", target=1)
+def spilled(tool: str) -> Case:
+    return replace(varied(tool, "spill", "-S 8M"), nearest="all in memory", target=1)
+
+
+def packed(tool: str) -> Case:
+    case = varied(tool, "spill-packed", "-S 8M --compress-temp")
+    return replace(case, rivals=[SPILLERS[tool]])
 
 
 def with_gaps(name: str, options: str) -> Case:
@@ -65,8 +82,8 @@ CASES = [
     *(written(tool, "zstd", "--compress zstd", ".zst") for tool in PLAIN),
     written("reduce", "seq-types", "--seq-types text,long", ".seq"),
     written("map", "output", "--stats", ""),
-    *(spilled(tool, "spill", "-S 8M") for tool in SPILLERS),
-    *(spilled(tool, "spill-packed", "-S 8M --compress-temp") for tool in SPILLERS),
+    *map(spilled, SPILLERS),
+    *map(packed, SPILLERS),
     replace(varied("sort", "one-thread", "-j 1"), nearest="every core", target=1),
     with_gaps("missing", "--missing NA"),
     with_gaps("skip-bad", "--skip-bad"),

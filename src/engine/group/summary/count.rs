@@ -46,13 +46,14 @@ impl Column for Counts {
         line.put_count_state(self.0[group])
     }
 
-    fn accepts(&mut self, state: &[u8]) -> bool {
-        parse_count(state).is_some()
+    fn accepts(&mut self, state: Span) -> bool {
+        parse_count(state.bytes()).is_some()
     }
 
     fn absorb(&mut self, batch: &Batch) {
         for (group, _, state) in batch.states() {
-            self.0[group] = self.0[group].saturating_add(parse_count(state).expect(ACCEPTED));
+            self.0[group] =
+                self.0[group].saturating_add(parse_count(state.bytes()).expect(ACCEPTED));
         }
     }
 }

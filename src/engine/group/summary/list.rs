@@ -333,9 +333,11 @@ impl<D: Digest> Column for ListColumn<D> {
         Ok(())
     }
 
-    fn accepts(&mut self, state: &[u8]) -> bool {
+    fn accepts(&mut self, state: Span) -> bool {
         let digest = &self.digest;
-        self.parser.parse(state, digest.keeps_counts(), |_, value| digest.accepts(value)).is_some()
+        self.parser
+            .parse(state.bytes(), digest.keeps_counts(), |_, value| digest.accepts(value))
+            .is_some()
     }
 
     fn absorb(&mut self, batch: &Batch) {
@@ -348,7 +350,7 @@ impl<D: Digest> Column for ListColumn<D> {
                 position += step;
                 true
             };
-            self.parser.parse(state, self.digest.keeps_counts(), push).expect(ACCEPTED);
+            self.parser.parse(state.bytes(), self.digest.keeps_counts(), push).expect(ACCEPTED);
         }
     }
 }

@@ -16,6 +16,7 @@ pub use list::{Entries, Entry};
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Plan, Summary};
 use crate::record::{Buffer, Number, Rows, Span};
+use crate::sys::prefetch;
 use distinct::Tallied;
 use list::ListColumn;
 use pick::Rule;
@@ -102,6 +103,14 @@ impl<'a> Batch<'a> {
         self.rows.field(self.rows.list()[index], self.field)
     }
 
+    /// Starts loading the rows' states, if those are too many for the cache.
+    #[inline(always)]
+    fn prefetch<T>(&self, states: &[T]) {
+        if size_of_val(states) > 1 << 20 {
+            self.groups.iter().for_each(|&group| prefetch(&states[group as usize]));
+        }
+    }
+
     /// Each row's group, position and field.
     #[inline(always)]
     fn texts(&self) -> impl Iterator<Item = (usize, u64, Span<'a>)> {
@@ -111,9 +120,8 @@ impl<'a> Batch<'a> {
     }
 
     /// Like `texts`, for the rows whose state is not empty.
-    fn states(&self) -> impl Iterator<Item = (usize, u64, &'a [u8])> {
-        let all = self.texts().map(|(group, position, state)| (group, position, state.bytes()));
-        all.filter(|(.., state)| *state != EMPTY_STATE)
+    fn states(&self) -> impl Iterator<Item = (usize, u64, Span<'a>)> {
+        self.texts().filter(|(.., state)| state.bytes() != EMPTY_STATE)
     }
 
     /// The group, index and number of each row that has one.
@@ -156,7 +164,7 @@ pub trait Column: Send {
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()>;
 
     /// Whether this is the text of a state that is not empty.
-    fn accepts(&mut self, state: &[u8]) -> bool;
+    fn accepts(&mut self, state: Span) -> bool;
 
     /// Takes in states as text, each empty or accepted.
     fn absorb(&mut self, batch: &Batch);

@@ -72,6 +72,7 @@ fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
 }
 
 /// The count times the sum of squared distances from the mean.
+#[inline(always)]
 fn spread(count: &Number, sum: &Number, squares: &Number) -> Number {
     &(count * squares) - &(sum * sum)
 }
@@ -84,14 +85,18 @@ fn square_root(number: &Number) -> Option<Number> {
 }
 
 /// A count, and the sums.
-fn parse_state<const POWERS: usize>(state: &[u8]) -> Option<(u64, [Number; POWERS])> {
-    let mut parts = state.split(|&byte| byte == b',');
-    let count = parse_count(parts.next()?)?;
+#[inline(always)]
+fn parse_state<const POWERS: usize>(state: Span) -> Option<(u64, [Number; POWERS])> {
+    let comma = |text: Span| text.bytes().iter().position(|&byte| byte == b',');
+    let end = comma(state)?;
+    let (count, rest) = (parse_count(&state.bytes()[..end])?, state.skip(end + 1));
+    let end = if POWERS == 1 { rest.len() } else { comma(rest)? };
     let mut sums = [const { Number::ZERO }; POWERS];
-    for sum in &mut sums {
-        *sum = Number::parse(parts.next()?.into()).ok()?;
+    sums[0] = Number::parse(rest.slice(0..end)).ok()?;
+    if let Some(squares) = sums.get_mut(1) {
+        *squares = Number::parse(rest.skip(end + 1)).ok()?;
     }
-    parts.next().is_none().then_some((count, sums))
+    Some((count, sums))
 }
 
 impl<const POWERS: usize> Column for Moments<POWERS> {
@@ -110,6 +115,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     }
 
     fn update(&mut self, batch: &Batch) {
+        batch.prefetch(&self.totals);
         let (all, heap) = (&mut self.totals[..], &mut self.heap);
         for (group, _, number) in batch.numbers() {
             let totals = &mut all[group];
@@ -171,7 +177,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         Ok(())
     }
 
-    fn accepts(&mut self, state: &[u8]) -> bool {
+    fn accepts(&mut self, state: Span) -> bool {
         parse_state::<POWERS>(state).is_some_and(|(count, sums)| match &sums[..] {
             [sum, squares] => spread(&(count as i64).into(), sum, squares) >= Number::ZERO,
             _ => true,

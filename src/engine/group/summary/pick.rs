@@ -8,7 +8,7 @@ use super::{ACCEPTED, Batch, Column, known_number};
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, unescape};
 use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
-use crate::record::{Buffer, Number, Span};
+use crate::record::{Buffer, Number, Span, parse_short};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -29,7 +29,6 @@ impl Rule {
 /// The position of a pick that has no value yet.
 const NOWHERE: u64 = u64::MAX;
 
-#[derive(Clone)]
 struct Pick {
     /// For a numeric rule.
     number: Number,
@@ -80,10 +79,17 @@ impl Picks {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn replace(&mut self, group: usize, position: u64, text: Span, number: &Number) {
         let pick = &mut self.picks[group];
-        (pick.position, pick.len, pick.number) = (position, text.len() as u32, number.clone());
+        (pick.position, pick.len) = (position, text.len() as u32);
+        // Storing a small number part by part spares it a copy through the stack, which stalls.
+        match (&mut pick.number, number) {
+            (Number::Small { units, scale }, Number::Small { units: new, scale: its }) => {
+                (*units, *scale) = (*new, *its);
+            }
+            (held, _) => *held = number.clone(),
+        }
         if pick.len <= pick.room {
             return self.texts[pick.start..][..text.len()].copy_from_slice(text.bytes());
         }
@@ -96,8 +102,13 @@ impl Picks {
 
     #[inline(always)]
     fn offer_text(&mut self, group: usize, position: u64, text: Span) {
-        let number = if self.rule.is_numeric() { known_number(text) } else { Number::ZERO };
-        self.offer(group, position, text, &number);
+        if !self.rule.is_numeric() {
+            self.offer(group, position, text, &Number::ZERO);
+        } else if let Some((units, scale)) = parse_short(text) {
+            self.offer(group, position, text, &Number::Small { units, scale });
+        } else {
+            self.offer(group, position, text, &known_number(text));
+        }
     }
 
     /// Most numbers are plainly no better, and their text is never looked at.
@@ -149,10 +160,8 @@ fn parse_state(state: &[u8], value: &mut Buffer) -> Option<()> {
 
 impl Column for Picks {
     fn resize(&mut self, groups: usize) {
-        self.picks.resize(
-            groups,
-            Pick { number: Number::ZERO, position: NOWHERE, start: 0, len: 0, room: 0 },
-        );
+        let empty = || Pick { number: Number::ZERO, position: NOWHERE, start: 0, len: 0, room: 0 };
+        self.picks.resize_with(groups, empty);
     }
 
     fn clear(&mut self) {
@@ -165,6 +174,7 @@ impl Column for Picks {
     }
 
     fn update(&mut self, batch: &Batch) {
+        batch.prefetch(&self.picks);
         match self.rule {
             Rule::Min => self.update_numbers(batch, i64::gt),
             Rule::Max => self.update_numbers(batch, i64::lt),
@@ -212,15 +222,15 @@ impl Column for Picks {
         Ok(())
     }
 
-    fn accepts(&mut self, state: &[u8]) -> bool {
-        parse_state(state, &mut self.scratch).is_some()
+    fn accepts(&mut self, state: Span) -> bool {
+        parse_state(state.bytes(), &mut self.scratch).is_some()
             && (!self.rule.is_numeric() || Number::parse(self.scratch.whole()).is_ok())
     }
 
     fn absorb(&mut self, batch: &Batch) {
         let mut value = Buffer::default();
         for (group, position, state) in batch.states() {
-            parse_state(state, &mut value).expect(ACCEPTED);
+            parse_state(state.bytes(), &mut value).expect(ACCEPTED);
             self.offer_text(group, position, value.whole());
         }
     }
