@@ -16,6 +16,18 @@ fn each_file_gets_a_command_and_outputs_keep_their_order() {
 }
 
 #[test]
+fn a_command_may_print_much_before_it_reads_an_input_of_any_size() {
+    let sandbox = Sandbox::new();
+    sandbox.output("mkdir in; for n in 0 9 3000 14000 43000 400000; do seq $n > in/$n; done");
+    let command = "seq 99999; wc -l";
+    let expected = sandbox.output(&format!("for file in in/*; do ({command}) < $file; done"));
+    assert!(sandbox.output(&format!("mr-map --exec '{command}' in")) == expected);
+    let by_file = "mr-map -e 'file()' in | mr-partition --by-value";
+    let counts = sandbox.output(&format!("{by_file} --exec '{command}' | wc -l"));
+    assert_eq!(counts, "500000\n");
+}
+
+#[test]
 fn a_conversion_is_applied_when_asked_for() {
     assert_eq!(filter("mr-map --csv --exec cat", "\"a,b\",c\r\n"), "a,b\tc\n");
     let sandbox = Sandbox::new();

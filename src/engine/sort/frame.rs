@@ -99,9 +99,15 @@ impl Frames {
         self.clear();
     }
 
+    /// Growing step by step would touch three times the memory.
+    pub(super) fn reserve(&mut self, size: usize) {
+        self.bytes.room(size);
+    }
+
     /// Replaces the records with the lines of `rows`.
     pub fn load_lines(&mut self, rows: &Rows, encoder: &mut KeyEncoder) {
         self.clear();
+        self.reserve(rows.text.len() + 2 * rows.len());
         if encoder.keys().is_empty() {
             return rows.iter().for_each(|row| self.push(|_| {}, rows.line(row)));
         }

@@ -75,6 +75,7 @@ impl Splitters {
         let wanted = count * OVERSAMPLING;
         let visited = bucket.extents.len().min(count.div_ceil(4).max(16));
         let room = (resources.memory / 16).min(8 << 20);
+        sample.reserve(room.min(wanted * (bucket.bytes / bucket.records.max(1)) as usize));
         for spot in 0..visited {
             // From the middle, as the keys may be so long that there is room for only one.
             let place = (spot + visited / 2) % visited;
