@@ -91,8 +91,8 @@ impl Shell {
         if !pipe::loses_writers(&output, BRIEF) {
             return self.supervise(crew, task, child, || drain(output));
         }
-        self.wait(crew, task, &mut child)?;
-        crew.watch(drain(output)).map(|()| child.release())
+        crew.watch(drain(output))?;
+        self.wait(crew, task, &mut child).map(|()| child.release())
     }
 
     /// Like `run`, for a child that the caller has spawned, and feeds.

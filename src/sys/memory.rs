@@ -14,12 +14,12 @@ pub struct Memory {
 }
 
 pub fn measure() -> Option<Memory> {
-    let machine = read_start("/proc/meminfo")?;
+    let machine = read_text("/proc/meminfo")?;
     let mut memory = Memory {
         total: figure(&machine, "MemTotal:")? << 10,
         free: figure(&machine, "MemAvailable:")? << 10,
     };
-    let cgroups = read_start("/proc/self/cgroup").unwrap_or_default();
+    let cgroups = read_text("/proc/self/cgroup").unwrap_or_default();
     memory.fit_cgroups(&cgroups, Path::new("/sys/fs/cgroup"));
     for resource in [Resource::As, Resource::Data] {
         memory.fit(getrlimit(resource).current.unwrap_or(u64::MAX), 0);
@@ -27,11 +27,11 @@ pub fn measure() -> Option<Memory> {
     Some(memory)
 }
 
-/// The kernel's files give a page to one call, where `fs::read` would take ten.
-fn read_start(path: impl AsRef<Path>) -> Option<String> {
-    let mut page = [0; 4096];
-    let len = File::open(path).ok()?.read(&mut page).ok()?;
-    Some(String::from_utf8_lossy(&page[..len]).into())
+/// With room for it all, a file takes two reads. `fs::read` would start with 32 bytes.
+fn read_text(path: impl AsRef<Path>) -> Option<String> {
+    let mut text = String::with_capacity(4096);
+    File::open(path).ok()?.take(u64::MAX).read_to_string(&mut text).ok()?;
+    Some(text)
 }
 
 /// The number after `name`, at the start of a line.
@@ -57,7 +57,7 @@ impl Memory {
         };
         // In a container only the top of the path exists.
         for group in Path::new(own).ancestors().map(|group| root.join(group)) {
-            let read = |file: &str, name: &str| figure(&read_start(group.join(file))?, name);
+            let read = |file: &str, name: &str| figure(&read_text(group.join(file))?, name);
             if let Some(limit) = read(limit_file, "").filter(|&limit| limit < self.total) {
                 self.fit(limit, read("memory.stat", used_name).unwrap_or(0));
             }

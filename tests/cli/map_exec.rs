@@ -28,6 +28,14 @@ fn a_command_may_print_much_before_it_reads_an_input_of_any_size() {
 }
 
 #[test]
+fn what_a_failing_command_printed_is_passed_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "x\n");
+    let script = "for n in {1..9}; do mr-map --exec 'grep -c y' a 2> /dev/null || echo $?; done";
+    assert_eq!(sandbox.output(script), "0\n1\n".repeat(9));
+}
+
+#[test]
 fn a_conversion_is_applied_when_asked_for() {
     assert_eq!(filter("mr-map --csv --exec cat", "\"a,b\",c\r\n"), "a,b\tc\n");
     let sandbox = Sandbox::new();

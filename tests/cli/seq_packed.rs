@@ -241,3 +241,13 @@ fn what_cannot_be_stored_is_refused_before_any_work() {
     let again = "cd one; mr-seq pack -o x.seq .; mr-seq pack -o x.seq .; mr-seq list x.seq";
     assert_eq!(sandbox.output(&format!("{again} | cut -f 1")), "a\n");
 }
+
+#[test]
+fn a_large_compressed_member_spills_past_the_memory_limit() {
+    let sandbox = Sandbox::new();
+    let pack = "mr-seq pack --compress lz4 big -o";
+    sandbox.output(&format!("seq 999999 > big; {pack} held.seq -T none"));
+    sandbox.output(&format!("{pack} spilled.seq -S 1M && cmp held.seq spilled.seq"));
+    sandbox.fails(&format!("{pack} lost.seq -S 1M -T none"), 1, "cannot spill to none");
+    assert!(!sandbox.path("lost.seq").exists());
+}

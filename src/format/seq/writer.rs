@@ -1,6 +1,6 @@
 //! Writing a SequenceFile: records are gathered in batches, which any thread packs.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::mem;
 
 use super::block::Block;
@@ -9,6 +9,7 @@ use crate::format::codec::Codec;
 use crate::format::read::append_exact;
 use crate::format::writable::push_vint;
 use crate::runtime::pool::OrderedPool;
+use crate::runtime::spill::Overflow;
 
 /// The raw bytes of a block: half of Hadoop's default, as every thread holds a few.
 const BLOCK_SIZE: usize = 500_000;
@@ -103,6 +104,8 @@ pub struct Writer<W> {
     /// The buffers of the last finished job, for the next.
     spare: (Block, Vec<u8>),
     pool: OrderedPool<io::Result<(Block, Vec<u8>)>>,
+    /// For a large value while it is compressed, since its length must be written first.
+    pub overflow: Overflow,
 }
 
 impl<W: Write> Writer<W> {
@@ -121,6 +124,7 @@ impl<W: Write> Writer<W> {
             batch: Block::default(),
             spare: Default::default(),
             pool: OrderedPool::new(threads),
+            overflow: Overflow::NEVER,
         })
     }
 
@@ -222,11 +226,13 @@ impl<W: Write> Writer<W> {
             self.sink.write_all(&self.layout.before_value(key, length, length)?)?;
             return copy_exact(value, length, &mut self.sink);
         };
-        let mut encoder = codec.encoder(Vec::new(), self.threads);
+        let mut encoder = codec.encoder(self.overflow.open(), self.threads);
         copy_exact(value, length, &mut encoder)?;
-        let packed = encoder.finish()?;
-        self.sink.write_all(&self.layout.before_value(key, length, packed.len())?)?;
-        self.sink.write_all(&packed)
+        let mut packed = encoder.finish()?.file;
+        let packed_length = packed.stream_position()? as usize;
+        packed.rewind()?;
+        self.sink.write_all(&self.layout.before_value(key, length, packed_length)?)?;
+        copy_exact(packed, packed_length, &mut self.sink)
     }
 }
 

@@ -57,13 +57,8 @@ impl Attempt<'_> {
         let (mut output, mut children) = (unread.try_clone()?, Vec::new());
         for words in &chain.commands {
             let (next, writer) = self.pipe()?;
-            children.push(self.start(
-                words,
-                chain.commands.len(),
-                &output,
-                &writer,
-                &error_writer,
-            )?);
+            let started = self.start(words, chain.commands.len(), &output, &writer, &error_writer);
+            children.push(started.or_else(|error| self.crew.outcome(Err(error)))?);
             output = next;
         }
         drop(error_writer);

@@ -98,7 +98,7 @@ impl Job<'_> {
             lines.advance(&mut bad_records)?;
         }
         let size = lines.is_at_end().then(|| lines.current().len() as u64);
-        self.run(task, size, spool, |feed| {
+        self.run(task, size, spool, move |feed| {
             feed.write_all(lines.current())?;
             while feed.is_wanted() && lines.advance(&mut bad_records)? {
                 feed.write_all(lines.current())?;
