@@ -34,6 +34,7 @@ def on_both(name: str, data: str, options: str, check: Check = EXACT) -> Case:
 
 SORT = on_both("run-cat", "random.tsv", job("cat", "cat"))
 HIGHEST = "mr-reduce --max 2"
+TINY = on_both("run-13-rows", "tiny.tsv", job("mr-map -f 4,5", HIGHEST, reducers=3))
 OUR_STEPS = job("mr-map -f 6,5", HIGHEST, HIGHEST)
 PYTHON_HIGHEST = f"python3 -c '{PYTHON_REDUCER}'"
 PYTHON_STEPS = job(f"python3 -c '{PYTHON_MAPPER}'", PYTHON_HIGHEST, PYTHON_HIGHEST)
@@ -41,8 +42,11 @@ PYTHON_STEPS = job(f"python3 -c '{PYTHON_MAPPER}'", PYTHON_HIGHEST, PYTHON_HIGHE
 CASES = [
     SORT,
     on_both("run-filters", "employees.tsv", job("mr-map -f 6,5", HIGHEST)),
+    replace(TINY, target=100),
     replace(
-        on_both("run-13-rows", "tiny.tsv", job("mr-map -f 4,5", HIGHEST, reducers=3)),
+        TINY,
+        name="pipeline-13-rows",
+        ours=f"mr-map -f 4,5 $IN | mr-partition -n 3 -o \"$OUT\" --exec 'mr-sort | {HIGHEST}'",
         target=100,
     ),
     # The input is ten times the limit.

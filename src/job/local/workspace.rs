@@ -21,7 +21,7 @@ use crate::job::task::make_executable;
 use crate::job::{Job, Shipped};
 use crate::runtime::Resources;
 use crate::runtime::cleanup::{Guard, Litter};
-use crate::runtime::driver::POISON;
+use crate::runtime::driver::{self, Limits, POISON};
 use crate::sys::file::is_program;
 
 /// A larger shipped file is linked, unless it is a program.
@@ -74,7 +74,7 @@ impl Workspace {
         let programs = commands.iter().filter_map(|words| plain_name(&words[0])).collect_vec();
         let (_, links) = levels.last_mut().expect("the current folder is one");
         ship(job, &programs, &root.0.join("shipped"), links)?;
-        Ok(Self { root: Some(root), levels, ..Self::default() })
+        Ok(Self { root: Some(root), levels, spare: Mutex::default() })
     }
 
     pub fn lend(&self) -> io::Result<PathBuf> {
@@ -109,6 +109,16 @@ impl Workspace {
             // What is left goes at the end of the job.
             let _ = fs::remove_dir_all(own);
         }
+    }
+}
+
+impl Drop for Workspace {
+    /// Each thread has left a folder of links. The guard would remove them one after another.
+    fn drop(&mut self) {
+        let folders = self.spare.get_mut().expect(POISON);
+        let limits = Limits { threads: folders.len(), window: usize::MAX };
+        let remove = |(): &mut (), folder, (): &mut ()| Ok(fs::remove_dir_all(folder)?);
+        let _ = driver::each(folders.iter(), limits, || (), remove, |()| Ok(()));
     }
 }
 
