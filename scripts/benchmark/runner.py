@@ -43,7 +43,6 @@ class Runner:
     rerun: Rerun
     time_ours: bool
     versions: dict[str, str | None] = field(default_factory=dict)
-    start_ups: dict[str, float] = field(default_factory=dict)
 
     def run(self, case: Case) -> Outcome:
         try:
@@ -95,10 +94,7 @@ class Runner:
     def _start_up(self, program: str) -> float:
         if program == OURS or not PEERS[program].start_up:
             return 0
-        if program not in self.start_ups:
-            timings = [self.shell.time(PEERS[program].start_up) for _ in range(3)]
-            self.start_ups[program] = min(timing.seconds for timing in timings)
-        return self.start_ups[program]
+        return self.shell.time(PEERS[program].start_up).seconds
 
     def _measure(self, so_far: Outcome, program: str, command: str) -> Measurement:
         result = Measurement(program, recipe(so_far.case, command))
@@ -126,9 +122,12 @@ class Runner:
 
         times: list[float] = []
         while len(times) < self.runs and sum(times) < ENOUGH_SECONDS:
+            # The machine's speed drifts, so the start-up is timed beside each run.
+            if times:
+                start_up = min(start_up, self._start_up(result.program))
             timing = self.shell.time(command, None if times else limit)
-            times.append(max(timing.seconds - start_up, 0.001))
-            result.seconds = min(times)
+            times.append(timing.seconds)
+            result.seconds = max(min(times) - start_up, 0.001)
             result.peak_mb = max(result.peak_mb, timing.peak_mb)
             result.cut_short = timing.cut_short
             if timing.cut_short or result.seconds > to_beat * CONTENDER:
