@@ -133,6 +133,5 @@ CASES = [
         f"mr-map --exec {MAPPER} --split 8M $IN",
         [Rival("parallel", f"parallel --pipepart -a $IN --block -1 -k {MAPPER}")],
         EXACT,
-        target=1,
     ),
 ]
