@@ -65,18 +65,19 @@ impl Shell {
         )
     }
 
-    /// Sees a spawned command to its end, with `feed` writing its input, which is of `size` bytes if
-    /// that is known, and `drain` reading all its output. A failure stops the crew; `task` says in
-    /// the message what the command was working on.
+    /// Runs `command` to its end, with `feed` writing its input, which is of `size` bytes if that is
+    /// known, and `drain` reading all its output. A failure stops the crew; `task` says in the
+    /// message what the command was working on.
     pub fn run(
         &self,
         crew: &Crew,
         task: &str,
-        (mut child, mut input, output): (Child, Feed, ChildStdout),
+        command: &mut Command,
         size: Option<u64>,
         feed: impl FnOnce(&mut Feed) -> Result<()> + Send,
         drain: impl FnOnce(ChildStdout) -> Result<()> + Send,
     ) -> Result<()> {
+        let (mut child, mut input, output) = crew.watch(crew.spawn(command))?;
         let fits = size.is_some_and(|size| input.holds(size));
         let feed = || crew.watch(feed(&mut input)).map(|()| input.finish());
         if !fits {

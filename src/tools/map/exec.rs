@@ -80,7 +80,7 @@ impl Job<'_> {
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
         let work = |(): &mut (), (task, piece): &mut (Option<Task>, Spool), spool: &mut Spool| {
-            task.take().map_or(Ok(()), |task| self.crew.watch(self.run_piece(task, piece, spool)))
+            task.take().map_or(Ok(()), |task| self.run_piece(task, piece, spool))
         };
         driver::run(&pieces, resources.streaming(), || (), work, |spool| self.end_turn(spool))?;
         pieces.bad_records.into_inner().expect(POISON).finish()
@@ -138,6 +138,6 @@ impl Job<'_> {
             pour(feed)
         };
         let drain = |output| self.relay.drain(number, output, spool, &self.share);
-        self.shell.run(&self.crew, &name, self.crew.spawn(&mut command)?, size, feed, drain)
+        self.shell.run(&self.crew, &name, &mut command, size, feed, drain)
     }
 }

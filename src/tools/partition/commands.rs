@@ -233,8 +233,8 @@ impl Commands<'_> {
                 pour(bucket, resources, |lines| Ok(feed.write_all(lines)?))
             };
             let drain = |output| drain(part, share.threads, output).map(|all| printed = all);
-            let spawned = crew.watch(crew.spawn(&mut self.command(number, &share)))?;
-            self.shell.run(crew, &self.task(part), spawned, size, feed, drain)?;
+            let mut command = self.command(number, &share);
+            self.shell.run(crew, &self.task(part), &mut command, size, feed, drain)?;
             Ok(printed)
         })
     }

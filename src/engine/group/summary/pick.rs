@@ -105,6 +105,7 @@ impl Picks {
         if !self.rule.is_numeric() {
             self.offer(group, position, text, &Number::ZERO);
         } else if let Some((units, scale)) = parse_short(text) {
+            // Apart from the general case, a small number stays in registers.
             self.offer(group, position, text, &Number::Small { units, scale });
         } else {
             self.offer(group, position, text, &known_number(text));
