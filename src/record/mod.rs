@@ -18,7 +18,7 @@ pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, MAX_FIELD, Names, Schema, Selection};
 pub use heads::{Heads, STRIDE, Spans};
 pub use number::{Number, POWERS_OF_TEN};
-pub use number_text::{NotANumber, NumberReader, is_number, parse_short};
+pub use number_text::{NotANumber, NumberReader, is_number};
 pub use rows::{Row, Rows, Strip};
 pub use scan::find_field_starts;
 pub use sum::Sum;

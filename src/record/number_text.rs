@@ -131,7 +131,7 @@ fn parse_word(head: u64, len: u64) -> (i64, u8, bool) {
 }
 
 #[inline(always)]
-pub fn parse_short(text: Span) -> Option<(i64, u8)> {
+pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
     let (units, scale, is_valid) = parse_word(u64::from_le_bytes(text.head()), text.len() as u64);
     is_valid.then_some((units, scale))
 }

@@ -21,12 +21,15 @@ const MOST_GROUPS: usize = 256 << 10;
 const LARGEST_TABLE: usize = 48 << 20;
 /// Where looking keys up did not pay, this many times as many rows go by before the next try.
 const RESPITE: usize = 32;
+/// After so many blocks in a row that foretell too many groups, a table is given up early.
+const OMENS: usize = 3;
 
 struct Gatherer<'a> {
     table: Table<'a>,
     dealer: Dealer,
     /// Since the table was last saved.
     rows: usize,
+    omens: usize,
     /// How many more rows are to be saved without looking their keys up.
     unlisted_rows: usize,
 }
@@ -46,9 +49,12 @@ impl Gatherer<'_> {
             self.unlisted_rows = self.unlisted_rows.saturating_sub(block.rows.len());
             return self.dealer.deal(Some(deal), out);
         }
+        let known = self.table.len();
         self.table.add(block, Grouping::ByKey, reader);
         self.rows += block.rows.len();
-        if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
+        let is_omen = foretells_too_many(known, self.table.len() - known, block.rows.len());
+        self.omens = if is_omen { self.omens + 1 } else { 0 };
+        if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit && self.omens < OMENS {
             return;
         } else if self.rows < 2 * self.table.len() {
             self.unlisted_rows = RESPITE * self.rows;
@@ -60,8 +66,14 @@ impl Gatherer<'_> {
         self.table.save(0..self.table.len(), &mut self.dealer.frames);
         self.dealer.deal(Some(deal), out);
         self.table.clear();
-        self.rows = 0;
+        (self.rows, self.omens) = (0, 0);
     }
+}
+
+/// Keys that come at random repeat as often as the `known` ones are a share of them all.
+/// Keys that never repeat may be going round a list, and tell nothing.
+fn foretells_too_many(known: usize, added: usize, rows: usize) -> bool {
+    rows > added && (known + added / 2) * rows / (rows - added) > MOST_GROUPS
 }
 
 /// Writes a line for each key, in the order of first records.
@@ -81,6 +93,7 @@ pub fn group_keys(
             table: Table::new(plan),
             dealer: Dealer::new(resources),
             rows: 0,
+            omens: 0,
             unlisted_rows: 0,
         },
         |gatherer, block, out| {

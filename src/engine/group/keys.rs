@@ -1,5 +1,7 @@
 //! Numbers keys 0, 1, 2... as they first appear.
 
+use std::ops::Range;
+
 use super::hasher::{Hashed, Head, KeyHasher};
 use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip};
 use crate::sys::prefetch;
@@ -53,6 +55,24 @@ impl Texts {
     pub fn push_with(&mut self, write: impl FnOnce(&mut Buffer)) {
         write(&mut self.bytes);
         self.bounds.push(self.bytes.len());
+    }
+
+    /// Like `push_with`, for each of `indices`.
+    #[inline(always)]
+    pub fn extend_with(
+        &mut self,
+        indices: Range<usize>,
+        mut write: impl FnMut(usize, &mut Buffer),
+    ) {
+        // A local buffer keeps its length in a register.
+        let mut bytes = std::mem::take(&mut self.bytes);
+        let start = self.bounds.len();
+        self.bounds.resize(start + indices.len(), 0);
+        for (end, index) in self.bounds[start..].iter_mut().zip(indices) {
+            write(index, &mut bytes);
+            *end = bytes.len();
+        }
+        self.bytes = bytes;
     }
 }
 

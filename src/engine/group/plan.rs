@@ -94,6 +94,16 @@ impl Plan {
         self.request.key.needed_width()
     }
 
+    /// Each column, with the field that it reads. Summaries that share a state leave it to the
+    /// first of them.
+    pub(super) fn column_fields(&self) -> impl Iterator<Item = (usize, usize)> {
+        let owners = self.state_of.iter().enumerate().filter(|&(at, _)| !self.is_repeat[at]);
+        owners.map(|(at, &column)| match self.request.reads {
+            Form::Plain => (column, self.states[column].1),
+            Form::States => (column, self.signature_field() + 1 + at),
+        })
+    }
+
     /// The fields that a record must have.
     pub(super) fn needed_width(&self) -> usize {
         let fields = self.states.iter().map(|(_, field)| field + 1);

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use itertools::Itertools;
 
 use super::giant::Giant;
 use super::keys::{Keys, RowKeys, Texts};
@@ -17,7 +16,7 @@ use crate::record::{
     Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, Spans, excerpt,
 };
 
-const SAVED_AT_ONCE: usize = 32;
+const SAVED_AT_ONCE: usize = 512;
 /// Between one look at the memory and the next.
 const MERGED_AT_ONCE: usize = 1024;
 
@@ -39,7 +38,8 @@ pub struct Table<'a> {
     groups: Vec<u32>,
     numbers: Vec<Vec<Option<Number>>>,
     joined_keys: RowKeys,
-    saved: Texts,
+    /// For each column, some of its states on their way into records.
+    saved: Vec<Texts>,
 }
 
 impl<'a> Table<'a> {
@@ -55,7 +55,7 @@ impl<'a> Table<'a> {
             groups: Vec::new(),
             numbers: vec![Vec::new(); plan.numeric_fields.len()],
             joined_keys: RowKeys::default(),
-            saved: Texts::default(),
+            saved: plan.states.iter().map(|_| Texts::default()).collect(),
         }
     }
 
@@ -99,43 +99,37 @@ impl<'a> Table<'a> {
     pub fn add(&mut self, block: &mut Block, grouping: Grouping, reader: &NumberReader) {
         self.read(block, reader);
         self.assign(&block.rows, block.position(), grouping);
-        self.update(block, self.keys.len());
+        for (index, field) in self.plan.column_fields() {
+            let batch = Batch::of(block, field, self.plan, &self.numbers, &self.groups);
+            self.columns[index].take_in(self.keys.len(), &batch);
+        }
     }
 
     /// Adds each good record to `frames` as a group of its own. The table must be empty.
     pub fn save_rows(&mut self, block: &mut Block, reader: &NumberReader, frames: &mut Frames) {
         self.read(block, reader);
-        let (rows, position) = (&block.rows, block.position());
         self.groups.clear();
-        self.groups.extend(0..rows.len() as u32);
-        self.update(block, rows.len());
-        let keys = self.joined_keys.keys_of(&self.plan.request.key, rows);
-        let first = |index| position + index as u64;
-        save(0..rows.len(), keys, first, &mut self.columns, &mut self.saved, frames);
-        self.columns.iter_mut().for_each(|column| column.clear());
+        self.groups.extend(0..block.rows.len() as u32);
+        let (plan, position) = (self.plan, block.position());
+        for (index, field) in plan.column_fields() {
+            let batch = Batch::of(block, field, plan, &self.numbers, &self.groups);
+            self.saved[index].clear();
+            self.columns[index].save_rows(&batch, &mut self.saved[index]);
+        }
+        let keys = self.joined_keys.keys_of(&plan.request.key, &block.rows);
+        put_records(
+            0..block.rows.len(),
+            keys,
+            |index| position + index as u64,
+            &self.saved,
+            frames,
+        );
     }
 
     fn read(&mut self, Block { rows, faults, .. }: &mut Block, reader: &NumberReader) {
         match self.plan.request.reads {
             Form::Plain => self.parse_numbers(rows, faults, reader),
             Form::States => self.check_states(rows, faults),
-        }
-    }
-
-    /// Gives each row to the states of its group, which is one of `count`.
-    fn update(&mut self, block: &Block, count: usize) {
-        let (plan, rows, position) = (self.plan, &block.rows, block.position());
-        self.columns.iter_mut().for_each(|column| column.resize(count));
-        let batch = |field, numbers| Batch { rows, field, numbers, groups: &self.groups, position };
-        if plan.request.reads == Form::States {
-            for (field, index) in state_fields(plan) {
-                self.columns[index].absorb(&batch(field, &[]));
-            }
-            return;
-        }
-        for (column, &(_, field)) in self.columns.iter_mut().zip(&plan.states) {
-            let parsed = plan.numeric_fields.binary_search(&field).ok();
-            column.update(&batch(field, parsed.map_or(&[], |index| &self.numbers[index])));
         }
     }
 
@@ -209,7 +203,14 @@ impl<'a> Table<'a> {
     /// Adds a record for each of these groups to `frames`.
     pub fn save(&mut self, groups: Range<usize>, frames: &mut Frames) {
         let (keys, first) = (|group| self.keys.get(group), |group: usize| self.firsts[group]);
-        save(groups, keys, first, &mut self.columns, &mut self.saved, frames);
+        for start in groups.clone().step_by(SAVED_AT_ONCE) {
+            let groups = start..groups.end.min(start + SAVED_AT_ONCE);
+            for (column, saved) in self.columns.iter_mut().zip(&mut self.saved) {
+                saved.clear();
+                column.save_all(groups.clone(), saved);
+            }
+            put_records(groups, keys, first, &self.saved, frames);
+        }
     }
 
     /// Takes in saved groups, with or without their lists. Gives up, with false, where that would
@@ -279,47 +280,31 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Adds a record for each group: its key, its first position, and a text from each of `states`.
 #[inline(never)]
-fn save<'a>(
+fn put_records<'a>(
     groups: Range<usize>,
     keys: impl Spans<'a>,
     first: impl Fn(usize) -> u64,
-    columns: &mut [Box<dyn Column>],
-    saved: &mut Texts,
+    states: &[Texts],
     frames: &mut Frames,
 ) {
-    // Copying a state just after it was written would stall, so a few are written first.
-    for start in groups.clone().step_by(SAVED_AT_ONCE) {
-        let groups = start..groups.end.min(start + SAVED_AT_ONCE);
-        saved.clear();
-        for group in groups.clone() {
-            saved.push_with(|out| {
-                put_word(first(group), out);
-                columns.iter_mut().for_each(|column| column.save(group, out));
-            });
-        }
-        for (index, group) in groups.enumerate() {
-            frames.push(
-                #[inline(always)]
-                |key| key.put(keys.get(group)),
-                saved.get(index),
-            );
-        }
-    }
+    frames.extend_in_parts(
+        groups.len(),
+        #[inline(always)]
+        |index| keys.get(groups.start + index),
+        #[inline(always)]
+        |index, out| {
+            put_word(first(groups.start + index), out);
+            states.iter().for_each(|states| out.put(states.get(index)));
+        },
+    );
 }
 
 #[inline(always)]
 fn are_equal(a: Span, b: Span) -> bool {
     (a.word() ^ b.word()) | (a.len() ^ b.len()) as u64 == 0
         && (a.len() <= 8 || a.bytes() == b.bytes())
-}
-
-/// Where states are read: the field of each, and its column. Summaries that share a state leave
-/// it to the first of them.
-fn state_fields(plan: &Plan) -> impl Iterator<Item = (usize, usize)> {
-    (plan.signature_field() + 1..)
-        .zip(plan.state_of.iter().copied())
-        .unique_by(|(_, column)| *column)
 }
 
 /// Why a line with these fields lacks the `wanted` signature.

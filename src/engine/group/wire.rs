@@ -19,6 +19,18 @@ pub fn take_word(bytes: &mut Span) -> u64 {
     u64::from_le_bytes(word) & ((1u128 << (8 * (len & 15))) - 1) as u64
 }
 
+/// Like `put_word`, and as short for a negative value.
+#[inline(always)]
+pub fn put_signed(value: i64, out: &mut Buffer) {
+    put_word((value << 1 ^ value >> 63) as u64, out);
+}
+
+#[inline(always)]
+pub fn take_signed(bytes: &mut Span) -> i64 {
+    let folded = take_word(bytes);
+    (folded >> 1) as i64 ^ -((folded & 1) as i64)
+}
+
 /// Reads what [`Buffer::put_varint`] wrote, which suits values that are mostly small.
 #[inline(always)]
 pub fn take_small(bytes: &mut Span) -> u64 {

@@ -66,6 +66,24 @@ fn varint_len(value: usize) -> usize {
     (value | 1).ilog2() as usize / 7 + 1
 }
 
+/// Writes a long `len` before `start`, where there is room for one byte, and moves up the rest.
+fn widened(mut bytes: Buffer, start: usize, len: usize) -> Buffer {
+    let (end, shift) = (bytes.len(), varint_len(len) - 1);
+    bytes.room(shift);
+    bytes.advance(shift);
+    bytes.copy_within(start..end, start + shift);
+    write_length(&mut bytes, start + shift, len);
+    bytes
+}
+
+/// Overwrites the bytes just before `start` with `len`.
+fn write_length(bytes: &mut Buffer, start: usize, len: usize) {
+    let size = bytes.len();
+    bytes.truncate(start - varint_len(len));
+    bytes.put_varint(len as u64);
+    bytes.advance(size - start);
+}
+
 impl Frames {
     /// Only very long lines make a block this large.
     pub(super) const BULKY: usize = 16 << 20;
@@ -128,7 +146,8 @@ impl Frames {
         if len < 0x80 {
             self.bytes[start - 1] = len as u8;
         } else {
-            start = self.widen_length(start, len);
+            self.bytes = widened(std::mem::take(&mut self.bytes), start, len);
+            start += varint_len(len) - 1;
         }
         if self.order.compares_values {
             self.bytes.put(value);
@@ -140,22 +159,31 @@ impl Frames {
         self.places.push(Place { start: start as u32, len: len as u32 });
     }
 
-    /// Writes a long `len` before the key at `start`, and gives the key's new start.
-    fn widen_length(&mut self, start: usize, len: usize) -> usize {
-        let (end, shift) = (self.bytes.len(), varint_len(len) - 1);
-        self.bytes.room(shift);
-        self.bytes.advance(shift);
-        self.bytes.copy_within(start..end, start + shift);
-        self.write_length(start + shift, len);
-        start + shift
-    }
-
-    /// Overwrites the bytes just before `start` with `len`.
-    fn write_length(&mut self, start: usize, len: usize) {
-        let size = self.size();
-        self.bytes.truncate(start - varint_len(len));
-        self.bytes.put_varint(len as u64);
-        self.bytes.advance(size - start);
+    /// Adds `count` records whose values are not compared, and which `write_value` appends.
+    #[inline(always)]
+    pub fn extend_in_parts<'a>(
+        &mut self,
+        count: usize,
+        key: impl Fn(usize) -> Span<'a>,
+        write_value: impl Fn(usize, &mut Buffer),
+    ) {
+        debug_assert!(!self.order.compares_values);
+        // A local buffer keeps its length in a register.
+        let (mut bytes, known) = (std::mem::take(&mut self.bytes), self.places.len());
+        self.places.resize(known + count, Place::default());
+        for (index, place) in self.places[known..].iter_mut().enumerate() {
+            let key = key(index);
+            bytes.put_varint(key.len() as u64);
+            *place = Place { start: bytes.len() as u32, len: key.len() as u32 };
+            bytes.put_then(key, 0);
+            let start = bytes.len();
+            write_value(index, &mut bytes);
+            match bytes.len() - start {
+                len @ ..0x80 => bytes[start - 1] = len as u8,
+                len => bytes = widened(bytes, start, len),
+            }
+        }
+        self.bytes = bytes;
     }
 
     /// Makes every key empty, leaving the values where they are.
@@ -167,7 +195,7 @@ impl Frames {
             if self.order.compares_values {
                 self.bytes[end as usize] = 0;
             }
-            self.write_length(end as usize - len, len);
+            write_length(&mut self.bytes, end as usize - len, len);
             self.places[index] = Place { start: end - len as u32, len: len as u32 };
         }
     }

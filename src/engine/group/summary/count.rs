@@ -29,6 +29,7 @@ impl Column for Counts {
         batch.groups.iter().for_each(|&group| counts[group as usize] += 1);
     }
 
+    #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
         out.put_varint(self.0[group]);
     }

@@ -302,6 +302,7 @@ impl<D: Digest> Column for ListColumn<D> {
         self.digest.update(&mut self.lists, batch);
     }
 
+    #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
         put_text(self.digest.condensed(self.lists.get(group)), out);
     }

@@ -9,12 +9,16 @@ mod pick;
 mod quantile;
 mod ranked;
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 pub use list::{Entries, Entry};
 
+use super::keys::Texts;
 use super::line::{EMPTY_STATE, Line};
-use super::plan::{Plan, Summary};
+use super::plan::{Form, Plan, Summary};
+use crate::input::Block;
 use crate::record::{Buffer, Number, Rows, Span};
 use crate::sys::prefetch;
 use distinct::Tallied;
@@ -95,9 +99,23 @@ pub struct Batch<'a> {
     pub groups: &'a [u32],
     /// Of the first row.
     pub position: u64,
+    pub form: Form,
 }
 
 impl<'a> Batch<'a> {
+    /// `numbers` has a column for each of the plan's numeric fields.
+    pub fn of(
+        block: &'a Block,
+        field: usize,
+        plan: &Plan,
+        numbers: &'a [Vec<Option<Number>>],
+        groups: &'a [u32],
+    ) -> Self {
+        let numbers = plan.numeric_fields.binary_search(&field).map_or(&[][..], |at| &numbers[at]);
+        let (position, form) = (block.position(), plan.request.reads);
+        Batch { rows: &block.rows, field, numbers, groups, position, form }
+    }
+
     #[inline(always)]
     fn text(&self, index: usize) -> Span<'a> {
         self.rows.field(self.rows.list()[index], self.field)
@@ -140,11 +158,33 @@ pub trait Column: Send {
 
     fn memory(&self) -> usize;
 
+    /// Gives each row to the state of its group, which is one of `count`.
+    fn take_in(&mut self, count: usize, batch: &Batch) {
+        self.resize(count);
+        match batch.form {
+            Form::Plain => self.update(batch),
+            Form::States => self.absorb(batch),
+        }
+    }
+
     /// Takes in records.
     fn update(&mut self, batch: &Batch);
 
     /// Writes a state for `merge`.
     fn save(&mut self, group: usize, out: &mut Buffer);
+
+    fn save_all(&mut self, groups: Range<usize>, saved: &mut Texts) {
+        saved.extend_with(
+            groups,
+            #[inline(always)]
+            |group, out| self.save(group, out),
+        );
+    }
+
+    /// Saves a state for each row, whose group is its index. The column is empty, and stays so.
+    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
+        save_rows_as_groups(self, batch, saved);
+    }
 
     /// Takes a saved state off the front of `saved`.
     fn merge(&mut self, group: usize, saved: &mut Span);
@@ -168,6 +208,12 @@ pub trait Column: Send {
 
     /// Takes in states as text, each empty or accepted.
     fn absorb(&mut self, batch: &Batch);
+}
+
+fn save_rows_as_groups(column: &mut (impl Column + ?Sized), batch: &Batch, saved: &mut Texts) {
+    column.take_in(batch.groups.len(), batch);
+    column.save_all(0..batch.groups.len(), saved);
+    column.clear();
 }
 
 /// For text that was found to be a number on its way in.

@@ -7,7 +7,7 @@ use bigdecimal::num_bigint::BigInt;
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, checked_count, parse_count};
 use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
+use crate::engine::group::wire::{put_signed, put_text, take_signed, take_small, take_text};
 use crate::record::{Buffer, Number, Span, Sum};
 
 /// Added to the scale of a saved sum that a word cannot hold.
@@ -53,7 +53,7 @@ fn save_sum(sum: &Sum, out: &mut Buffer) {
         return save_big(sum, out);
     };
     out.put_varint(scale.into());
-    put_word((units << 1 ^ units >> 63) as u64, out);
+    put_signed(units, out);
 }
 
 #[inline(always)]
@@ -67,8 +67,7 @@ fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
     if scale >= BIG {
         return merge_big(sum, take_text(saved).bytes(), scale - BIG, heap);
     }
-    let folded = take_word(saved);
-    sum.add_scaled(((folded >> 1) as i64 ^ -((folded & 1) as i64)).into(), scale as u8);
+    sum.add_scaled(take_signed(saved).into(), scale as u8);
 }
 
 /// The count times the sum of squared distances from the mean.
@@ -131,6 +130,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         }
     }
 
+    #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
         let totals = &self.totals[group];
         out.put_varint(totals.count);

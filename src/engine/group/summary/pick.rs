@@ -1,14 +1,18 @@
 //! One of a group's values, as it was written: the first, the last, the least or the greatest.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
 use anyhow::Result;
 
-use super::{ACCEPTED, Batch, Column, known_number};
+use super::{ACCEPTED, Batch, Column, known_number, save_rows_as_groups};
+use crate::engine::group::keys::Texts;
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, unescape};
-use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
-use crate::record::{Buffer, Number, Span, parse_short};
+use crate::engine::group::plan::{Form, Summary};
+use crate::engine::group::wire::{
+    put_signed, put_text, put_word, take_signed, take_small, take_text, take_word,
+};
+use crate::record::{Buffer, Number, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -28,6 +32,10 @@ impl Rule {
 
 /// The position of a pick that has no value yet.
 const NOWHERE: u64 = u64::MAX;
+/// The room that every pick starts with.
+const WORD: usize = 8;
+/// Saved in place of the scale of a number that a word cannot hold.
+const BIG: u64 = 256;
 
 struct Pick {
     /// For a numeric rule.
@@ -90,7 +98,9 @@ impl Picks {
             }
             (held, _) => *held = number.clone(),
         }
-        if pick.len <= pick.room {
+        if text.len() <= WORD {
+            return self.texts[pick.start..][..WORD].copy_from_slice(&text.head::<WORD>());
+        } else if pick.len <= pick.room {
             return self.texts[pick.start..][..text.len()].copy_from_slice(text.bytes());
         }
         // Doubling bounds what is left behind by values that grow.
@@ -100,16 +110,42 @@ impl Picks {
         self.texts.advance((pick.room - pick.len) as usize);
     }
 
-    #[inline(always)]
+    /// Keeps a rare `offer` out of its caller's loop.
+    #[inline(never)]
+    fn offer_apart(&mut self, group: usize, position: u64, text: Span, number: &Number) {
+        self.offer(group, position, text, number);
+    }
+
     fn offer_text(&mut self, group: usize, position: u64, text: Span) {
-        if !self.rule.is_numeric() {
-            self.offer(group, position, text, &Number::ZERO);
-        } else if let Some((units, scale)) = parse_short(text) {
-            // Apart from the general case, a small number stays in registers.
-            self.offer(group, position, text, &Number::Small { units, scale });
-        } else {
-            self.offer(group, position, text, &known_number(text));
-        }
+        let number = if self.rule.is_numeric() { known_number(text) } else { Number::ZERO };
+        self.offer_apart(group, position, text, &number);
+    }
+
+    /// Like `offer`, for a short text and a small number of its pick's scale; else `None`.
+    /// In a small group each value may well win, so this does not branch on that.
+    #[inline(always)]
+    fn offer_short(
+        &mut self,
+        group: usize,
+        position: u64,
+        text: Span,
+        (new, its): (i64, u8),
+    ) -> Option<()> {
+        let pick = &mut self.picks[group];
+        let Number::Small { units, scale } = &mut pick.number else { return None };
+        let is_empty = pick.position == NOWHERE;
+        let misfit = u64::from(*scale ^ its).min(NOWHERE - pick.position);
+        (misfit == 0 && text.len() <= WORD).then_some(())?;
+        let flip = -i64::from(self.rule == Rule::Max);
+        let ties = (new == *units) & (position < pick.position);
+        let wins = is_empty | (new ^ flip < *units ^ flip) | ties;
+        let word = self.texts[pick.start..].first_chunk_mut::<WORD>()?;
+        let [new_word, old_word] = [text.head(), *word].map(u64::from_ne_bytes);
+        *word = select_unpredictable(wins, new_word, old_word).to_ne_bytes();
+        (*units, *scale) = (select_unpredictable(wins, new, *units), its);
+        pick.position = select_unpredictable(wins, position, pick.position);
+        pick.len = select_unpredictable(wins, text.len() as u32, pick.len);
+        Some(())
     }
 
     /// Most numbers are plainly no better, and their text is never looked at.
@@ -154,6 +190,23 @@ impl Picks {
     }
 }
 
+#[inline(always)]
+fn save_pick(position: u64, text: Span, out: &mut Buffer) {
+    put_word(position, out);
+    put_text(text, out);
+}
+
+/// Spares the merge from parsing a small number again.
+#[inline(always)]
+fn save_number(number: &Number, out: &mut Buffer) {
+    let (units, scale) = match *number {
+        Number::Small { units, scale } => (units, scale.into()),
+        Number::Big(_) => (0, BIG),
+    };
+    out.put_varint(scale);
+    put_signed(units, out);
+}
+
 /// Leaves the value of a state in `value`.
 fn parse_state(state: &[u8], value: &mut Buffer) -> Option<()> {
     unescape(state.strip_prefix(&[VALUES_MARK])?, value).filter(|()| !value.contains(&b'\t'))
@@ -161,8 +214,16 @@ fn parse_state(state: &[u8], value: &mut Buffer) -> Option<()> {
 
 impl Column for Picks {
     fn resize(&mut self, groups: usize) {
-        let empty = || Pick { number: Number::ZERO, position: NOWHERE, start: 0, len: 0, room: 0 };
-        self.picks.resize_with(groups, empty);
+        let (start, added) = (self.texts.len(), groups - self.picks.len());
+        self.texts.room(added * WORD);
+        self.texts.advance(added * WORD);
+        self.picks.extend((0..added).map(|index| Pick {
+            number: Number::ZERO,
+            position: NOWHERE,
+            start: start + index * WORD,
+            len: 0,
+            room: WORD as u32,
+        }));
     }
 
     fn clear(&mut self) {
@@ -195,17 +256,54 @@ impl Column for Picks {
         }
     }
 
+    #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
         let pick = &self.picks[group];
-        put_word(pick.position, out);
-        put_text(self.text(pick), out);
+        save_pick(pick.position, self.text(pick), out);
+        if self.rule.is_numeric() {
+            save_number(&pick.number, out);
+        }
+    }
+
+    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
+        if batch.form == Form::States {
+            return save_rows_as_groups(self, batch, saved);
+        }
+        let is_numeric = self.rule.is_numeric();
+        saved.extend_with(
+            0..batch.groups.len(),
+            #[inline(always)]
+            |index, out| {
+                let (position, text) = (batch.position + index as u64, batch.text(index));
+                if !is_numeric {
+                    return save_pick(position, text, out);
+                }
+                let number = batch.numbers[index].as_ref();
+                save_pick(number.map_or(NOWHERE, |_| position), text, out);
+                save_number(number.unwrap_or(&Number::ZERO), out);
+            },
+        );
     }
 
     #[inline(always)]
     fn merge(&mut self, group: usize, saved: &mut Span) {
         let (position, text) = (take_word(saved), take_text(saved));
+        if !self.rule.is_numeric() {
+            if position != NOWHERE {
+                self.offer(group, position, text, &Number::ZERO);
+            }
+            return;
+        }
+        let (scale, units) = (u8::try_from(take_small(saved)).ok(), take_signed(saved));
         if position != NOWHERE {
-            self.offer_text(group, position, text);
+            match scale {
+                Some(scale)
+                    if self.offer_short(group, position, text, (units, scale)).is_some() => {}
+                Some(scale) => {
+                    self.offer_apart(group, position, text, &Number::Small { units, scale })
+                }
+                None => self.offer_text(group, position, text),
+            }
         }
     }
 
