@@ -160,21 +160,15 @@ impl NumberNode {
                 values.extend(flags.iter().map(|&flag| whole(flag.into())));
             }
             NumberOp::Unary(function, x) => {
-                let xs = x.evaluate(batch, faults).iter().zip(rows);
-                for (x, row) in xs {
-                    let quick = small(x).and_then(|(units, scale)| match function {
-                        Unary::Negate => Some((units.checked_neg()?, scale)),
-                        Unary::Abs => Some((units.checked_abs()?, scale)),
-                        _ => None,
-                    });
-                    match quick {
-                        Some((units, scale)) => push(Some(Number::Small { units, scale }), values),
-                        None => push(
-                            x.as_ref().and_then(|x| noted(function.apply(x), row, faults)),
-                            values,
-                        ),
-                    }
-                }
+                let xs = x.evaluate(batch, faults);
+                let quick = |(units, scale): Small| match function {
+                    Unary::Negate => Some((units.checked_neg()?, scale)),
+                    Unary::Abs => Some((units.unsigned_abs().try_into().ok()?, scale)),
+                    _ => None,
+                };
+                fill(values, xs.iter().map(|x| quick(small(x)?)), |at| {
+                    noted(function.apply(xs[at].as_ref()?), batch.list[at], faults)
+                });
             }
             NumberOp::Binary(function, left, right) => {
                 let pairs = Pairs {
@@ -279,14 +273,29 @@ impl Pairs<'_> {
 
     /// `quick` does in machine words what it can.
     fn each(self, quick: impl Fn(Small, Small) -> Option<Small>) {
-        for ((a, b), &row) in self.left.iter().zip(self.right).zip(self.list) {
-            if let Some((units, scale)) = small(a).zip(small(b)).and_then(|(a, b)| quick(a, b)) {
-                push(Some(Number::Small { units, scale }), self.values);
-            } else {
-                let outcome = a.as_ref().zip(b.as_ref()).map(|(a, b)| self.function.apply(a, b));
-                *self.has_outgrown |= matches!(outcome, Some(Ok(Number::Big(_))));
-                push(outcome.and_then(|x| noted(x, row, self.faults)), self.values);
-            }
-        }
+        let pairs = self.left.iter().zip(self.right);
+        fill(self.values, pairs.map(|(a, b)| quick(small(a)?, small(b)?)), |at| {
+            let outcome = self.function.apply(self.left[at].as_ref()?, self.right[at].as_ref()?);
+            *self.has_outgrown |= matches!(outcome, Ok(Number::Big(_)));
+            noted(outcome, self.list[at], self.faults)
+        });
+    }
+}
+
+/// Fills an empty column with `quick` results, and then asks `slow` for those that are lacking.
+#[inline(always)]
+fn fill(
+    values: &mut Column,
+    quick: impl Iterator<Item = Option<Small>>,
+    mut slow: impl FnMut(usize) -> Option<Number>,
+) {
+    let mut is_whole = true;
+    values.extend(quick.map(|small| {
+        is_whole &= small.is_some();
+        small.map(|(units, scale)| Number::Small { units, scale })
+    }));
+    if !is_whole {
+        let lacking = values.iter_mut().enumerate().filter(|(_, value)| value.is_none());
+        lacking.for_each(|(at, value)| *value = slow(at));
     }
 }

@@ -6,12 +6,13 @@ use std::cmp::Ordering;
 use std::iter::once_with;
 
 use bigdecimal::RoundingMode;
+use itertools::izip;
 
 use super::Batch;
 use super::arithmetic::{self, Binary, Outcome, Unary};
 use super::numbers::{NumberNode, noted};
 use super::syntax::Operator;
-use crate::record::{Buffer, Faults, Number, Row, put_decimal, quotient, shortest_decimal};
+use crate::record::{Faults, Number, Row, STRIDE, quotient, shortest_decimal, shortest_decimals};
 
 /// Up to here, doubles hold every whole number.
 const EXACT: u128 = 1 << 53;
@@ -23,6 +24,30 @@ pub enum Real {
     /// Units and a scale, as in [`Number::Small`].
     Wide(i128, u8),
     Other(Number),
+}
+
+/// A [`Real`] that stays in registers. Any other would be copied through the stack, which stalls.
+#[derive(Clone, Copy)]
+enum Quick {
+    Double(f64),
+    Wide(i128, u8),
+}
+
+impl Quick {
+    #[inline(always)]
+    fn of_double(double: f64) -> Option<Self> {
+        double.is_normal().then_some(Quick::Double(double))
+    }
+}
+
+impl From<Quick> for Real {
+    #[inline(always)]
+    fn from(quick: Quick) -> Self {
+        match quick {
+            Quick::Double(double) => Real::Double(double),
+            Quick::Wide(units, scale) => Real::Wide(units, scale),
+        }
+    }
 }
 
 impl From<Number> for Real {
@@ -37,8 +62,12 @@ impl From<Number> for Real {
 
 impl Real {
     #[inline(always)]
-    fn of_double(double: f64) -> Option<Self> {
-        double.is_normal().then_some(Real::Double(double))
+    fn quick(&self) -> Option<Quick> {
+        match *self {
+            Real::Double(double) => Some(Quick::Double(double)),
+            Real::Wide(units, scale) => Some(Quick::Wide(units, scale)),
+            Real::Other(_) => None,
+        }
     }
 
     pub fn to_number(&self) -> Number {
@@ -65,7 +94,7 @@ impl Real {
     }
 
     #[inline(always)]
-    fn wide(&self) -> Option<(i128, u8)> {
+    pub fn wide(&self) -> Option<(i128, u8)> {
         match *self {
             Real::Wide(units, scale) => Some((units, scale)),
             Real::Double(double) => shortest_decimal(double).map(|x| (x.0.into(), x.1)),
@@ -93,45 +122,30 @@ impl Real {
     }
 
     #[inline(always)]
-    pub fn write(&self, out: &mut Buffer) {
-        match *self {
-            // In this range the library writes no exponent.
-            Real::Double(double) if (1e-4..1e15).contains(&double.abs()) => {
-                let mut text = zmij::Buffer::new();
-                let text = text.format_finite(double);
-                out.append(text.strip_suffix(".0").unwrap_or(text).as_bytes());
-            }
-            Real::Wide(units, scale) if i64::try_from(units).is_err() => {
-                let mut digits = itoa::Buffer::new();
-                put_decimal(units < 0, digits.format(units.unsigned_abs()), scale, out);
-            }
-            _ => self.to_number().write(out),
-        }
-    }
-
-    #[inline(always)]
-    fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Real> {
+    fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Quick> {
         if let Real::Double(double) = *self
             && let Ok(scale @ ..=15) = u8::try_from(places)
             && let Some(units) = rounded(double * ten_to_the(scale), mode)
         {
-            return Some(Real::Wide(units.into(), scale));
+            return Some(Quick::Wide(units.into(), scale));
         }
         let (units, scale) = self.wide()?;
         let (units, scale) = arithmetic::rescaled_units(units, scale, places, mode)?;
-        Some(Real::Wide(units, scale))
+        Some(Quick::Wide(units, scale))
     }
 
     /// With at most that many places.
     #[inline(always)]
-    fn round(&self, places: i64) -> Option<Real> {
+    fn round(&self, places: i64) -> Option<Quick> {
         match (self, self.rescaled(places, RoundingMode::HalfUp)?) {
             // Another double's decimal has more places than the rounded number.
-            (&Real::Double(double), rounded) if rounded.double()? != double => Some(rounded),
-            (Real::Double(_), _) => {
-                Some(self.clone()).filter(|x| x.wide().is_some_and(|x| i64::from(x.1) <= places))
+            (&Real::Double(double), rounded) if Real::from(rounded).double()? != double => {
+                Some(rounded)
             }
-            (&Real::Wide(_, scale), _) if i64::from(scale) <= places => Some(self.clone()),
+            (Real::Double(_), _) => {
+                self.quick().filter(|_| self.wide().is_some_and(|x| i64::from(x.1) <= places))
+            }
+            (&Real::Wide(_, scale), _) if i64::from(scale) <= places => self.quick(),
             (_, rounded) => Some(rounded),
         }
     }
@@ -170,58 +184,59 @@ fn rounded(double: f64, mode: RoundingMode) -> Option<i64> {
 
 impl Unary {
     #[inline(always)]
-    fn quickly(self, x: &Real) -> Option<Real> {
+    fn quickly(self, x: &Real) -> Option<Quick> {
         match (self, x) {
-            (Unary::Negate, Real::Double(x)) => Some(Real::Double(-x)),
-            (Unary::Abs, Real::Double(x)) => Some(Real::Double(x.abs())),
-            (Unary::Negate, &Real::Wide(x, scale)) => Some(Real::Wide(x.checked_neg()?, scale)),
-            (Unary::Abs, &Real::Wide(x, scale)) => Some(Real::Wide(x.checked_abs()?, scale)),
+            (Unary::Negate, Real::Double(x)) => Some(Quick::Double(-x)),
+            (Unary::Abs, Real::Double(x)) => Some(Quick::Double(x.abs())),
+            (Unary::Negate, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_neg()?, scale)),
+            (Unary::Abs, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_abs()?, scale)),
             (Unary::Negate | Unary::Abs, Real::Other(_)) => None,
             (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor),
             (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling),
-            (Unary::Log, _) => Real::of_double(x.double()?.ln()),
-            (Unary::Exp, _) => Real::of_double(x.double()?.exp()),
-            (Unary::Sqrt, _) => Real::of_double(x.double()?.sqrt()),
+            (Unary::Log, _) => Quick::of_double(x.double()?.ln()),
+            (Unary::Exp, _) => Quick::of_double(x.double()?.exp()),
+            (Unary::Sqrt, _) => Quick::of_double(x.double()?.sqrt()),
         }
     }
 }
 
 impl Binary {
     #[inline(always)]
-    fn quickly(self, a: &Real, b: &Real) -> Option<Real> {
+    fn quickly(self, a: &Real, b: &Real) -> Option<Quick> {
         let Binary::Operator(operator) = self else {
             return match self {
                 Binary::Round => a.round(b.integer()?),
                 Binary::Fixed => a.rescaled(b.integer()?, RoundingMode::HalfUp),
-                Binary::Min => Some(if a.compare(b).is_le() { a } else { b }.clone()),
-                Binary::Max => Some(if a.compare(b).is_ge() { a } else { b }.clone()),
+                Binary::Min => if a.compare(b).is_le() { a } else { b }.quick(),
+                Binary::Max => if a.compare(b).is_ge() { a } else { b }.quick(),
                 _ => power(a, b),
             };
         };
         if operator == Operator::Multiply {
             let (a, b) = (a.wide()?, b.wide()?);
-            return Some(Real::Wide(product(a.0, b.0)?, a.1.checked_add(b.1)?));
+            return Some(Quick::Wide(product(a.0, b.0)?, a.1.checked_add(b.1)?));
         }
         let (a, b, scale) = a.aligned(b)?;
         let units = match operator {
             Operator::Add => a.checked_add(b),
             Operator::Subtract => a.checked_sub(b),
-            Operator::Divide if a == 0 && b != 0 => return Some(Real::Wide(0, 0)),
-            Operator::Divide => return Real::of_double(quotient(a, b)?),
+            Operator::Divide if a == 0 && b != 0 => return Some(Quick::Wide(0, 0)),
+            Operator::Divide => return Quick::of_double(quotient(a, b)?),
             _ => a.checked_rem(b),
         };
-        Some(Real::Wide(units?, scale))
+        Some(Quick::Wide(units?, scale))
     }
 }
 
-fn power(base: &Real, exponent: &Real) -> Option<Real> {
+#[inline(always)]
+fn power(base: &Real, exponent: &Real) -> Option<Quick> {
     if let (Some(base), Some(exponent @ 0..)) = (base.integer(), exponent.integer()) {
-        return Some(Real::Wide(base.checked_pow(exponent.try_into().ok()?)?.into(), 0));
+        return Some(Quick::Wide(base.checked_pow(exponent.try_into().ok()?)?.into(), 0));
     }
     let (base, exponent) = (base.double()?, exponent.double()?);
     let has_fraction = |x: f64| x.abs() < EXACT as f64 && x as i64 as f64 != x;
     let is_inexact = has_fraction(base) || has_fraction(exponent) || exponent < 0.0;
-    Real::of_double(is_inexact.then(|| base.powf(exponent))?)
+    Quick::of_double(is_inexact.then(|| base.powf(exponent))?)
 }
 
 #[derive(Clone)]
@@ -254,13 +269,12 @@ fn slowly(
 
 /// Storing a value part by part spares it a copy through the stack, which stalls.
 #[inline(always)]
-fn push(quick: Option<Real>, slow: impl FnOnce() -> Option<Real>, values: &mut Vec<Option<Real>>) {
+fn push(quick: Option<Quick>, slow: impl FnOnce() -> Option<Real>, values: &mut Vec<Option<Real>>) {
     match quick {
-        Some(Real::Double(double)) => values.extend(once_with(|| Some(Real::Double(double)))),
-        Some(Real::Wide(units, scale)) => {
+        Some(Quick::Double(double)) => values.extend(once_with(|| Some(Real::Double(double)))),
+        Some(Quick::Wide(units, scale)) => {
             values.extend(once_with(|| Some(Real::Wide(units, scale))))
         }
-        Some(Real::Other(number)) => values.push(Some(Real::Other(number))),
         None => values.push(slow()),
     }
 }
@@ -297,20 +311,61 @@ impl RealNode {
                 }
             }
             RealOp::Binary(function, a, b) => {
-                let pairs = a.evaluate(batch, faults).iter().zip(b.evaluate(batch, faults));
-                for ((a, b), row) in pairs.zip(rows) {
-                    let pair = a.as_ref().zip(b.as_ref());
-                    let exactly =
-                        || pair.map(|(a, b)| function.apply(&a.to_number(), &b.to_number()));
-                    let quick = pair.and_then(
-                        #[inline(always)]
-                        |(a, b)| function.quickly(a, b),
-                    );
-                    push(quick, || slowly(exactly, row, faults), values);
+                let is_operator = matches!(function, Binary::Operator(_));
+                let [a, b] = [a, b].map(|node| match is_operator {
+                    true => node.evaluate_as_decimals(batch, faults),
+                    false => node.evaluate(batch, faults),
+                });
+                let pairs = izip!(a, b, rows);
+                // Each of these gets a loop that is compiled for it.
+                match *function {
+                    add @ Binary::Operator(Operator::Add) => add.apply_all(pairs, values, faults),
+                    times @ Binary::Operator(Operator::Multiply) => {
+                        times.apply_all(pairs, values, faults)
+                    }
+                    other => other.apply_all(pairs, values, faults),
                 }
             }
         }
         &self.values
+    }
+
+    /// Like `evaluate`. Most doubles become decimals, which is quicker for many at once.
+    pub fn evaluate_as_decimals(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
+        let (count, mut doubles) = (self.evaluate(batch, faults).len(), [0.0; STRIDE]);
+        let is_double = |value: &Option<Real>| matches!(value, Some(Real::Double(_)));
+        let strides = self.values[..count].chunks_mut(STRIDE);
+        for values in strides.filter(|values| values.iter().any(is_double)) {
+            for (double, value) in doubles.iter_mut().zip(&*values) {
+                *double = if let Some(Real::Double(double)) = *value { double } else { 0.0 };
+            }
+            for (value, decimal) in values.iter_mut().zip(shortest_decimals(&doubles)) {
+                if let Some((units, scale)) = decimal.filter(|_| is_double(value)) {
+                    *value = Some(Real::Wide(units.into(), scale));
+                }
+            }
+        }
+        &self.values[..count]
+    }
+}
+
+impl Binary {
+    #[inline(always)]
+    fn apply_all<'a>(
+        self,
+        pairs: impl Iterator<Item = (&'a Option<Real>, &'a Option<Real>, Row)>,
+        values: &mut Vec<Option<Real>>,
+        faults: &mut Faults,
+    ) {
+        for (a, b, row) in pairs {
+            let pair = a.as_ref().zip(b.as_ref());
+            let exactly = || pair.map(|(a, b)| self.apply(&a.to_number(), &b.to_number()));
+            let quick = pair.and_then(
+                #[inline(always)]
+                |(a, b)| self.quickly(a, b),
+            );
+            push(quick, || slowly(exactly, row, faults), values);
+        }
     }
 }
 
@@ -322,14 +377,8 @@ mod tests {
         let units = random.i128(..) >> random.choice([1, 40, 64, 80, 100, 115, 124, 126]).unwrap();
         let wide = Real::Wide(units, random.choice([0, 0, 0, 1, 2, 3, 15, 30, 90]).unwrap());
         let divisor = random.choice([1.0, 1.0, 8.0, 7.0]).unwrap();
-        let double = Real::of_double(wide.to_number().to_f64() / divisor);
+        let double = Quick::of_double(wide.to_number().to_f64() / divisor).map(Real::from);
         double.filter(|_| random.bool()).unwrap_or(wide)
-    }
-
-    fn text(real: Real) -> String {
-        let mut out = Buffer::default();
-        real.write(&mut out);
-        String::from_utf8(out.to_vec()).unwrap()
     }
 
     #[test]
@@ -347,7 +396,11 @@ mod tests {
             let binary = binary.map(|f| f.quickly(&a, &b).map(|quick| (quick, f.apply(&x, &y))));
             for (index, pair) in unary.into_iter().chain(binary).enumerate() {
                 if let Some((quick, exact)) = pair {
-                    assert_eq!(Ok(text(quick)), exact.map(|x| x.to_string()), "{index}: {x} {y}");
+                    assert_eq!(
+                        Ok(Real::from(quick).to_number().to_string()),
+                        exact.map(|x| x.to_string()),
+                        "{index}: {x} {y}"
+                    );
                 }
             }
         }

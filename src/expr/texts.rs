@@ -6,11 +6,13 @@ use itertools::izip;
 use md5::{Digest, Md5};
 
 use super::numbers::{NumberNode, NumberOp};
-use super::reals::RealNode;
+use super::reals::{Real, RealNode};
 use super::strings::{self, Replacer};
 use super::{Batch, Fork, Subject, Subjects, calendar, rejoin};
 use crate::format::text::put_field;
-use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Span};
+use crate::record::{
+    Buffer, Decimals, Faults, Number, NumberReader, Problem, Row, STRIDE, Span, set_bits,
+};
 
 /// A column of texts, which point into the block where they can.
 #[derive(Clone, Copy)]
@@ -186,12 +188,16 @@ impl TextNode {
             TextOp::File => store.repeat(batch.origin.file, batch.origin.file.len(), batch),
             TextOp::Field(field) => store.fields(batch, |_| *field..*field + 1),
             TextOp::Record => store.fields(batch, |row| 0..row.width()),
-            TextOp::Number(number) => store.write(number.evaluate(batch, faults), |x, out| {
-                x.iter().for_each(|x| x.write(out));
-            }),
-            TextOp::Real(real) => store.write(real.evaluate(batch, faults), |x, out| {
-                x.iter().for_each(|x| x.write(out));
-            }),
+            TextOp::Number(number) => {
+                let wide = |x: &Number| match *x {
+                    Number::Small { units, scale } => Some((units.into(), scale)),
+                    Number::Big(_) => None,
+                };
+                store.numbers(number.evaluate(batch, faults), wide, Number::clone)
+            }
+            TextOp::Real(real) => {
+                store.numbers(real.evaluate_as_decimals(batch, faults), Real::wide, Real::to_number)
+            }
             TextOp::If(fork, yes, no) => {
                 let (flags, first, second) = fork.split(batch, faults);
                 let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
@@ -316,6 +322,7 @@ fn within_limit(
 struct Store {
     text: Buffer,
     ranges: Vec<Range<usize>>,
+    decimals: Option<Box<Decimals>>,
 }
 
 impl Store {
@@ -351,6 +358,35 @@ impl Store {
     ) -> Texts<'a> {
         let ranges = texts.starts().zip(parts).map(|(at, part)| at + part.start..at + part.end);
         self.point(texts.memory, ranges)
+    }
+
+    /// `wide` gives a value's units and scale, where they fit.
+    fn numbers<T>(
+        &mut self,
+        values: &[Option<T>],
+        wide: impl Fn(&T) -> Option<(i128, u8)>,
+        exact: fn(&T) -> Number,
+    ) -> Texts<'_> {
+        let (text, decimals) = (&mut self.text, self.decimals.get_or_insert_default());
+        text.clear();
+        self.ranges.resize(values.len(), 0..0);
+        for (values, ranges) in values.chunks(STRIDE).zip(self.ranges.chunks_mut(STRIDE)) {
+            let mut others = 0u128;
+            for (step, value) in (0..STRIDE).zip(values) {
+                let wide = value.as_ref().and_then(&wide);
+                if !decimals.set(step, wide.unwrap_or_default()) || wide.is_none() {
+                    std::hint::cold_path();
+                    others |= 1 << step;
+                }
+            }
+            decimals.write(text, ranges);
+            for step in set_bits(others) {
+                let start = text.len();
+                values[step].iter().for_each(|value| exact(value).write(text));
+                ranges[step] = start..text.len();
+            }
+        }
+        Texts::new(self.text.with_slack(), &self.ranges)
     }
 
     fn write<T>(

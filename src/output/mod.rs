@@ -6,6 +6,7 @@ mod file;
 mod folder;
 mod format;
 mod tree;
+mod writeback;
 
 use std::fs::File;
 use std::io::{IsTerminal, Write};
@@ -18,6 +19,7 @@ pub use file::{PendingFile, follow_links, own_descriptor};
 pub use folder::PendingFolder;
 pub use format::{Format, SeqLayout, Sink, To};
 pub use tree::PendingTree;
+pub use writeback::Writeback;
 
 use crate::record::{Names, Schema, Selection};
 use crate::runtime::{Resources, counters, progress};

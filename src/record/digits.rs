@@ -1,45 +1,74 @@
 //! Between decimal digits, machine words and doubles.
 
-use std::hint::select_unpredictable;
+use fearless_simd::{Level, dispatch};
 
-use super::{Buffer, POWERS_OF_TEN};
+use super::{Buffer, STRIDE};
 
-const POWERS_OF_FIVE: [i64; 21] = {
-    let (mut powers, mut exponent) = ([0; 21], 0);
-    while exponent < powers.len() {
-        powers[exponent] = (POWERS_OF_TEN[exponent] >> exponent) as i64;
-        exponent += 1;
+pub(super) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+/// Above the values of a word's eight digits.
+pub(super) const GROUP: u64 = 100_000_000;
+
+/// The units and scale of the shortest decimal that reads back as `double`, and whether they were
+/// found, as they are for most sizes from 0.0001 to 10^15. With no branch, it can run on vectors.
+#[inline(always)]
+fn shortest(double: f64) -> (i64, u64, bool) {
+    const HIDDEN_BIT: u64 = 1 << 52;
+    let (size, bits) = (double.abs(), double.abs().to_bits());
+    let shift = 1075u64.wrapping_sub(bits >> 52);
+    // At this scale, neighbouring doubles are between 0.1 and 1 unit apart.
+    let scale = shift % 128 * 1233 / 4096;
+    let factor = |bit: u64, power: f64| if scale & bit == 0 { 1.0 } else { power };
+    let ten = factor(1, 1e1) * factor(2, 1e2) * factor(4, 1e4) * factor(8, 1e8) * factor(16, 1e16);
+    let gap = f64::from_bits((bits >> 52).wrapping_sub(52) << 52) * ten;
+    // The fused product gives what the rounded one lost, so `rest` is exact.
+    let near = (size * ten).round_ties_even();
+    let off = size.mul_add(ten, -near);
+    let (mut whole, rest) = (near + off.round_ties_even(), off - off.round_ties_even());
+    let (is_short, last_digit) = (2.0 * rest.abs() < gap, (10.0 * rest).round_ties_even());
+    // The gap below a power of two is half as wide.
+    let is_clear =
+        (rest == 0.0) | ((bits % HIDDEN_BIT != 0) & ((10.0 * rest - last_digit).abs() != 0.5));
+    let mut scale = scale + u64::from(!is_short);
+    for (step, places) in [(1e8, 8), (1e4, 4), (1e2, 2), (1e1, 1)] {
+        let fewer = (whole * (1.0 / step)).round_ties_even();
+        let goes = is_short & (fewer * step == whole) & (scale >= places);
+        (whole, scale) = (if goes { fewer } else { whole }, scale - u64::from(goes) * places);
     }
-    powers
-};
+    let longer = to_integer(whole).wrapping_mul(10).wrapping_add(to_integer(last_digit + 8.0) - 8);
+    let units = if is_short { to_integer(whole) } else { longer };
+    let is_found = is_clear & (1..=66).contains(&shift);
+    (if double < 0.0 { units.wrapping_neg() } else { units }, scale, is_found)
+}
 
-/// The units and scale of the shortest decimal that reads back as `double`, for most sizes from
-/// 0.0001 to 10^15.
+/// For a whole number from 0 to 2^53. The checks of `as` would keep it off the vectors.
+#[inline(always)]
+fn to_integer(whole: f64) -> i64 {
+    const UNIT_STEPS: f64 = (1u64 << 52) as f64;
+    let (rest, top) = if whole < UNIT_STEPS { (whole + UNIT_STEPS, 0) } else { (whole, 1 << 52) };
+    (rest.to_bits().wrapping_sub(UNIT_STEPS.to_bits()).wrapping_add(top)) as i64
+}
+
+/// The units and scale of the shortest decimal that reads back as `double`, where that is easy.
 #[inline]
 pub fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
-    let (bits, hidden_bit) = (double.abs().to_bits(), 1 << 52);
-    let shift = 1075u64.checked_sub(bits >> 52).filter(|shift| (1..=66).contains(shift))?;
-    // At this scale, neighbouring doubles are between 1 and 10 units apart.
-    let mut scale = (shift * 1233 / 4096 + 1) as u8;
-    // Twos cancel out of ten's power, so that a unit and a gap each fit a word.
-    let (gap, shift) = (POWERS_OF_FIVE[usize::from(scale)], shift as u32 - u32::from(scale));
-    let (exact, unit) = (u128::from(bits % hidden_bit + hidden_bit) * gap as u128, 1i64 << shift);
-    let (floor, rest) = ((exact >> (shift % 64)) as u64, exact as i64 & (unit - 1));
-    let tens = (floor + 5) / 10;
-    let to_tens = ((tens * 10).wrapping_sub(floor) as i64 * unit - rest).abs();
-    // The gap below a power of two is half as wide.
-    let is_clear = (to_tens == 0) | ((bits % hidden_bit != 0) & (2 * rest != unit));
-    let (is_short, nearest) = (2 * to_tens < gap, floor + u64::from(2 * rest > unit));
-    let mut units = select_unpredictable(is_short, tens, nearest);
-    scale -= u8::from(is_short);
-    if units.is_multiple_of(10) {
-        for (step, places) in [(100_000_000, 8), (10_000, 4), (100, 2), (10, 1)] {
-            let goes = units.is_multiple_of(step) & (scale >= places);
-            units = select_unpredictable(goes, units / step, units);
-            scale -= u8::from(goes) * places;
-        }
-    }
-    is_clear.then_some((units as i64 * if double < 0.0 { -1 } else { 1 }, scale))
+    let (units, scale, is_found) = dispatch!(Level::new(), _simd => shortest(double));
+    is_found.then_some((units, scale as u8))
+}
+
+/// Many of [`shortest_decimal`], at a tenth of the cost each.
+#[inline(always)]
+pub fn shortest_decimals(doubles: &[f64; STRIDE]) -> impl Iterator<Item = Option<(i64, u8)>> {
+    let (mut units, mut scales) = ([0; STRIDE], [0; STRIDE]);
+    fill_shortest(doubles, &mut units, &mut scales);
+    (0..STRIDE).map(move |step| Some((units[step], u8::try_from(scales[step]).ok()?)))
+}
+
+#[inline(never)]
+fn fill_shortest(doubles: &[f64; STRIDE], units: &mut [i64; STRIDE], scales: &mut [u64; STRIDE]) {
+    dispatch!(Level::new(), _simd => for step in 0..STRIDE {
+        let (found, scale, is_found) = shortest(doubles[step]);
+        (units[step], scales[step]) = (found, scale | u64::from(!is_found) << 8);
+    })
 }
 
 /// The double nearest to `a / b`.
@@ -58,29 +87,21 @@ pub fn quotient(a: i128, b: i128) -> Option<f64> {
     Some(size / (1u128 << shift) as f64 * (a.signum() * b.signum()) as f64)
 }
 
-/// Writes `digits` with a point before the last `scale` of them.
-#[inline]
-pub fn put_decimal(is_negative: bool, digits: &str, scale: u8, out: &mut Buffer) {
-    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
-    if is_negative {
-        out.push(b'-');
-    }
-    out.append(if whole.is_empty() { b"0" } else { whole });
-    if scale > 0 {
-        out.push(b'.');
-        (fraction.len()..scale.into()).for_each(|_| out.push(b'0'));
-        out.append(fraction);
-    }
+/// The digits of a value below `GROUP`, one to a byte, with the most significant in the lowest.
+#[inline(always)]
+pub(super) fn spread_digits(value: u64) -> u64 {
+    let upper = (u64::from(value as u32) * 109_951_163) >> 40;
+    let quads = upper | ((value - upper * 10_000) << 32);
+    let hundreds = ((quads * 10_486) >> 20) & 0x7f_0000_007f;
+    let pairs = hundreds | ((quads - hundreds * 100) << 16);
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | ((pairs - tens * 10) << 8)
 }
 
 /// Writes the last `count` of eight digits, with one move.
 #[inline(always)]
 fn put_group(value: u64, count: u32, out: &mut Buffer) {
-    let quads = (value / 10_000) | ((value % 10_000) << 32);
-    let hundreds = ((quads * 10_486) >> 20) & 0x7f_0000_007f;
-    let pairs = hundreds | ((quads - hundreds * 100) << 16);
-    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | ((pairs - tens * 10) << 8) | u64::from_le_bytes([b'0'; 8]);
+    let digits = spread_digits(value) | ZEROS;
     out.room(8)[..8].copy_from_slice(&(digits >> (64 - 8 * count)).to_le_bytes());
     out.advance(count as usize);
 }
@@ -88,7 +109,6 @@ fn put_group(value: u64, count: u32, out: &mut Buffer) {
 /// Writes `value` as `count` digits, which must be enough.
 #[inline(always)]
 pub fn put_digits(value: u64, count: u32, out: &mut Buffer) {
-    const GROUP: u64 = 100_000_000;
     #[inline(never)]
     fn put_long(value: u64, count: u32, out: &mut Buffer) {
         put_digits(value / GROUP, count - 8, out);
@@ -109,6 +129,9 @@ mod tests {
             let digits = random.i64(..) >> random.u32(8..63);
             let base = random.choice([2.0f64, 10.0]).unwrap();
             let double = digits as f64 / base.powi(random.i32(0..22));
+            let double = if random.bool() { double } else { (random.f64() * 80.0 - 20.0).exp2() };
+            let together = shortest_decimals(&[double; STRIDE]).last();
+            assert_eq!(together, Some(shortest_decimal(double)));
             let expected = Number::parse(zmij::Buffer::new().format(double).as_bytes().into());
             let expected = expected.unwrap().to_big().normalized().to_plain_string();
             assert_eq!(Number::from_f64(double).unwrap().to_string(), expected);

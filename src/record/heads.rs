@@ -23,12 +23,22 @@ impl<const WORDS: usize> Default for Heads<WORDS> {
 impl<const WORDS: usize> Heads<WORDS> {
     #[inline(always)]
     pub(super) fn set(&mut self, step: usize, span: Span) {
-        let head = span.head::<16>();
+        let head = span.head::<24>();
         for (words, word) in self.words.iter_mut().zip(head.as_chunks().0) {
             words[step] = u64::from_le_bytes(*word);
         }
         self.lens[step] = span.len() as u32;
     }
+}
+
+/// The steps of a stride whose bits are set.
+#[inline(always)]
+pub fn set_bits(mut bits: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize % STRIDE);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// Spans by their index.

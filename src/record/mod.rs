@@ -1,6 +1,7 @@
 //! Records in memory: buffers, the field index, field lists, numbers and sort keys.
 
 mod buffer;
+mod decimals;
 mod digits;
 mod fault;
 mod fields;
@@ -13,10 +14,11 @@ mod scan;
 mod sum;
 
 pub use buffer::{Buffer, OVERRUN, Span, take_varint};
-pub use digits::{put_decimal, quotient, shortest_decimal};
+pub use decimals::Decimals;
+pub use digits::{quotient, shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, MAX_FIELD, Names, Schema, Selection};
-pub use heads::{Heads, STRIDE, Spans};
+pub use heads::{Heads, STRIDE, Spans, set_bits};
 pub use number::{Number, POWERS_OF_TEN};
 pub use number_text::{NotANumber, NumberReader, is_number};
 pub use rows::{Row, Rows, Strip};

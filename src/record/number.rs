@@ -8,7 +8,7 @@ use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{BigDecimal, ToPrimitive, Zero};
 
 use super::Buffer;
-use super::digits::{put_decimal, put_digits, quotient, shortest_decimal};
+use super::digits::{put_digits, quotient, shortest_decimal};
 
 pub const POWERS_OF_TEN: [i128; 39] = {
     let mut powers = [1; 39];
@@ -149,8 +149,10 @@ impl Number {
                 }
             }
             Number::Small { units, scale } => {
-                let mut digits = itoa::Buffer::new();
-                put_decimal(units < 0, digits.format(units.unsigned_abs()), scale, out);
+                // The units have at most 19 digits, so they are all within the fraction.
+                out.append(if units < 0 { b"-0." } else { b"0." });
+                (19..scale).for_each(|_| out.push(b'0'));
+                put_digits(units.unsigned_abs(), 19, out);
             }
             Number::Big(ref big) => out.append(big.to_plain_string().as_bytes()),
         }

@@ -4,12 +4,15 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use fearless_simd::{Level, dispatch};
 
-use super::number::{POWERS_OF_TEN, shifted};
-use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans};
+use super::digits::ZEROS;
+use super::number::shifted;
+use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip};
 
 const MAX_EXPONENT: i64 = 1000;
 /// Converting digits takes quadratic time, so there has to be a limit.
 const MAX_DIGITS: usize = 10_000;
+/// The words that are parsed on vectors. They hold a double as it is usually written.
+const LONGEST: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum NotANumber {
@@ -76,8 +79,6 @@ impl<'a> Numeral<'a> {
     }
 }
 
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-
 /// The top bit of each byte that is above 9.
 #[inline(always)]
 fn non_digits(values: u64) -> u64 {
@@ -110,36 +111,68 @@ fn aligned(word: u64, len: u64) -> u64 {
     word << (len.wrapping_mul(8).wrapping_neg() % 64)
 }
 
-/// The units and scale of the commonest numbers, and whether the text is one: up to eight bytes of
-/// an optional minus, digits and one point. With no loop or branch, it can run on vectors.
+/// The units and scale of the commonest numbers, and whether the text is one: an optional minus,
+/// digits and one point, within `WORDS` words. With no branch, it can run on vectors.
 #[inline(always)]
-fn parse_word(head: u64, len: u64) -> (i64, u8, bool) {
+fn parse_words<const WORDS: usize>(head: [u64; WORDS], len: u64) -> (i64, u64, bool) {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let minus = u64::from(head & 0xff == b'-'.into());
-    // The minus becomes a leading zero, as do the bytes that shifting brings in.
-    let digits = aligned((head ^ ZEROS) & !(minus * 0xff), len);
-    let point = non_digits(digits) >> 7;
-    let points = u64::from(point != 0);
-    let (before, through) = (point - points, (point << 8).wrapping_sub(points));
-    let is_valid = (point & before == 0)
-        & (digits & (through ^ before) == point * u64::from(b'.' ^ b'0'))
-        & (len > minus + points)
-        & (len <= 8);
-    let units = value_of((digits & before) << 8 | digits & !through) as i64;
-    let scale = ((!through & ONES).wrapping_mul(ONES) >> 56) as u8 % 8;
-    (if minus == 1 { -units } else { units }, scale, is_valid)
+    let minus = u64::from(head[0] & 0xff == b'-'.into());
+    let (mut units, mut scale, mut points, mut flaws) = (0u64, 0, 0, 0);
+    for (index, word) in head.into_iter().enumerate() {
+        let count = len.saturating_sub(8 * index as u64).min(8);
+        // The minus becomes a leading zero, as do the bytes that shifting brings in.
+        let digits = aligned((word ^ ZEROS) & !if index == 0 { minus * 0xff } else { 0 }, count);
+        let digits = if count == 0 { 0 } else { digits };
+        let point = non_digits(digits) >> 7;
+        let has_point = u64::from(point != 0);
+        let (before, through) = (point - has_point, (point << 8).wrapping_sub(has_point));
+        flaws |=
+            (point & before) | ((digits & (through ^ before)) ^ (point * u64::from(b'.' ^ b'0')));
+        if index > 0 {
+            let step = ten_to_the(count - has_point);
+            flaws |= u64::from(units as f64 * step as f64 > 9e18);
+            units = units.wrapping_mul(step);
+        }
+        units = units.wrapping_add(value_of((digits & before) << 8 | digits & !through));
+        scale += if points == 0 { ((!through & ONES).wrapping_mul(ONES) >> 56) % 8 } else { count };
+        points += has_point;
+    }
+    let is_valid = (flaws | points >> 1 == 0) & (len > minus + points) & (len <= 8 * WORDS as u64);
+    (if minus == 1 { units.wrapping_neg() } else { units } as i64, scale, is_valid)
+}
+
+/// For up to 8. A table would keep it off the vectors.
+#[inline(always)]
+fn ten_to_the(exponent: u64) -> u64 {
+    let factor = |bit: u64, power: u32| if exponent & bit == 0 { 1 } else { power };
+    (factor(1, 10) * factor(2, 100) * factor(4, 10_000) * factor(8, 100_000_000)).into()
 }
 
 #[inline(always)]
 pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
-    let (units, scale, is_valid) = parse_word(u64::from_le_bytes(text.head()), text.len() as u64);
-    is_valid.then_some((units, scale))
+    let (units, scale, is_valid) =
+        parse_words([u64::from_le_bytes(text.head())], text.len() as u64);
+    is_valid.then_some((units, scale as u8))
 }
 
-/// Parses each word in place. Its length becomes its scale, or `u32::MAX` if it is no short number.
+/// Parses in place: the first word becomes the units, and the length the scale, or else `u32::MAX`.
+/// True if all were parsed.
 #[inline(always)]
-fn parse_words(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
-    // Plain digits are the commonest of all, and take a third of the steps.
+fn parse_heads<const WORDS: usize>(Heads { words, lens }: &mut Heads<WORDS>) -> bool {
+    let mut all = 0;
+    for step in 0..STRIDE {
+        let head: [u64; WORDS] = std::array::from_fn(|index| words[index][step]);
+        let (units, scale, is_valid) = parse_words(head, lens[step].into());
+        (words[0][step], lens[step]) =
+            (units as u64, scale as u32 | u32::from(!is_valid).wrapping_neg());
+        all |= lens[step];
+    }
+    all != u32::MAX
+}
+
+/// Like `parse_heads`, for short texts that are all plain digits. That takes a third of the steps.
+#[inline(always)]
+fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
     let mut others = 0;
     for (&word, &len) in words.iter().zip(&*lens) {
         others |=
@@ -149,24 +182,29 @@ fn parse_words(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
         for (word, len) in words.iter_mut().zip(lens) {
             (*word, *len) = (value_of(aligned(*word ^ ZEROS, (*len).into())), 0);
         }
-        return true;
     }
-    let mut are_valid = true;
-    for (word, len) in words.iter_mut().zip(lens) {
-        let (units, scale, is_valid) = parse_word(*word, (*len).into());
-        (*word, *len) = (units as u64, if is_valid { scale.into() } else { u32::MAX });
-        are_valid &= is_valid;
-    }
-    are_valid
+    others == 0
 }
 
-/// Compiled once, apart from its callers, whose loops would otherwise keep it off the vectors.
+/// Fills `heads` as `parse_heads` leaves them. Compiled once, apart from its callers, whose loops
+/// would otherwise keep it off the vectors.
 #[inline(never)]
-fn parse_batch(heads: &mut Heads<1>) -> bool {
-    dispatch!(Level::new(), _simd => parse_words(heads))
+fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
+    let level = Level::new();
+    texts.gather(0..count, heads);
+    if dispatch!(level, _simd => parse_integers(heads)) {
+        return true;
+    } else if heads.lens[..count].iter().fold(0, |all, len| all | len.saturating_sub(1)) < 8 {
+        return dispatch!(level, _simd => parse_heads(heads));
+    }
+    let mut long = Heads::<LONGEST>::default();
+    texts.gather(0..count, &mut long);
+    let are_parsed = dispatch!(level, _simd => parse_heads(&mut long));
+    (heads.words[0], heads.lens) = (long.words[0], long.lens);
+    are_parsed
 }
 
-/// Turns each scale that `parse_words` left into a rank, where it is 0.
+/// Turns each scale that `parse_batch` left into a rank, where it is 0.
 #[inline(always)]
 fn rank_words(Heads { words: [words], lens: scales }: &mut Heads<1>, rank_of: impl Fn(i64) -> u32) {
     for (&units, scale) in words.iter().zip(scales) {
@@ -186,24 +224,6 @@ impl Number {
 
 pub fn is_number(text: &[u8]) -> bool {
     Number::parse(text.into()).is_ok()
-}
-
-/// The units and scale of up to eight whole digits, a point and up to 16 more, as doubles are written.
-#[inline(always)]
-fn parse_long_fraction(text: Span) -> Option<(i64, u8)> {
-    let is_negative = text.bytes().first() == Some(&b'-');
-    let text = text.skip(is_negative.into());
-    let word = |at: usize| u64::from_le_bytes(text.skip(at).head()) ^ ZEROS;
-    let point = non_digits(word(0)).trailing_zeros() as usize / 8;
-    let scale = text.len().checked_sub(point + 1).filter(|scale| (9..=16).contains(scale))?;
-    let (middle, last) = (aligned(word(point + 1), scale as u64 - 8), word(text.len() - 8));
-    if point == 0 || text.bytes()[point] != b'.' || non_digits(middle) | non_digits(last) != 0 {
-        return None;
-    }
-    let whole = value_of(aligned(word(0), point as u64)) as i64;
-    let fraction = (value_of(middle) * 100_000_000 + value_of(last)) as i64;
-    let units = whole.checked_mul(POWERS_OF_TEN[scale] as i64)?.checked_add(fraction)?;
-    Some((if is_negative { -units } else { units }, scale as u8))
 }
 
 #[inline(never)]
@@ -257,7 +277,7 @@ impl NumberReader {
         text.is_empty() || self.missing.iter().any(|spelling| spelling == text)
     }
 
-    /// Sets each of `ranks` by `rank_of`, where that row's field is a short whole number, and else
+    /// Sets each of `ranks` by `rank_of`, where that row's field is a plain whole number, and else
     /// to `u32::MAX`. `rank_of` runs on vectors if it has no branches.
     #[inline(always)]
     pub fn rank_integers(
@@ -272,8 +292,7 @@ impl NumberReader {
         }
         let (level, mut heads) = (Level::new(), Heads::default());
         for (batch, ranks) in rows.list().chunks(STRIDE).zip(ranks.chunks_mut(STRIDE)) {
-            rows.strip(batch, field, field + 1).gather(0..batch.len(), &mut heads);
-            parse_batch(&mut heads);
+            parse_batch(rows.strip(batch, field, field + 1), batch.len(), &mut heads);
             dispatch!(level, _simd => rank_words(&mut heads, rank_of));
             ranks.copy_from_slice(&heads.lens[..ranks.len()]);
         }
@@ -304,26 +323,23 @@ impl NumberReader {
         column.clear();
         let mut heads = Heads::default();
         for batch in list.chunks(STRIDE) {
-            rows.strip(batch, field, field + 1).gather(0..batch.len(), &mut heads);
-            let are_short = parse_batch(&mut heads);
+            let are_parsed =
+                parse_batch(rows.strip(batch, field, field + 1), batch.len(), &mut heads);
             let (start, Heads { words: [words], lens }) = (column.len(), &heads);
             column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
                 Some(Number::Small { units: units as i64, scale: scale as u8 })
             }));
-            if are_short && !self.some_are_numbers {
+            if are_parsed && !self.some_are_numbers {
                 continue;
             }
             for ((number, &scale), &row) in column[start..].iter_mut().zip(lens).zip(batch) {
                 if scale != u32::MAX && !self.some_are_numbers {
                     continue;
                 }
-                let text = rows.field(row, field);
-                match parse_long_fraction(text).filter(|_| !self.some_are_numbers) {
-                    Some((units, scale)) => *number = Some(Number::Small { units, scale }),
-                    None => self.read_any(text.bytes(), number).unwrap_or_else(|_| {
-                        faults.add(row, Some(field), Problem::NotANumber(text.bytes().to_vec()));
-                    }),
-                }
+                let text = rows.field(row, field).bytes();
+                self.read_any(text, number).unwrap_or_else(|_| {
+                    faults.add(row, Some(field), Problem::NotANumber(text.to_vec()));
+                });
             }
         }
     }
@@ -344,21 +360,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn long_fractions_are_read_as_any_number_is() {
-        let (mut random, mut quick) = (fastrand::Rng::with_seed(4), 0);
-        for _ in 0..50_000 {
-            let mut text: Vec<u8> =
-                (0..random.usize(8..28)).map(|_| random.u8(b'0'..=b'9')).collect();
-            for (byte, reach) in [(b'.', 10), (b'-', 3), (b'e', 200), (b'.', 200)] {
-                text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
+    fn batches_are_read_as_single_numbers_are() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for longest in (2..30).cycle().take(200) {
+            let (mut rows, mut column) = (Rows::default(), Vec::new());
+            for _ in 0..random.usize(1..300) {
+                let (len, zeros) = (random.usize(..longest), random.usize(..longest / 2));
+                let digit = |at| if at < zeros { b'0' } else { random.u8(b'0'..=b'9') };
+                let mut text: Vec<u8> = (0..len).map(digit).collect();
+                for (byte, reach) in [(b'.', 30), (b'-', 3), (b'e', 200), (b'.', 200)] {
+                    text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
+                }
+                rows.text.put_then(text[..].into(), b'\n');
             }
-            if let Some((units, scale)) = parse_long_fraction(text[..].into()) {
-                let expected = parse_any(&text).map(|number| number.to_string());
-                assert_eq!(Ok(Number::Small { units, scale }.to_string()), expected);
-                quick += 1;
+            rows.index(b'\t');
+            let faults = &mut Faults::default();
+            NumberReader::default().read_rows(&rows, rows.list(), 0, &mut column, faults);
+            for (row, number) in rows.iter().zip(&column) {
+                let expected = parse_any(rows.line(row).bytes()).ok();
+                assert_eq!(number.as_ref().map(Number::to_string), expected.map(|x| x.to_string()));
             }
         }
-        assert!(quick > 1000);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::hasher::{Hashed, Head, KeyHasher};
-use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip};
+use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip, set_bits};
 use crate::sys::prefetch;
 
 /// What [`Keys::find_all`] gives for an unknown key.
@@ -298,15 +298,6 @@ impl Keys {
             }
         }
     }
-}
-
-#[inline(always)]
-fn set_bits(mut bits: u128) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize % STRIDE);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }
 
 #[cfg(test)]

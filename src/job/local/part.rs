@@ -12,7 +12,7 @@ use crate::format::seq::{self, Header};
 use crate::job::records::{Batch, Encoder, Take};
 use crate::job::task::{Attempt, Counter};
 use crate::job::{Classes, OutputFormat};
-use crate::output::{Format, Sink};
+use crate::output::{AlignedFile, Format, Sink, Writeback};
 use crate::sys::file::start_writeback;
 
 /// So many parts go to disk while other tasks work. Very many are quicker synced together.
@@ -40,10 +40,11 @@ impl<'a> Part<'a> {
         let path: PathBuf = turn.output.join(&name);
         let failure = || format!("cannot write {}/{name}", job.output);
         let mut part = Self::create(attempt, &path).with_context(failure)?;
-        let mut is_empty = true;
+        let (mut is_empty, mut writeback) = (true, Writeback::default());
         source(&mut |batch| {
             is_empty &= batch.pairs.is_empty();
-            part.add(batch).with_context(failure)
+            part.add(batch).with_context(failure)?;
+            writeback.note(batch.bytes.len(), &path).with_context(failure)
         })?;
         part.finish().with_context(failure)?;
         if is_empty && job.lazy_output {
@@ -80,7 +81,8 @@ impl<'a> Part<'a> {
                 )
             }
             OutputFormat::Text { separator, codec } => Self::Text {
-                sink: Format { codec: *codec, ..Format::default() }.sink(file, threads)?,
+                sink: Format { codec: *codec, ..Format::default() }
+                    .sink(AlignedFile::new(file), threads)?,
                 separator,
                 encoder: Encoder::default(),
             },

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::expr::{Batch, Expression, Formula, Needs, Scope, Texts};
 use crate::format::text::put_field;
 use crate::record::{Buffer, Faults, FieldList, Names, Selection, Usage};
+use crate::sys::claim_ahead;
 
 pub enum Column {
     Picked(FieldList),
@@ -103,15 +104,19 @@ impl Columns {
             Part::Computed(formula) => Value::Computed(formula.evaluate(batch, faults)),
         });
         let values: Vec<Value> = values.collect();
+        // A local buffer keeps its length in a register.
+        let mut lines = std::mem::take(out);
         for (index, &row) in batch.list.iter().enumerate() {
+            claim_ahead(lines.room(0));
             for value in &values {
                 match value {
-                    Value::Picked(selection) => selection.write(batch.rows, row, out),
-                    Value::Computed(texts) => out.put_then(texts.get(index), b'\t'),
+                    Value::Picked(selection) => selection.write(batch.rows, row, &mut lines),
+                    Value::Computed(texts) => lines.put_then(texts.get(index), b'\t'),
                 }
             }
-            out.end_line();
+            lines.end_line();
         }
+        *out = lines;
     }
 }
 

@@ -7,14 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Layout;
-use crate::output::{AlignedFile, Format, PendingFolder, Sink};
+use crate::output::{AlignedFile, Format, PendingFolder, Sink, Writeback};
 use crate::runtime::driver::{self, Parcel};
 use crate::runtime::{Resources, counters};
 use crate::sys::file::start_writeback;
-
-/// How much of a file may wait in the page cache. The rest goes to disk while the work goes on,
-/// which leaves little for the sync at the end.
-const WRITEBACK_STEP: usize = 2 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {
@@ -55,13 +51,21 @@ pub struct PartFile<'a> {
     threads: usize,
     /// Its writes are of whole pages already, so none need be held back.
     is_chunked: bool,
-    unsynced: usize,
+    writeback: Writeback,
 }
 
 impl<'a> PartFile<'a> {
     /// `threads` may compress for it.
     pub fn new(folder: &'a Folder<'a>, part: u32, threads: usize) -> Self {
-        PartFile { folder, part, path: None, sink: None, threads, is_chunked: false, unsynced: 0 }
+        PartFile {
+            folder,
+            part,
+            path: None,
+            sink: None,
+            threads,
+            is_chunked: false,
+            writeback: Writeback::default(),
+        }
     }
 
     pub fn chunked(mut self) -> Self {
@@ -73,12 +77,7 @@ impl<'a> PartFile<'a> {
         counters::OUTPUT_BYTES.add(bytes.len());
         self.attempt(|file| {
             file.sink()?.write_all(bytes)?;
-            file.unsynced += bytes.len();
-            if let Some(path) = file.path.as_ref().filter(|_| file.unsynced >= WRITEBACK_STEP) {
-                start_writeback(&File::open(path)?);
-                file.unsynced = 0;
-            }
-            Ok(())
+            file.writeback.note(bytes.len(), file.path.as_ref().expect("it has a sink"))
         })
     }
 

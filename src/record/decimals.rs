@@ -1,0 +1,154 @@
+//! Writes many decimals at once, on vectors. Each gets a slot of whole words, and ends with it.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::digits::{GROUP, ZEROS, spread_digits};
+use super::{Buffer, STRIDE};
+
+/// Enough for the 39 digits of any units, a point and a sign.
+const MOST_WORDS: usize = 6;
+/// Leaves room for "-0.".
+const FINEST_SCALE: u8 = 8 * MOST_WORDS as u8 - 3;
+const POINTS: u64 = u64::from_le_bytes([b'.'; 8]);
+
+/// Up to `STRIDE` decimals on their way to text.
+#[derive(Clone)]
+pub struct Decimals {
+    sizes: [u128; STRIDE],
+    scales: [u8; STRIDE],
+    are_negative: [bool; STRIDE],
+    /// Eight digits each, the lowest first; then their text.
+    words: [[u64; STRIDE]; MOST_WORDS],
+}
+
+impl Default for Decimals {
+    fn default() -> Self {
+        Decimals {
+            sizes: [0; STRIDE],
+            scales: [0; STRIDE],
+            are_negative: [false; STRIDE],
+            words: [[0; STRIDE]; MOST_WORDS],
+        }
+    }
+}
+
+/// The quotient and the remainder by two groups of digits. Dividing would be a call.
+#[inline(always)]
+fn split_off_pair(size: u128) -> (u128, u64) {
+    const PAIR: u64 = GROUP * GROUP;
+    let (_, estimate) = size.carrying_mul(u128::MAX / u128::from(PAIR), 0);
+    let rest = (size as u64).wrapping_sub((estimate as u64).wrapping_mul(PAIR));
+    (estimate + u128::from(rest >= PAIR), rest.min(rest.wrapping_sub(PAIR)))
+}
+
+impl Decimals {
+    /// Takes units and a scale, as in [`super::Number::Small`]. False if the scale is too fine.
+    #[inline(always)]
+    pub fn set(&mut self, step: usize, (units, scale): (i128, u8)) -> bool {
+        (self.sizes[step], self.are_negative[step]) = (units.unsigned_abs(), units < 0);
+        self.scales[step] = scale.min(FINEST_SCALE);
+        scale <= FINEST_SCALE
+    }
+
+    /// Writes one for each of `ranges`, which are set to where they lie in `out`.
+    pub fn write(&mut self, out: &mut Buffer, ranges: &mut [Range<usize>]) {
+        let count = ranges.len();
+        let largest = self.sizes[..count].iter().fold(1, |all, size| all | size);
+        let finest = usize::from(self.scales[..count].iter().fold(0, |all, &scale| scale.max(all)));
+        let has_signs = self.are_negative[..count].iter().fold(false, |any, sign| any | sign);
+        let digits = largest.ilog10() as usize + 1;
+        let longest = digits.max(finest + 1) + usize::from(finest > 0) + usize::from(has_signs);
+        let width = longest.div_ceil(8);
+        self.split(count, digits, width);
+        let lens = dispatch!(Level::new(), _simd => self.spell(width));
+
+        let (start, slot) = (out.len(), 8 * width);
+        let room = &mut out.room(count * slot)[..count * slot];
+        for (index, words) in self.words[..width].iter().rev().enumerate() {
+            for (place, word) in
+                room.as_chunks_mut().0[index..].iter_mut().step_by(width).zip(words)
+            {
+                *place = word.to_be_bytes();
+            }
+        }
+        for (step, (range, &len)) in ranges.iter_mut().zip(&lens).enumerate() {
+            let (end, len) = ((step + 1) * slot, len as usize);
+            if has_signs {
+                room[end - len - 1] = b'-';
+            }
+            *range = start + end - len - usize::from(self.are_negative[step])..start + end;
+        }
+        out.advance(count * slot);
+    }
+
+    /// Fills `width` words from sizes of up to so many `digits`.
+    fn split(&mut self, count: usize, digits: usize, width: usize) {
+        self.words[..width].fill([0; STRIDE]);
+        let pairs = self.words.as_chunks_mut().0;
+        for (index, [low, high]) in pairs.iter_mut().take(digits.div_ceil(16)).enumerate() {
+            let lanes = self.sizes[..count].iter_mut().zip(low).zip(high);
+            match digits - 16 * index {
+                ..=8 => lanes.for_each(|((size, low), _)| *low = *size as u64),
+                9..=16 => lanes.for_each(|((size, low), high)| {
+                    (*high, *low) = (*size as u64 / GROUP, *size as u64 % GROUP);
+                }),
+                _ => lanes.for_each(|((size, low), high)| {
+                    let (rest, pair) = split_off_pair(*size);
+                    (*size, *high, *low) = (rest, pair / GROUP, pair % GROUP);
+                }),
+            }
+        }
+    }
+
+    /// Turns words into text with a point, the last character in the lowest byte. Gives the lengths.
+    #[inline(always)]
+    fn spell(&mut self, width: usize) -> [u64; STRIDE] {
+        let below = |count: u64| if count < 8 { !(u64::MAX << (8 * count)) } else { u64::MAX };
+        let (scales, mut carries, mut lens) = (self.scales, [0; STRIDE], [0; STRIDE]);
+        for (at, words) in (0..).step_by(8).zip(&mut self.words[..width]) {
+            for step in 0..STRIDE {
+                let (digits, scale) = (spread_digits(words[step]).swap_bytes(), scales[step]);
+                let point = if scale == 0 { 8 * MOST_WORDS as u64 } else { scale.into() };
+                let (fraction, to_point) =
+                    (below(point.saturating_sub(at)), below((point + 1).saturating_sub(at)));
+                let word = (digits & fraction) | ((digits << 8 | carries[step]) & !to_point);
+                let len = at + u64::from(71 - word.leading_zeros()) / 8;
+                let least = if scale == 0 { 1 } else { point + 2 };
+                lens[step] = (len * u64::from(word != 0)).max(lens[step]).max(least);
+                words[step] = word ^ ZEROS ^ ((fraction ^ to_point) & (ZEROS ^ POINTS));
+                carries[step] = digits >> 56;
+            }
+        }
+        lens
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bigdecimal::BigDecimal;
+
+    use super::*;
+
+    #[test]
+    fn decimals_of_every_size_are_written_as_the_library_writes_them() {
+        let (mut random, mut decimals) = (fastrand::Rng::with_seed(5), Decimals::default());
+        for round in 0..1500 {
+            let (shift, finest) =
+                (round % 128, random.choice([0, 2, 7, 15, FINEST_SCALE]).unwrap());
+            let lowest = random.choice([0, i128::MIN]).unwrap();
+            let values: Vec<(i128, u8)> = (0..random.usize(1..=STRIDE / 4))
+                .map(|_| (random.i128(lowest..) >> random.u32(shift..128), random.u8(..=finest)))
+                .chain([(10i128.pow(38 - round % 39) >> shift, 0)])
+                .collect();
+            assert!(values.iter().enumerate().all(|(step, &value)| decimals.set(step, value)));
+            let (mut out, mut ranges) = (Buffer::from(&b"x"[..]), vec![0..0; values.len()]);
+            decimals.write(&mut out, &mut ranges);
+            for (&(units, scale), range) in values.iter().zip(ranges) {
+                let expected = BigDecimal::new(units.into(), scale.into()).to_plain_string();
+                assert_eq!(std::str::from_utf8(&out[range]), Ok(&expected[..]));
+            }
+        }
+    }
+}
