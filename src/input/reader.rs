@@ -103,7 +103,10 @@ impl Reader {
         reading: Reading,
         block: &mut Block,
     ) -> Result<Option<bool>> {
-        let size = input.resources.block_size << reading.block_doublings;
+        let size = match reading.is_streaming {
+            true => input.resources.streamed_block(),
+            false => input.resources.block_size,
+        } << reading.block_doublings;
         let longest = bulky.unwrap_or(input.options.max_line);
         if !self.has_read_head {
             if bulky.is_some() && self.stream.is_next_line_over(longest)? {

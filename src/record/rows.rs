@@ -60,6 +60,7 @@ pub struct Rows {
     indexed: usize,
     /// As of the last `index`.
     pub has_carriage_return: bool,
+    may_have_blank_rows: bool,
     /// No row has fewer fields than this.
     min_width: usize,
     /// The width of every row, while `rows` is just as indexing a rectangular block left it.
@@ -75,9 +76,14 @@ impl Rows {
         let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
 
         let width = found.fields / found.lines.max(1);
+        let (mut start, mut shortest) = (0, u32::MAX);
         let is_rectangular = found.fields == found.lines
             || (width * found.lines == found.fields
-                && ends.chunks_exact(width).all(|row| ends_line(&row[width - 1])));
+                && ends.chunks_exact(width).map(|row| row[width - 1]).all(|end| {
+                    shortest = shortest.min(end - std::mem::replace(&mut start, end));
+                    ends_line(&end)
+                }));
+        self.may_have_blank_rows = !is_rectangular || width <= 1 || shortest as usize == width;
         if is_rectangular {
             // Blocks of one width have the same list, so most of the last one's is still right.
             let is_same_grid = self.grid_width.replace(width) == Some(width);
@@ -220,15 +226,6 @@ impl Rows {
         }
     }
 
-    fn is_grid_without_blank_rows(&self) -> bool {
-        self.grid_width.is_some_and(|width| {
-            let mut rows = self.starts[1..=width * self.len()].chunks_exact(width.max(1));
-            let mut start = 0;
-            let mut len = |end: u32| end - std::mem::replace(&mut start, end);
-            width > 1 && rows.all(|row| len(row[width - 1]) as usize != width)
-        })
-    }
-
     /// Drops a spreadsheet's blank rows: those with nothing but TABs.
     pub fn drop_blank_rows(&mut self) {
         let is_blank = |rows: &Rows, row: Row| {
@@ -236,7 +233,7 @@ impl Rows {
                 && (rows.looks_empty(row)
                     || rows.line(row).bytes().iter().all(|&byte| byte == b'\t'))
         };
-        if !self.is_grid_without_blank_rows() && self.iter().any(|row| is_blank(self, row)) {
+        if self.may_have_blank_rows && self.iter().any(|row| is_blank(self, row)) {
             self.retain(|rows, row| !is_blank(rows, row));
         }
     }

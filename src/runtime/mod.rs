@@ -11,6 +11,7 @@ pub mod progress;
 mod resources;
 mod scatter;
 pub mod spill;
+pub mod spool;
 pub mod threads;
 
 pub use resources::Resources;

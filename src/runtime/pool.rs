@@ -1,11 +1,16 @@
 //! Jobs run on several threads, with results in the order of submission.
 
 use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, Sender, unbounded};
+
+use super::driver::POISON;
 
 type Job = Box<dyn FnOnce() + Send>;
+/// Where a job leaves its result. A channel would add 15 KB of code for each type.
+type Slot<T> = Arc<OnceLock<Mutex<Option<T>>>>;
 
 /// Starts no thread until two jobs wait at once, so small work costs none.
 pub struct OrderedPool<T> {
@@ -13,7 +18,7 @@ pub struct OrderedPool<T> {
     started: usize,
     submitted: Sender<Job>,
     waiting: Receiver<Job>,
-    results: VecDeque<Receiver<T>>,
+    results: VecDeque<Slot<T>>,
 }
 
 impl<T: Send + 'static> OrderedPool<T> {
@@ -30,10 +35,9 @@ impl<T: Send + 'static> OrderedPool<T> {
     }
 
     pub fn push(&mut self, job: impl FnOnce() -> T + Send + 'static) {
-        let (done, result) = bounded(1);
-        self.results.push_back(result);
-        // The result has no taker once the pool is dropped.
-        let job = Box::new(move || drop(done.send(job())));
+        let slot = Slot::default();
+        self.results.push_back(slot.clone());
+        let job = Box::new(move || drop(slot.set(Mutex::new(Some(job())))));
         self.submitted.send(job).expect("the pool holds a receiver");
 
         let wanted = self.threads.min(self.results.len());
@@ -56,7 +60,7 @@ impl<T: Send + 'static> OrderedPool<T> {
         {
             job();
         }
-        Some(result.recv().expect("a worker panicked"))
+        result.wait().lock().expect(POISON).take()
     }
 }
 

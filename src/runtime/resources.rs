@@ -7,6 +7,7 @@ use super::driver::Limits;
 /// Small enough for a block and its index to stay in the second-level cache.
 const LARGEST_BLOCK: usize = 256 << 10;
 const SMALLEST_BLOCK: usize = 32 << 10;
+const ALL_STREAMED_BLOCKS: usize = 3 << 20;
 /// What one thread needs to be of use, in blocks.
 const BLOCKS_PER_THREAD: usize = 16;
 
@@ -54,6 +55,11 @@ impl Resources {
     /// A longer line is worked on by itself, not beside others like it.
     pub fn bulky_line(&self) -> usize {
         (self.memory / self.threads / BLOCKS_PER_THREAD).min(4 << 20).max(2 * self.block_size)
+    }
+
+    /// The block size for work that streams. It shrinks where threads are many, as each has its own.
+    pub fn streamed_block(&self) -> usize {
+        self.block_size.min((ALL_STREAMED_BLOCKS / self.threads).max(SMALLEST_BLOCK))
     }
 
     /// For work whose results are written as they come, so that little needs to wait.

@@ -1,13 +1,12 @@
 //! Unnamed files for what does not fit in memory. They vanish with the process.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use tempfile::SpooledTempFile;
 
 use super::driver::POISON;
 use super::{Resources, counters};
@@ -56,36 +55,6 @@ impl SpillFile {
             .read_exact_at(&mut out.room(len)[..len], offset)
             .with_context(|| format!("cannot read a spill in {}", self.folder.display()))?;
         out.advance(len);
-        Ok(())
-    }
-}
-
-/// Where a stream goes once it has more than `limit` bytes.
-pub struct Overflow {
-    pub limit: usize,
-    pub folder: PathBuf,
-}
-
-pub struct Spooled<'a> {
-    pub file: SpooledTempFile,
-    folder: &'a Path,
-}
-
-impl Overflow {
-    pub const NEVER: Self = Overflow { limit: usize::MAX, folder: PathBuf::new() };
-
-    pub fn open(&self) -> Spooled<'_> {
-        Spooled { file: SpooledTempFile::new_in(self.limit, &self.folder), folder: &self.folder }
-    }
-}
-
-impl Write for Spooled<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let explain = |error: io::Error| format!("{}: {}", cannot_spill(self.folder), error.kind());
-        self.file.write(bytes).map_err(|error| io::Error::other(explain(error)))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Writing a SequenceFile: records are gathered in batches, which any thread packs.
 
-use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::mem;
 
 use super::block::Block;
@@ -8,8 +8,9 @@ use super::{Header, MAX_RECORD, Mode};
 use crate::format::codec::Codec;
 use crate::format::read::append_exact;
 use crate::format::writable::push_vint;
+use crate::runtime::Resources;
 use crate::runtime::pool::OrderedPool;
-use crate::runtime::spill::Overflow;
+use crate::runtime::spool::{Spool, Spooling};
 
 /// The raw bytes of a block: half of Hadoop's default, as every thread holds a few.
 const BLOCK_SIZE: usize = 500_000;
@@ -105,7 +106,7 @@ pub struct Writer<W> {
     spare: (Block, Vec<u8>),
     pool: OrderedPool<io::Result<(Block, Vec<u8>)>>,
     /// For a large value while it is compressed, since its length must be written first.
-    pub overflow: Overflow,
+    pub spooling: Resources,
 }
 
 impl<W: Write> Writer<W> {
@@ -124,7 +125,7 @@ impl<W: Write> Writer<W> {
             batch: Block::default(),
             spare: Default::default(),
             pool: OrderedPool::new(threads),
-            overflow: Overflow::NEVER,
+            spooling: Resources::new(threads, usize::MAX, None),
         })
     }
 
@@ -226,13 +227,12 @@ impl<W: Write> Writer<W> {
             self.sink.write_all(&self.layout.before_value(key, length, length)?)?;
             return copy_exact(value, length, &mut self.sink);
         };
-        let mut encoder = codec.encoder(self.overflow.open(), self.threads);
+        let mut packed = Spool::default();
+        let mut encoder = codec.encoder(Spooling(&mut packed, &self.spooling), self.threads);
         copy_exact(value, length, &mut encoder)?;
-        let mut packed = encoder.finish()?.file;
-        let packed_length = packed.stream_position()? as usize;
-        packed.rewind()?;
-        self.sink.write_all(&self.layout.before_value(key, length, packed_length)?)?;
-        copy_exact(packed, packed_length, &mut self.sink)
+        encoder.finish()?;
+        self.sink.write_all(&self.layout.before_value(key, length, packed.size() as usize)?)?;
+        packed.pour(|bytes| Ok(self.sink.write_all(bytes)?)).map_err(io::Error::other)
     }
 }
 

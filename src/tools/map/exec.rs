@@ -6,12 +6,16 @@ use std::sync::Mutex;
 use anyhow::Result;
 
 use super::pieces::{Lines, Pieces, Task};
-use super::relay::{Relay, Spool};
+use super::relay::Relay;
 use crate::exec::{Crew, Feed, Shell};
 use crate::input::{BadRecords, Input, InputOptions};
 use crate::output::{Output, OutputOptions, header_line};
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
+use crate::runtime::spool::Spool;
+
+/// For the spools of all the commands that run at once. Each has two, and each holds a quarter.
+const SPOOL_MEMORY: usize = 40 << 20;
 
 pub struct Exec {
     pub shell: Shell,
@@ -39,6 +43,7 @@ impl Exec {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
+            spooling: resources.with_memory(resources.memory.min(SPOOL_MEMORY)).share(at_once),
             crew: Crew::reading(&input),
             relay: Relay::new(&mut output, input.kept_header()),
         };
@@ -55,6 +60,7 @@ struct Job<'a> {
     shell: &'a Shell,
     input: &'a Input,
     share: Resources,
+    spooling: Resources,
     crew: Crew,
     relay: Relay<'a>,
 }
@@ -75,7 +81,7 @@ impl Job<'_> {
     fn run_pieces(&self, size: usize, resources: &Resources) -> Result<()> {
         let pieces = Pieces {
             input: self.input,
-            share: &self.share,
+            spooling: &self.spooling,
             size,
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
@@ -137,7 +143,7 @@ impl Job<'_> {
             feed.write_all(&header)?;
             pour(feed)
         };
-        let drain = |output| self.relay.drain(number, output, spool, &self.share);
+        let drain = |output| self.relay.drain(number, output, spool, &self.spooling);
         self.shell.run(&self.crew, &name, &mut command, size, feed, drain)
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::relay::Spool;
 use crate::format::has_extension;
 use crate::format::text::{Shape, csv::Dialect};
 use crate::input::{BadRecords, Cursor, Input, Reading};
 use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
+use crate::runtime::spool::Spool;
 
 /// What may separate the fields of unconverted CSV. A cut must be safe whichever it is.
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -64,7 +64,7 @@ pub struct Task {
 /// Cuts sources into pieces that end with the record in which they reach `size` bytes.
 pub struct Pieces<'a> {
     pub input: &'a Input,
-    pub share: &'a Resources,
+    pub spooling: &'a Resources,
     pub size: usize,
     pub bad_records: Mutex<BadRecords<'a>>,
 }
@@ -144,7 +144,7 @@ impl<'a> Pieces<'a> {
                     *is_quoted = ends_in_quotes(&rest[..end], *is_quoted, separator);
                 }
             }
-            spool.push(&rest[..end], self.share)?;
+            spool.push(&rest[..end], self.spooling)?;
             (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
         }
         Ok(false)

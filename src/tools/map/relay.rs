@@ -11,69 +11,15 @@ use bstr::ByteSlice;
 
 use crate::exec::{Ending, Paced, require_repeated_header};
 use crate::output::Output;
-use crate::record::{Buffer, Names};
+use crate::record::Names;
 use crate::runtime::Resources;
-use crate::runtime::driver::{POISON, Parcel};
-use crate::runtime::spill::SpillFile;
+use crate::runtime::driver::POISON;
+use crate::runtime::spool::Spool;
 use crate::sys::pipe;
 
 const CHUNK: usize = 256 << 10;
-/// What a spool keeps in memory, at most.
-const MAX_HELD: usize = 8 << 20;
 /// How long the lines of a quiet command can wait once its turn has come.
 const PATIENCE: Duration = Duration::from_millis(50);
-
-/// Bytes that must wait: the first in memory, the rest in a file.
-#[derive(Default)]
-pub struct Spool {
-    held: Buffer,
-    spilled: Option<(SpillFile, u64)>,
-}
-
-impl Parcel for Spool {
-    fn weight(&self) -> usize {
-        self.held.len()
-    }
-}
-
-impl Spool {
-    pub fn is_empty(&self) -> bool {
-        self.held.is_empty() && self.spilled.is_none()
-    }
-
-    pub fn size(&self) -> u64 {
-        self.held.len() as u64 + self.spilled.as_ref().map_or(0, |(_, len)| *len)
-    }
-
-    pub fn push(&mut self, bytes: &[u8], resources: &Resources) -> Result<()> {
-        let (file, len) = match &mut self.spilled {
-            Some(spilled) => spilled,
-            None if self.held.len() < MAX_HELD.min(resources.memory / 4) => {
-                self.held.append(bytes);
-                return Ok(());
-            }
-            None => self.spilled.insert((SpillFile::create(resources)?, 0)),
-        };
-        *len = file.append(bytes)? + bytes.len() as u64;
-        Ok(())
-    }
-
-    /// Empties it.
-    pub fn pour(&mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let chunk = &mut self.held;
-        write(chunk)?;
-        chunk.clear();
-        let Some((file, len)) = self.spilled.take() else {
-            return Ok(());
-        };
-        for offset in (0..len).step_by(CHUNK) {
-            file.read(offset, (len - offset).min(CHUNK as u64) as usize, chunk)?;
-            write(chunk)?;
-            chunk.clear();
-        }
-        Ok(())
-    }
-}
 
 /// The command whose turn it is writes straight through; the others' output is spooled.
 pub struct Relay<'a> {
@@ -102,7 +48,7 @@ impl<'a> Relay<'a> {
         number: usize,
         source: ChildStdout,
         spool: &mut Spool,
-        share: &Resources,
+        spooling: &Resources,
     ) -> Result<()> {
         let (mut source, mut chunk) = (Paced::new(source), vec![0; 4096]);
         loop {
@@ -118,7 +64,7 @@ impl<'a> Relay<'a> {
             match count {
                 0 => return Ok(()),
                 _ if is_due => self.write(&chunk[..count])?,
-                _ => spool.push(&chunk[..count], share)?,
+                _ => spool.push(&chunk[..count], spooling)?,
             }
             // There may be thousands of commands that print little.
             if count == chunk.len() {

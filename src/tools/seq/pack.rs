@@ -19,7 +19,6 @@ use crate::input::{self, is_left_out};
 use crate::output::{Format, Output, OutputOptions, SeqLayout};
 use crate::record::Buffer;
 use crate::runtime::driver::{self, Parcel};
-use crate::runtime::spill::Overflow;
 use crate::runtime::{Resources, counters, progress};
 use crate::sys::file::duplicate;
 use crate::usage;
@@ -60,8 +59,7 @@ impl Pack {
         let options = OutputOptions { path: Some(self.output.clone()), format: Format::default() };
         let sink = Verbatim(Output::create(&options, resources)?);
         let mut writer = Writer::new(sink, &self.header(&entries), resources.threads)?;
-        writer.overflow =
-            Overflow { limit: resources.memory / 2, folder: resources.temp_dir.clone() };
+        writer.spooling = resources.clone();
         progress::start(entries.iter().map(|entry| entry.size).sum());
         let earlier = match self.earlier.is_empty() {
             true => Vec::new(),
