@@ -14,8 +14,9 @@ use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
 use crate::runtime::spool::Spool;
 
-/// For the spools of all the commands that run at once. Each has two, and each holds a quarter.
-const SPOOL_MEMORY: usize = 40 << 20;
+/// What the commands that run at once may have in memory: their pieces, and their waiting output.
+const HELD_PIECES: usize = 17 << 20;
+const HELD_OUTPUT: usize = 6 << 20;
 
 pub struct Exec {
     pub shell: Shell,
@@ -39,11 +40,14 @@ impl Exec {
         let size =
             (self.split).or((input.options().skips_bad && sources > 1).then_some(usize::MAX));
         let at_once = resources.threads.min(self.split.map_or(sources, |_| usize::MAX));
+        let spooling =
+            |held: usize| resources.with_memory(resources.memory.min(4 * held)).share(at_once);
         let job = Job {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
-            spooling: resources.with_memory(resources.memory.min(SPOOL_MEMORY)).share(at_once),
+            piece_spooling: spooling(HELD_PIECES),
+            output_spooling: spooling(HELD_OUTPUT),
             crew: Crew::reading(&input),
             relay: Relay::new(&mut output, input.kept_header()),
         };
@@ -60,7 +64,8 @@ struct Job<'a> {
     shell: &'a Shell,
     input: &'a Input,
     share: Resources,
-    spooling: Resources,
+    piece_spooling: Resources,
+    output_spooling: Resources,
     crew: Crew,
     relay: Relay<'a>,
 }
@@ -81,7 +86,7 @@ impl Job<'_> {
     fn run_pieces(&self, size: usize, resources: &Resources) -> Result<()> {
         let pieces = Pieces {
             input: self.input,
-            spooling: &self.spooling,
+            spooling: &self.piece_spooling,
             size,
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
@@ -143,7 +148,7 @@ impl Job<'_> {
             feed.write_all(&header)?;
             pour(feed)
         };
-        let drain = |output| self.relay.drain(number, output, spool, &self.spooling);
+        let drain = |output| self.relay.drain(number, output, spool, &self.output_spooling);
         self.shell.run(&self.crew, &name, &mut command, size, feed, drain)
     }
 }

@@ -144,7 +144,7 @@ impl<'a> Batch<'a> {
 
     /// The group, index and number of each row that has one.
     #[inline(always)]
-    fn numbers(&self) -> impl Iterator<Item = (usize, usize, &'a Number)> {
+    fn numbers(&self) -> impl DoubleEndedIterator<Item = (usize, usize, &'a Number)> {
         let all = self.groups.iter().zip(self.numbers).enumerate();
         all.filter_map(|(index, (&group, number))| Some((group as usize, index, number.as_ref()?)))
     }

@@ -88,7 +88,15 @@ impl Digest for Ranked {
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
         self.standings.resize(lists.len(), Standing::default());
-        for (group, index, number) in batch.numbers() {
+        // Where the numbers get ever better, as times do, going backwards admits fewer.
+        let ends = batch.numbers().next().zip(batch.numbers().next_back());
+        let is_improving =
+            ends.is_some_and(
+                |((.., first), (.., last))| {
+                    if self.is_descending { last > first } else { last < first }
+                },
+            );
+        let offer = |(group, index, number): (usize, usize, &Number)| {
             let is_out = self.standings[group].bound.as_ref().is_some_and(|(bound, position)| {
                 let rank = if self.is_descending { bound.cmp(number) } else { number.cmp(bound) };
                 rank.then((batch.position + index as u64).cmp(position)).is_gt()
@@ -96,6 +104,11 @@ impl Digest for Ranked {
             if !is_out {
                 self.admit(lists, group, batch, index);
             }
+        };
+        if is_improving {
+            batch.numbers().rev().for_each(offer)
+        } else {
+            batch.numbers().for_each(offer)
         }
     }
 
