@@ -183,7 +183,7 @@ impl NumberNode {
                 pairs.apply();
             }
             NumberOp::Real(real) => {
-                let reals = real.evaluate(batch, faults).iter();
+                let reals = real.evaluate_as_decimals(batch, faults).iter();
                 values.extend(reals.map(|real| real.as_ref().map(Real::to_number)));
             }
             NumberOp::If(fork, yes, no) => {
@@ -284,18 +284,25 @@ impl Pairs<'_> {
 
 /// Fills an empty column with `quick` results, and then asks `slow` for those that are lacking.
 #[inline(always)]
-fn fill(
-    values: &mut Column,
-    quick: impl Iterator<Item = Option<Small>>,
-    mut slow: impl FnMut(usize) -> Option<Number>,
+pub fn fill<Q, T: From<Q>>(
+    values: &mut Vec<Option<T>>,
+    quick: impl Iterator<Item = Option<Q>>,
+    slow: impl FnMut(usize) -> Option<T>,
 ) {
-    let mut is_whole = true;
-    values.extend(quick.map(|small| {
-        is_whole &= small.is_some();
-        small.map(|(units, scale)| Number::Small { units, scale })
-    }));
-    if !is_whole {
+    #[inline(never)]
+    fn complete<T>(values: &mut [Option<T>], slow: &mut dyn FnMut(usize) -> Option<T>) {
         let lacking = values.iter_mut().enumerate().filter(|(_, value)| value.is_none());
         lacking.for_each(|(at, value)| *value = slow(at));
+    }
+    let mut is_whole = true;
+    values.extend(quick.map(
+        #[inline(always)]
+        |result| {
+            is_whole &= result.is_some();
+            result.map(T::from)
+        },
+    ));
+    if !is_whole {
+        complete(values, &mut { slow });
     }
 }

@@ -3,16 +3,14 @@
 //! Each `quickly` gives what [`arithmetic`] would, or `None`.
 
 use std::cmp::Ordering;
-use std::iter::once_with;
 
 use bigdecimal::RoundingMode;
-use itertools::izip;
 
 use super::Batch;
-use super::arithmetic::{self, Binary, Outcome, Unary};
-use super::numbers::{NumberNode, noted};
-use super::syntax::Operator;
-use crate::record::{Faults, Number, Row, STRIDE, quotient, shortest_decimal, shortest_decimals};
+use super::arithmetic::{self, Binary, Unary};
+use super::numbers::{NumberNode, fill, noted};
+use super::syntax::Operator::{Add, Divide, Multiply, Subtract};
+use crate::record::{Faults, Number, STRIDE, quotient, shortest_decimal, shortest_decimals};
 
 /// Up to here, doubles hold every whole number.
 const EXACT: u128 = 1 << 53;
@@ -123,9 +121,9 @@ impl Real {
 
     #[inline(always)]
     fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Quick> {
-        if let Real::Double(double) = *self
+        if let (&Real::Double(double), RoundingMode::HalfUp) = (self, mode)
             && let Ok(scale @ ..=15) = u8::try_from(places)
-            && let Some(units) = rounded(double * ten_to_the(scale), mode)
+            && let Some(units) = rounded(double * ten_to_the(scale))
         {
             return Some(Quick::Wide(units.into(), scale));
         }
@@ -142,9 +140,7 @@ impl Real {
             (&Real::Double(double), rounded) if Real::from(rounded).double()? != double => {
                 Some(rounded)
             }
-            (Real::Double(_), _) => {
-                self.quick().filter(|_| self.wide().is_some_and(|x| i64::from(x.1) <= places))
-            }
+            (Real::Double(_), _) => self.quick().filter(|_| places >= 0),
             (&Real::Wide(_, scale), _) if i64::from(scale) <= places => self.quick(),
             (_, rounded) => Some(rounded),
         }
@@ -174,12 +170,12 @@ fn ten_to_the(scale: u8) -> f64 {
 
 /// `None` near a boundary, where the errors of a double or two could decide.
 #[inline(always)]
-fn rounded(double: f64, mode: RoundingMode) -> Option<i64> {
+fn rounded(double: f64) -> Option<i64> {
     const MARGIN: f64 = 1.0 / 256.0;
-    let shifted = if mode == RoundingMode::HalfUp { double + 0.5 } else { double };
+    let shifted = double + 0.5;
     let floor = (shifted as i64).wrapping_sub(i64::from(shifted < 0.0));
     let is_clear = (MARGIN..1.0 - MARGIN).contains(&(shifted - floor as f64));
-    (is_clear && double.abs() < 1e12).then(|| floor + i64::from(mode == RoundingMode::Ceiling))
+    (is_clear && double.abs() < 1e12).then_some(floor)
 }
 
 impl Unary {
@@ -191,6 +187,12 @@ impl Unary {
             (Unary::Negate, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_neg()?, scale)),
             (Unary::Abs, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_abs()?, scale)),
             (Unary::Negate | Unary::Abs, Real::Other(_)) => None,
+            (Unary::Floor | Unary::Ceil, &Real::Double(x)) if x.abs() < EXACT as f64 => {
+                let (whole, is_up) = (x as i64, matches!(self, Unary::Ceil));
+                let step =
+                    i64::from(is_up & (x > whole as f64)) - i64::from(!is_up & (x < whole as f64));
+                Some(Quick::Wide((whole + step).into(), 0))
+            }
             (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor),
             (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling),
             (Unary::Log, _) => Quick::of_double(x.double()?.ln()),
@@ -212,16 +214,16 @@ impl Binary {
                 _ => power(a, b),
             };
         };
-        if operator == Operator::Multiply {
+        if operator == Multiply {
             let (a, b) = (a.wide()?, b.wide()?);
             return Some(Quick::Wide(product(a.0, b.0)?, a.1.checked_add(b.1)?));
         }
         let (a, b, scale) = a.aligned(b)?;
         let units = match operator {
-            Operator::Add => a.checked_add(b),
-            Operator::Subtract => a.checked_sub(b),
-            Operator::Divide if a == 0 && b != 0 => return Some(Quick::Wide(0, 0)),
-            Operator::Divide => return Quick::of_double(quotient(a, b)?),
+            Add => a.checked_add(b),
+            Subtract => a.checked_sub(b),
+            Divide if a == 0 && b != 0 => return Some(Quick::Wide(0, 0)),
+            Divide => return Quick::of_double(quotient(a, b)?),
             _ => a.checked_rem(b),
         };
         Some(Quick::Wide(units?, scale))
@@ -258,27 +260,6 @@ impl From<RealOp> for RealNode {
     }
 }
 
-#[cold]
-fn slowly(
-    outcome: impl FnOnce() -> Option<Outcome>,
-    row: Row,
-    faults: &mut Faults,
-) -> Option<Real> {
-    noted(outcome()?, row, faults).map(Real::from)
-}
-
-/// Storing a value part by part spares it a copy through the stack, which stalls.
-#[inline(always)]
-fn push(quick: Option<Quick>, slow: impl FnOnce() -> Option<Real>, values: &mut Vec<Option<Real>>) {
-    match quick {
-        Some(Quick::Double(double)) => values.extend(once_with(|| Some(Real::Double(double)))),
-        Some(Quick::Wide(units, scale)) => {
-            values.extend(once_with(|| Some(Real::Wide(units, scale))))
-        }
-        None => values.push(slow()),
-    }
-}
-
 impl RealNode {
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
         if let RealOp::Exact(node) = &*self.op
@@ -286,10 +267,10 @@ impl RealNode {
         {
             *self = node.clone().into_real();
         }
-        let (values, rows) = (&mut self.values, batch.list.iter().copied());
+        let (values, count) = (&mut self.values, batch.list.len());
         let is_constant = matches!(&*self.op, RealOp::Exact(node) if node.constant().is_some());
-        if is_constant && values.len() >= rows.len() {
-            return &self.values[..rows.len()];
+        if is_constant && values.len() >= count {
+            return &self.values[..count];
         }
         values.clear();
         match &mut *self.op {
@@ -301,14 +282,15 @@ impl RealNode {
                 }));
             }
             RealOp::Unary(function, x) => {
-                for (x, row) in x.evaluate(batch, faults).iter().zip(rows) {
-                    let exactly = || x.as_ref().map(|x| function.apply(&x.to_number()));
-                    let quick = x.as_ref().and_then(
-                        #[inline(always)]
-                        |x| function.quickly(x),
-                    );
-                    push(quick, || slowly(exactly, row, faults), values);
-                }
+                let (function, xs) = (*function, x.evaluate(batch, faults));
+                let quick = xs.iter().map(
+                    #[inline(always)]
+                    |x| function.quickly(x.as_ref()?),
+                );
+                fill(values, quick, |at| {
+                    let outcome = function.apply(&xs[at].as_ref()?.to_number());
+                    noted(outcome, batch.list[at], faults).map(Real::from)
+                });
             }
             RealOp::Binary(function, a, b) => {
                 let is_operator = matches!(function, Binary::Operator(_));
@@ -316,14 +298,22 @@ impl RealNode {
                     true => node.evaluate_as_decimals(batch, faults),
                     false => node.evaluate(batch, faults),
                 });
-                let pairs = izip!(a, b, rows);
+                let slow = |at: usize| {
+                    let (a, b) = (a[at].as_ref()?.to_number(), b[at].as_ref()?.to_number());
+                    noted(function.apply(&a, &b), batch.list[at], faults).map(Real::from)
+                };
                 // Each of these gets a loop that is compiled for it.
                 match *function {
-                    add @ Binary::Operator(Operator::Add) => add.apply_all(pairs, values, faults),
-                    times @ Binary::Operator(Operator::Multiply) => {
-                        times.apply_all(pairs, values, faults)
+                    Binary::Operator(Add) => {
+                        fill(values, each(a, b, || Binary::Operator(Add)), slow)
                     }
-                    other => other.apply_all(pairs, values, faults),
+                    Binary::Operator(Multiply) => {
+                        fill(values, each(a, b, || Binary::Operator(Multiply)), slow)
+                    }
+                    Binary::Operator(Divide) => {
+                        fill(values, each(a, b, || Binary::Operator(Divide)), slow)
+                    }
+                    other => fill(values, each(a, b, move || other), slow),
                 }
             }
         }
@@ -349,24 +339,16 @@ impl RealNode {
     }
 }
 
-impl Binary {
-    #[inline(always)]
-    fn apply_all<'a>(
-        self,
-        pairs: impl Iterator<Item = (&'a Option<Real>, &'a Option<Real>, Row)>,
-        values: &mut Vec<Option<Real>>,
-        faults: &mut Faults,
-    ) {
-        for (a, b, row) in pairs {
-            let pair = a.as_ref().zip(b.as_ref());
-            let exactly = || pair.map(|(a, b)| self.apply(&a.to_number(), &b.to_number()));
-            let quick = pair.and_then(
-                #[inline(always)]
-                |(a, b)| self.quickly(a, b),
-            );
-            push(quick, || slowly(exactly, row, faults), values);
-        }
-    }
+#[inline(always)]
+fn each<'a>(
+    a: &'a [Option<Real>],
+    b: &'a [Option<Real>],
+    function: impl Fn() -> Binary,
+) -> impl Iterator<Item = Option<Quick>> {
+    a.iter().zip(b).map(
+        #[inline(always)]
+        move |(a, b)| function().quickly(a.as_ref()?, b.as_ref()?),
+    )
 }
 
 #[cfg(test)]
@@ -383,7 +365,8 @@ mod tests {
 
     #[test]
     fn quick_results_are_those_of_exact_arithmetic() {
-        use self::{Binary::*, Operator::*, Unary::*};
+        use self::{Binary::*, Unary::*};
+        use crate::expr::syntax::Operator::Remainder;
         let operators = [Add, Subtract, Multiply, Divide, Remainder].map(Binary::Operator);
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..8000 {

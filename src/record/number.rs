@@ -118,15 +118,22 @@ impl Number {
         Some((shifted(a.into(), scale - a_scale)?, shifted(b.into(), scale - b_scale)?, scale))
     }
 
-    /// The double nearest to the exact quotient; `None` for a zero divisor.
+    /// The double nearest to the exact quotient, unless that is zero or beyond the normal ones.
+    #[inline]
+    pub fn ratio_to(&self, divisor: &Number) -> Option<f64> {
+        let nearest = self.aligned(divisor).and_then(|(a, b, _)| quotient(a, b));
+        let by_big =
+            || (!divisor.is_zero()).then(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
+        nearest.or_else(by_big).filter(|nearest| nearest.is_normal())
+    }
+
+    /// Like `ratio_to`, for any quotient; `None` for a zero divisor.
     pub fn divided_by(&self, divisor: &Number) -> Option<Number> {
         if divisor.is_zero() {
             return None;
-        }
-        let nearest = self.aligned(divisor).and_then(|(a, b, _)| quotient(a, b));
-        let nearest =
-            nearest.unwrap_or_else(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
-        if nearest.is_normal() || self.is_zero() {
+        } else if self.is_zero() {
+            return Some(Number::ZERO);
+        } else if let Some(nearest) = self.ratio_to(divisor) {
             return Number::from_f64(nearest);
         }
         // Outside the range of doubles, keep as many digits as a double has.
@@ -158,6 +165,17 @@ impl Number {
         }
     }
 
+    /// Writes what `from_f64` makes of a finite `value`.
+    pub fn write_f64(value: f64, out: &mut Buffer) {
+        // In this range the library writes no exponent.
+        if !(1e-4..1e15).contains(&value.abs()) {
+            return Number::from_f64(value).expect("it is finite").write(out);
+        }
+        let mut text = zmij::Buffer::new();
+        let text = text.format_finite(value);
+        out.append(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+    }
+
     #[cold]
     fn by_big(&self, other: &Number, operation: fn(BigInt, BigInt) -> BigInt) -> Number {
         let (a, b, scale) = aligned_big(&self.to_big(), &other.to_big());
@@ -187,6 +205,13 @@ impl From<i64> for Number {
     #[inline(always)]
     fn from(units: i64) -> Self {
         Number::Small { units, scale: 0 }
+    }
+}
+
+impl From<(i64, u8)> for Number {
+    #[inline(always)]
+    fn from((units, scale): (i64, u8)) -> Self {
+        Number::Small { units, scale }
     }
 }
 

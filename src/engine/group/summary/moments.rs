@@ -151,18 +151,24 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
         let totals = &self.totals[group];
         let (count, sum) = (Number::from(checked_count(totals.count)?), totals.sums[0].total());
-        let variance = || {
-            let pairs = &count * &(&count - &1.into());
-            spread(&count, &sum, &totals.sums[POWERS - 1].total()).divided_by(&pairs)
+        let (dividend, divisor) = match summary {
+            _ if totals.count == 0 => return Ok(()),
+            Summary::Mean => (sum, count),
+            Summary::Variance | Summary::Deviation => {
+                let pairs = &count * &(&count - &1.into());
+                (spread(&count, &sum, &totals.sums[POWERS - 1].total()), pairs)
+            }
+            _ => {
+                sum.write(line.out);
+                return Ok(());
+            }
         };
-        let result = match summary {
-            Summary::Mean => sum.divided_by(&count),
-            Summary::Variance => variance(),
-            Summary::Deviation => variance().as_ref().and_then(square_root),
-            _ => (totals.count > 0).then_some(sum),
-        };
-        if let Some(result) = result {
-            result.write(line.out);
+        let is_root = *summary == Summary::Deviation;
+        if let Some(ratio) = dividend.ratio_to(&divisor) {
+            Number::write_f64(if is_root { ratio.sqrt() } else { ratio }, line.out);
+        } else if let Some(extreme) = dividend.divided_by(&divisor) {
+            let result = if is_root { square_root(&extreme) } else { Some(extreme) };
+            result.iter().for_each(|result| result.write(line.out));
         }
         Ok(())
     }
