@@ -1,7 +1,7 @@
 //! Child processes that stand or fall together.
 
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, ExitStatus, Stdio};
@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use super::Paced;
-use crate::input::Input;
+use crate::input::{Input, Stretch};
 use crate::runtime::cleanup::{Guard, Litter};
 use crate::runtime::driver::POISON;
 use crate::sys::{lend::PipeWriter, pipe, signal};
@@ -160,6 +160,20 @@ impl Feed {
     /// Like `write_all`, but the bytes may wait for more until `flush`, which is quicker.
     pub fn write_until_flush(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.attempt(|pipe| pipe.write_all(bytes))
+    }
+
+    /// Passes on the lines of a file, with an ending on the last.
+    pub fn pass_on(&mut self, mut lines: Stretch) -> io::Result<()> {
+        let ending: &[u8] = if lines.ends_with_line()? { b"" } else { b"\n" };
+        self.attempt(|feed| {
+            feed.flush()?;
+            while lines.size() > 0
+                && feed.get_mut().fill(|pipe, most| lines.splice(pipe, most)).is_ok()
+            {}
+            // A plain copy of any rest either works or gives the error to report.
+            io::copy(&mut lines.chain(ending), feed)?;
+            feed.flush()
+        })
     }
 
     fn attempt(&mut self, step: impl FnOnce(&mut FeedPipe) -> io::Result<()>) -> io::Result<()> {

@@ -63,15 +63,25 @@ impl<P: AsFd + Read> Read for Paced<P> {
     }
 }
 
-impl<P: AsFd + Write> Write for Paced<P> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+impl<P: AsFd> Paced<P> {
+    /// Lets `write` put up to so many bytes into the pipe.
+    pub fn fill(
+        &mut self,
+        write: impl FnOnce(&mut P, usize) -> io::Result<usize>,
+    ) -> io::Result<usize> {
         let most = match self.grace {
             0 => self.wait(|paced| paced.capacity.saturating_sub(paced.unread())),
             grace => grace,
         };
         // With no room at all, the command is slow enough to be waited for plainly.
-        let count = self.pipe.write(&bytes[..bytes.len().min(most.max(16 << 10))]);
+        let count = write(&mut self.pipe, most.max(16 << 10));
         self.passed(count)
+    }
+}
+
+impl<P: AsFd + Write> Write for Paced<P> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.fill(|pipe, most| pipe.write(&bytes[..bytes.len().min(most)]))
     }
 
     fn flush(&mut self) -> io::Result<()> {

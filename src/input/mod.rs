@@ -9,6 +9,7 @@ mod list;
 mod packed;
 mod reader;
 mod stream;
+mod stretch;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,10 +22,11 @@ pub use block::Block;
 pub use list::{Source, is_hidden, is_left_out, sources};
 pub use packed::{expand_packed, members};
 pub use stream::{Stream, shrank};
+pub use stretch::Stretch;
 
 use crate::record::{Names, NumberReader, Schema};
 use crate::runtime::driver::{self, POISON, Parcel};
-use crate::runtime::{Resources, progress};
+use crate::runtime::{Resources, counters, progress};
 use bad_records::Findings;
 use reader::Reader;
 
@@ -265,6 +267,21 @@ pub struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
+    /// In place of the blocks: all the lines of a large plain file, where they are to be passed on
+    /// as they are, and none needs to be looked at.
+    pub fn take_unread(&mut self) -> Result<Option<Stretch>> {
+        let (input, source) = (self.lanes.input, &self.lanes.input.sources[self.source]);
+        let is_large = source.size.is_some_and(|size| size > input.resources.block_size as u64);
+        let are_counted = counters::ARE_WANTED.load(Ordering::Relaxed);
+        if !is_large || are_counted || input.options.verbatim_separator.is_none() {
+            return Ok(None);
+        }
+        let mut take = || self.reader.insert(input.reader(self.source)?).take_unread(input);
+        let rest = take().with_context(|| source.name())?;
+        self.has_more = rest.is_none();
+        Ok(rest)
+    }
+
     /// Loads the next block, possibly an empty one; false at the end of the source.
     pub fn advance(&mut self, bad_records: &mut BadRecords) -> Result<bool> {
         if !self.has_more {

@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
 use super::block::Origin;
 use super::handover::Chain;
-use super::stream::shrank;
+use super::stretch::{Stretch, line_end};
 use super::{Block, Input, Reading, Stream, head};
 use crate::record::Schema;
 
@@ -108,14 +108,10 @@ impl Reader {
             false => input.resources.block_size,
         } << reading.block_doublings;
         let longest = bulky.unwrap_or(input.options.max_line);
-        if !self.has_read_head {
-            if bulky.is_some() && self.stream.is_next_line_over(longest)? {
-                return Ok(None);
-            } else if let Some(schema) = self.read_head(input)? {
-                let first = &input.sources[input.schema_source];
-                head::require_same_header(&schema, &input.schema, first)?;
-            }
+        if !self.has_read_head && bulky.is_some() && self.stream.is_next_line_over(longest)? {
+            return Ok(None);
         }
+        self.pass_head(input)?;
         block.origin = self.next;
 
         if let (Some((file, unread)), Some(chain)) = (&mut self.unread, &mut self.chain) {
@@ -157,44 +153,55 @@ impl Reader {
         if reading.counts_lines {
             let lines = memchr::memchr_iter(b'\n', &block.raw).count() as u64;
             self.next.lines_before = block.origin.lines_before.map(|before| before + lines);
-        } else if has_more && block.origin.is_first {
-            self.share_out(input.sources[self.next.source].size)?;
+        } else if has_more
+            && block.origin.is_first
+            && let Some(rest) = self.rest(input)?
+        {
+            self.share_out(rest)?;
         }
         Ok(Some(has_more))
     }
 
-    /// Leaves the rest of a plain regular file for the workers to read.
-    fn share_out(&mut self, size: Option<u64>) -> Result<()> {
-        let (Some(file), Some(size)) = (&self.stream.plain, size) else {
-            return Ok(());
-        };
-        let start = (&**file).stream_position()? - self.stream.ahead().len() as u64;
-        // Files under /proc and /sys take no blocks, and their sizes mean nothing.
-        if start < size && file.metadata()?.blocks() > 0 {
-            // Whoever shares our standard input expects to find it read.
-            (&**file).seek(SeekFrom::Start(size))?;
-            self.unread = Some((file.clone(), start..size));
-            self.chain = self.next.shape.quoted().map(|_| Chain::new(start));
-            self.stream.forget_ahead();
+    fn pass_head(&mut self, input: &Input) -> Result<()> {
+        if !self.has_read_head
+            && let Some(schema) = self.read_head(input)?
+        {
+            head::require_same_header(&schema, &input.schema, &input.sources[input.schema_source])?;
         }
         Ok(())
     }
-}
 
-/// The end of the line that holds offset `at`; `None` if that is more than `longest` bytes away.
-fn line_end(file: &File, at: u64, file_end: u64, longest: usize) -> Result<Option<u64>> {
-    let (mut probe, mut start) = (vec![0; 512], at);
-    while start < file_end {
-        if start - at > longest as u64 + 1 {
+    /// What is yet to be cut, if it lies in a plain regular file.
+    fn rest(&self, input: &Input) -> Result<Option<Stretch>> {
+        let (Some(file), Some(size)) = (&self.stream.plain, input.sources[self.next.source].size)
+        else {
             return Ok(None);
-        }
-        let count = file.read_at(&mut probe, start)?;
-        ensure!(count > 0, shrank());
-        if let Some(ending) = memchr::memchr(b'\n', &probe[..count]) {
-            return Ok(Some(file_end.min(start + ending as u64 + 1)));
-        }
-        start += count as u64;
-        probe.resize((2 * probe.len()).min(1 << 20), 0);
+        };
+        let start = (&**file).stream_position()? - self.stream.ahead().len() as u64;
+        // Files under /proc and /sys take no blocks, and their sizes mean nothing.
+        let is_real = start < size && file.metadata()?.blocks() > 0;
+        Ok(is_real.then(|| Stretch(file.clone(), start..size)))
     }
-    Ok(Some(file_end))
+
+    /// Leaves the `rest` for others to read.
+    fn share_out(&mut self, Stretch(file, rest): Stretch) -> Result<()> {
+        // Whoever shares our standard input expects to find it read.
+        (&*file).seek(SeekFrom::Start(rest.end))?;
+        self.chain = self.next.shape.quoted().map(|_| Chain::new(rest.start));
+        self.unread = Some((file, rest));
+        self.stream.forget_ahead();
+        Ok(())
+    }
+
+    /// See [`super::Cursor::take_unread`].
+    pub fn take_unread(&mut self, input: &Input) -> Result<Option<Stretch>> {
+        self.pass_head(input)?;
+        match self.rest(input)? {
+            Some(rest) if rest.has_no_line_over(input.options.max_line)? => {
+                self.share_out(rest.clone())?;
+                Ok(Some(rest))
+            }
+            _ => Ok(None),
+        }
+    }
 }

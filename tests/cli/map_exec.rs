@@ -58,6 +58,26 @@ fn pieces_depend_on_the_data_alone() {
 }
 
 #[test]
+fn a_large_file_reaches_its_commands_as_it_would_from_a_pipe() {
+    let sandbox = Sandbox::new();
+    sandbox.output(
+        r"{ printf '\xef\xbb\xbftitle\nk\tv\r\n\n'; seq -f $'%g\tx\r' 90000; printf end; } > in",
+    );
+    for options in ["", "--split 100K", "--split 200K --skip 1 -H", "--split 1G --block-size 9"] {
+        let tool = format!("mr-map {options} --exec 'cat; echo'");
+        let expected = sandbox.output(&format!("cat in | {tool}"));
+        assert!(expected.ends_with(b"90000\tx\r\nend\n\n"));
+        assert!(sandbox.output(&format!("{tool} in")) == expected, "{options}");
+        assert!(sandbox.output(&format!("{{ {tool}; cat; }} < in")) == expected, "{options}");
+    }
+    assert_eq!(sandbox.output("seq 900000 > long; mr-map --exec 'head -n 1' long"), "1\n");
+    sandbox.fails("mr-map --exec 'truncate -s 99 long; wc' long", 1, "long: the file shrank");
+    sandbox.output("{ seq 90000; printf '%01001d\\n' 7; seq 9; } > wide");
+    sandbox.fails("mr-map --max-line 1000 --exec cat wide", 1, "line 90001");
+    assert_eq!(sandbox.output("mr-map --max-line 1001 --exec 'wc -l' wide"), "90010\n");
+}
+
+#[test]
 fn every_command_gets_the_header_and_the_output_keeps_one() {
     let table = "k\tv\na\t1\nb\t2\n";
     let script = "mr-map -H --split 1 --exec";

@@ -41,7 +41,7 @@ pub struct Deal {
 impl Deal {
     pub fn new(resources: &Resources) -> Self {
         // More buckets would cut blocks, or spills, into tiny extents.
-        Deal::among((resources.memory / resources.block_size).clamp(4, 256))
+        Deal::among((resources.memory / resources.block_size).clamp(4, 512))
     }
 
     /// For the buckets from 1 to `count`.

@@ -10,32 +10,15 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use crate::format::seq::{Cutter, Decoder, Piece};
+use crate::input::Stretch;
 use crate::job::records::{Batch, Batcher, Lines, Pair, Take, read_blocks};
 use crate::job::task::{Attempt, Counter};
 use crate::job::{Class, Classes, InputFormat, Job, Protocol, Split, Step};
 use crate::record::Buffer;
-use crate::runtime::counters;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// How much is read at a time in search of where a split's records start.
 const SEARCH_STEP: usize = 4 << 10;
-
-/// Some bytes of a file, all of which must still be there.
-struct Stretch(Arc<File>, Range<u64>);
-
-impl Read for Stretch {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let Self(file, range) = self;
-        let wanted = range.end.saturating_sub(range.start).min(out.len() as u64) as usize;
-        let count = file.read_at(&mut out[..wanted], range.start)?;
-        if count == 0 && wanted > 0 {
-            return Err(crate::input::shrank());
-        }
-        range.start += count as u64;
-        counters::INPUT_BYTES.add(count);
-        Ok(count)
-    }
-}
 
 pub fn read_split(attempt: &Attempt, split: &Split, take: Take) -> Result<()> {
     let file = Arc::new(File::open(&split.path)?);

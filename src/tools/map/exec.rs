@@ -3,20 +3,19 @@
 use std::io::Write;
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::pieces::{Lines, Pieces, Task};
+use super::pieces::{Lines, Piece, Pieces, Task};
 use super::relay::Relay;
 use crate::exec::{Crew, Feed, Shell};
-use crate::input::{BadRecords, Input, InputOptions};
+use crate::input::{BadRecords, Input, InputOptions, Stretch};
 use crate::output::{Output, OutputOptions, header_line};
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
 use crate::runtime::spool::Spool;
 
-/// What the commands that run at once may have in memory: their pieces, and their waiting output.
-const HELD_PIECES: usize = 17 << 20;
-const HELD_OUTPUT: usize = 6 << 20;
+/// For the spools of all the commands that run at once. Each has two, and each holds a quarter.
+const SPOOL_MEMORY: usize = 40 << 20;
 
 pub struct Exec {
     pub shell: Shell,
@@ -40,14 +39,11 @@ impl Exec {
         let size =
             (self.split).or((input.options().skips_bad && sources > 1).then_some(usize::MAX));
         let at_once = resources.threads.min(self.split.map_or(sources, |_| usize::MAX));
-        let spooling =
-            |held: usize| resources.with_memory(resources.memory.min(4 * held)).share(at_once);
         let job = Job {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
-            piece_spooling: spooling(HELD_PIECES),
-            output_spooling: spooling(HELD_OUTPUT),
+            spooling: resources.with_memory(resources.memory.min(SPOOL_MEMORY)).share(at_once),
             crew: Crew::reading(&input),
             relay: Relay::new(&mut output, input.kept_header()),
         };
@@ -64,8 +60,7 @@ struct Job<'a> {
     shell: &'a Shell,
     input: &'a Input,
     share: Resources,
-    piece_spooling: Resources,
-    output_spooling: Resources,
+    spooling: Resources,
     crew: Crew,
     relay: Relay<'a>,
 }
@@ -86,12 +81,17 @@ impl Job<'_> {
     fn run_pieces(&self, size: usize, resources: &Resources) -> Result<()> {
         let pieces = Pieces {
             input: self.input,
-            spooling: &self.piece_spooling,
+            spooling: &self.spooling,
             size,
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
-        let work = |(): &mut (), (task, piece): &mut (Option<Task>, Spool), spool: &mut Spool| {
-            task.take().map_or(Ok(()), |task| self.run_piece(task, piece, spool))
+        let work = |(): &mut (), piece: &mut Piece, spool: &mut Spool| match (
+            piece.task.take(),
+            piece.unread.take(),
+        ) {
+            (Some(task), Some(unread)) => self.run_unread(task, unread, spool),
+            (Some(task), None) => self.run_piece(task, &mut piece.spool, spool),
+            (None, _) => Ok(()),
         };
         driver::run(&pieces, resources.streaming(), || (), work, |spool| self.end_turn(spool))?;
         pieces.bad_records.into_inner().expect(POISON).finish()
@@ -104,6 +104,9 @@ impl Job<'_> {
     fn run_source(&self, task: Task, spool: &mut Spool) -> Result<()> {
         let mut lines = Lines::new(self.input, task.source);
         let mut bad_records = BadRecords::new(self.input)?;
+        if let Some(unread) = lines.take_unread()? {
+            return self.run_unread(task, unread, spool).and_then(|()| bad_records.finish());
+        }
         // A file's first block may well be all of it. A pipe's may be long in coming.
         if self.input.sources()[task.source].size.is_some() {
             lines.advance(&mut bad_records)?;
@@ -116,6 +119,14 @@ impl Job<'_> {
             }
             bad_records.finish()
         })
+    }
+
+    fn run_unread(&self, task: Task, lines: Stretch, spool: &mut Spool) -> Result<()> {
+        let source = &self.input.sources()[task.source];
+        let pour = |feed: &mut Feed| feed.pass_on(lines.clone()).with_context(|| source.name());
+        self.run(task, None, spool, pour)?;
+        // The pipe held the file's own pages, part of which a truncation would have cleared.
+        self.crew.watch(lines.require_whole().with_context(|| source.name()))
     }
 
     fn run_piece(&self, task: Task, piece: &mut Spool, spool: &mut Spool) -> Result<()> {
@@ -148,7 +159,7 @@ impl Job<'_> {
             feed.write_all(&header)?;
             pour(feed)
         };
-        let drain = |output| self.relay.drain(number, output, spool, &self.output_spooling);
+        let drain = |output| self.relay.drain(number, output, spool, &self.spooling);
         self.shell.run(&self.crew, &name, &mut command, size, feed, drain)
     }
 }

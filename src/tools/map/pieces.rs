@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::format::has_extension;
 use crate::format::text::{Shape, csv::Dialect};
-use crate::input::{BadRecords, Cursor, Input, Reading};
+use crate::input::{BadRecords, Cursor, Input, Reading, Stretch};
 use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
@@ -30,6 +30,11 @@ impl<'a> Lines<'a> {
             is_converted: input.options().verbatim_separator.is_none(),
             converted: Buffer::default(),
         }
+    }
+
+    /// See [`Cursor::take_unread`].
+    pub fn take_unread(&mut self) -> Result<Option<Stretch>> {
+        self.cursor.take_unread()
     }
 
     /// False at the end.
@@ -61,6 +66,15 @@ pub struct Task {
     pub piece: Option<usize>,
 }
 
+/// A task and its records, which are spooled unless they can stay in their file.
+#[derive(Default)]
+pub struct Piece {
+    pub task: Option<Task>,
+    pub unread: Option<Stretch>,
+    /// It is poured out by the task, and used again.
+    pub spool: Spool,
+}
+
 /// Cuts sources into pieces that end with the record in which they reach `size` bytes.
 pub struct Pieces<'a> {
     pub input: &'a Input,
@@ -76,31 +90,26 @@ pub struct Progress<'a> {
     source: usize,
     pieces: usize,
     lines: Option<Lines<'a>>,
+    unread: Option<Stretch>,
     /// The bytes at the end of `lines.current()` that no piece has yet.
     left: usize,
 }
 
 impl<'a> driver::Source for Pieces<'a> {
     type Lane = Progress<'a>;
-    /// The spool is poured out by the task, and used again.
-    type Piece = (Option<Task>, Spool);
+    type Piece = Piece;
 
     fn lanes(&self) -> usize {
         self.input.sources().len().min(1)
     }
 
-    fn cut(
-        &self,
-        _: usize,
-        lane: &mut Option<Progress<'a>>,
-        (task, spool): &mut Self::Piece,
-    ) -> Result<bool> {
+    fn cut(&self, _: usize, lane: &mut Option<Progress<'a>>, piece: &mut Piece) -> Result<bool> {
         let progress = lane.get_or_insert_default();
-        *task = None;
-        while task.is_none() && progress.source < self.input.sources().len() {
-            let is_last = self.fill(progress, spool)?;
-            if !spool.is_empty() || progress.pieces == 0 {
-                *task = Some(Task {
+        piece.task = None;
+        while piece.task.is_none() && progress.source < self.input.sources().len() {
+            let is_last = self.fill(progress, piece)?;
+            if piece.unread.is_some() || !piece.spool.is_empty() || progress.pieces == 0 {
+                piece.task = Some(Task {
                     number: progress.tasks,
                     source: progress.source,
                     piece: Some(progress.pieces),
@@ -109,7 +118,8 @@ impl<'a> driver::Source for Pieces<'a> {
                 progress.pieces += 1;
             }
             if is_last {
-                (progress.source, progress.pieces, progress.lines) = (progress.source + 1, 0, None);
+                let (tasks, source) = (progress.tasks, progress.source + 1);
+                *progress = Progress { tasks, source, ..Progress::default() };
             }
         }
         Ok(progress.source < self.input.sources().len())
@@ -122,12 +132,18 @@ impl<'a> driver::Source for Pieces<'a> {
 
 impl<'a> Pieces<'a> {
     /// Adds the next piece, and says whether its source has ended.
-    fn fill(&self, progress: &mut Progress<'a>, spool: &mut Spool) -> Result<bool> {
-        let source = progress.source;
-        let lines = (progress.lines).get_or_insert_with(|| Lines::new(self.input, source));
+    fn fill(&self, progress: &mut Progress<'a>, piece: &mut Piece) -> Result<bool> {
+        let (source, is_new) = (&self.input.sources()[progress.source], progress.lines.is_none());
+        let lines = progress.lines.get_or_insert_with(|| Lines::new(self.input, progress.source));
         // Unconverted CSV can have line breaks within quotes, which are no place to cut.
-        let has_quotes =
-            !lines.is_converted && has_extension(&self.input.sources()[source].path, "csv");
+        let has_quotes = !lines.is_converted && has_extension(&source.path, "csv");
+        if is_new && !has_quotes {
+            progress.unread = lines.take_unread()?;
+        }
+        if let Some(rest) = &mut progress.unread {
+            piece.unread = Some(rest.cut(self.size).with_context(|| source.name())?);
+            return Ok(rest.size() == 0);
+        }
         let (mut wanted, mut are_quoted) = (self.size, SEPARATORS.map(|_| false));
         while wanted > 0 || are_quoted.contains(&true) {
             if progress.left == 0 {
@@ -144,7 +160,7 @@ impl<'a> Pieces<'a> {
                     *is_quoted = ends_in_quotes(&rest[..end], *is_quoted, separator);
                 }
             }
-            spool.push(&rest[..end], self.spooling)?;
+            piece.spool.push(&rest[..end], self.spooling)?;
             (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
         }
         Ok(false)
