@@ -1,7 +1,7 @@
 //! Child processes that stand or fall together.
 
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, ExitStatus, Stdio};
@@ -141,6 +141,11 @@ impl Drop for Child<'_> {
     }
 }
 
+const COPIED_AT_ONCE: usize = 64 << 10;
+/// Truncating a file can clear pages of it that wait in a pipe. So the end of a file is copied: by
+/// the last read, which would notice, those pages have been taken out.
+const COPIED_TAIL: u64 = (pipe::ROOMY + 2 * COPIED_AT_ONCE) as u64;
+
 /// A child's standard input. A child that stops reading is no error; the rest is dropped.
 pub struct Feed(Option<FeedPipe>);
 
@@ -167,11 +172,15 @@ impl Feed {
         let ending: &[u8] = if lines.ends_with_line()? { b"" } else { b"\n" };
         self.attempt(|feed| {
             feed.flush()?;
-            while lines.size() > 0
-                && feed.get_mut().fill(|pipe, most| lines.splice(pipe, most)).is_ok()
-            {}
-            // A plain copy of any rest either works or gives the error to report.
-            io::copy(&mut lines.chain(ending), feed)?;
+            while let Some(left @ 1..) = lines.size().checked_sub(COPIED_TAIL) {
+                let splice =
+                    |pipe: &mut _, most: usize| lines.splice(pipe, most.min(left as usize));
+                // The plain copy either works or gives the error to report.
+                if feed.get_mut().fill(splice).is_err() {
+                    break;
+                }
+            }
+            io::copy(&mut BufReader::with_capacity(COPIED_AT_ONCE, lines.chain(ending)), feed)?;
             feed.flush()
         })
     }

@@ -1,10 +1,7 @@
 //! Cuts one source into blocks. Only one worker at a time can do so, so it does as little as it can.
 
-use std::fs::File;
 use std::io::{Seek, SeekFrom};
-use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
@@ -25,7 +22,7 @@ pub struct Reader {
     pub is_at_bulky_line: bool,
     blocks: u64,
     /// What is left of a plain file, whose blocks the workers read for themselves.
-    unread: Option<(Arc<File>, Range<u64>)>,
+    unread: Option<Stretch>,
     /// For that file, if it may have quotes.
     chain: Option<Chain>,
 }
@@ -114,7 +111,7 @@ impl Reader {
         self.pass_head(input)?;
         block.origin = self.next;
 
-        if let (Some((file, unread)), Some(chain)) = (&mut self.unread, &mut self.chain) {
+        if let (Some(Stretch(file, unread)), Some(chain)) = (&mut self.unread, &mut self.chain) {
             let end = line_end(file, unread.start + size as u64 - 1, unread.end, longest)?;
             if let Some(end) = end.filter(|&end| end > unread.start && !chain.is_broken()) {
                 block.unread = Some((file.clone(), unread.start..end, Some(chain.extend())));
@@ -126,7 +123,7 @@ impl Reader {
             self.next.offset -= unread.start - start;
             self.stream.resume(file.clone(), start..unread.end, self.next.offset)?;
             (self.unread, self.chain, block.origin) = (None, None, self.next);
-        } else if let Some((file, unread)) = &mut self.unread {
+        } else if let Some(Stretch(file, unread)) = &mut self.unread {
             let end = line_end(file, unread.start + size as u64 - 1, unread.end, longest)?;
             if end.is_none() && bulky.is_some() {
                 return Ok(None);
@@ -184,11 +181,12 @@ impl Reader {
     }
 
     /// Leaves the `rest` for others to read.
-    fn share_out(&mut self, Stretch(file, rest): Stretch) -> Result<()> {
+    fn share_out(&mut self, rest: Stretch) -> Result<()> {
+        let Stretch(file, range) = &rest;
         // Whoever shares our standard input expects to find it read.
-        (&*file).seek(SeekFrom::Start(rest.end))?;
-        self.chain = self.next.shape.quoted().map(|_| Chain::new(rest.start));
-        self.unread = Some((file, rest));
+        (&**file).seek(SeekFrom::Start(range.end))?;
+        self.chain = self.next.shape.quoted().map(|_| Chain::new(range.start));
+        self.unread = Some(rest);
         self.stream.forget_ahead();
         Ok(())
     }

@@ -13,6 +13,9 @@ use rustix::pipe::{SpliceFlags, splice};
 use super::shrank;
 use crate::runtime::counters;
 
+/// Looking more often than this would be no quicker than reading.
+const LEAST_STEP: usize = 64 << 10;
+
 /// All of it must still be there when it is read.
 #[derive(Clone)]
 pub struct Stretch(pub Arc<File>, pub Range<u64>);
@@ -31,7 +34,11 @@ impl Stretch {
 
     /// Whether it is sure, from a few looks, that no line is longer than `longest`.
     pub fn has_no_line_over(&self, longest: usize) -> Result<bool> {
-        let step = (longest / 2).max(2);
+        // A look may find a line's end a little past twice the distance that it is given.
+        let step = longest / 2;
+        if step < LEAST_STEP {
+            return Ok(false);
+        }
         for at in self.1.clone().step_by(step) {
             if line_end(&self.0, at, self.1.end, step / 4)?.is_none() {
                 return Ok(false);
@@ -44,10 +51,6 @@ impl Stretch {
         let mut last = [b'\n'];
         self.0.read_at(&mut last[..self.size().min(1) as usize], self.1.end.saturating_sub(1))?;
         Ok(last == *b"\n")
-    }
-
-    pub fn require_whole(&self) -> io::Result<()> {
-        (self.0.metadata()?.len() >= self.1.end).then_some(()).ok_or_else(shrank)
     }
 
     /// Moves up to `most` bytes into `pipe`, with no copy. Some file systems cannot.

@@ -61,7 +61,7 @@ fn pieces_depend_on_the_data_alone() {
 fn a_large_file_reaches_its_commands_as_it_would_from_a_pipe() {
     let sandbox = Sandbox::new();
     sandbox.output(
-        r"{ printf '\xef\xbb\xbftitle\nk\tv\r\n\n'; seq -f $'%g\tx\r' 90000; printf end; } > in",
+        r"{ printf '\xef\xbb\xbftitle\nk\tv\r\n\n'; seq -f $'%g\tx\r' 290000; printf end; } > in",
     );
     for options in ["", "--split 100K", "--split 200K --skip 1 -H", "--split 1G --block-size 9"] {
         let tool = format!("mr-map {options} --exec 'cat; echo'");
@@ -71,10 +71,15 @@ fn a_large_file_reaches_its_commands_as_it_would_from_a_pipe() {
         assert!(sandbox.output(&format!("{{ {tool}; cat; }} < in")) == expected, "{options}");
     }
     assert_eq!(sandbox.output("seq 900000 > long; mr-map --exec 'head -n 1' long"), "1\n");
+    let emptying = sandbox.output("cp long used; mr-map --exec 'wc -l; : > used' used");
+    assert_eq!(emptying, "900000\n");
     sandbox.fails("mr-map --exec 'truncate -s 99 long; wc' long", 1, "long: the file shrank");
-    sandbox.output("{ seq 90000; printf '%01001d\\n' 7; seq 9; } > wide");
-    sandbox.fails("mr-map --max-line 1000 --exec cat wide", 1, "line 90001");
-    assert_eq!(sandbox.output("mr-map --max-line 1001 --exec 'wc -l' wide"), "90010\n");
+    for limit in [100, 200_000] {
+        sandbox.output(&format!("{{ seq 90000; printf '%0{}d\\n' 7; seq 9; }} > wide", limit + 1));
+        sandbox.fails(&format!("mr-map --max-line {limit} --exec 'wc -l' wide"), 1, "line 90001");
+        let fitting = format!("mr-map --max-line {} --exec 'wc -l' wide", limit + 1);
+        assert_eq!(sandbox.output(&fitting), "90010\n");
+    }
 }
 
 #[test]

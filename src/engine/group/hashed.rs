@@ -29,7 +29,8 @@ struct Gatherer<'a> {
     dealer: Dealer,
     /// Since the table was last saved.
     rows: usize,
-    omens: usize,
+    /// Omens can mislead, so only the first table heeds them.
+    omens: Option<usize>,
     /// How many more rows are to be saved without looking their keys up.
     unlisted_rows: usize,
 }
@@ -53,8 +54,10 @@ impl Gatherer<'_> {
         self.table.add(block, Grouping::ByKey, reader);
         self.rows += block.rows.len();
         let is_omen = foretells_too_many(known, self.table.len() - known, block.rows.len());
-        self.omens = if is_omen { self.omens + 1 } else { 0 };
-        if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit && self.omens < OMENS {
+        self.omens = self.omens.map(|omens| if is_omen { omens + 1 } else { 0 });
+        if self.omens == Some(OMENS) {
+            self.unlisted_rows = RESPITE / 4 * MOST_GROUPS;
+        } else if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
             return;
         } else if self.rows < 2 * self.table.len() {
             self.unlisted_rows = RESPITE * self.rows;
@@ -66,14 +69,15 @@ impl Gatherer<'_> {
         self.table.save(0..self.table.len(), &mut self.dealer.frames);
         self.dealer.deal(Some(deal), out);
         self.table.clear();
-        (self.rows, self.omens) = (0, 0);
+        (self.rows, self.omens) = (0, None);
     }
 }
 
 /// Keys that come at random repeat as often as the `known` ones are a share of them all.
-/// Keys that never repeat may be going round a list, and tell nothing.
+/// Keys that hardly ever repeat may be going round a list, and tell nothing.
 fn foretells_too_many(known: usize, added: usize, rows: usize) -> bool {
-    rows > added && (known + added / 2) * rows / (rows - added) > MOST_GROUPS
+    let keys = ((known + added / 2) * rows).checked_div(rows - added);
+    keys.is_some_and(|keys| (MOST_GROUPS..32 * MOST_GROUPS).contains(&keys))
 }
 
 /// Writes a line for each key, in the order of first records.
@@ -93,7 +97,7 @@ pub fn group_keys(
             table: Table::new(plan),
             dealer: Dealer::new(resources),
             rows: 0,
-            omens: 0,
+            omens: Some(0),
             unlisted_rows: 0,
         },
         |gatherer, block, out| {

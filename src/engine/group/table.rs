@@ -16,7 +16,7 @@ use crate::record::{
     Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, Spans, excerpt,
 };
 
-const SAVED_AT_ONCE: usize = 512;
+const SAVED_AT_ONCE: usize = 32;
 /// Between one look at the memory and the next.
 const MERGED_AT_ONCE: usize = 1024;
 

@@ -15,7 +15,7 @@ use crate::job::{Classes, OutputFormat};
 use crate::output::{AlignedFile, Format, Sink, Writeback};
 use crate::sys::file::start_writeback;
 
-/// So many parts go to disk while other tasks work. Very many are quicker synced together.
+/// So many parts go to disk as soon as they end. Very many small ones are quicker synced together.
 const EARLY_PARTS: usize = 64;
 
 pub enum Part<'a> {

@@ -14,8 +14,9 @@ use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
 use crate::runtime::spool::Spool;
 
-/// For the spools of all the commands that run at once. Each has two, and each holds a quarter.
-const SPOOL_MEMORY: usize = 40 << 20;
+/// For the spool of each piece, and for those of all the waiting outputs. A spool holds a quarter.
+const PIECE_MEMORY: usize = 33 << 20;
+const OUTPUT_MEMORY: usize = 24 << 20;
 
 pub struct Exec {
     pub shell: Shell,
@@ -43,7 +44,7 @@ impl Exec {
             shell: &self.shell,
             input: &input,
             share: resources.share(at_once),
-            spooling: resources.with_memory(resources.memory.min(SPOOL_MEMORY)).share(at_once),
+            spooling: resources.with_memory(resources.memory.min(OUTPUT_MEMORY)).share(at_once),
             crew: Crew::reading(&input),
             relay: Relay::new(&mut output, input.kept_header()),
         };
@@ -81,7 +82,7 @@ impl Job<'_> {
     fn run_pieces(&self, size: usize, resources: &Resources) -> Result<()> {
         let pieces = Pieces {
             input: self.input,
-            spooling: &self.spooling,
+            spooling: self.share.with_memory(self.share.memory.min(PIECE_MEMORY)),
             size,
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
@@ -123,10 +124,9 @@ impl Job<'_> {
 
     fn run_unread(&self, task: Task, lines: Stretch, spool: &mut Spool) -> Result<()> {
         let source = &self.input.sources()[task.source];
-        let pour = |feed: &mut Feed| feed.pass_on(lines.clone()).with_context(|| source.name());
-        self.run(task, None, spool, pour)?;
-        // The pipe held the file's own pages, part of which a truncation would have cleared.
-        self.crew.watch(lines.require_whole().with_context(|| source.name()))
+        // The last line may need an ending.
+        let size = Some(lines.size() + 1);
+        self.run(task, size, spool, |feed| feed.pass_on(lines).with_context(|| source.name()))
     }
 
     fn run_piece(&self, task: Task, piece: &mut Spool, spool: &mut Spool) -> Result<()> {

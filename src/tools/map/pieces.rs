@@ -78,7 +78,7 @@ pub struct Piece {
 /// Cuts sources into pieces that end with the record in which they reach `size` bytes.
 pub struct Pieces<'a> {
     pub input: &'a Input,
-    pub spooling: &'a Resources,
+    pub spooling: Resources,
     pub size: usize,
     pub bad_records: Mutex<BadRecords<'a>>,
 }
@@ -160,7 +160,7 @@ impl<'a> Pieces<'a> {
                     *is_quoted = ends_in_quotes(&rest[..end], *is_quoted, separator);
                 }
             }
-            piece.spool.push(&rest[..end], self.spooling)?;
+            piece.spool.push(&rest[..end], &self.spooling)?;
             (wanted, progress.left) = (wanted.saturating_sub(end), progress.left - end);
         }
         Ok(false)
