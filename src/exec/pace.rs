@@ -48,22 +48,6 @@ impl<P: AsFd> Paced<P> {
         after
     }
 
-    fn passed(&mut self, count: io::Result<usize>) -> io::Result<usize> {
-        count.inspect(|&count| self.grace = self.grace.saturating_sub(count))
-    }
-}
-
-impl<P: AsFd + Read> Read for Paced<P> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.grace == 0 {
-            self.wait(Self::unread);
-        }
-        let count = self.pipe.read(out);
-        self.passed(count)
-    }
-}
-
-impl<P: AsFd> Paced<P> {
     /// Lets `write` put up to so many bytes into the pipe.
     pub fn fill(
         &mut self,
@@ -75,6 +59,20 @@ impl<P: AsFd> Paced<P> {
         };
         // With no room at all, the command is slow enough to be waited for plainly.
         let count = write(&mut self.pipe, most.max(16 << 10));
+        self.passed(count)
+    }
+
+    fn passed(&mut self, count: io::Result<usize>) -> io::Result<usize> {
+        count.inspect(|&count| self.grace = self.grace.saturating_sub(count))
+    }
+}
+
+impl<P: AsFd + Read> Read for Paced<P> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.grace == 0 {
+            self.wait(Self::unread);
+        }
+        let count = self.pipe.read(out);
         self.passed(count)
     }
 }

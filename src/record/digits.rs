@@ -1,5 +1,7 @@
 //! Between decimal digits, machine words and doubles.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::{Level, dispatch};
 
 use super::{Buffer, STRIDE};
@@ -8,13 +10,21 @@ pub(super) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 /// Above the values of a word's eight digits.
 pub(super) const GROUP: u64 = 100_000_000;
 
+/// The bits after the point, in the doubles whose shortest decimal is easy to find.
+const EASY_SHIFTS: RangeInclusive<u64> = 1..=66;
+
+#[inline(always)]
+fn shift_of(double: f64) -> u64 {
+    1075u64.wrapping_sub(double.abs().to_bits() >> 52)
+}
+
 /// The units and scale of the shortest decimal that reads back as `double`, and whether they were
 /// found, as they are for most sizes from 0.0001 to 10^15. With no branch, it can run on vectors.
 #[inline(always)]
 fn shortest(double: f64) -> (i64, u64, bool) {
     const HIDDEN_BIT: u64 = 1 << 52;
     let (size, bits) = (double.abs(), double.abs().to_bits());
-    let shift = 1075u64.wrapping_sub(bits >> 52);
+    let shift = shift_of(double);
     // At this scale, neighbouring doubles are between 0.1 and 1 unit apart.
     let scale = shift % 128 * 1233 / 4096;
     let factor = |bit: u64, power: f64| if scale & bit == 0 { 1.0 } else { power };
@@ -36,7 +46,7 @@ fn shortest(double: f64) -> (i64, u64, bool) {
     }
     let longer = to_integer(whole).wrapping_mul(10).wrapping_add(to_integer(last_digit + 8.0) - 8);
     let units = if is_short { to_integer(whole) } else { longer };
-    let is_found = is_clear & (1..=66).contains(&shift);
+    let is_found = is_clear & EASY_SHIFTS.contains(&shift);
     (if double < 0.0 { units.wrapping_neg() } else { units }, scale, is_found)
 }
 
@@ -51,6 +61,9 @@ fn to_integer(whole: f64) -> i64 {
 /// The units and scale of the shortest decimal that reads back as `double`, where that is easy.
 #[inline]
 pub fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
+    if !EASY_SHIFTS.contains(&shift_of(double)) {
+        return None;
+    }
     let (units, scale, is_found) = dispatch!(Level::new(), _simd => shortest(double));
     is_found.then_some((units, scale as u8))
 }

@@ -23,6 +23,10 @@ const LARGEST_TABLE: usize = 48 << 20;
 const RESPITE: usize = 32;
 /// After so many blocks in a row that foretell too many groups, a table is given up early.
 const OMENS: usize = 3;
+/// The rows that then go by before the next try.
+const RESPITE_AFTER_OMENS: usize = 8 * MOST_GROUPS;
+/// An estimate past this rests on too few repeats.
+const MOST_FORETOLD: usize = 32 * MOST_GROUPS;
 
 struct Gatherer<'a> {
     table: Table<'a>,
@@ -56,7 +60,7 @@ impl Gatherer<'_> {
         let is_omen = foretells_too_many(known, self.table.len() - known, block.rows.len());
         self.omens = self.omens.map(|omens| if is_omen { omens + 1 } else { 0 });
         if self.omens == Some(OMENS) {
-            self.unlisted_rows = RESPITE / 4 * MOST_GROUPS;
+            self.unlisted_rows = RESPITE_AFTER_OMENS;
         } else if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
             return;
         } else if self.rows < 2 * self.table.len() {
@@ -77,7 +81,7 @@ impl Gatherer<'_> {
 /// Keys that hardly ever repeat may be going round a list, and tell nothing.
 fn foretells_too_many(known: usize, added: usize, rows: usize) -> bool {
     let keys = ((known + added / 2) * rows).checked_div(rows - added);
-    keys.is_some_and(|keys| (MOST_GROUPS..32 * MOST_GROUPS).contains(&keys))
+    keys.is_some_and(|keys| (MOST_GROUPS..MOST_FORETOLD).contains(&keys))
 }
 
 /// Writes a line for each key, in the order of first records.

@@ -86,14 +86,7 @@ impl Job<'_> {
             size,
             bad_records: Mutex::new(BadRecords::new(self.input)?),
         };
-        let work = |(): &mut (), piece: &mut Piece, spool: &mut Spool| match (
-            piece.task.take(),
-            piece.unread.take(),
-        ) {
-            (Some(task), Some(unread)) => self.run_unread(task, unread, spool),
-            (Some(task), None) => self.run_piece(task, &mut piece.spool, spool),
-            (None, _) => Ok(()),
-        };
+        let work = |(): &mut (), piece: &mut Piece, spool: &mut Spool| self.run_piece(piece, spool);
         driver::run(&pieces, resources.streaming(), || (), work, |spool| self.end_turn(spool))?;
         pieces.bad_records.into_inner().expect(POISON).finish()
     }
@@ -129,10 +122,14 @@ impl Job<'_> {
         self.run(task, size, spool, |feed| feed.pass_on(lines).with_context(|| source.name()))
     }
 
-    fn run_piece(&self, task: Task, piece: &mut Spool, spool: &mut Spool) -> Result<()> {
-        self.run(task, Some(piece.size()), spool, |feed| {
-            piece.pour(|bytes| Ok(feed.write_all(bytes)?))
-        })
+    fn run_piece(&self, piece: &mut Piece, spool: &mut Spool) -> Result<()> {
+        match (piece.task.take(), piece.unread.take()) {
+            (Some(task), Some(unread)) => self.run_unread(task, unread, spool),
+            (Some(task), None) => self.run(task, Some(piece.spool.size()), spool, |feed| {
+                piece.spool.pour(|bytes| Ok(feed.write_all(bytes)?))
+            }),
+            (None, _) => Ok(()),
+        }
     }
 
     /// `pour` writes the task's records, which are of `size` bytes if that is known.

@@ -1,6 +1,8 @@
 //! A group's records with the highest numbers, or the lowest. An entry's value is the number as it
 //! was written, a TAB, and the record.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -90,12 +92,8 @@ impl Digest for Ranked {
         self.standings.resize(lists.len(), Standing::default());
         // Where the numbers get ever better, as times do, going backwards admits fewer.
         let ends = batch.numbers().next().zip(batch.numbers().next_back());
-        let is_improving =
-            ends.is_some_and(
-                |((.., first), (.., last))| {
-                    if self.is_descending { last > first } else { last < first }
-                },
-            );
+        let better = if self.is_descending { Ordering::Greater } else { Ordering::Less };
+        let is_improving = ends.is_some_and(|((.., first), (.., last))| last.cmp(first) == better);
         let offer = |(group, index, number): (usize, usize, &Number)| {
             let is_out = self.standings[group].bound.as_ref().is_some_and(|(bound, position)| {
                 let rank = if self.is_descending { bound.cmp(number) } else { number.cmp(bound) };
