@@ -3,7 +3,7 @@
 use bigdecimal::{BigDecimal, RoundingMode};
 
 use super::syntax::Operator;
-use crate::record::{Number, POWERS_OF_TEN};
+use crate::record::{Number, POWERS_OF_TEN, Units, Wide};
 
 /// Keeps products and powers from taking unbounded time.
 const MAX_DIGITS: u64 = 20_000;
@@ -104,12 +104,14 @@ fn remainder(a: &Number, b: &Number) -> Outcome {
     if b.is_zero() {
         return Err(ZERO_DIVISOR);
     }
-    Ok(match a.aligned(b) {
-        Some((a, b, scale)) => match (u64::try_from(a), u64::try_from(b)) {
-            (Ok(a), Ok(b)) => Number::scaled((a % b).into(), scale),
-            _ => Number::scaled(a % b, scale),
-        },
-        None => (a.to_big() % b.to_big()).into(),
+    Ok(a.with(b, wide_remainder).map_or_else(|| (a.to_big() % b.to_big()).into(), Number::from))
+}
+
+#[inline(always)]
+pub fn wide_remainder(a: Wide, b: Wide) -> Option<Wide> {
+    a.aligned(b, |a, b| match (u64::try_from(a), u64::try_from(b)) {
+        (Ok(a), Ok(b)) => a.checked_rem(b).map(i128::from),
+        _ => a.checked_rem(b),
     })
 }
 
@@ -130,50 +132,44 @@ fn fixed(x: &Number, count: &Number) -> Outcome {
 fn round(x: &Number, count: &Number) -> Outcome {
     let scale = match x {
         Number::Small { scale, .. } => (*scale).into(),
+        Number::Wide(wide) => wide.scale.max(0).into(),
         Number::Big(big) => big.fractional_digit_count(),
     };
-    let places = places(count)?.min(scale);
-    Ok(rescaled(x, places, RoundingMode::HalfUp))
+    let places = places(count)?;
+    Ok(if scale <= places { x.clone() } else { rescaled(x, places, RoundingMode::HalfUp) })
 }
 
 fn rescaled(x: &Number, places: i64, mode: RoundingMode) -> Number {
-    if let Number::Small { units, scale } = *x
-        && let Some((units, scale)) = rescaled_units(units.into(), scale, places, mode)
-    {
-        return Number::scaled(units, scale);
+    match x.wide().and_then(|wide| rescaled_wide(wide, places, mode)) {
+        Some(wide) => wide.into(),
+        None => x.to_big().with_scale_round(places, mode).into(),
     }
-    x.to_big().with_scale_round(places, mode).into()
 }
 
+/// `mode` is `Floor`, `Ceiling` or `HalfUp`.
 #[inline(always)]
-pub fn power_of_ten(exponent: u64) -> Option<i128> {
-    POWERS_OF_TEN.get(exponent as usize).copied()
-}
-
-/// The new units and scale, where they fit. `mode` is `Floor`, `Ceiling` or `HalfUp`.
-pub fn rescaled_units(
-    units: i128,
-    scale: u8,
-    places: i64,
-    mode: RoundingMode,
-) -> Option<(i128, u8)> {
-    let step = power_of_ten(places.abs_diff(scale.into()))?;
-    let kept = places.max(0).try_into().ok()?;
-    if places >= scale.into() {
-        return Some((units.checked_mul(step)?, kept));
+pub fn rescaled_wide(x: Wide, places: i64, mode: RoundingMode) -> Option<Wide> {
+    let places = Some(places).filter(|places| places.unsigned_abs() <= MAX_PLACES as u64)? as i32;
+    let (size, kept) = (x.units.unsigned_abs(), places.max(0));
+    if places >= x.scale {
+        return Some(Wide { units: x.units_at(kept)?, scale: kept });
     }
-    let steps = match (i64::try_from(units), i64::try_from(step)) {
-        (Ok(units), Ok(step)) => (units / step).into(),
-        _ => units / step,
+    // Any size is less than half of a step that is too large for the table.
+    let step = POWERS_OF_TEN.get((x.scale - places) as usize).map_or(u128::MAX, |&it| it as u128);
+    let steps = match (u64::try_from(size), u64::try_from(step)) {
+        (Ok(size), Ok(step)) => (size / step).into(),
+        _ => size / step,
     };
-    let rest = units - steps * step;
+    let (rest, is_negative) = (size - steps * step, x.units < 0);
     let goes_outward = match mode {
-        RoundingMode::Floor => rest < 0,
-        RoundingMode::Ceiling => rest > 0,
-        _ => rest.abs() >= step / 2,
+        RoundingMode::Floor => (rest > 0) & is_negative,
+        RoundingMode::Ceiling => (rest > 0) & !is_negative,
+        _ => (rest >= step / 2) & (step != u128::MAX),
     };
-    let steps = steps + i128::from(goes_outward) * rest.signum();
-    Some((steps.checked_mul(power_of_ten(places.min(0).unsigned_abs())?)?, kept))
+    let steps = steps as i128 + i128::from(goes_outward);
+    let steps = std::hint::select_unpredictable(is_negative, -steps, steps);
+    let units = if places < 0 { steps.shifted(places.unsigned_abs())? } else { steps };
+    Some(Wide { units, scale: kept })
 }
 
 fn to_double(x: &Number) -> Result<f64, &'static str> {

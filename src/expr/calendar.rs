@@ -1,6 +1,5 @@
 //! Dates to seconds since the epoch, and back. An error is the phrase for the bad record.
 
-use bigdecimal::ToPrimitive;
 use bstr::ByteSlice;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -9,7 +8,7 @@ use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
 
 use super::arithmetic::Unary;
-use crate::record::{Buffer, Number, excerpt};
+use crate::record::{Buffer, Number, Wide, excerpt};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
@@ -65,7 +64,7 @@ fn seconds(moment: Timestamp) -> Number {
     while units % 10 == 0 {
         (units, scale) = (units / 10, scale - 1);
     }
-    Number::scaled(units, scale)
+    Wide { units, scale }.into()
 }
 
 /// What the format leaves out is taken from the start of 1970, in UTC.
@@ -105,10 +104,8 @@ fn moment(seconds: &Number) -> Option<Timestamp> {
     if let Number::Small { units, scale: 0 } = *seconds {
         return Timestamp::from_second(units).ok();
     }
-    let nanoseconds = match Unary::Floor.apply(&(seconds * &NANOSECONDS.into())).ok()? {
-        Number::Small { units, .. } => units.into(),
-        Number::Big(big) => big.to_i128()?,
-    };
+    let nanoseconds = Unary::Floor.apply(&(seconds * &NANOSECONDS.into())).ok()?;
+    let nanoseconds = nanoseconds.wide().filter(|wide| wide.scale == 0)?.units;
     let range = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
     Timestamp::from_nanosecond(Some(nanoseconds).filter(|x| range.contains(x))?).ok()
 }

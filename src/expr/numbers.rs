@@ -1,12 +1,14 @@
 //! The nodes whose values are numbers.
 
-use super::arithmetic::{Binary, Outcome, Unary};
+use bigdecimal::RoundingMode;
+
+use super::arithmetic::{self, Binary, Outcome, Unary};
 use super::reals::{Real, RealNode, RealOp};
 use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
 use super::{Batch, Fork, calendar, rejoin, strings};
-use crate::record::{Faults, Number, NumberReader, Problem, Row, Span};
+use crate::record::{Faults, Number, NumberReader, Problem, Row, Wide};
 
 #[derive(Clone)]
 pub enum NumberOp {
@@ -46,21 +48,6 @@ impl From<NumberOp> for NumberNode {
     fn from(op: NumberOp) -> Self {
         NumberNode { op: Box::new(op), values: Vec::new(), has_outgrown: false }
     }
-}
-
-/// Reads `text`, from `field` if it is one. A bad number is noted, and counts as missing.
-#[inline(always)]
-pub fn read(
-    reader: &NumberReader,
-    text: Span,
-    row: Row,
-    field: Option<usize>,
-    faults: &mut Faults,
-) -> Option<Number> {
-    reader.read(text).unwrap_or_else(|_| {
-        faults.add(row, field, Problem::NotANumber(text.bytes().to_vec()));
-        None
-    })
 }
 
 #[inline(always)]
@@ -152,7 +139,7 @@ impl NumberNode {
             }
             NumberOp::Parse(text, reader) => {
                 for (text, row) in text.evaluate(batch, faults).iter().zip(rows) {
-                    push(read(reader, text, row, None, faults), values);
+                    push(reader.read_noting(text, row, None, faults), values);
                 }
             }
             NumberOp::Truth(truth) => {
@@ -164,6 +151,8 @@ impl NumberNode {
                 let quick = |(units, scale): Small| match function {
                     Unary::Negate => Some((units.checked_neg()?, scale)),
                     Unary::Abs => Some((units.unsigned_abs().try_into().ok()?, scale)),
+                    Unary::Floor => rescaled((units, scale), 0, RoundingMode::Floor),
+                    Unary::Ceil => rescaled((units, scale), 0, RoundingMode::Ceiling),
                     _ => None,
                 };
                 fill(values, xs.iter().map(|x| quick(small(x)?)), |at| {
@@ -244,6 +233,12 @@ fn like(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Option<Sm
     Some((operation(a.0, b.0).filter(|_| a.1 == b.1)?, a.1))
 }
 
+#[inline(always)]
+fn rescaled(x: Small, places: i64, mode: RoundingMode) -> Option<Small> {
+    arithmetic::rescaled_wide(Wide { units: x.0.into(), scale: x.1.into() }, places, mode)?
+        .as_small()
+}
+
 /// The operands of a binary operation, and where its results go.
 struct Pairs<'a> {
     left: &'a [Option<Number>],
@@ -267,6 +262,13 @@ impl Pairs<'_> {
             Binary::Operator(Operator::Remainder) => self.each(|a, b| like(a, b, i64::checked_rem)),
             Binary::Min => self.each(|a, b| like(a, b, |a, b| Some(a.min(b)))),
             Binary::Max => self.each(|a, b| like(a, b, |a, b| Some(a.max(b)))),
+            Binary::Round | Binary::Fixed => {
+                let most = if matches!(self.function, Binary::Round) { 0 } else { u8::MAX };
+                self.each(|x, (places, scale)| {
+                    let places = Some(places).filter(|_| scale == 0 && places <= 255)?;
+                    rescaled(x, places.min(x.1.max(most).into()), RoundingMode::HalfUp)
+                })
+            }
             _ => self.each(|_, _| None),
         }
     }
@@ -276,7 +278,7 @@ impl Pairs<'_> {
         let pairs = self.left.iter().zip(self.right);
         fill(self.values, pairs.map(|(a, b)| quick(small(a)?, small(b)?)), |at| {
             let outcome = self.function.apply(self.left[at].as_ref()?, self.right[at].as_ref()?);
-            *self.has_outgrown |= matches!(outcome, Ok(Number::Big(_)));
+            *self.has_outgrown |= matches!(outcome, Ok(Number::Wide(_)));
             noted(outcome, self.list[at], self.faults)
         });
     }

@@ -10,7 +10,7 @@ use super::Batch;
 use super::arithmetic::{self, Binary, Unary};
 use super::numbers::{NumberNode, fill, noted};
 use super::syntax::Operator::{Add, Divide, Multiply, Subtract};
-use crate::record::{Faults, Number, STRIDE, quotient, shortest_decimal, shortest_decimals};
+use crate::record::{Faults, Number, POWERS_OF_TEN, STRIDE, Wide, shortest_decimals};
 
 /// Up to here, doubles hold every whole number.
 const EXACT: u128 = 1 << 53;
@@ -19,22 +19,28 @@ const EXACT: u128 = 1 << 53;
 pub enum Real {
     /// A normal one.
     Double(f64),
-    /// Units and a scale, as in [`Number::Small`].
-    Wide(i128, u8),
-    Other(Number),
+    Wide(i128, i32),
+    Big(Number),
 }
 
 /// A [`Real`] that stays in registers. Any other would be copied through the stack, which stalls.
 #[derive(Clone, Copy)]
 enum Quick {
     Double(f64),
-    Wide(i128, u8),
+    Wide(i128, i32),
 }
 
 impl Quick {
     #[inline(always)]
     fn of_double(double: f64) -> Option<Self> {
         double.is_normal().then_some(Quick::Double(double))
+    }
+}
+
+impl From<Wide> for Quick {
+    #[inline(always)]
+    fn from(Wide { units, scale }: Wide) -> Self {
+        Quick::Wide(units, scale)
     }
 }
 
@@ -48,12 +54,12 @@ impl From<Quick> for Real {
     }
 }
 
-impl From<Number> for Real {
+impl From<&Number> for Real {
     #[inline(always)]
-    fn from(number: Number) -> Self {
-        match number {
-            Number::Small { units, scale } => Real::Wide(units.into(), scale),
-            big => Real::Other(big),
+    fn from(number: &Number) -> Self {
+        match number.wide() {
+            Some(Wide { units, scale }) => Real::Wide(units, scale),
+            None => Real::Big(number.clone()),
         }
     }
 }
@@ -64,52 +70,33 @@ impl Real {
         match *self {
             Real::Double(double) => Some(Quick::Double(double)),
             Real::Wide(units, scale) => Some(Quick::Wide(units, scale)),
-            Real::Other(_) => None,
+            Real::Big(_) => None,
         }
     }
 
     pub fn to_number(&self) -> Number {
         match *self {
             Real::Double(double) => Number::from_f64(double).expect("it is normal"),
-            Real::Wide(units, scale) => Number::scaled(units, scale),
-            Real::Other(ref number) => number.clone(),
+            Real::Wide(units, scale) => Wide { units, scale }.into(),
+            Real::Big(ref number) => number.clone(),
         }
     }
 
-    /// The nearest double, if that is normal or the value is zero.
+    /// The nearest double, as [`Wide::to_f64`] finds it.
     #[inline(always)]
     fn double(&self) -> Option<f64> {
         match *self {
             Real::Double(double) => Some(double),
-            Real::Wide(units, 0) if units.unsigned_abs() <= EXACT => Some(units as i64 as f64),
-            Real::Wide(units, scale) => {
-                let ten = arithmetic::power_of_ten(scale.into());
-                let quick = ten.and_then(|ten| quotient(units, ten));
-                Some(quick.unwrap_or_else(|| self.to_number().to_f64()))
-            }
-            Real::Other(_) => None,
+            Real::Wide(units, scale) => Wide { units, scale }.to_f64(),
+            Real::Big(_) => None,
         }
     }
 
+    /// `None` for a double too: see [`RealNode::evaluate_as_decimals`].
     #[inline(always)]
-    pub fn wide(&self) -> Option<(i128, u8)> {
-        match *self {
-            Real::Wide(units, scale) => Some((units, scale)),
-            Real::Double(double) => shortest_decimal(double).map(|x| (x.0.into(), x.1)),
-            Real::Other(_) => None,
-        }
-    }
-
-    /// Both in the units of the finer scale, and that scale.
-    #[inline(always)]
-    fn aligned(&self, other: &Real) -> Option<(i128, i128, u8)> {
-        let (a, b) = (self.wide()?, other.wide()?);
-        let scale = a.1.max(b.1);
-        let units = |(units, own): (i128, u8)| match scale - own {
-            0 => Some(units),
-            places => product(units, arithmetic::power_of_ten(places.into())?),
-        };
-        Some((units(a)?, units(b)?, scale))
+    pub fn wide(&self) -> Option<Wide> {
+        let &Real::Wide(units, scale) = self else { return None };
+        Some(Wide { units, scale })
     }
 
     pub fn compare(&self, other: &Real) -> Ordering {
@@ -122,14 +109,13 @@ impl Real {
     #[inline(always)]
     fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Quick> {
         if let (&Real::Double(double), RoundingMode::HalfUp) = (self, mode)
-            && let Ok(scale @ ..=15) = u8::try_from(places)
-            && let Some(units) = rounded(double * ten_to_the(scale))
+            && let Ok(scale @ 0..=15) = i32::try_from(places)
+            && let Some(units) = rounded(double * POWERS_OF_TEN[scale as usize] as i64 as f64)
         {
             return Some(Quick::Wide(units.into(), scale));
         }
-        let (units, scale) = self.wide()?;
-        let (units, scale) = arithmetic::rescaled_units(units, scale, places, mode)?;
-        Some(Quick::Wide(units, scale))
+        let wide = self.wide().or_else(|| self.to_number().wide())?;
+        arithmetic::rescaled_wide(wide, places, mode).map(Quick::from)
     }
 
     /// With at most that many places.
@@ -155,19 +141,6 @@ impl Real {
     }
 }
 
-#[inline(always)]
-fn product(a: i128, b: i128) -> Option<i128> {
-    match (i64::try_from(a), i64::try_from(b)) {
-        (Ok(a), Ok(b)) => Some(i128::from(a) * i128::from(b)),
-        _ => a.checked_mul(b),
-    }
-}
-
-#[inline(always)]
-fn ten_to_the(scale: u8) -> f64 {
-    arithmetic::power_of_ten(scale.into()).expect("a small scale") as i64 as f64
-}
-
 /// `None` near a boundary, where the errors of a double or two could decide.
 #[inline(always)]
 fn rounded(double: f64) -> Option<i64> {
@@ -186,7 +159,7 @@ impl Unary {
             (Unary::Abs, Real::Double(x)) => Some(Quick::Double(x.abs())),
             (Unary::Negate, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_neg()?, scale)),
             (Unary::Abs, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_abs()?, scale)),
-            (Unary::Negate | Unary::Abs, Real::Other(_)) => None,
+            (Unary::Negate | Unary::Abs, Real::Big(_)) => None,
             (Unary::Floor | Unary::Ceil, &Real::Double(x)) if x.abs() < EXACT as f64 => {
                 let (whole, is_up) = (x as i64, matches!(self, Unary::Ceil));
                 let step =
@@ -214,19 +187,16 @@ impl Binary {
                 _ => power(a, b),
             };
         };
-        if operator == Multiply {
-            let (a, b) = (a.wide()?, b.wide()?);
-            return Some(Quick::Wide(product(a.0, b.0)?, a.1.checked_add(b.1)?));
-        }
-        let (a, b, scale) = a.aligned(b)?;
-        let units = match operator {
-            Add => a.checked_add(b),
-            Subtract => a.checked_sub(b),
-            Divide if a == 0 && b != 0 => return Some(Quick::Wide(0, 0)),
-            Divide => return Quick::of_double(quotient(a, b)?),
-            _ => a.checked_rem(b),
+        let (a, b) = (a.wide()?, b.wide()?);
+        let wide = match operator {
+            Add => a.plus(b),
+            Subtract => a.minus(b),
+            Multiply => a.times(b),
+            Divide if a.units == 0 && b.units != 0 => Some(Wide::whole(0)),
+            Divide => return a.ratio_to(b).map(Quick::Double),
+            _ => arithmetic::wide_remainder(a, b),
         };
-        Some(Quick::Wide(units?, scale))
+        wide.map(Quick::from)
     }
 }
 
@@ -276,10 +246,7 @@ impl RealNode {
         match &mut *self.op {
             RealOp::Exact(node) => {
                 let numbers = node.evaluate(batch, faults).iter();
-                values.extend(numbers.map(|number| match *number {
-                    Some(Number::Small { units, scale }) => Some(Real::Wide(units.into(), scale)),
-                    _ => number.clone().map(Real::Other),
-                }));
+                values.extend(numbers.map(|number| number.as_ref().map(Real::from)));
             }
             RealOp::Unary(function, x) => {
                 let (function, xs) = (*function, x.evaluate(batch, faults));
@@ -289,7 +256,7 @@ impl RealNode {
                 );
                 fill(values, quick, |at| {
                     let outcome = function.apply(&xs[at].as_ref()?.to_number());
-                    noted(outcome, batch.list[at], faults).map(Real::from)
+                    noted(outcome, batch.list[at], faults).as_ref().map(Real::from)
                 });
             }
             RealOp::Binary(function, a, b) => {
@@ -300,7 +267,7 @@ impl RealNode {
                 });
                 let slow = |at: usize| {
                     let (a, b) = (a[at].as_ref()?.to_number(), b[at].as_ref()?.to_number());
-                    noted(function.apply(&a, &b), batch.list[at], faults).map(Real::from)
+                    noted(function.apply(&a, &b), batch.list[at], faults).as_ref().map(Real::from)
                 };
                 // Each of these gets a loop that is compiled for it.
                 match *function {
@@ -320,7 +287,7 @@ impl RealNode {
         &self.values
     }
 
-    /// Like `evaluate`. Most doubles become decimals, which is quicker for many at once.
+    /// Like `evaluate`. Doubles become decimals, which is quicker for many at once.
     pub fn evaluate_as_decimals(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
         let (count, mut doubles) = (self.evaluate(batch, faults).len(), [0.0; STRIDE]);
         let is_double = |value: &Option<Real>| matches!(value, Some(Real::Double(_)));
@@ -330,8 +297,11 @@ impl RealNode {
                 *double = if let Some(Real::Double(double)) = *value { double } else { 0.0 };
             }
             for (value, decimal) in values.iter_mut().zip(shortest_decimals(&doubles)) {
-                if let Some((units, scale)) = decimal.filter(|_| is_double(value)) {
-                    *value = Some(Real::Wide(units.into(), scale));
+                if let Some(real @ Real::Double(_)) = value {
+                    match decimal {
+                        Some((units, scale)) => *real = Real::Wide(units.into(), scale.into()),
+                        None => *real = Real::from(&real.to_number()),
+                    }
                 }
             }
         }
@@ -357,7 +327,8 @@ mod tests {
 
     fn random_real(random: &mut fastrand::Rng) -> Real {
         let units = random.i128(..) >> random.choice([1, 40, 64, 80, 100, 115, 124, 126]).unwrap();
-        let wide = Real::Wide(units, random.choice([0, 0, 0, 1, 2, 3, 15, 30, 90]).unwrap());
+        let wide =
+            Real::Wide(units, random.choice([-60, -3, 0, 0, 0, 1, 2, 3, 15, 30, 90, 300]).unwrap());
         let divisor = random.choice([1.0, 1.0, 8.0, 7.0]).unwrap();
         let double = Quick::of_double(wide.to_number().to_f64() / divisor).map(Real::from);
         double.filter(|_| random.bool()).unwrap_or(wide)

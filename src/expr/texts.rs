@@ -11,7 +11,7 @@ use super::strings::{self, Replacer};
 use super::{Batch, Fork, Subject, Subjects, calendar, rejoin};
 use crate::format::text::put_field;
 use crate::record::{
-    Buffer, Decimals, Faults, Number, NumberReader, Problem, Row, STRIDE, Span, set_bits,
+    Buffer, Decimals, Faults, Number, NumberReader, Problem, Row, STRIDE, Span, Wide, set_bits,
 };
 
 /// A column of texts, which point into the block where they can.
@@ -189,11 +189,7 @@ impl TextNode {
             TextOp::Field(field) => store.fields(batch, |_| *field..*field + 1),
             TextOp::Record => store.fields(batch, |row| 0..row.width()),
             TextOp::Number(number) => {
-                let wide = |x: &Number| match *x {
-                    Number::Small { units, scale } => Some((units.into(), scale)),
-                    Number::Big(_) => None,
-                };
-                store.numbers(number.evaluate(batch, faults), wide, Number::clone)
+                store.numbers(number.evaluate(batch, faults), Number::wide, Number::clone)
             }
             TextOp::Real(real) => {
                 store.numbers(real.evaluate_as_decimals(batch, faults), Real::wide, Real::to_number)
@@ -360,11 +356,10 @@ impl Store {
         self.point(texts.memory, ranges)
     }
 
-    /// `wide` gives a value's units and scale, where they fit.
     fn numbers<T>(
         &mut self,
         values: &[Option<T>],
-        wide: impl Fn(&T) -> Option<(i128, u8)>,
+        wide: impl Fn(&T) -> Option<Wide>,
         exact: fn(&T) -> Number,
     ) -> Texts<'_> {
         let (text, decimals) = (&mut self.text, self.decimals.get_or_insert_default());
@@ -374,7 +369,7 @@ impl Store {
             let mut others = 0u128;
             for (step, value) in (0..STRIDE).zip(values) {
                 let wide = value.as_ref().and_then(&wide);
-                if !decimals.set(step, wide.unwrap_or_default()) || wide.is_none() {
+                if !decimals.set(step, wide.unwrap_or(Wide::whole(0))) || wide.is_none() {
                     std::hint::cold_path();
                     others |= 1 << step;
                 }

@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 
 use foldhash::HashSet;
 
-use super::numbers::{self, NumberNode, NumberOp};
+use super::numbers::{NumberNode, NumberOp};
 use super::reals::{Real, RealNode};
 use super::syntax::Relation;
 use super::texts::TextNode;
 use super::{Batch, Fork, Pattern, rejoin, select};
-use crate::record::{Faults, Number, NumberReader, Row, Span};
+use crate::record::{Faults, Number, Row, Span};
 
 #[derive(Clone)]
 pub enum TruthOp {
@@ -25,7 +25,7 @@ pub enum TruthOp {
     Numbers(Relation, NumberNode, NumberNode),
     Reals(Relation, RealNode, RealNode),
     Texts(Relation, TextNode, TextNode),
-    Threshold(Box<Threshold>),
+    Threshold(Box<Threshold>, NumberNode),
     Equals {
         text: TextNode,
         constant: Vec<u8>,
@@ -44,8 +44,8 @@ pub enum TruthOp {
 impl TruthOp {
     pub fn compare_numbers(relation: Relation, left: NumberNode, right: NumberNode) -> Self {
         match (&*left.op, &*right.op) {
-            (NumberOp::Field(field, reader), NumberOp::Constant(bound)) => {
-                TruthOp::Threshold(Box::new(Threshold::new(*field, reader, relation, bound)))
+            (NumberOp::Field(..), NumberOp::Constant(bound)) => {
+                TruthOp::Threshold(Box::new(Threshold::new(relation, bound)), left)
             }
             (NumberOp::Constant(_), NumberOp::Field(..)) => {
                 Self::compare_numbers(relation.mirrored(), right, left)
@@ -70,42 +70,32 @@ impl TruthOp {
     }
 }
 
-/// A field against a constant: the commonest test, so it does without a column of numbers.
+/// A field against a constant: the commonest test, so it mostly compares machine words.
 #[derive(Clone)]
 pub struct Threshold {
-    field: usize,
-    reader: NumberReader,
     relation: Relation,
     bound: Number,
-    /// The bound in the units of each scale, where it is a whole number of them.
-    bound_by_scale: [Option<i64>; 19],
+    /// For each scale, the bound in its units, rounded down, and how that compares to the bound.
+    floors: [(i64, Ordering); Number::COMMON_SCALES],
 }
 
 impl Threshold {
-    fn new(field: usize, reader: &NumberReader, relation: Relation, bound: &Number) -> Self {
-        let in_units = |scale| (bound * &10i64.pow(scale as u32).into()).to_integer();
-        Threshold {
-            field,
-            reader: reader.clone(),
-            relation,
-            bound: bound.clone(),
-            bound_by_scale: std::array::from_fn(in_units),
-        }
+    fn new(relation: Relation, bound: &Number) -> Self {
+        let floors = std::array::from_fn(|scale| bound.floor_at(scale as u8));
+        Threshold { relation, bound: bound.clone(), floors }
     }
 
-    fn test(&self, batch: Batch, flags: &mut [bool], faults: &mut Faults) {
-        for (flag, &row) in flags.iter_mut().zip(batch.list) {
-            let text = batch.rows.field(row, self.field);
-            *flag = match numbers::read(&self.reader, text, row, Some(self.field), faults) {
-                Some(Number::Small { units, scale })
-                    if let Some(Some(bound)) = self.bound_by_scale.get(usize::from(scale)) =>
-                {
-                    self.relation.accepts(units.cmp(bound))
-                }
-                Some(number) => self.relation.accepts(number.cmp(&self.bound)),
-                None => false,
-            };
-        }
+    fn test(&self, numbers: &[Option<Number>], flags: &mut [bool]) {
+        let answers = numbers.iter().map(|number| match *number {
+            Some(Number::Small { units, scale })
+                if let Some((floor, tie)) = self.floors.get(usize::from(scale)) =>
+            {
+                self.relation.accepts(units.cmp(floor).then(*tie))
+            }
+            Some(ref number) => self.relation.accepts(number.cmp(&self.bound)),
+            None => false,
+        });
+        fill(flags, answers);
     }
 }
 
@@ -177,7 +167,7 @@ impl TruthNode {
                 let orderings = pairs.map(|(a, b)| a.bytes().cmp(b.bytes()));
                 fill(flags, orderings.map(|order| relation.accepts(order)));
             }
-            TruthOp::Threshold(threshold) => threshold.test(batch, flags, faults),
+            TruthOp::Threshold(threshold, x) => threshold.test(x.evaluate(batch, faults), flags),
             TruthOp::Equals { text, constant, wanted } => match text.field() {
                 Some(field) => {
                     let texts = batch.list.iter().map(|&row| batch.rows.field(row, field));

@@ -4,7 +4,7 @@
 use std::io;
 use std::ops::{Deref, DerefMut, Range};
 
-use crate::sys::Padded;
+use crate::sys::{Padded, claim_ahead};
 
 /// Spare bytes kept after a buffer's data: a vector, and one more for looking ahead.
 const SLACK: usize = 128;
@@ -67,6 +67,12 @@ impl<'a> Span<'a> {
             head
         }
         self.onward.first_chunk().copied().unwrap_or_else(|| padded(self.onward))
+    }
+
+    /// Like `head`, if the memory goes on that far.
+    #[inline(always)]
+    pub fn borrow_head<const N: usize>(self) -> Option<&'a [u8; N]> {
+        self.onward.first_chunk()
     }
 
     /// Copies to the start of `target`, and may spoil the rest of its first `OVERRUN` bytes.
@@ -220,6 +226,32 @@ impl Buffer {
             room[span.len] = ending;
         }
         self.len = start + span.len + 1;
+    }
+
+    /// The inner loop of writing rows, unrolled and free of calls: each field is one move of `SIZE`
+    /// bytes. Says how many lines it wrote, for it stops at a longer field, or when room runs out.
+    #[inline(always)]
+    pub fn put_short_lines<'a, const N: usize, const SIZE: usize>(
+        &mut self,
+        mut lines: impl ExactSizeIterator<Item = [Span<'a>; N]>,
+    ) -> usize {
+        let mut rest = self.room(lines.len().min(512) * N * SIZE);
+        let (capacity, mut count) = (rest.len(), 0);
+        while rest.len() >= N * SIZE
+            && let Some(fields) = lines.next()
+            && fields.iter().all(|field| field.len() < SIZE)
+        {
+            claim_ahead(rest);
+            for (index, field) in fields.into_iter().enumerate() {
+                rest[..SIZE].copy_from_slice(&field.head::<SIZE>());
+                rest[field.len()] = if index + 1 == N { b'\n' } else { b'\t' };
+                rest = &mut rest[field.len() + 1..];
+            }
+            count += 1;
+        }
+        let written = capacity - rest.len();
+        self.advance(written);
+        count
     }
 
     /// Turns the separator written last into a line ending.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 
 use super::digits::{GROUP, ZEROS, spread_digits};
-use super::{Buffer, STRIDE};
+use super::{Buffer, STRIDE, Scaled, Wide};
 
 /// Enough for the 39 digits of any units, a point and a sign.
 const MOST_WORDS: usize = 6;
@@ -44,12 +44,13 @@ fn split_off_pair(size: u128) -> (u128, u64) {
 }
 
 impl Decimals {
-    /// Takes units and a scale, as in [`super::Number::Small`]. False if the scale is too fine.
+    /// False if the scale is too fine, or negative.
     #[inline(always)]
-    pub fn set(&mut self, step: usize, (units, scale): (i128, u8)) -> bool {
+    pub fn set(&mut self, step: usize, Scaled { units, scale }: Wide) -> bool {
         (self.sizes[step], self.are_negative[step]) = (units.unsigned_abs(), units < 0);
-        self.scales[step] = scale.min(FINEST_SCALE);
-        scale <= FINEST_SCALE
+        let fits = (0..=FINEST_SCALE.into()).contains(&scale);
+        self.scales[step] = if fits { scale as u8 } else { 0 };
+        fits
     }
 
     /// Writes one for each of `ranges`, which are set to where they lie in `out`.
@@ -142,7 +143,9 @@ mod tests {
                 .map(|_| (random.i128(lowest..) >> random.u32(shift..128), random.u8(..=finest)))
                 .chain([(10i128.pow(38 - round % 39) >> shift, 0)])
                 .collect();
-            assert!(values.iter().enumerate().all(|(step, &value)| decimals.set(step, value)));
+            for (step, &(units, scale)) in values.iter().enumerate() {
+                assert!(decimals.set(step, Wide { units, scale: scale.into() }));
+            }
             let (mut out, mut ranges) = (Buffer::from(&b"x"[..]), vec![0..0; values.len()]);
             decimals.write(&mut out, &mut ranges);
             for (&(units, scale), range) in values.iter().zip(ranges) {

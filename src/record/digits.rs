@@ -84,22 +84,6 @@ fn fill_shortest(doubles: &[f64; STRIDE], units: &mut [i64; STRIDE], scales: &mu
     })
 }
 
-/// The double nearest to `a / b`.
-#[inline(always)]
-pub fn quotient(a: i128, b: i128) -> Option<f64> {
-    let (dividend, divisor) = (a.unsigned_abs(), b.unsigned_abs());
-    if dividend.max(divisor) <= 1 << 53 {
-        return Some(a as i64 as f64 / b as i64 as f64);
-    } else if dividend == 0 || !(1..1 << 72).contains(&divisor) {
-        return None;
-    }
-    // At least 56 bits of the quotient, of which the lowest also says whether anything is left.
-    let shift = dividend.leading_zeros();
-    let bits = (dividend << shift) / divisor;
-    let size = (bits | u128::from(bits * divisor != dividend << shift)) as f64;
-    Some(size / (1u128 << shift) as f64 * (a.signum() * b.signum()) as f64)
-}
-
 /// The digits of a value below `GROUP`, one to a byte, with the most significant in the lowest.
 #[inline(always)]
 pub(super) fn spread_digits(value: u64) -> u64 {

@@ -7,7 +7,6 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::{Buffer, Row, Rows, Span, Strip, Usage, excerpt};
-use crate::sys::claim_ahead;
 use crate::usage;
 
 /// The highest field number that a list may name.
@@ -187,7 +186,7 @@ fn resolve_item(item: &str, schema: &Schema) -> Result<Run> {
 
 /// Neighbouring fields, which one copy can take.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Run {
+pub struct Run {
     first: usize,
     /// Past the last field that must be present.
     end: usize,
@@ -197,7 +196,7 @@ struct Run {
 
 impl Run {
     #[inline(always)]
-    fn of(self, rows: &Rows, row: Row) -> Span<'_> {
+    pub fn of(self, rows: &Rows, row: Row) -> Span<'_> {
         rows.fields(row, self.first, if self.is_open { row.width() } else { self.end })
     }
 }
@@ -243,6 +242,10 @@ impl Selection {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.0
     }
 
     /// The field, if there is exactly one.
@@ -333,7 +336,6 @@ fn write_short_lines<const N: usize>(
     count + write_lines_within::<N, 32>(runs, rows, &list[count..], out)
 }
 
-/// The inner loop of picking, unrolled and free of calls: each run is one move of `SIZE` bytes.
 #[inline(never)]
 fn write_lines_within<const N: usize, const SIZE: usize>(
     runs: [Run; N],
@@ -341,33 +343,18 @@ fn write_lines_within<const N: usize, const SIZE: usize>(
     list: &[Row],
     out: &mut Buffer,
 ) -> usize {
-    let room = out.room(list.len().min(512) * N * SIZE);
     let width = runs.iter().map(|run| run.end).max().unwrap_or(0);
     let (text, mut bounds) = (rows.padded(), [rows.bounds(0, 0, width); N]);
     for (bounds, run) in bounds.iter_mut().zip(runs) {
         *bounds = rows.bounds(run.first, run.end, width);
     }
-    let (capacity, mut rest, mut left) = (room.len(), room, list);
-    while let [row, later @ ..] = left
-        && rest.len() >= N * SIZE
-    {
-        let first = row.first as usize;
-        let runs: [Span; N] = std::array::from_fn(|index| {
-            let (starts, ends) = bounds[index];
-            Span::between(text, starts[first], ends[first].wrapping_sub(1))
-        });
-        if runs.iter().any(|run| run.len() >= SIZE) {
-            break;
-        }
-        claim_ahead(rest);
-        for (index, run) in runs.into_iter().enumerate() {
-            rest[..SIZE].copy_from_slice(&run.head::<SIZE>());
-            rest[run.len()] = if index + 1 == N { b'\n' } else { b'\t' };
-            rest = &mut rest[run.len() + 1..];
-        }
-        left = later;
-    }
-    let written = capacity - rest.len();
-    out.advance(written);
-    list.len() - left.len()
+    out.put_short_lines::<N, SIZE>(list.iter().map(
+        #[inline(always)]
+        |row| {
+            std::array::from_fn(|index| {
+                let ((starts, ends), first) = (bounds[index], row.first as usize);
+                Span::between(text, starts[first], ends[first].wrapping_sub(1))
+            })
+        },
+    ))
 }

@@ -1,27 +1,33 @@
 //! Records in memory: buffers, the field index, field lists, numbers and sort keys.
 
+mod bitmask;
 mod buffer;
 mod decimals;
 mod digits;
+mod estimate;
 mod fault;
 mod fields;
 mod heads;
 pub mod key;
 mod number;
 mod number_text;
+mod number_vector;
 mod rows;
+mod scaled;
 mod scan;
 mod sum;
 
+pub use bitmask::write_kept;
 pub use buffer::{Buffer, OVERRUN, Span, take_varint};
 pub use decimals::Decimals;
-pub use digits::{quotient, shortest_decimal, shortest_decimals};
+pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
-pub use fields::{FieldList, MAX_FIELD, Names, Schema, Selection};
+pub use fields::{FieldList, MAX_FIELD, Names, Run, Schema, Selection};
 pub use heads::{Heads, STRIDE, Spans, set_bits};
-pub use number::{Number, POWERS_OF_TEN};
+pub use number::Number;
 pub use number_text::{NotANumber, NumberReader, is_number};
 pub use rows::{Row, Rows, Strip};
+pub use scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 pub use scan::find_field_starts;
 pub use sum::Sum;
 

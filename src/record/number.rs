@@ -1,51 +1,41 @@
-//! Exact decimal numbers: a machine word and a scale where that suffices, a big decimal otherwise.
+//! Exact decimal numbers, each in the least of three sizes that holds it.
 
 use std::cmp::Ordering;
-use std::io::Write;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use bigdecimal::num_bigint::{BigInt, Sign};
-use bigdecimal::{BigDecimal, ToPrimitive, Zero};
+use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
-use super::Buffer;
-use super::digits::{put_digits, quotient, shortest_decimal};
-
-pub const POWERS_OF_TEN: [i128; 39] = {
-    let mut powers = [1; 39];
-    let mut exponent = 1;
-    while exponent < 39 {
-        powers[exponent] = powers[exponent - 1] * 10;
-        exponent += 1;
-    }
-    powers
-};
+use super::digits::{put_digits, shortest_decimal};
+use super::{Buffer, Long, OVERRUN, POWERS_OF_TEN, Scaled, Span, Wide};
 
 /// A number and its scale: `1.50` equals `1.5`, but prints with two decimals.
 #[derive(Clone, Debug)]
 pub enum Number {
     /// `units` / 10^`scale`.
-    Small { units: i64, scale: u8 },
+    Small {
+        units: i64,
+        scale: u8,
+    },
+    Wide(Wide),
     /// Its scale is never negative.
     Big(Box<BigDecimal>),
 }
 
-/// `units` times 10^`places`, if that fits.
-#[inline(always)]
-pub(super) fn shifted(units: i128, places: u8) -> Option<i128> {
-    if places == 0 {
-        return Some(units);
-    }
-    units.checked_mul(*POWERS_OF_TEN.get(usize::from(places))?)
-}
-
 impl Number {
     pub const ZERO: Number = Number::Small { units: 0, scale: 0 };
+    /// Doubles that are written without an exponent have fewer decimals than this.
+    pub const COMMON_SCALES: usize = 24;
 
-    #[inline]
-    pub fn scaled(units: i128, scale: u8) -> Self {
-        match i64::try_from(units) {
-            Ok(units) => Number::Small { units, scale },
-            Err(_) => Number::Big(Box::new(BigDecimal::new(units.into(), scale.into()))),
+    /// Unless it is big.
+    #[inline(always)]
+    pub fn wide(&self) -> Option<Wide> {
+        match *self {
+            Number::Small { units, scale } => {
+                Some(Scaled { units: units.into(), scale: scale.into() })
+            }
+            Number::Wide(wide) => Some(wide),
+            Number::Big(_) => None,
         }
     }
 
@@ -56,35 +46,23 @@ impl Number {
         }
         let mut buffer = zmij::Buffer::new();
         let text = buffer.format(value);
-        Number::parse(text.strip_suffix(".0").unwrap_or(text).as_bytes().into()).ok()
+        let text = text.strip_suffix(".0").unwrap_or(text).as_bytes();
+        let mut padded = [0; OVERRUN];
+        padded[..text.len()].copy_from_slice(text);
+        Number::parse(Span::within(&padded, 0..text.len())).ok()
     }
 
     /// The nearest double.
     #[inline]
     pub fn to_f64(&self) -> f64 {
-        let read = |text: &[u8]| fast_float2::parse(text).expect("our own digits are a number");
-        match *self {
-            // Both operands are exact as doubles, so the one division rounds correctly.
-            Number::Small { units, scale } if units.unsigned_abs() <= 1 << 53 && scale <= 18 => {
-                units as f64 / POWERS_OF_TEN[usize::from(scale)] as i64 as f64
-            }
-            Number::Small { units, scale } => {
-                let mut text = std::io::Cursor::new([0; 32]);
-                for part in
-                    [itoa::Buffer::new().format(units), "e-", itoa::Buffer::new().format(scale)]
-                {
-                    text.write_all(part.as_bytes()).expect("25 bytes at most");
-                }
-                read(&text.get_ref()[..text.position() as usize])
-            }
-            Number::Big(_) => read(self.to_string().as_bytes()),
-        }
+        let by_text = || fast_float2::parse(self.to_string()).expect("our own digits are a number");
+        self.wide().and_then(Wide::to_f64).unwrap_or_else(by_text)
     }
 
     pub fn to_big(&self) -> BigDecimal {
         match self {
-            Number::Small { units, scale } => BigDecimal::new((*units).into(), (*scale).into()),
             Number::Big(big) => (**big).clone(),
+            _ => self.wide().expect("it is not big").to_big(),
         }
     }
 
@@ -97,34 +75,36 @@ impl Number {
         }
     }
 
+    /// The units of a small number of that scale, and how it compares to this one. Any of that
+    /// scale with more units is greater than this one, and any with fewer is less.
+    pub fn floor_at(&self, scale: u8) -> (i64, Ordering) {
+        let floor = self.to_big().with_scale_round(scale.into(), RoundingMode::Floor);
+        let end = if floor.sign() == Sign::Minus { i64::MIN } else { i64::MAX };
+        let units = floor.into_bigint_and_scale().0.to_i64().unwrap_or(end);
+        (units, Number::Small { units, scale }.cmp(self))
+    }
+
     pub fn is_zero(&self) -> bool {
         match self {
-            Number::Small { units, .. } => *units == 0,
             Number::Big(big) => big.is_zero(),
+            _ => self.wide().is_some_and(|wide| wide.units == 0),
         }
     }
 
-    /// Both numbers in the units of the finer scale, and that scale, where they fit.
+    /// What `operation` makes of both, unless one is big.
     #[inline(always)]
-    pub fn aligned(&self, other: &Number) -> Option<(i128, i128, u8)> {
-        let (
-            &Number::Small { units: a, scale: a_scale },
-            &Number::Small { units: b, scale: b_scale },
-        ) = (self, other)
-        else {
-            return None;
-        };
-        let scale = a_scale.max(b_scale);
-        Some((shifted(a.into(), scale - a_scale)?, shifted(b.into(), scale - b_scale)?, scale))
+    pub fn with<T>(&self, other: &Number, operation: fn(Wide, Wide) -> Option<T>) -> Option<T> {
+        operation(self.wide()?, other.wide()?)
     }
 
     /// The double nearest to the exact quotient, unless that is zero or beyond the normal ones.
     #[inline]
     pub fn ratio_to(&self, divisor: &Number) -> Option<f64> {
-        let nearest = self.aligned(divisor).and_then(|(a, b, _)| quotient(a, b));
-        let by_big =
-            || (!divisor.is_zero()).then(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
-        nearest.or_else(by_big).filter(|nearest| nearest.is_normal())
+        self.with(divisor, Wide::ratio_to).or_else(|| {
+            let has_zero = self.is_zero() || divisor.is_zero();
+            let nearest = (!has_zero).then(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
+            nearest.filter(|nearest| nearest.is_normal())
+        })
     }
 
     /// Like `ratio_to`, for any quotient; `None` for a zero divisor.
@@ -155,13 +135,20 @@ impl Number {
                     put_digits(size - whole * one, scale.into(), out);
                 }
             }
-            Number::Small { units, scale } => {
-                // The units have at most 19 digits, so they are all within the fraction.
-                out.append(if units < 0 { b"-0." } else { b"0." });
-                (19..scale).for_each(|_| out.push(b'0'));
-                put_digits(units.unsigned_abs(), 19, out);
+            _ => self.write_long(out),
+        }
+    }
+
+    fn write_long(&self, out: &mut Buffer) {
+        match self {
+            Number::Big(big) => {
+                let (units, scale) = big.as_bigint_and_scale();
+                put_with_point(&units.to_str_radix(10), scale, out)
             }
-            Number::Big(ref big) => out.append(big.to_plain_string().as_bytes()),
+            _ => {
+                let Scaled { units, scale } = self.wide().expect("it is not big");
+                put_with_point(itoa::Buffer::new().format(units), scale.into(), out)
+            }
         }
     }
 
@@ -181,6 +168,25 @@ impl Number {
         let (a, b, scale) = aligned_big(&self.to_big(), &other.to_big());
         BigDecimal::new(operation(a, b), scale).into()
     }
+}
+
+fn put_with_point(units: &str, scale: i64, out: &mut Buffer) {
+    let put_zeros = |count: usize, out: &mut Buffer| {
+        out.room(count)[..count].fill(b'0');
+        out.advance(count);
+    };
+    let places = scale.unsigned_abs() as usize;
+    if scale <= 0 {
+        out.append(units.as_bytes());
+        return put_zeros(places, out);
+    }
+    let (sign, digits) = units.as_bytes().split_at(units.starts_with('-').into());
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
+    out.append(sign);
+    out.append(if whole.is_empty() { b"0" } else { whole });
+    out.push(b'.');
+    put_zeros(places - fraction.len(), out);
+    out.append(fraction);
 }
 
 fn aligned_big(a: &BigDecimal, b: &BigDecimal) -> (BigInt, BigInt, i64) {
@@ -215,13 +221,33 @@ impl From<(i64, u8)> for Number {
     }
 }
 
+impl From<Wide> for Number {
+    #[inline(always)]
+    fn from(wide: Wide) -> Self {
+        #[cold]
+        fn from_whole(wide: Wide) -> Number {
+            wide.units_at(0).map_or(Number::Wide(wide), |units| Wide::whole(units).into())
+        }
+        match wide.as_small() {
+            Some((units, scale)) => Number::Small { units, scale },
+            _ if wide.scale < 0 => from_whole(wide),
+            _ => Number::Wide(wide),
+        }
+    }
+}
+
+impl From<Long> for Number {
+    fn from(long: Long) -> Self {
+        long.narrowed().map_or_else(|| long.to_big().into(), Number::from)
+    }
+}
+
 impl From<BigDecimal> for Number {
     fn from(big: BigDecimal) -> Self {
-        let big = if big.fractional_digit_count() < 0 { big.with_scale(0) } else { big };
         let (units, scale) = big.as_bigint_and_scale();
-        match (units.to_i64(), u8::try_from(scale)) {
-            (Some(units), Ok(scale)) => Number::Small { units, scale },
-            _ => Number::Big(Box::new(big)),
+        match units.to_i128().and_then(|units| Wide::new(units, scale)) {
+            Some(wide) => wide.into(),
+            None => Number::Big(Box::new(if scale < 0 { big.with_scale(0) } else { big })),
         }
     }
 }
@@ -229,36 +255,25 @@ impl From<BigDecimal> for Number {
 impl Add for &Number {
     type Output = Number;
 
-    #[inline]
     fn add(self, other: &Number) -> Number {
-        let sum = self
-            .aligned(other)
-            .and_then(|(a, b, scale)| Some(Number::scaled(a.checked_add(b)?, scale)));
-        sum.unwrap_or_else(|| self.by_big(other, |a, b| a + b))
+        self.with(other, Wide::plus).map_or_else(|| self.by_big(other, |a, b| a + b), Number::from)
     }
 }
 
 impl Sub for &Number {
     type Output = Number;
 
-    #[inline]
     fn sub(self, other: &Number) -> Number {
-        self + &-other
+        self.with(other, Wide::minus).map_or_else(|| self.by_big(other, |a, b| a - b), Number::from)
     }
 }
 
 impl Mul for &Number {
     type Output = Number;
 
-    #[inline]
     fn mul(self, other: &Number) -> Number {
-        if let (
-            &Number::Small { units: a, scale: a_scale },
-            &Number::Small { units: b, scale: b_scale },
-        ) = (self, other)
-            && let Some(scale) = a_scale.checked_add(b_scale)
-        {
-            return Number::scaled(i128::from(a) * i128::from(b), scale);
+        if let Some(product) = self.with(other, Wide::times) {
+            return product.into();
         }
         // By hand, because the library's product drops the scale of a factor that equals one.
         let [(a, a_scale), (b, b_scale)] =
@@ -270,12 +285,9 @@ impl Mul for &Number {
 impl Neg for &Number {
     type Output = Number;
 
-    #[inline]
     fn neg(self) -> Number {
-        match self {
-            Number::Small { units, scale } => Number::scaled(-i128::from(*units), *scale),
-            Number::Big(big) => (-&**big).into(),
-        }
+        let negated = |x: Wide| Some(Scaled { units: x.units.checked_neg()?, ..x }.into());
+        self.wide().and_then(negated).unwrap_or_else(|| (-self.to_big()).into())
     }
 }
 
@@ -284,7 +296,7 @@ impl Ord for Number {
     fn cmp(&self, other: &Number) -> Ordering {
         #[inline(never)]
         fn unlike(a: &Number, b: &Number) -> Ordering {
-            a.aligned(b).map_or_else(|| a.to_big().cmp(&b.to_big()), |(a, b, _)| a.cmp(&b))
+            a.with(b, |a, b| Some(a.compare(b))).unwrap_or_else(|| a.to_big().cmp(&b.to_big()))
         }
         match (self, other) {
             (Number::Small { units: a, scale }, Number::Small { units: b, scale: same })
@@ -340,6 +352,51 @@ mod tests {
         let big = number("9000000000000000000");
         assert_eq!((&big + &big).to_string(), "18000000000000000000");
         assert!(number("1e-300") > number("0") && number("1e40") > big);
+    }
+
+    fn random_number(random: &mut fastrand::Rng) -> Number {
+        let units = random.i128(..) >> random.choice([0, 1, 30, 63, 70, 74, 110, 127]).unwrap();
+        let reach = random.choice([2, 20, 45, 330]).unwrap();
+        Wide::new(units, random.i32(-reach..reach)).unwrap().into()
+    }
+
+    #[test]
+    fn fixed_sizes_give_what_big_decimals_give() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..10_000 {
+            let (a, b) = (random_number(&mut random), random_number(&mut random));
+            let [x, y] = [&a, &b].map(|number| Number::Big(Box::new(number.to_big())));
+            assert_eq!(a.to_string(), a.to_big().to_plain_string());
+            assert_eq!(a.to_f64(), a.to_string().parse::<f64>().unwrap(), "{a}");
+            assert_eq!((a.cmp(&b), a.ratio_to(&b)), (x.cmp(&y), x.ratio_to(&y)), "{a} {b}");
+            let all = |a: &Number, b: &Number| [a + b, a - b, a * b, -a].map(|it| it.to_string());
+            assert_eq!(all(&a, &b), all(&x, &y));
+        }
+    }
+
+    #[test]
+    fn values_halfway_between_doubles_go_to_the_even_one() {
+        for (odd, even) in [(1, 0), (3, 4), (5, 4)] {
+            let [halfway, nearest] = [odd, even].map(|step| (1i64 << 53) + step);
+            assert_eq!(number(&format!("{halfway}.000")).to_f64(), nearest as f64);
+            let ratio = Number::from(7 * halfway).ratio_to(&number("7.0"));
+            assert_eq!(ratio, Some(nearest as f64));
+        }
+    }
+
+    #[test]
+    fn sums_pass_through_every_size() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for count in (1..12).cycle().take(1000) {
+            let (mut sum, mut expected) = (crate::record::Sum::ZERO, Number::ZERO);
+            for _ in 0..count {
+                let term = random_number(&mut random);
+                sum.add(&term, &mut 0);
+                expected = expected.by_big(&term, |a, b| a + b);
+            }
+            let totals = [Some(sum.total()), sum.as_long().map(Number::from)];
+            assert!(totals.iter().flatten().all(|it| it.to_string() == expected.to_string()));
+        }
     }
 
     #[test]

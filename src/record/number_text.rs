@@ -1,18 +1,19 @@
 //! The one grammar of numbers: blanks, sign, digits, fraction, exponent.
 
 use bigdecimal::BigDecimal;
-use bigdecimal::num_bigint::BigInt;
+use bigdecimal::num_bigint::{BigInt, Sign};
 use fearless_simd::{Level, dispatch};
+use itertools::Itertools;
 
 use super::digits::ZEROS;
-use super::number::shifted;
-use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip};
+use super::number_vector::{Digits, find_digits};
+use super::{
+    Faults, Heads, Number, POWERS_OF_TEN, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide,
+};
 
 const MAX_EXPONENT: i64 = 1000;
 /// Converting digits takes quadratic time, so there has to be a limit.
 const MAX_DIGITS: usize = 10_000;
-/// The words that are parsed on vectors. They hold a double as it is usually written.
-const LONGEST: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum NotANumber {
@@ -55,6 +56,7 @@ pub(super) fn split_sign(text: &[u8]) -> (Option<u8>, &[u8]) {
 }
 
 /// The exponent that starts `text` after its letter (`e` or `p`), and what follows it.
+#[inline(always)]
 pub(super) fn split_exponent(text: &[u8], letter: u8) -> Option<(i64, &[u8])> {
     let (_, text) = text.split_first().filter(|(first, _)| first.to_ascii_lowercase() == letter)?;
     let (sign, text) = split_sign(text);
@@ -112,60 +114,39 @@ fn aligned(word: u64, len: u64) -> u64 {
 }
 
 /// The units and scale of the commonest numbers, and whether the text is one: an optional minus,
-/// digits and one point, within `WORDS` words. With no branch, it can run on vectors.
+/// digits and one point, within a word. With no branch, many can be parsed side by side.
 #[inline(always)]
-fn parse_words<const WORDS: usize>(head: [u64; WORDS], len: u64) -> (i64, u64, bool) {
+fn parse_word(word: u64, len: u64) -> (i64, u64, bool) {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let minus = u64::from(head[0] & 0xff == b'-'.into());
-    let (mut units, mut scale, mut points, mut flaws) = (0u64, 0, 0, 0);
-    for (index, word) in head.into_iter().enumerate() {
-        let count = len.saturating_sub(8 * index as u64).min(8);
-        // The minus becomes a leading zero, as do the bytes that shifting brings in.
-        let digits = aligned((word ^ ZEROS) & !if index == 0 { minus * 0xff } else { 0 }, count);
-        let digits = if count == 0 { 0 } else { digits };
-        let point = non_digits(digits) >> 7;
-        let has_point = u64::from(point != 0);
-        let (before, through) = (point - has_point, (point << 8).wrapping_sub(has_point));
-        flaws |=
-            (point & before) | ((digits & (through ^ before)) ^ (point * u64::from(b'.' ^ b'0')));
-        if index > 0 {
-            let step = ten_to_the(count - has_point);
-            flaws |= u64::from(units as f64 * step as f64 > 9e18);
-            units = units.wrapping_mul(step);
-        }
-        units = units.wrapping_add(value_of((digits & before) << 8 | digits & !through));
-        scale += if points == 0 { ((!through & ONES).wrapping_mul(ONES) >> 56) % 8 } else { count };
-        points += has_point;
-    }
-    let is_valid = (flaws | points >> 1 == 0) & (len > minus + points) & (len <= 8 * WORDS as u64);
+    let minus = u64::from(word & 0xff == b'-'.into());
+    // The minus becomes a leading zero, as do the bytes that shifting brings in.
+    let digits = aligned((word ^ ZEROS) & !(minus * 0xff), len);
+    let point = non_digits(digits) >> 7;
+    let has_point = u64::from(point != 0);
+    let (before, through) = (point - has_point, (point << 8).wrapping_sub(has_point));
+    let flaws =
+        (point & before) | ((digits & (through ^ before)) ^ (point * u64::from(b'.' ^ b'0')));
+    let units = value_of((digits & before) << 8 | digits & !through);
+    let scale = ((!through & ONES).wrapping_mul(ONES) >> 56) % 8;
+    let is_valid = (flaws == 0) & (len > minus + has_point) & (len <= 8);
     (if minus == 1 { units.wrapping_neg() } else { units } as i64, scale, is_valid)
-}
-
-/// For up to 8. A table would keep it off the vectors.
-#[inline(always)]
-fn ten_to_the(exponent: u64) -> u64 {
-    let factor = |bit: u64, power: u32| if exponent & bit == 0 { 1 } else { power };
-    (factor(1, 10) * factor(2, 100) * factor(4, 10_000) * factor(8, 100_000_000)).into()
 }
 
 #[inline(always)]
 pub(super) fn parse_short(text: Span) -> Option<(i64, u8)> {
-    let (units, scale, is_valid) =
-        parse_words([u64::from_le_bytes(text.head())], text.len() as u64);
+    let (units, scale, is_valid) = parse_word(u64::from_le_bytes(text.head()), text.len() as u64);
     is_valid.then_some((units, scale as u8))
 }
 
-/// Parses in place: the first word becomes the units, and the length the scale, or else `u32::MAX`.
+/// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
 /// True if all were parsed.
 #[inline(always)]
-fn parse_heads<const WORDS: usize>(Heads { words, lens }: &mut Heads<WORDS>) -> bool {
+fn parse_heads(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
     let mut all = 0;
-    for step in 0..STRIDE {
-        let head: [u64; WORDS] = std::array::from_fn(|index| words[index][step]);
-        let (units, scale, is_valid) = parse_words(head, lens[step].into());
-        (words[0][step], lens[step]) =
-            (units as u64, scale as u32 | u32::from(!is_valid).wrapping_neg());
-        all |= lens[step];
+    for (word, len) in words.iter_mut().zip(lens) {
+        let (units, scale, is_valid) = parse_word(*word, (*len).into());
+        (*word, *len) = (units as u64, scale as u32 | u32::from(!is_valid).wrapping_neg());
+        all |= *len;
     }
     all != u32::MAX
 }
@@ -186,22 +167,52 @@ fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
     others == 0
 }
 
-/// Fills `heads` as `parse_heads` leaves them. Compiled once, apart from its callers, whose loops
-/// would otherwise keep it off the vectors.
+/// Fills `heads` as `parse_heads` leaves them, but parses none if many are long. Compiled once,
+/// apart from its callers, whose loops would otherwise keep it off the vectors.
 #[inline(never)]
 fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
     let level = Level::new();
     texts.gather(0..count, heads);
-    if dispatch!(level, _simd => parse_integers(heads)) {
-        return true;
-    } else if heads.lens[..count].iter().fold(0, |all, len| all | len.saturating_sub(1)) < 8 {
-        return dispatch!(level, _simd => parse_heads(heads));
-    }
-    let mut long = Heads::<LONGEST>::default();
-    texts.gather(0..count, &mut long);
-    let are_parsed = dispatch!(level, _simd => parse_heads(&mut long));
-    (heads.words[0], heads.lens) = (long.words[0], long.lens);
-    are_parsed
+    // The lanes past the end must not speak for the rest.
+    heads.words[0][count..].fill(ZEROS);
+    heads.lens[count..].fill(1);
+    dispatch!(level, _simd => {
+        if heads.lens.iter().map(|&len| u32::from(len > 8)).sum::<u32>() as usize > count / 4 {
+            heads.lens.fill(u32::MAX);
+            return false;
+        }
+        parse_integers(heads) || parse_heads(heads)
+    })
+}
+
+/// Has another try at the texts whose scale `parse_batch` left as `u32::MAX`, and changes that for
+/// those it parses. True if that is all. `numbers` are small ones, to be overwritten.
+#[inline(never)]
+fn parse_others(texts: Strip, scales: &mut [u32], numbers: &mut [Option<Number>]) -> bool {
+    // With nothing to drop, the parts are stored in place. A copy through the stack would stall.
+    let set = |place: &mut Option<Number>, number| std::mem::forget(place.replace(number));
+    const FOUND: u32 = 1 << 8;
+    let mut found = [Digits::default(); STRIDE];
+    dispatch!(Level::new(), simd => {
+        for ((text, scale), digits) in texts.iter().zip(&mut *scales).zip(&mut found) {
+            if *scale == u32::MAX
+                && let Some(new) = find_digits(simd, text)
+            {
+                (*scale, *digits) = (FOUND, new);
+            }
+        }
+        for ((place, &scale), digits) in numbers.iter_mut().zip(&*scales).zip(&found) {
+            if scale == FOUND {
+                let Wide { units, scale } = digits.value(simd);
+                match (Wide { units, scale }).as_small() {
+                    Some((units, scale)) => set(place, Number::Small { units, scale }),
+                    None if scale >= 0 => set(place, Number::Wide(Wide { units, scale })),
+                    None => set(place, Wide { units, scale }.into()),
+                }
+            }
+        }
+        !scales[..numbers.len()].contains(&u32::MAX)
+    })
 }
 
 /// Turns each scale that `parse_batch` left into a rank, where it is 0.
@@ -217,13 +228,19 @@ impl Number {
     pub fn parse(text: Span) -> Result<Number, NotANumber> {
         match parse_short(text) {
             Some((units, scale)) => Ok(Number::Small { units, scale }),
-            None => parse_any(text.bytes()),
+            None => parse_long(text),
         }
     }
 }
 
 pub fn is_number(text: &[u8]) -> bool {
     Number::parse(text.into()).is_ok()
+}
+
+#[inline(never)]
+fn parse_long(text: Span) -> Result<Number, NotANumber> {
+    let wide = dispatch!(Level::new(), simd => find_digits(simd, text).map(|it| it.value(simd)));
+    wide.map_or_else(|| parse_any(text.bytes()), |wide| Ok(wide.into()))
 }
 
 #[inline(never)]
@@ -239,21 +256,14 @@ fn parse_any(text: &[u8]) -> Result<Number, NotANumber> {
     }
     let sign: i8 = if numeral.sign == Some(b'-') { -1 } else { 1 };
     let scale = numeral.fraction.len() as i64 - exponent;
-    let digits = || numeral.whole.iter().chain(numeral.fraction);
-    let count = numeral.digit_count();
-    if (count <= 19 || digits().take(count - 19).all(|&digit| digit == b'0'))
-        && let Ok(places) = u8::try_from(scale.abs())
+    let digits = numeral.whole.iter().chain(numeral.fraction).map(|digit| digit - b'0');
+    if numeral.digit_count() < POWERS_OF_TEN.len()
+        && let size = digits.clone().fold(0, |size, digit| size * 10 + i128::from(digit))
+        && let Some(wide) = Wide::new(size * i128::from(sign), scale)
     {
-        let units = i128::from(accumulate(accumulate(0, numeral.whole), numeral.fraction))
-            * i128::from(sign);
-        if scale >= 0 {
-            return Ok(Number::scaled(units, places));
-        } else if let Some(units) = shifted(units, places) {
-            return Ok(Number::scaled(units, 0));
-        }
+        return Ok(wide.into());
     }
-    let units =
-        BigInt::parse_bytes(&digits().copied().collect::<Vec<u8>>(), 10).expect("only digits");
+    let units = BigInt::from_radix_be(Sign::Plus, &digits.collect_vec(), 10).expect("only digits");
     Ok(BigDecimal::new(units * sign, scale).into())
 }
 
@@ -325,31 +335,38 @@ impl NumberReader {
         for batch in list.chunks(STRIDE) {
             let are_parsed =
                 parse_batch(rows.strip(batch, field, field + 1), batch.len(), &mut heads);
-            let (start, Heads { words: [words], lens }) = (column.len(), &heads);
+            let (start, Heads { words: [words], lens }) = (column.len(), &mut heads);
             column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
                 Some(Number::Small { units: units as i64, scale: scale as u8 })
             }));
-            if are_parsed && !self.some_are_numbers {
+            let numbers = &mut column[start..];
+            if self.some_are_numbers {
+                lens.fill(u32::MAX);
+            } else if are_parsed || parse_others(rows.strip(batch, field, field + 1), lens, numbers)
+            {
                 continue;
             }
-            for ((number, &scale), &row) in column[start..].iter_mut().zip(lens).zip(batch) {
-                if scale != u32::MAX && !self.some_are_numbers {
-                    continue;
-                }
-                let text = rows.field(row, field).bytes();
-                self.read_any(text, number).unwrap_or_else(|_| {
-                    faults.add(row, Some(field), Problem::NotANumber(text.to_vec()));
-                });
+            for step in (0..batch.len()).filter(|&step| lens[step] == u32::MAX) {
+                let (row, text) = (batch[step], rows.field(batch[step], field));
+                numbers[step] = self.read_noting(text, row, Some(field), faults);
             }
         }
     }
 
-    fn read_any(&self, text: &[u8], number: &mut Option<Number>) -> Result<(), NotANumber> {
-        *number = None;
-        if !self.is_missing(text) {
-            *number = Some(parse_any(text)?);
+    /// Reads `text`, from `field` if it is one. A bad number is noted, and counts as missing.
+    #[inline(never)]
+    pub fn read_noting(
+        &self,
+        text: Span,
+        row: Row,
+        field: Option<usize>,
+        faults: &mut Faults,
+    ) -> Option<Number> {
+        if self.is_missing(text.bytes()) {
+            return None;
         }
-        Ok(())
+        let note = |_| faults.add(row, field, Problem::NotANumber(text.bytes().to_vec()));
+        Number::parse(text).map_err(note).ok()
     }
 }
 
@@ -362,13 +379,13 @@ mod tests {
     #[test]
     fn batches_are_read_as_single_numbers_are() {
         let mut random = fastrand::Rng::with_seed(4);
-        for longest in (2..30).cycle().take(200) {
+        for longest in (2..44).cycle().take(200) {
             let (mut rows, mut column) = (Rows::default(), Vec::new());
             for _ in 0..random.usize(1..300) {
                 let (len, zeros) = (random.usize(..longest), random.usize(..longest / 2));
                 let digit = |at| if at < zeros { b'0' } else { random.u8(b'0'..=b'9') };
                 let mut text: Vec<u8> = (0..len).map(digit).collect();
-                for (byte, reach) in [(b'.', 30), (b'-', 3), (b'e', 200), (b'.', 200)] {
+                for (byte, reach) in [(b'.', 30), (b'-', 3), (b'e', 60), (b'.', 200), (b' ', 90)] {
                     text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
                 }
                 rows.text.put_then(text[..].into(), b'\n');
@@ -389,10 +406,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for round in 0..30_000 {
             let alphabet = [&b"00123456789.-+e ,"[..], b"0000001234567890123456789."][round % 2];
-            let len = random.usize(..[8, 26][round % 2]);
+            let len = random.usize(..[8, 44][round % 2]);
             let text: String =
                 (0..len).map(|_| *random.choice(alphabet).unwrap() as char).collect();
-            match Number::parse(Span::within(format!("{text}-1.5").as_bytes(), 0..len)) {
+            match Number::parse(Span::within(
+                format!("{text}{:e<60}", ["-1.5", ".5", "+1", " "][round / 2 % 4]).as_bytes(),
+                0..len,
+            )) {
                 Ok(number) => {
                     assert!(grammar.is_match(&text), "{text}");
                     let expected = Number::from(BigDecimal::from_str(text.trim()).unwrap());

@@ -41,12 +41,20 @@ impl<'a> Spans<'a> for Strip<'a> {
 
     #[inline(never)]
     fn gather<const WORDS: usize>(&self, indices: Range<usize>, heads: &mut Heads<WORDS>) {
+        let spans = Strip { list: &self.list[indices], ..*self }.iter();
+        (0..STRIDE).zip(spans).for_each(|(step, span)| heads.set(step, span));
+    }
+}
+
+impl<'a> Strip<'a> {
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = Span<'a>> {
         let (text, (starts, ends)) =
             (self.rows.padded(), self.rows.bounds(self.first, self.end, self.end));
-        for (step, row) in (0..STRIDE).zip(&self.list[indices]) {
+        self.list.iter().map(move |row| {
             let (start, end) = (starts[row.first as usize], ends[row.first as usize]);
-            heads.set(step, Span::between(text, start, end.wrapping_sub(1)));
-        }
+            Span::between(text, start, end.wrapping_sub(1))
+        })
     }
 }
 

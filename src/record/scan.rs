@@ -1,8 +1,9 @@
 //! Finds every separator and line ending of a block in one vector pass.
 
-use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64, u32x8, u32x16};
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 
 use super::Buffer;
+use super::bitmask::write_offsets;
 use crate::sys::give_up;
 
 /// From this size on, fields are counted before room is made for them.
@@ -64,56 +65,6 @@ fn scan_chunk<S: Simd>(
     found.fields += stops.count_ones() as usize;
     found.lines += endings.count_ones() as usize;
 }
-
-/// Writes `base` plus the index of each set bit. Slots past those get arbitrary values:
-/// working in fixed batches keeps the branches predictable.
-#[inline(always)]
-fn write_offsets<S: Simd>(simd: S, mut bits: u64, base: u32, slots: &mut [u32; 64]) {
-    let count = bits.count_ones() as usize;
-    #[cfg(target_arch = "x86_64")]
-    if simd.level().as_avx512().is_some() {
-        let lanes = u8x64::from_fn(simd, |lane| lane as u8);
-        let packed = simd.compress_u8x64(lanes, mask8x64::from_bitmask(simd, bits));
-        for (batch, slots) in slots.as_chunks_mut::<16>().0.iter_mut().enumerate() {
-            let spread = u8x64::from_fn(simd, |lane| (batch * 16 + lane / 4) as u8);
-            let offsets: u32x16<S> = simd.swizzle_dyn_u8x64(packed, spread).bitcast();
-            ((offsets & 0xff) + base).store_slice(slots);
-            if count <= batch * 16 + 16 {
-                break;
-            }
-        }
-        return;
-    }
-    if count <= FEW_BITS {
-        for slot in &mut slots[..FEW_BITS] {
-            *slot = base + bits.trailing_zeros();
-            bits &= bits.wrapping_sub(1);
-        }
-        return;
-    }
-    let (mut written, mut base) = (0, u32x8::splat(simd, base));
-    for byte in bits.to_le_bytes() {
-        let offsets = u32x8::from_slice(simd, &SET_BITS[usize::from(byte)]) + base;
-        offsets.store_slice(&mut slots[written..written + 8]);
-        (written, base) = (written + byte.count_ones() as usize, base + 8);
-    }
-}
-
-/// Up to so many bits are quicker to find one by one than by `SET_BITS`.
-const FEW_BITS: usize = 4;
-
-/// For each byte, the indices of its set bits.
-static SET_BITS: [[u32; 8]; 256] = {
-    let (mut table, mut index) = ([[0; 8]; 256], 0usize);
-    while index < 256 * 8 {
-        let (byte, bit) = (index / 8, index % 8);
-        if byte >> bit & 1 == 1 {
-            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u32;
-        }
-        index += 1;
-    }
-    table
-};
 
 #[cfg(test)]
 mod tests {

@@ -1,83 +1,127 @@
 //! An exact running total.
 
 use super::Number;
-use super::number::shifted;
+use super::scaled::{Long, Scaled, Units, Wide};
 
-/// Adds in 128 bits, and sets aside in a big decimal whatever does not fit.
-#[derive(Clone, Debug, Default)]
+/// Adds in 128 bits what fits there, then in 256, and the rest in a big decimal.
+#[derive(Clone, Debug)]
 pub struct Sum {
-    units: i128,
-    scale: u8,
-    overflow: Option<Box<Number>>,
+    wide: Wide,
+    overflow: Option<Box<Overflow>>,
 }
 
+#[derive(Clone, Debug)]
+struct Overflow {
+    long: Long,
+    rest: Option<Number>,
+}
+
+/// Each way to add also adds to `heap` about what the sum has allocated.
 impl Sum {
-    pub const ZERO: Sum = Sum { units: 0, scale: 0, overflow: None };
+    pub const ZERO: Sum = Sum { wide: Scaled { units: 0, scale: 0 }, overflow: None };
 
     #[inline(always)]
-    pub fn add(&mut self, number: &Number) {
+    pub fn add(&mut self, number: &Number, heap: &mut usize) {
         match *number {
-            Number::Small { units, scale } => self.add_scaled(units.into(), scale),
-            Number::Big(_) => self.set_aside(number),
+            Number::Small { units, scale } => {
+                self.add_wide(Scaled { units: units.into(), scale: scale.into() }, heap)
+            }
+            Number::Wide(term) => self.add_wide(term, heap),
+            Number::Big(_) => self.overflow(heap).set_aside(number, heap),
         }
     }
 
-    /// Adds `units` / 10^`scale`.
     #[inline(always)]
-    pub fn add_scaled(&mut self, units: i128, scale: u8) {
-        match self.units.checked_add(units) {
-            Some(total) if scale == self.scale => self.units = total,
-            _ => self.add_unlike(units, scale),
+    pub fn add_wide(&mut self, Scaled { units, scale }: Wide, heap: &mut usize) {
+        let term = Scaled { units, scale };
+        // The scale soon is the finest in the data, and then only the term needs shifting.
+        let units = match self.wide.scale - scale {
+            0 => Some(units),
+            1..19 => term.units_at(self.wide.scale),
+            _ => None,
+        };
+        match units.and_then(|units| self.wide.units.plus(units)) {
+            Some(total) => self.wide.units = total,
+            None => self.add_unlike(term.units, scale, heap),
         }
     }
 
     #[inline(never)]
-    fn add_unlike(&mut self, units: i128, scale: u8) {
-        let finer = scale.max(self.scale);
-        let terms = shifted(self.units, finer - self.scale).zip(shifted(units, finer - scale));
-        if let Some(total) = terms.and_then(|(a, b)| a.checked_add(b)) {
-            (self.units, self.scale) = (total, finer);
-        } else {
-            self.set_aside(&Number::scaled(self.units, self.scale));
-            (self.units, self.scale) = (units, scale);
+    fn add_unlike(&mut self, units: i128, scale: i32, heap: &mut usize) {
+        let term = Scaled { units, scale };
+        match self.wide.plus(term) {
+            Some(total) => self.wide = total,
+            None => self.overflow(heap).add(term.into(), heap),
         }
     }
 
-    #[cold]
-    fn set_aside(&mut self, number: &Number) {
-        let overflow = self.overflow.get_or_insert_with(|| Box::new(Number::ZERO));
-        **overflow = &**overflow + number;
+    pub fn add_long(&mut self, term: Long, heap: &mut usize) {
+        match term.narrowed() {
+            Some(term) => self.add_wide(term, heap),
+            None => self.overflow(heap).add(term, heap),
+        }
     }
 
-    /// About what it holds outside itself.
-    pub fn heap_size(&self) -> usize {
-        match self.overflow.as_deref() {
-            Some(Number::Big(big)) => 128 + big.as_bigint_and_scale().0.bits() as usize / 8,
-            _ => 0,
-        }
+    #[inline(never)]
+    fn overflow(&mut self, heap: &mut usize) -> &mut Overflow {
+        self.overflow.get_or_insert_with(|| {
+            *heap += size_of::<Overflow>() + ALLOCATION;
+            Box::new(Overflow { long: Long::whole(0), rest: None })
+        })
     }
 
     /// The total's units and scale, where a word holds them.
     #[inline(always)]
     pub fn as_small(&self) -> Option<(i64, u8)> {
-        let units = i64::try_from(self.units).ok()?;
-        self.overflow.is_none().then_some((units, self.scale))
+        self.wide.as_small().filter(|_| self.overflow.is_none())
+    }
+
+    pub fn as_long(&self) -> Option<Long> {
+        match self.overflow.as_deref() {
+            None => Some(self.wide.into()),
+            Some(Overflow { long, rest: None }) => long.plus(self.wide.into()),
+            Some(_) => None,
+        }
     }
 
     #[inline(always)]
     pub fn total(&self) -> Number {
-        match self.as_small() {
-            Some((units, scale)) => Number::Small { units, scale },
-            None => self.big_total(),
+        match &self.overflow {
+            None => self.wide.into(),
+            Some(overflow) => overflow.total_with(self.wide),
         }
+    }
+}
+
+/// About what the allocator adds to a request.
+const ALLOCATION: usize = 16;
+
+impl Overflow {
+    fn add(&mut self, term: Long, heap: &mut usize) {
+        self.long = self.long.plus(term).unwrap_or_else(|| {
+            self.set_aside(&self.long.into(), heap);
+            term
+        });
     }
 
     #[cold]
-    fn big_total(&self) -> Number {
-        let total = Number::scaled(self.units, self.scale);
-        match &self.overflow {
-            Some(overflow) => &total + overflow,
-            None => total,
-        }
+    fn set_aside(&mut self, number: &Number, heap: &mut usize) {
+        let size = |rest: &Option<Number>| match rest {
+            Some(Number::Big(big)) => {
+                size_of_val(&**big)
+                    + 2 * ALLOCATION
+                    + big.as_bigint_and_scale().0.bits() as usize / 8
+            }
+            _ => 0,
+        };
+        let rest = Some(self.rest.as_ref().unwrap_or(&Number::ZERO) + number);
+        *heap += size(&rest).saturating_sub(size(&self.rest));
+        self.rest = rest;
+    }
+
+    #[cold]
+    fn total_with(&self, wide: Wide) -> Number {
+        let total = &Number::from(self.long) + &wide.into();
+        self.rest.iter().fold(total, |total, rest| &total + rest)
     }
 }

@@ -1,7 +1,5 @@
 //! Finds a number's place among rising bounds, exactly, and mostly by comparing machine words.
 
-use bigdecimal::num_bigint::BigInt;
-use bigdecimal::{RoundingMode, ToPrimitive};
 use itertools::Itertools;
 
 use crate::expr::BATCH;
@@ -9,7 +7,6 @@ use crate::record::{Faults, Number, NumberReader, Problem, Rows};
 
 /// Up to this many bounds, comparing with all is quicker than searching.
 const FEW_BOUNDS: usize = 4;
-const SCALES: i64 = 10;
 const UNKNOWN: u32 = u32::MAX;
 const NO_VALUE: &str =
     "a missing value is in no range (--skip-bad passes over it, and --rule can place it)";
@@ -26,18 +23,12 @@ pub(super) struct Ladder {
 
 impl Ladder {
     pub fn new(bounds: &[Number], reader: &NumberReader) -> Self {
-        let floors = (0..SCALES).map(|scale| {
-            let floors = bounds.iter().map(|bound| {
-                let floor = bound.to_big().with_scale_round(scale, RoundingMode::Floor);
-                let units = floor.into_bigint_and_scale().0;
-                let units = units.clamp(BigInt::from(i128::MIN), BigInt::from(i128::MAX));
-                units.to_i128().expect("it was clamped")
-            });
-            floors.collect_vec()
+        let floors = (0..Number::COMMON_SCALES as u8).map(|scale| {
+            let floors = bounds.iter().map(|bound| bound.floor_at(scale));
+            floors.map(|(floor, tie)| i128::from(floor) - i128::from(tie.is_gt())).collect_vec()
         });
         let floors = floors.collect_vec();
-        let rungs =
-            floors[0].iter().map(|&floor| floor.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+        let rungs = floors[0].iter().map(|&floor| floor.max(i64::MIN.into()) as i64);
         Ladder {
             reader: reader.clone(),
             bounds: bounds.to_vec(),
@@ -84,7 +75,7 @@ impl Ladder {
         if let &Number::Small { units, scale } = number
             && let Some(floors) = self.floors.get(usize::from(scale))
         {
-            return floors.partition_point(|&floor| floor < units.into());
+            return floors.partition_point(|&floor| floor < i128::from(units));
         }
         self.bounds.partition_point(|bound| bound < number)
     }

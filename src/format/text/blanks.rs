@@ -1,10 +1,10 @@
 //! Fields separated by runs of spaces and tabs, as awk reads them.
 
 use bstr::ByteSlice;
-use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64};
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 
 use super::{STAND_INS, drop_carriage_returns};
-use crate::record::Buffer;
+use crate::record::{Buffer, write_kept};
 
 pub fn convert(text: &Buffer, out: &mut Buffer) {
     let mut without_returns = Buffer::default();
@@ -36,8 +36,7 @@ fn squeeze<S: Simd>(simd: S, text: &Buffer, out: &mut Buffer) {
         let dropped = blanks & (before_gap | !carried);
         let kept = !dropped & u64::MAX >> (at + 64).saturating_sub(text.len());
         let tabbed = blank_lanes.select(u8x64::splat(simd, b'\t'), bytes);
-        simd.compress_u8x64(tabbed, mask8x64::from_bitmask(simd, kept))
-            .store_slice(&mut out.room(64)[..64]);
-        out.advance(kept.count_ones() as usize);
+        let count = write_kept(simd, tabbed, kept, out.room(64));
+        out.advance(count);
     }
 }

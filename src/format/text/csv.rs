@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64};
 
 use super::put_field;
-use crate::record::Buffer;
+use crate::record::{Buffer, write_kept};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dialect {
@@ -107,13 +107,14 @@ impl Dialect {
                 (inside, boundaries, closing, returns);
 
             let between_fields = mask8x64::from_bitmask(simd, separators & !inside);
-            let mut converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
+            let converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
             // Of a doubled quote, the second stays.
             let kept = (!(quotes | returns) | opening & after_closing) & valid;
-            if kept != u64::MAX {
-                converted = simd.compress_u8x64(converted, mask8x64::from_bitmask(simd, kept));
+            if kept == u64::MAX {
+                converted.store_slice(&mut out.room(64)[..64]);
+            } else {
+                write_kept(simd, converted, kept, out.room(64));
             }
-            converted.store_slice(&mut out.room(64)[..64]);
             out.advance(kept.count_ones() as usize);
         }
         text.len()

@@ -7,9 +7,8 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 
 use super::{blank_count, invert_from};
-use crate::record::number::POWERS_OF_TEN;
 use crate::record::number_text::{Numeral, accumulate, parse_short, split_exponent, split_sign};
-use crate::record::{Buffer, Number, Span};
+use crate::record::{Buffer, Number, POWERS_OF_TEN, Scaled, Span};
 
 const NO_NUMBER: u8 = 0x00;
 const NAN: u8 = 0x01;
@@ -29,7 +28,7 @@ pub fn encode_number(number: &Number, out: &mut Buffer) {
         Number::Small { units, scale } if units.unsigned_abs() < 1_000_000_000 && scale <= 30 => {
             encode_short(units, scale, out)
         }
-        Number::Small { units, scale } => {
+        _ if let Some(Scaled { units, scale }) = number.wide() => {
             let mut digits = itoa::Buffer::new();
             encode_numeral(
                 &Numeral::starting(digits.format(units).as_bytes()),
@@ -37,7 +36,7 @@ pub fn encode_number(number: &Number, out: &mut Buffer) {
                 out,
             )
         }
-        Number::Big(_) => encode_numeral(&Numeral::starting(number.to_string().as_bytes()), 0, out),
+        _ => encode_numeral(&Numeral::starting(number.to_string().as_bytes()), 0, out),
     }
 }
 

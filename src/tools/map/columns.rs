@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::expr::{Batch, Expression, Formula, Needs, Scope, Texts};
 use crate::format::text::put_field;
-use crate::record::{Buffer, Faults, FieldList, Names, Selection, Usage};
+use crate::record::{Buffer, Faults, FieldList, Names, Row, Rows, Run, Selection, Span, Usage};
 use crate::sys::claim_ahead;
 
 pub enum Column {
@@ -99,20 +99,30 @@ impl Columns {
         if let [Part::Picked(selection)] = &self.0[..] {
             return selection.write_lines(batch.rows, batch.list, out);
         }
-        let values = self.0.iter_mut().map(|part| match part {
-            Part::Picked(selection) => Value::Picked(selection),
-            Part::Computed(formula) => Value::Computed(formula.evaluate(batch, faults)),
-        });
-        let values: Vec<Value> = values.collect();
+        let mut values = Vec::new();
+        for part in &mut self.0 {
+            match part {
+                Part::Picked(picked) => {
+                    values.extend(picked.runs().iter().copied().map(Value::Picked))
+                }
+                Part::Computed(formula) => {
+                    values.push(Value::Computed(formula.evaluate(batch, faults)))
+                }
+            }
+        }
+        let done = match values[..] {
+            [a] => write_short_lines([a], batch, out),
+            [a, b] => write_short_lines([a, b], batch, out),
+            [a, b, c] => write_short_lines([a, b, c], batch, out),
+            [a, b, c, d] => write_short_lines([a, b, c, d], batch, out),
+            _ => 0,
+        };
         // A local buffer keeps its length in a register.
         let mut lines = std::mem::take(out);
-        for (index, &row) in batch.list.iter().enumerate() {
+        for (index, &row) in batch.list.iter().enumerate().skip(done) {
             claim_ahead(lines.room(0));
             for value in &values {
-                match value {
-                    Value::Picked(selection) => selection.write(batch.rows, row, &mut lines),
-                    Value::Computed(texts) => lines.put_then(texts.get(index), b'\t'),
-                }
+                lines.put_then(value.get(batch.rows, index, row), b'\t');
             }
             lines.end_line();
         }
@@ -120,10 +130,39 @@ impl Columns {
     }
 }
 
-/// A part, for one batch.
+/// Neighbouring fields or a computed one, for one batch.
+#[derive(Clone, Copy)]
 enum Value<'a> {
-    Picked(&'a Selection),
+    Picked(Run),
     Computed(Texts<'a>),
+}
+
+impl<'a> Value<'a> {
+    #[inline(always)]
+    fn get(&self, rows: &'a Rows, index: usize, row: Row) -> Span<'a> {
+        match self {
+            Value::Picked(run) => run.of(rows, row),
+            Value::Computed(texts) => texts.get(index),
+        }
+    }
+}
+
+#[inline(never)]
+fn write_short_lines<'a, const N: usize>(
+    values: [Value<'a>; N],
+    batch: Batch<'a>,
+    out: &mut Buffer,
+) -> usize {
+    out.put_short_lines::<N, 48>(batch.list.iter().enumerate().map(
+        #[inline(always)]
+        |(index, &row)| {
+            let mut fields = [Span::default(); N];
+            for (field, value) in fields.iter_mut().zip(&values) {
+                *field = value.get(batch.rows, index, row);
+            }
+            fields
+        },
+    ))
 }
 
 fn one_field(name: &str) -> Vec<u8> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64};
 
 use crate::expr::Class;
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, Span, write_kept};
 
 /// `text`, or a copy in which the pictures of TAB, LF and CR are spaces: a line break inside a
 /// CSV field parts words too.
@@ -70,9 +70,7 @@ fn squeeze<S: Simd>(simd: S, class: &Class, lines: Span, out: &mut Buffer) {
         let kept = letters | letters << 1 | carry;
         carry = letters >> 63;
         let bytes = mask8x64::from_bitmask(simd, letters).select(bytes, u8x64::splat(simd, b'\n'));
-        simd.compress_u8x64(bytes, mask8x64::from_bitmask(simd, kept))
-            .store_slice(&mut room[written..written + 64]);
-        written += kept.count_ones() as usize;
+        written += write_kept(simd, bytes, kept, &mut room[written..]);
     }
     out.advance(written);
 }

@@ -28,8 +28,15 @@ pub struct Entry<'a> {
 #[inline(always)]
 pub fn put_entry(position: u64, count: u64, value: Span, out: &mut Buffer) {
     put_word(position, out);
-    out.put_varint(count);
-    put_text(value, out);
+    if (count | value.len() as u64) < 0x80 {
+        out.append(&[count as u8, value.len() as u8]);
+    } else {
+        out.put_varint(count);
+        out.put_varint(value.len() as u64);
+    }
+    if !value.is_empty() {
+        out.put(value);
+    }
 }
 
 pub struct Entries<'a>(pub Span<'a>);

@@ -3,15 +3,17 @@
 use anyhow::Result;
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
+use ethnum::I256;
 
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, checked_count, parse_count};
 use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_signed, put_text, take_signed, take_small, take_text};
-use crate::record::{Buffer, Number, Span, Sum};
+use crate::record::{Buffer, Long, Number, Span, Sum, Wide};
 
-/// Added to the scale of a saved sum that a word cannot hold.
-const BIG: u64 = 256;
+/// Saved in place of the scale of a sum that a word cannot hold.
+const LONG: u64 = 256;
+const BIG: u64 = 257;
 
 #[derive(Clone)]
 struct Totals<const POWERS: usize> {
@@ -23,34 +25,44 @@ struct Totals<const POWERS: usize> {
 #[derive(Default)]
 pub struct Moments<const POWERS: usize> {
     totals: Vec<Totals<POWERS>>,
-    /// What the sums hold in big decimals.
+    /// What the sums have allocated.
     heap: usize,
 }
 
 #[inline(always)]
-fn add(sum: &mut Sum, number: &Number, heap: &mut usize) {
-    #[cold]
-    fn add_big(sum: &mut Sum, number: &Number, heap: &mut usize) {
-        let before = sum.heap_size();
-        sum.add(number);
-        *heap += sum.heap_size().saturating_sub(before);
+fn add_square(squares: &mut Sum, number: &Number, heap: &mut usize) {
+    #[inline(never)]
+    fn add_large(squares: &mut Sum, number: &Number, heap: &mut usize) {
+        match number.wide().map(Long::from).and_then(|long| long.times(long)) {
+            Some(square) => squares.add_long(square, heap),
+            None => squares.add(&(number * number), heap),
+        }
     }
-    match *number {
-        Number::Small { units, scale } => sum.add_scaled(units.into(), scale),
-        Number::Big(_) => add_big(sum, number, heap),
-    }
+    let &Number::Small { units, scale } = number else {
+        return add_large(squares, number, heap);
+    };
+    let square = Wide { units: i128::from(units) * i128::from(units), scale: 2 * i32::from(scale) };
+    squares.add_wide(square, heap);
 }
 
 #[inline(always)]
 fn save_sum(sum: &Sum, out: &mut Buffer) {
-    #[cold]
-    fn save_big(sum: &Sum, out: &mut Buffer) {
+    #[inline(never)]
+    fn save_large(sum: &Sum, out: &mut Buffer) {
+        if let Some(Long { units, scale }) = sum.as_long() {
+            out.put_varint(LONG);
+            put_signed(scale.into(), out);
+            let bytes = units.to_le_bytes();
+            let words = bytes.as_chunks().0.iter();
+            return words.for_each(|word| put_signed(i64::from_le_bytes(*word), out));
+        }
         let (units, scale) = sum.total().to_big().into_bigint_and_scale();
-        out.put_varint(BIG + scale as u64);
+        out.put_varint(BIG);
+        put_signed(scale, out);
         put_text(units.to_signed_bytes_le()[..].into(), out);
     }
     let Some((units, scale)) = sum.as_small() else {
-        return save_big(sum, out);
+        return save_large(sum, out);
     };
     out.put_varint(scale.into());
     put_signed(units, out);
@@ -58,16 +70,32 @@ fn save_sum(sum: &Sum, out: &mut Buffer) {
 
 #[inline(always)]
 fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
-    #[cold]
-    fn merge_big(sum: &mut Sum, units: &[u8], scale: u64, heap: &mut usize) {
-        let number = BigDecimal::new(BigInt::from_signed_bytes_le(units), scale as i64);
-        add(sum, &number.into(), heap);
+    #[inline(never)]
+    fn merge_large(sum: &mut Sum, size: u64, scale: i64, saved: &mut Span, heap: &mut usize) {
+        if size == BIG {
+            let units = BigInt::from_signed_bytes_le(take_text(saved).bytes());
+            return sum.add(&BigDecimal::new(units, scale).into(), heap);
+        }
+        let mut bytes = [0; 32];
+        bytes.as_chunks_mut().0.fill_with(|| take_signed(saved).to_le_bytes());
+        sum.add_long(Long { units: I256::from_le_bytes(bytes), scale: scale as i32 }, heap);
     }
-    let scale = take_small(saved);
-    if scale >= BIG {
-        return merge_big(sum, take_text(saved).bytes(), scale - BIG, heap);
+    match (take_small(saved), take_signed(saved)) {
+        (size @ LONG.., scale) => {
+            // A copy, so that the caller's can stay in registers.
+            let mut rest = *saved;
+            merge_large(sum, size, scale, &mut rest, heap);
+            *saved = rest;
+        }
+        (scale, units) => sum.add_wide(Wide { units: units.into(), scale: scale as i32 }, heap),
     }
-    sum.add_scaled(take_signed(saved).into(), scale as u8);
+}
+
+/// The variance of numbers whose squares are too long for 128 bits, where 256 suffice.
+fn long_variance(count: i64, sum: &Sum, squares: &Sum) -> Option<f64> {
+    let (sum, squares) = (sum.as_long()?, squares.as_long()?);
+    let spread = squares.times(Long::whole(count))?.minus(sum.times(sum)?)?;
+    spread.ratio_to(Long::whole(i128::from(count) * i128::from(count - 1)))
 }
 
 /// The count times the sum of squared distances from the mean.
@@ -81,6 +109,31 @@ fn square_root(number: &Number) -> Option<Number> {
         double if double.is_normal() || number.is_zero() => Number::from_f64(double.sqrt()),
         _ => Some(number.to_big().sqrt()?.with_prec(17).normalized().into()),
     }
+}
+
+fn print_variance(count: i64, sum: &Sum, squares: &Sum, is_root: bool, out: &mut Buffer) {
+    if squares.as_small().is_none()
+        && let Some(variance) = long_variance(count, sum, squares)
+    {
+        return print_double(variance, is_root, out);
+    }
+    let pairs = &Number::from(count) * &(count - 1).into();
+    print_ratio(&spread(&count.into(), &sum.total(), &squares.total()), &pairs, is_root, out)
+}
+
+#[inline(always)]
+fn print_ratio(dividend: &Number, divisor: &Number, is_root: bool, out: &mut Buffer) {
+    if let Some(ratio) = dividend.ratio_to(divisor) {
+        print_double(ratio, is_root, out);
+    } else if let Some(extreme) = dividend.divided_by(divisor) {
+        let result = if is_root { square_root(&extreme) } else { Some(extreme) };
+        result.iter().for_each(|result| result.write(out));
+    }
+}
+
+#[inline(always)]
+fn print_double(double: f64, is_root: bool, out: &mut Buffer) {
+    Number::write_f64(if is_root { double.sqrt() } else { double }, out);
 }
 
 /// A count, and the sums.
@@ -119,13 +172,9 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         for (group, _, number) in batch.numbers() {
             let totals = &mut all[group];
             totals.count += 1;
-            add(&mut totals.sums[0], number, heap);
-            match (totals.sums.get_mut(1), number) {
-                (None, _) => {}
-                (Some(squares), &Number::Small { units, scale: scale @ ..128 }) => {
-                    squares.add_scaled(i128::from(units) * i128::from(units), 2 * scale);
-                }
-                (Some(squares), _) => add(squares, &(number * number), heap),
+            totals.sums[0].add(number, heap);
+            if let Some(squares) = totals.sums.get_mut(1) {
+                add_square(squares, number, heap);
             }
         }
     }
@@ -150,25 +199,16 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
         let totals = &self.totals[group];
-        let (count, sum) = (Number::from(checked_count(totals.count)?), totals.sums[0].total());
-        let (dividend, divisor) = match summary {
-            _ if totals.count == 0 => return Ok(()),
-            Summary::Mean => (sum, count),
+        let (count, sum) = (checked_count(totals.count)?, &totals.sums[0]);
+        match summary {
+            _ if count == 0 => {}
+            Summary::Mean => print_ratio(&sum.total(), &count.into(), false, line.out),
+            Summary::Variance | Summary::Deviation if count == 1 => {}
             Summary::Variance | Summary::Deviation => {
-                let pairs = &count * &(&count - &1.into());
-                (spread(&count, &sum, &totals.sums[POWERS - 1].total()), pairs)
+                let is_root = *summary == Summary::Deviation;
+                print_variance(count, sum, &totals.sums[POWERS - 1], is_root, line.out)
             }
-            _ => {
-                sum.write(line.out);
-                return Ok(());
-            }
-        };
-        let is_root = *summary == Summary::Deviation;
-        if let Some(ratio) = dividend.ratio_to(&divisor) {
-            Number::write_f64(if is_root { ratio.sqrt() } else { ratio }, line.out);
-        } else if let Some(extreme) = dividend.divided_by(&divisor) {
-            let result = if is_root { square_root(&extreme) } else { Some(extreme) };
-            result.iter().for_each(|result| result.write(line.out));
+            _ => sum.total().write(line.out),
         }
         Ok(())
     }
@@ -196,7 +236,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
             let totals = &mut self.totals[group];
             totals.count = totals.count.saturating_add(count);
             for (sum, number) in totals.sums.iter_mut().zip(&sums) {
-                add(sum, number, &mut self.heap);
+                sum.add(number, &mut self.heap);
             }
         }
     }

@@ -201,7 +201,7 @@ fn save_pick(position: u64, text: Span, out: &mut Buffer) {
 fn save_number(number: &Number, out: &mut Buffer) {
     let (units, scale) = match *number {
         Number::Small { units, scale } => (units, scale.into()),
-        Number::Big(_) => (0, BIG),
+        _ => (0, BIG),
     };
     out.put_varint(scale);
     put_signed(units, out);

@@ -10,7 +10,7 @@ use crate::engine::group::giant::visit_sorted;
 use crate::engine::group::line::Line;
 use crate::engine::group::plan::{Form, Plan, Summary};
 use crate::record::key::encode_number;
-use crate::record::{Buffer, Number, Span};
+use crate::record::{Buffer, Number, Span, Wide};
 
 /// A quantile that is asked for, and where it lies in the group at hand.
 struct Point {
@@ -49,13 +49,13 @@ impl Point {
 
 /// Without zeros at the end of the fraction.
 fn shortest(number: Number) -> Number {
-    let Number::Small { mut units, mut scale } = number else {
+    let Some(Wide { mut units, mut scale }) = number.wide() else {
         return number.to_big().normalized().into();
     };
     while scale > 0 && units % 10 == 0 {
         (units, scale) = (units / 10, scale - 1);
     }
-    Number::Small { units, scale }
+    Wide { units, scale }.into()
 }
 
 pub struct Quantiles {
@@ -91,24 +91,26 @@ fn number_of(entry: Entry) -> Number {
     known_number(entry.value)
 }
 
-/// Fills `units` with the values at one scale, and gives that scale, where they fit.
-fn align(list: Span, units: &mut Vec<i64>) -> Option<u8> {
-    let shifted = |units: i64, places: u8| units.checked_mul(10i64.checked_pow(places.into())?);
+/// Like `select`, in the `units` of the finest scale. Gives the number of values, if all of them fit.
+fn select_aligned<T>(points: &mut [Point], list: Span, units: &mut Vec<T>) -> Option<usize>
+where
+    T: Copy + Ord + Into<i128> + TryFrom<i128>,
+{
     let mut finest = 0;
     units.clear();
     for entry in Entries(list) {
-        let Number::Small { units: value, scale } = number_of(entry) else {
-            return None;
-        };
-        if scale > finest {
+        let value = number_of(entry).wide()?;
+        if value.scale > finest {
             for earlier in units.iter_mut() {
-                *earlier = shifted(*earlier, scale - finest)?;
+                let finer = Wide { units: (*earlier).into(), scale: finest }.units_at(value.scale);
+                *earlier = finer?.try_into().ok()?;
             }
-            finest = scale;
+            finest = value.scale;
         }
-        units.push(if scale == finest { value } else { shifted(value, finest - scale)? });
+        units.push(value.units_at(finest)?.try_into().ok()?);
     }
-    Some(finest)
+    select(points, units, |&units| Wide { units: units.into(), scale: finest }.into());
+    Some(units.len())
 }
 
 fn by_value(entry: Entry, key: &mut Buffer) {
@@ -139,17 +141,13 @@ impl Quantiles {
     fn locate(&mut self, values: Values) -> Result<usize> {
         let points = &mut self.points[..];
         match values {
-            Values::Held(list) => Ok(match align(list, &mut self.units) {
-                Some(scale) => {
-                    select(points, &mut self.units, |&units| Number::Small { units, scale });
-                    self.units.len()
-                }
-                None => {
+            Values::Held(list) => Ok(select_aligned(points, list, &mut self.units)
+                .or_else(|| select_aligned::<i128>(points, list, &mut Vec::new()))
+                .unwrap_or_else(|| {
                     let mut numbers: Vec<_> = Entries(list).map(number_of).collect();
                     select(points, &mut numbers, Number::clone);
                     numbers.len()
-                }
-            }),
+                })),
             Values::Spilled(giant, list) => {
                 let (sorted, count) = giant.sort(list, by_value)?;
                 points.iter_mut().for_each(|point| point.place(count.max(1)));
