@@ -84,6 +84,37 @@ fn write_length(bytes: &mut Buffer, start: usize, len: usize) {
     bytes.advance(size - start);
 }
 
+#[inline(always)]
+fn put_frame(
+    compares_values: bool,
+    write_key: impl FnOnce(&mut Buffer),
+    value: Span,
+    bytes: &mut Buffer,
+) -> Place {
+    // The length is not known yet, and mostly needs one byte.
+    bytes.push(0);
+    let mut start = bytes.len();
+    write_key(bytes);
+    let key_len = bytes.len() - start;
+    let len = if compares_values { key_len + value.len() } else { key_len };
+    if len < 0x80 {
+        bytes[start - 1] = len as u8;
+    } else {
+        *bytes = widened(std::mem::take(bytes), start, len);
+        start += varint_len(len) - 1;
+    }
+    if !compares_values {
+        bytes.put_varint(value.len() as u64);
+        bytes.put(value);
+    } else if key_len < 0x80 {
+        bytes.put_then(value, key_len as u8);
+    } else {
+        bytes.put(value);
+        bytes.put_varint(key_len as u64);
+    }
+    Place { start: start as u32, len: len as u32 }
+}
+
 impl Frames {
     /// Only very long lines make a block this large.
     pub(super) const BULKY: usize = 16 << 20;
@@ -126,37 +157,27 @@ impl Frames {
     pub fn load_lines(&mut self, rows: &Rows, encoder: &mut KeyEncoder) {
         self.clear();
         self.reserve(rows.text.len() + 2 * rows.len());
-        if encoder.keys().is_empty() {
-            return rows.iter().for_each(|row| self.push(|_| {}, rows.line(row)));
+        self.places.resize(rows.len(), Place::default());
+        let compares_values = self.order.compares_values;
+        if encoder.keys().is_empty() && compares_values {
+            // A local buffer keeps its length in a register.
+            let mut bytes = std::mem::take(&mut self.bytes);
+            for (place, line) in self.places.iter_mut().zip(rows.ended_lines()) {
+                *place = put_frame(true, |_| {}, line.slice(0..line.len() - 1), &mut bytes);
+            }
+            self.bytes = bytes;
+            return;
         }
-        for row in rows.iter() {
-            self.push(|key| encoder.encode(rows, row, key), rows.line(row));
+        for (place, row) in self.places.iter_mut().zip(rows.iter()) {
+            let write_key = |key: &mut Buffer| encoder.encode(rows, row, key);
+            *place = put_frame(compares_values, write_key, rows.line(row), &mut self.bytes);
         }
     }
 
     /// Adds a record whose key `write_key` appends to the buffer that it is given.
     #[inline(always)]
     pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), value: Span) {
-        // The length is not known yet, and mostly needs one byte.
-        self.bytes.push(0);
-        let mut start = self.bytes.len();
-        write_key(&mut self.bytes);
-        let key_len = self.bytes.len() - start;
-        let len = if self.order.compares_values { key_len + value.len() } else { key_len };
-        if len < 0x80 {
-            self.bytes[start - 1] = len as u8;
-        } else {
-            self.bytes = widened(std::mem::take(&mut self.bytes), start, len);
-            start += varint_len(len) - 1;
-        }
-        if self.order.compares_values {
-            self.bytes.put(value);
-            self.bytes.put_varint(key_len as u64);
-        } else {
-            self.bytes.put_varint(value.len() as u64);
-            self.bytes.put(value);
-        }
-        self.places.push(Place { start: start as u32, len: len as u32 });
+        self.places.push(put_frame(self.order.compares_values, write_key, value, &mut self.bytes));
     }
 
     /// Adds `count` records whose values are not compared, and which `write_value` appends.

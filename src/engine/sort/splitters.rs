@@ -33,8 +33,11 @@ struct Node {
     depth: usize,
     /// Shared by all the splitters below this node, after what led to it.
     prefix: Buffer,
+    /// Rising, and lastly the greatest there is.
     words: Vec<u64>,
-    /// For each word, where lesser keys go and where equal ones go; lastly, where greater ones go.
+    /// The same as a full binary tree, in which the children of `n` are `2n` and `2n + 1`.
+    tree: Vec<u64>,
+    /// For each word, where lesser keys go and where equal ones go.
     targets: Vec<u32>,
 }
 
@@ -168,7 +171,9 @@ impl Splitters {
             node.words.push(word + 1);
             node.targets.extend([below, equal]);
         }
-        node.targets.push(self.open_bucket());
+        node.words.push(u64::MAX);
+        node.targets.extend([self.open_bucket(); 2]);
+        node.tree = as_tree(&node.words);
         self.nodes[index] = node;
         index as u32
     }
@@ -200,6 +205,15 @@ impl Splitters {
     }
 }
 
+fn as_tree(words: &[u64]) -> Vec<u64> {
+    let size = words.len().next_power_of_two();
+    let word_at = |place: usize| {
+        let rank = (2 * place + 1) * (size >> (place.checked_ilog2()? + 1)) - size;
+        words.get(rank - 1).copied()
+    };
+    (0..size).map(|place| word_at(place).unwrap_or(u64::MAX)).collect()
+}
+
 impl Node {
     /// Gives each of these records its bucket, or makes it wait at a node below.
     #[inline(always)]
@@ -220,19 +234,18 @@ impl Node {
     /// The target of each word. The binary searches go in step, so that their loads overlap.
     #[inline(always)]
     fn route(&self, words: [u64; BATCH]) -> [u32; BATCH] {
-        let (mut ranks, mut size) = ([0; BATCH], self.words.len());
-        while size > 1 {
-            let half = size / 2;
-            for (rank, word) in ranks.iter_mut().zip(words) {
-                *rank = select_unpredictable(self.words[*rank + half] <= word, *rank + half, *rank);
+        let (tree, mut places) = (&self.tree[..], [1; BATCH]);
+        // Masking spares each step its bounds check.
+        let mask = tree.len().checked_sub(1).expect("it has a word");
+        for _ in 0..tree.len().trailing_zeros() {
+            for (place, word) in places.iter_mut().zip(words) {
+                *place = 2 * *place + usize::from(tree[*place & mask] < word);
             }
-            size -= half;
         }
         let mut targets = [0; BATCH];
-        for ((target, rank), word) in targets.iter_mut().zip(ranks).zip(words) {
-            let splitter = self.words[rank];
-            *target = self.targets
-                [2 * rank + usize::from(word >= splitter) + usize::from(word > splitter)];
+        for ((target, place), word) in targets.iter_mut().zip(places).zip(words) {
+            let rank = place & mask;
+            *target = self.targets[2 * rank + usize::from(word == self.words[rank])];
         }
         targets
     }
