@@ -100,7 +100,7 @@ def digest(files: list[Path], check: Check, known: Iterable[Digest]) -> Digest:
 
     weight = row_hash.cast(pl.Float64) / 2.0**63 - 1
     for name in floats:
-        value = pl.col(name).cast(pl.Float64)
+        value = pl.col(name).str.strip_chars().cast(pl.Float64)
         sums = rows.select(sum=(weight * value).sum(), size=value.pow(2).sum().sqrt())
         result.sums.append(list(sums.collect().row(0)))
     if check.parted_by:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,7 @@ class Input:
     separator: str = "\t"
     header: bool = False
     missing: str | None = None  # how a null is spelled
+    spelling: str = ""  # how a double is, for printf; else by its shortest digits
     quoted: bool = False
     crlf: bool = False
     files: int = 1  # more than one makes a folder
@@ -42,6 +43,18 @@ class Input:
 EMPLOYEES = Input(tables.employees, 10 * MILLION)
 EMPLOYEES_CSV = replace(EMPLOYEES, separator=",", header=True)
 STAFF = Input(tables.employees, 2 * MILLION)
+
+# The least, the most, and their spelling.
+NUMBERS = {
+    "doubles": (1e-3, 1e4, ""),
+    "exponents": (1e-3, 1e4, "%.6e"),
+    "numpy": (1e-3, 1e4, "%.18e"),
+    "p-values": (1e-20, 1, "%.3g"),
+    "padded": (1, 1e5, "%10.2f"),
+    "nanoseconds": (1.6e18, 1.8e18, "%.0f"),
+    "18-decimals": (1, 1e3, "%.18f"),
+    "extremes": (1e-70, 1e70, ""),
+}
 
 INPUTS = {
     "employees.tsv": EMPLOYEES,
@@ -73,6 +86,9 @@ INPUTS = {
     "non-ascii.tsv": Input(tables.non_ascii, 2_500_000),
     "floats.tsv": Input(tables.floats, 2 * MILLION),
     "skew.tsv": Input(tables.skewed, 2_500_000),
+} | {
+    f"{kind}.tsv": Input(partial(tables.measurements, *span), 2 * MILLION, spelling=how)
+    for kind, (*span, how) in NUMBERS.items()
 }
 
 # Each input also comes as a folder of small files, and as 13 rows.
@@ -103,6 +119,9 @@ COMPRESSORS = {
 
 
 def write_table(table: pl.DataFrame, spec: Input, path: Path) -> None:
+    if spec.spelling:
+        doubles = pl.col(pl.Float64)
+        table = table.with_columns(doubles.map_elements(spec.spelling.__mod__, pl.String))
     table.write_csv(
         path,
         separator=spec.separator,

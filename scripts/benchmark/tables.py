@@ -216,3 +216,11 @@ def skewed(rng: Generator, rows: int) -> pl.DataFrame:
     keys = letters(rng, 100_000, 11)
     ranks = rng.integers(0, len(keys), rows) * (rng.random(rows) > 0.9)
     return keyed(rng, keys.gather(ranks))
+
+
+def measurements(least: float, most: float, rng: Generator, rows: int) -> pl.DataFrame:
+    """Two numbers, spread evenly over the orders of magnitude."""
+    x, y = np.exp(rng.uniform(np.log(least), np.log(most), (2, rows)))
+    key = labels("k", integers(rng, rows, 0, DEPARTMENTS))
+    account = labels("u", integers(rng, rows, 0, account_count(rows)))
+    return pl.DataFrame({"key": key, "x": x, "y": y, "account": account})

@@ -105,7 +105,7 @@ fn add_members(
 pub fn members(source: &Source, resources: &Resources) -> Result<Vec<Member>> {
     let list = || {
         let mut stream = Stream::undecoded(source, resources, Arc::default())?;
-        let storage = if stream.plain.is_some() && source.size.is_some() && source.file.is_none() {
+        let storage = if stream.is_at_path(source) {
             Storage::Path(source.path.clone())
         } else {
             let mut copy = spill::create(resources)?;

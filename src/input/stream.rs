@@ -198,6 +198,11 @@ impl Stream {
         Ok(stream)
     }
 
+    /// Whether opening the path of its `source` gives the same bytes, to be read at random.
+    pub fn is_at_path(&self, source: &Source) -> bool {
+        self.plain.is_some() && source.size.is_some() && source.file.is_none()
+    }
+
     /// Drops a byte-order mark, and decodes UTF-16 where the mark says so.
     pub fn decode_text(&mut self) -> io::Result<()> {
         if self.has_records {

@@ -251,3 +251,19 @@ fn a_large_compressed_member_spills_past_the_memory_limit() {
     sandbox.fails(&format!("{pack} lost.seq -S 1M -T none"), 1, "cannot spill to none");
     assert!(!sandbox.path("lost.seq").exists());
 }
+
+#[test]
+fn info_counts_records_of_any_size_and_notices_a_cut() {
+    let sandbox = Sandbox::new();
+    let mut random = fastrand::Rng::with_seed(3);
+    for index in 0..120 {
+        let size = [40_000, 10, 10, 10, 3000, 300_000][index / 4 % 6];
+        let noise: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(size).collect();
+        sandbox.write(&format!("d/{index:03}"), noise);
+    }
+    for layout in LAYOUTS {
+        sandbox.output(&format!("mr-seq pack -o x.seq {layout} d; head -c -100 x.seq > cut.seq"));
+        assert_eq!(sandbox.output("mr-seq info x.seq | tail -n 1"), "records\t120\n");
+        sandbox.fails("mr-seq info cut.seq", 1, "cut short");
+    }
+}

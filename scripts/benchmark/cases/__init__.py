@@ -7,6 +7,7 @@ from . import (
     hadoop,
     joining,
     mapping,
+    numbers,
     options,
     partitioning,
     paths,
@@ -32,5 +33,6 @@ GROUPS: dict[str, list[Case]] = {
     "startup": startup.CASES,
     "paths": paths.CASES,
     "shapes": shapes.CASES,
+    "numbers": numbers.CASES,
     "options": options.CASES,
 }

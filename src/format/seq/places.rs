@@ -1,13 +1,16 @@
-//! Finding where each value lies in a file, without reading the values.
+//! Walking a file without reading its values: to find where they lie, or to count them.
 
 use std::io::{self, Read, Seek};
 use std::ops::Range;
 
 use super::cutter::Entry;
 use super::decoder::unpack;
-use super::{Cutter, MAX_RECORD, Mode, locate, read_count};
+use super::{Cutter, MAX_RECORD, Mode, Piece, locate, read_count};
 use crate::format::codec::Codec;
 use crate::format::read::{append_exact, at_end, corrupt, cut_short, read_array};
+
+/// From this size on, seeking past a record is quicker than reading it.
+const LARGE_RECORD: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub struct Place {
@@ -38,6 +41,43 @@ impl<R: Read + Seek> Cutter<R> {
             }
         }
         Ok(())
+    }
+
+    /// Counts the records in a file of `size` bytes, whatever its codec.
+    pub fn count_by_seeking(&mut self, size: u64) -> io::Result<usize> {
+        let (mut piece, mut total, mut are_large) = (Piece::default(), 0, true);
+        while !at_end(&mut self.source)? {
+            let offset = self.position();
+            if self.header().mode == Mode::Block {
+                total += self.pass_block(size).map_err(|error| locate(error, "block", offset))?;
+                continue;
+            }
+            let mut records = 0;
+            if are_large {
+                let mut count = |_: &[u8], _| {
+                    records += 1;
+                    Ok(())
+                };
+                self.visit_entry(size, &mut count)
+                    .map_err(|error| locate(error, "record", offset))?;
+            } else {
+                self.next_piece(16 * LARGE_RECORD as usize, &mut piece)?;
+                records = piece.records();
+            }
+            total += records;
+            are_large = self.position() - offset >= records as u64 * LARGE_RECORD;
+        }
+        Ok(total)
+    }
+
+    /// Gives its number of records.
+    fn pass_block(&mut self, size: u64) -> io::Result<usize> {
+        let records = self.read_block_head()?;
+        for _column in 0..4 {
+            let length = read_count(&mut self.source)?;
+            self.pass_over(length, size)?;
+        }
+        Ok(records)
     }
 
     fn visit_entry(

@@ -1,5 +1,6 @@
 //! `list` and `info`.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use md5::{Digest, Md5};
 
 use super::{BATCH, Chunks, each_member, members_of, put_path};
 use crate::format::seq::packed::Member;
-use crate::format::seq::{Cutter, Mode, Piece};
+use crate::format::seq::{Cutter, Header, Mode, Piece};
 use crate::format::text::put_field;
 use crate::input::{self, Source, Stream};
 use crate::output::{Output, OutputOptions};
@@ -48,13 +49,22 @@ pub fn info(paths: &[PathBuf], resources: &Resources) -> Result<()> {
     output.finish()
 }
 
-/// Decodes nothing, so that any class and any codec will do.
-fn put_facts(source: &Source, resources: &Resources, out: &mut Buffer) -> Result<()> {
-    let mut cutter = Cutter::new(Stream::undecoded(source, resources, Arc::default())?)?;
-    let (mut piece, mut records) = (Piece::default(), 0);
+/// The header and the number of records. Decodes nothing, so any class and any codec will do.
+fn survey(source: &Source, resources: &Resources) -> Result<(Header, usize)> {
+    let stream = Stream::undecoded(source, resources, Arc::default())?;
+    if let Some(size) = source.size.filter(|_| stream.is_at_path(source)) {
+        let mut cutter = Cutter::new(File::open(&source.path)?)?;
+        return Ok((cutter.header().clone(), cutter.count_by_seeking(size)?));
+    }
+    let (mut cutter, mut piece, mut records) = (Cutter::new(stream)?, Piece::default(), 0);
     while cutter.next_piece(BATCH as usize, &mut piece)? {
         records += piece.records();
     }
+    Ok((cutter.header().clone(), records))
+}
+
+fn put_facts(source: &Source, resources: &Resources, out: &mut Buffer) -> Result<()> {
+    let (header, records) = survey(source, resources)?;
     let mut put = |name: &str, values: &[&[u8]]| {
         out.append(name.as_bytes());
         for value in values {
@@ -63,7 +73,6 @@ fn put_facts(source: &Source, resources: &Resources, out: &mut Buffer) -> Result
         }
         out.push(b'\n');
     };
-    let header = cutter.header();
     let mode = match header.mode {
         Mode::None => "none",
         Mode::Record => "record",
