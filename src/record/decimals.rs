@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch, i8x64, prelude::*, u8x64, u16x32, u32x16, u64x8};
 
-use super::digits::{GROUP, ZEROS, spread_digits};
+use super::digits::{GROUP, ZEROS};
 use super::{Buffer, STRIDE, Scaled, Wide};
 
 /// Enough for the 39 digits of any units, a point and a sign.
 const MOST_WORDS: usize = 6;
 /// Leaves room for "-0.".
 const FINEST_SCALE: u8 = 8 * MOST_WORDS as u8 - 3;
-const POINTS: u64 = u64::from_le_bytes([b'.'; 8]);
+const PAIR: u64 = GROUP * GROUP;
 
 /// Up to `STRIDE` decimals on their way to text.
 #[derive(Clone)]
@@ -37,7 +37,6 @@ impl Default for Decimals {
 /// The quotient and the remainder by two groups of digits. Dividing would be a call.
 #[inline(always)]
 fn split_off_pair(size: u128) -> (u128, u64) {
-    const PAIR: u64 = GROUP * GROUP;
     let (_, estimate) = size.carrying_mul(u128::MAX / u128::from(PAIR), 0);
     let rest = (size as u64).wrapping_sub((estimate as u64).wrapping_mul(PAIR));
     (estimate + u128::from(rest >= PAIR), rest.min(rest.wrapping_sub(PAIR)))
@@ -63,7 +62,7 @@ impl Decimals {
         let longest = digits.max(finest + 1) + usize::from(finest > 0) + usize::from(has_signs);
         let width = longest.div_ceil(8);
         self.split(count, digits, width);
-        let lens = dispatch!(Level::new(), _simd => self.spell(width));
+        let lens = dispatch!(Level::new(), simd => self.spell(simd, count, width));
 
         let (start, slot) = (out.len(), 8 * width);
         let room = &mut out.room(count * slot)[..count * slot];
@@ -95,6 +94,10 @@ impl Decimals {
                 9..=16 => lanes.for_each(|((size, low), high)| {
                     (*high, *low) = (*size as u64 / GROUP, *size as u64 % GROUP);
                 }),
+                17..=19 => lanes.for_each(|((size, low), high)| {
+                    let (rest, pair) = (*size as u64 / PAIR, *size as u64 % PAIR);
+                    (*size, *high, *low) = (rest.into(), pair / GROUP, pair % GROUP);
+                }),
                 _ => lanes.for_each(|((size, low), high)| {
                     let (rest, pair) = split_off_pair(*size);
                     (*size, *high, *low) = (rest, pair / GROUP, pair % GROUP);
@@ -105,25 +108,55 @@ impl Decimals {
 
     /// Turns words into text with a point, the last character in the lowest byte. Gives the lengths.
     #[inline(always)]
-    fn spell(&mut self, width: usize) -> [u64; STRIDE] {
-        let below = |count: u64| if count < 8 { !(u64::MAX << (8 * count)) } else { u64::MAX };
-        let (scales, mut carries, mut lens) = (self.scales, [0; STRIDE], [0; STRIDE]);
-        for (at, words) in (0..).step_by(8).zip(&mut self.words[..width]) {
-            for step in 0..STRIDE {
-                let (digits, scale) = (spread_digits(words[step]).swap_bytes(), scales[step]);
-                let point = if scale == 0 { 8 * MOST_WORDS as u64 } else { scale.into() };
-                let (fraction, to_point) =
-                    (below(point.saturating_sub(at)), below((point + 1).saturating_sub(at)));
-                let word = (digits & fraction) | ((digits << 8 | carries[step]) & !to_point);
-                let len = at + u64::from(71 - word.leading_zeros()) / 8;
-                let least = if scale == 0 { 1 } else { point + 2 };
-                lens[step] = (len * u64::from(word != 0)).max(lens[step]).max(least);
-                words[step] = word ^ ZEROS ^ ((fraction ^ to_point) & (ZEROS ^ POINTS));
-                carries[step] = digits >> 56;
+    fn spell<S: Simd>(&mut self, simd: S, count: usize, width: usize) -> [u8; STRIDE] {
+        // Each decimal's highest word that has a digit, and the bits below that word.
+        let (mut tops, mut belows) = ([0; STRIDE], [0; STRIDE]);
+        for start in (0..count.min(STRIDE)).step_by(8) {
+            let lanes = start..start + 8;
+            let scales = &self.scales[lanes.clone()];
+            let scales = u64x8::from_fn(simd, |lane| scales[lane].into());
+            let spread = u8x64::from_fn(simd, |lane| lane as u8 & 8);
+            let scales: i8x64<S> =
+                scales.bitcast::<u8x64<S>>().swizzle_dyn_within_blocks(spread).bitcast();
+            let points = scales.simd_eq(0).select(i8x64::splat(simd, i8::MAX), scales);
+            let mut places = i8x64::from_fn(simd, |lane| lane as i8 % 8);
+            let [mut carry, mut top, mut below] = [u64x8::splat(simd, 0); 3];
+            for (at, words) in (0..).step_by(64).zip(&mut self.words[..width]) {
+                let words = &mut words[lanes.clone()];
+                let digits = spread_digits(u64x8::from_slice(simd, words));
+                let moved: i8x64<S> = (digits << 8 | carry).bitcast();
+                let word = places.simd_lt(points).select(digits.bitcast(), moved);
+                let word: u64x8<S> = (places.simd_eq(points))
+                    .select(i8x64::splat(simd, (b'.' ^ b'0') as i8), word)
+                    .bitcast();
+                (word ^ ZEROS).store_slice(words);
+                top = word.simd_eq(0).select(top, word);
+                below = word.simd_eq(0).select(below, u64x8::splat(simd, at));
+                (carry, places) = (digits >> 56, places + 8);
             }
+            top.store_slice(&mut tops[lanes.clone()]);
+            below.store_slice(&mut belows[lanes]);
+        }
+        let mut lens = [0; STRIDE];
+        for step in 0..count.min(STRIDE) {
+            let len = (belows[step] + u64::from(71 - tops[step].leading_zeros())) / 8;
+            let scale = self.scales[step];
+            lens[step] = (len as u8).max(scale + 1 + u8::from(scale > 0));
         }
         lens
     }
+}
+
+/// The digits of values below `GROUP`, one to a byte, with the least significant in the lowest.
+/// Each step halves the lanes, as narrow ones multiply for much less.
+#[inline(always)]
+fn spread_digits<S: Simd>(values: u64x8<S>) -> u64x8<S> {
+    let upper = ((values & 0xffff_ffff) * 109_951_163) >> 40;
+    let quads: u32x16<S> = ((values - upper * 10_000) | upper << 32).bitcast();
+    let hundreds = (quads * 10_486) >> 20;
+    let pairs: u16x32<S> = ((quads - hundreds * 100) | hundreds << 16).bitcast();
+    let tens = (pairs * 103) >> 10;
+    ((pairs - tens * 10) | tens << 8).bitcast()
 }
 
 #[cfg(test)]

@@ -86,7 +86,7 @@ fn fill_shortest(doubles: &[f64; STRIDE], units: &mut [i64; STRIDE], scales: &mu
 
 /// The digits of a value below `GROUP`, one to a byte, with the most significant in the lowest.
 #[inline(always)]
-pub(super) fn spread_digits(value: u64) -> u64 {
+fn spread_digits(value: u64) -> u64 {
     let upper = (u64::from(value as u32) * 109_951_163) >> 40;
     let quads = upper | ((value - upper * 10_000) << 32);
     let hundreds = ((quads * 10_486) >> 20) & 0x7f_0000_007f;

@@ -84,11 +84,14 @@ fn select<T: Ord>(points: &mut [Point], values: &mut [T], number: impl Fn(&T) ->
 
 /// An entry with no text has a small number's units as its position, and the scale as its count.
 #[inline(always)]
+fn small_of(entry: Entry) -> Option<Wide> {
+    let units = (entry.position as i64).into();
+    entry.value.is_empty().then_some(Wide { units, scale: entry.count as i32 })
+}
+
+#[inline(always)]
 fn number_of(entry: Entry) -> Number {
-    if entry.value.is_empty() {
-        return Number::Small { units: entry.position as i64, scale: entry.count as u8 };
-    }
-    known_number(entry.value)
+    small_of(entry).map_or_else(|| known_number(entry.value), Number::from)
 }
 
 /// Like `select`, in the `units` of the finest scale. Gives the number of values, if all of them fit.
@@ -99,15 +102,20 @@ where
     let mut finest = 0;
     units.clear();
     for entry in Entries(list) {
-        let value = number_of(entry).wide()?;
-        if value.scale > finest {
+        let Wide { units: own, scale } = match small_of(entry) {
+            Some(small) => small,
+            None => known_number(entry.value).wide()?,
+        };
+        if scale > finest {
             for earlier in units.iter_mut() {
-                let finer = Wide { units: (*earlier).into(), scale: finest }.units_at(value.scale);
+                let finer = Wide { units: (*earlier).into(), scale: finest }.units_at(scale);
                 *earlier = finer?.try_into().ok()?;
             }
-            finest = value.scale;
+            finest = scale;
         }
-        units.push(value.units_at(finest)?.try_into().ok()?);
+        let aligned =
+            if scale == finest { own } else { Wide { units: own, scale }.units_at(finest)? };
+        units.push(aligned.try_into().ok()?);
     }
     select(points, units, |&units| Wide { units: units.into(), scale: finest }.into());
     Some(units.len())
