@@ -10,7 +10,7 @@ use super::Batch;
 use super::arithmetic::{self, Binary, Unary};
 use super::numbers::{NumberNode, fill, noted};
 use super::syntax::Operator::{Add, Divide, Multiply, Subtract};
-use crate::record::{Faults, Number, POWERS_OF_TEN, STRIDE, Wide, shortest_decimals};
+use crate::record::{Buffer, Faults, Number, POWERS_OF_TEN, STRIDE, Wide, shortest_decimals};
 
 /// Up to here, doubles hold every whole number.
 const EXACT: u128 = 1 << 53;
@@ -64,6 +64,12 @@ impl From<&Number> for Real {
     }
 }
 
+impl From<Number> for Real {
+    fn from(number: Number) -> Self {
+        if let Number::Big(_) = number { Real::Big(number) } else { Real::from(&number) }
+    }
+}
+
 impl Real {
     #[inline(always)]
     fn quick(&self) -> Option<Quick> {
@@ -79,6 +85,13 @@ impl Real {
             Real::Double(double) => Number::from_f64(double).expect("it is normal"),
             Real::Wide(units, scale) => Wide { units, scale }.into(),
             Real::Big(ref number) => number.clone(),
+        }
+    }
+
+    pub fn write(&self, out: &mut Buffer) {
+        match self {
+            Real::Big(number) => number.write(out),
+            _ => self.to_number().write(out),
         }
     }
 
@@ -256,7 +269,7 @@ impl RealNode {
                 );
                 fill(values, quick, |at| {
                     let outcome = function.apply(&xs[at].as_ref()?.to_number());
-                    noted(outcome, batch.list[at], faults).as_ref().map(Real::from)
+                    noted(outcome, batch.list[at], faults).map(Real::from)
                 });
             }
             RealOp::Binary(function, a, b) => {
@@ -267,7 +280,7 @@ impl RealNode {
                 });
                 let slow = |at: usize| {
                     let (a, b) = (a[at].as_ref()?.to_number(), b[at].as_ref()?.to_number());
-                    noted(function.apply(&a, &b), batch.list[at], faults).as_ref().map(Real::from)
+                    noted(function.apply(&a, &b), batch.list[at], faults).map(Real::from)
                 };
                 // Each of these gets a loop that is compiled for it.
                 match *function {
@@ -300,7 +313,7 @@ impl RealNode {
                 if let Some(real @ Real::Double(_)) = value {
                     match decimal {
                         Some((units, scale)) => *real = Real::Wide(units.into(), scale.into()),
-                        None => *real = Real::from(&real.to_number()),
+                        None => *real = real.to_number().into(),
                     }
                 }
             }

@@ -189,10 +189,10 @@ impl TextNode {
             TextOp::Field(field) => store.fields(batch, |_| *field..*field + 1),
             TextOp::Record => store.fields(batch, |row| 0..row.width()),
             TextOp::Number(number) => {
-                store.numbers(number.evaluate(batch, faults), Number::wide, Number::clone)
+                store.numbers(number.evaluate(batch, faults), Number::wide, Number::write)
             }
             TextOp::Real(real) => {
-                store.numbers(real.evaluate_as_decimals(batch, faults), Real::wide, Real::to_number)
+                store.numbers(real.evaluate_as_decimals(batch, faults), Real::wide, Real::write)
             }
             TextOp::If(fork, yes, no) => {
                 let (flags, first, second) = fork.split(batch, faults);
@@ -360,7 +360,7 @@ impl Store {
         &mut self,
         values: &[Option<T>],
         wide: impl Fn(&T) -> Option<Wide>,
-        exact: fn(&T) -> Number,
+        write: fn(&T, &mut Buffer),
     ) -> Texts<'_> {
         let (text, decimals) = (&mut self.text, self.decimals.get_or_insert_default());
         text.clear();
@@ -377,7 +377,7 @@ impl Store {
             decimals.write(text, ranges);
             for step in set_bits(others) {
                 let start = text.len();
-                values[step].iter().for_each(|value| exact(value).write(text));
+                values[step].iter().for_each(|value| write(value, text));
                 ranges[step] = start..text.len();
             }
         }

@@ -76,3 +76,26 @@ static SET_BITS: [[[u8; 8]; 256]; 8] = {
     }
     table
 };
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_keeps_the_same_bytes() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let bytes: [u8; 64] = std::array::from_fn(|lane| 100 + lane as u8);
+        for kept in (0..500).map(|_| random.u64(..)).chain([0, u64::MAX]) {
+            let expected = bytes.into_iter().filter(|byte| kept >> (byte - 100) & 1 == 1);
+            for level in [Level::new(), Level::baseline()] {
+                let mut room = [0; 64];
+                let count = dispatch!(level, simd => {
+                    write_kept(simd, u8x64::from_slice(simd, &bytes), kept, &mut room)
+                });
+                itertools::assert_equal(room[..count].iter().copied(), expected.clone());
+            }
+        }
+    }
+}

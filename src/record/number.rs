@@ -275,6 +275,9 @@ impl Mul for &Number {
         if let Some(product) = self.with(other, Wide::times) {
             return product.into();
         }
+        if let Some(product) = self.with(other, |a, b| Long::from(a).times(b.into())) {
+            return product.into();
+        }
         // By hand, because the library's product drops the scale of a factor that equals one.
         let [(a, a_scale), (b, b_scale)] =
             [self, other].map(|factor| factor.to_big().into_bigint_and_scale());

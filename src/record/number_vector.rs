@@ -96,3 +96,35 @@ impl Digits {
         Wide { units, scale: self.scale }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_reads_only_the_span() {
+        for (text, expected) in [
+            ("  -12.50", Some((-1250, 2))),
+            ("+.5E-123", Some((5, 124))),
+            ("7.e5", Some((7, -5))),
+            ("123456789012345678901234567890.1", None),
+            ("12345678901234567890123456789.0", Some((123456789012345678901234567890, 1))),
+            ("", None),
+            ("-", None),
+            ("1e", None),
+            ("1.2.3", None),
+        ] {
+            for after in ["-1", ".5", "e1", "99", "  "] {
+                let memory = format!("{text}{}", after.repeat(32));
+                let span = Span::within(memory.as_bytes(), 0..text.len());
+                for level in [Level::new(), Level::baseline()] {
+                    let wide =
+                        dispatch!(level, simd => find_digits(simd, span).map(|it| it.value(simd)));
+                    assert_eq!(wide.map(|wide| (wide.units, wide.scale)), expected, "{memory}");
+                }
+            }
+        }
+    }
+}

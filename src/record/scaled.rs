@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use bigdecimal::BigDecimal;
-use bigdecimal::num_bigint::BigInt;
+use bigdecimal::num_bigint::{BigInt, Sign};
 use ethnum::I256;
 
 use super::estimate::Estimate;
@@ -123,7 +123,11 @@ impl Units for I256 {
     }
 
     fn to_big(self) -> BigInt {
-        BigInt::from_signed_bytes_le(&self.to_le_bytes())
+        let sign = if self.is_negative() { Sign::Minus } else { Sign::Plus };
+        let bytes = self.unsigned_abs().to_le_bytes();
+        let digits: [u32; 8] =
+            std::array::from_fn(|at| u32::from_le_bytes(bytes.as_chunks().0[at]));
+        BigInt::from_slice(sign, &digits)
     }
 }
 
