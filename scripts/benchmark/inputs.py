@@ -121,7 +121,9 @@ COMPRESSORS = {
 def write_table(table: pl.DataFrame, spec: Input, path: Path) -> None:
     if spec.spelling:
         doubles = pl.col(pl.Float64)
-        table = table.with_columns(doubles.map_elements(spec.spelling.__mod__, pl.String))
+        table = table.with_columns(
+            doubles.map_elements(spec.spelling.__mod__, pl.String)
+        )
     table.write_csv(
         path,
         separator=spec.separator,

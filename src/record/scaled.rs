@@ -49,7 +49,7 @@ pub trait Units: Copy + Ord + From<i128> {
     fn shifted(self, places: u32) -> Option<Self> {
         #[cold]
         fn far<T: Units>(units: T, places: u32) -> Option<T> {
-            units.shifted(38)?.shifted(places - 38)
+            if units == T::from(0) { Some(units) } else { units.shifted(38)?.shifted(places - 38) }
         }
         match POWERS_OF_TEN.get(places as usize) {
             Some(&power) => self.times(power.into()),

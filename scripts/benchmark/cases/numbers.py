@@ -20,7 +20,9 @@ JOBS: dict[str, tuple[str, str, Check]] = {
 }  # fmt: skip
 
 CASES = [
-    Case(f"{kind}-{job}", f"{kind}.tsv", f"{ours} $IN", [polars(frame)], check, target=1)
+    Case(
+        f"{kind}-{job}", f"{kind}.tsv", f"{ours} $IN", [polars(frame)], check, target=1
+    )
     for kind in NUMBERS
     for job, (ours, frame, check) in JOBS.items()
 ]

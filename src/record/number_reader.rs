@@ -1,0 +1,212 @@
+//! Reads a field of many rows as numbers, a stride at a time.
+
+use fearless_simd::{Level, dispatch};
+
+use super::digits::ZEROS;
+use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
+use super::number_vector::{Digits, find_digits};
+use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide};
+
+/// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
+/// True if all were parsed.
+#[inline(always)]
+fn parse_heads(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
+    let mut all = 0;
+    for (word, len) in words.iter_mut().zip(lens) {
+        let (units, scale, is_valid) = parse_word(*word, (*len).into());
+        (*word, *len) = (units as u64, scale as u32 | u32::from(!is_valid).wrapping_neg());
+        all |= *len;
+    }
+    all != u32::MAX
+}
+
+/// Like `parse_heads`, for short texts that are all plain digits. That takes a third of the steps.
+#[inline(always)]
+fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
+    let mut others = 0;
+    for (&word, &len) in words.iter().zip(&*lens) {
+        others |=
+            non_digits(aligned(word ^ ZEROS, len.into())) | u64::from(len.wrapping_sub(1) / 8);
+    }
+    if others == 0 {
+        for (word, len) in words.iter_mut().zip(lens) {
+            (*word, *len) = (value_of(aligned(*word ^ ZEROS, (*len).into())), 0);
+        }
+    }
+    others == 0
+}
+
+/// Fills `heads` as `parse_heads` leaves them, but parses none if many are long. Compiled once,
+/// apart from its callers, whose loops would otherwise keep it off the vectors.
+#[inline(never)]
+fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
+    let level = Level::new();
+    texts.gather(0..count, heads);
+    // The lanes past the end must not speak for the rest.
+    heads.words[0][count..].fill(ZEROS);
+    heads.lens[count..].fill(1);
+    dispatch!(level, _simd => {
+        if heads.lens.iter().map(|&len| u32::from(len > 8)).sum::<u32>() as usize > count / 4 {
+            heads.lens.fill(u32::MAX);
+            return false;
+        }
+        parse_integers(heads) || parse_heads(heads)
+    })
+}
+
+/// Has another try at the texts whose scale `parse_batch` left as `u32::MAX`, and changes that for
+/// those it parses. True if that is all. `numbers` are small ones, to be overwritten.
+#[inline(never)]
+fn parse_others(texts: Strip, scales: &mut [u32], numbers: &mut [Option<Number>]) -> bool {
+    // With nothing to drop, the parts are stored in place. A copy through the stack would stall.
+    let set = |place: &mut Option<Number>, number| std::mem::forget(place.replace(number));
+    const FOUND: u32 = 1 << 8;
+    let mut found = [Digits::default(); STRIDE];
+    dispatch!(Level::new(), simd => {
+        for ((text, scale), digits) in texts.iter().zip(&mut *scales).zip(&mut found) {
+            if *scale == u32::MAX
+                && let Some(new) = find_digits(simd, text)
+            {
+                (*scale, *digits) = (FOUND, new);
+            }
+        }
+        for ((place, &scale), digits) in numbers.iter_mut().zip(&*scales).zip(&found) {
+            if scale == FOUND {
+                let Wide { units, scale } = digits.value(simd);
+                match (Wide { units, scale }).as_small() {
+                    Some((units, scale)) => set(place, Number::Small { units, scale }),
+                    None if scale >= 0 => set(place, Number::Wide(Wide { units, scale })),
+                    None => set(place, Wide { units, scale }.into()),
+                }
+            }
+        }
+        !scales[..numbers.len()].contains(&u32::MAX)
+    })
+}
+
+/// Turns each scale that `parse_batch` left into a rank, where it is 0.
+#[inline(always)]
+fn rank_words(Heads { words: [words], lens: scales }: &mut Heads<1>, rank_of: impl Fn(i64) -> u32) {
+    for (&units, scale) in words.iter().zip(scales) {
+        *scale = rank_of(units as i64) | u32::from(*scale != 0).wrapping_neg();
+    }
+}
+
+/// Reads fields as numbers, knowing the spellings of "missing".
+#[derive(Clone, Default)]
+pub struct NumberReader {
+    missing: Vec<Vec<u8>>,
+    /// A spelling such as `-999` must be looked for before parsing, not only after a failure.
+    some_are_numbers: bool,
+}
+
+impl NumberReader {
+    pub fn new(missing: &[String]) -> Self {
+        let missing: Vec<Vec<u8>> = missing.iter().map(|text| text.trim().into()).collect();
+        let some_are_numbers = missing.iter().any(|text| parse_any(text).is_ok());
+        NumberReader { missing, some_are_numbers }
+    }
+
+    pub fn is_missing(&self, text: &[u8]) -> bool {
+        let text = text.trim_ascii();
+        text.is_empty() || self.missing.iter().any(|spelling| spelling == text)
+    }
+
+    /// Sets each of `ranks` by `rank_of`, where that row's field is a plain whole number, and else
+    /// to `u32::MAX`. `rank_of` runs on vectors if it has no branches.
+    #[inline(always)]
+    pub fn rank_integers(
+        &self,
+        rows: &Rows,
+        field: usize,
+        ranks: &mut [u32],
+        rank_of: impl Fn(i64) -> u32 + Copy,
+    ) {
+        if self.some_are_numbers {
+            return ranks.fill(u32::MAX);
+        }
+        let (level, mut heads) = (Level::new(), Heads::default());
+        for (batch, ranks) in rows.list().chunks(STRIDE).zip(ranks.chunks_mut(STRIDE)) {
+            parse_batch(rows.strip(batch, field, field + 1), batch.len(), &mut heads);
+            dispatch!(level, _simd => rank_words(&mut heads, rank_of));
+            ranks.copy_from_slice(&heads.lens[..ranks.len()]);
+        }
+    }
+
+    /// Fills `column` with a value for each row in `list`. A bad one is noted, and counts as missing.
+    pub fn read_rows(
+        &self,
+        rows: &Rows,
+        list: &[Row],
+        field: usize,
+        column: &mut Vec<Option<Number>>,
+        faults: &mut Faults,
+    ) {
+        column.clear();
+        let mut heads = Heads::default();
+        for batch in list.chunks(STRIDE) {
+            let are_parsed =
+                parse_batch(rows.strip(batch, field, field + 1), batch.len(), &mut heads);
+            let (start, Heads { words: [words], lens }) = (column.len(), &mut heads);
+            column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
+                Some(Number::Small { units: units as i64, scale: scale as u8 })
+            }));
+            let numbers = &mut column[start..];
+            if self.some_are_numbers {
+                lens.fill(u32::MAX);
+            } else if are_parsed || parse_others(rows.strip(batch, field, field + 1), lens, numbers)
+            {
+                continue;
+            }
+            for step in (0..batch.len()).filter(|&step| lens[step] == u32::MAX) {
+                let (row, text) = (batch[step], rows.field(batch[step], field));
+                numbers[step] = self.read_noting(text, row, Some(field), faults);
+            }
+        }
+    }
+
+    /// Reads `text`, from `field` if it is one. A bad number is noted, and counts as missing.
+    #[inline(never)]
+    pub fn read_noting(
+        &self,
+        text: Span,
+        row: Row,
+        field: Option<usize>,
+        faults: &mut Faults,
+    ) -> Option<Number> {
+        if self.is_missing(text.bytes()) {
+            return None;
+        }
+        let note = |_| faults.add(row, field, Problem::NotANumber(text.bytes().to_vec()));
+        Number::parse(text).map_err(note).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn batches_are_read_as_single_numbers_are() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for longest in (2..44).cycle().take(200) {
+            let (mut rows, mut column) = (Rows::default(), Vec::new());
+            for _ in 0..random.usize(1..300) {
+                let (len, zeros) = (random.usize(..longest), random.usize(..longest / 2));
+                let digit = |at| if at < zeros { b'0' } else { random.u8(b'0'..=b'9') };
+                let mut text: Vec<u8> = (0..len).map(digit).collect();
+                for (byte, reach) in [(b'.', 30), (b'-', 3), (b'e', 60), (b'.', 200), (b' ', 90)] {
+                    text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
+                }
+                rows.text.put_then(text[..].into(), b'\n');
+            }
+            rows.index(b'\t');
+            let faults = &mut Faults::default();
+            NumberReader::default().read_rows(&rows, rows.list(), 0, &mut column, faults);
+            for (row, number) in rows.iter().zip(&column) {
+                let expected = parse_any(rows.line(row).bytes()).ok();
+                assert_eq!(number.as_ref().map(Number::to_string), expected.map(|x| x.to_string()));
+            }
+        }
+    }
+}
