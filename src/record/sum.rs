@@ -3,7 +3,7 @@
 use super::Number;
 use super::scaled::{Long, Scaled, Units, Wide};
 
-/// Adds in 128 bits what fits there, then in 256, and the rest in a big decimal.
+/// Adds in 128 bits what fits there, then in sums of 256, and the rest in a big decimal.
 #[derive(Clone, Debug)]
 pub struct Sum {
     wide: Wide,
@@ -13,8 +13,13 @@ pub struct Sum {
 #[derive(Clone, Debug)]
 struct Overflow {
     long: Long,
+    /// Once `long` has been outgrown: a sum for each `BAND` of scales that has come, in order.
+    bands: Vec<Long>,
     rest: Option<Number>,
 }
+
+/// So many scales leave room in 256 bits for sums of 38 digits.
+const BAND: i32 = 16;
 
 /// Each way to add also adds to `heap` about what the sum has allocated.
 impl Sum {
@@ -66,7 +71,7 @@ impl Sum {
     fn overflow(&mut self, heap: &mut usize) -> &mut Overflow {
         self.overflow.get_or_insert_with(|| {
             *heap += size_of::<Overflow>() + ALLOCATION;
-            Box::new(Overflow { long: Long::whole(0), rest: None })
+            Box::new(Overflow { long: Long::whole(0), bands: Vec::new(), rest: None })
         })
     }
 
@@ -79,7 +84,9 @@ impl Sum {
     pub fn as_long(&self) -> Option<Long> {
         match self.overflow.as_deref() {
             None => Some(self.wide.into()),
-            Some(Overflow { long, rest: None }) => long.plus(self.wide.into()),
+            Some(Overflow { long, bands, rest: None }) => {
+                bands.iter().try_fold(long.plus(self.wide.into())?, |sum, &band| sum.plus(band))
+            }
             Some(_) => None,
         }
     }
@@ -98,10 +105,25 @@ const ALLOCATION: usize = 16;
 
 impl Overflow {
     fn add(&mut self, term: Long, heap: &mut usize) {
-        self.long = self.long.plus(term).unwrap_or_else(|| {
-            self.set_aside(&self.long.into(), heap);
-            term
-        });
+        if self.bands.is_empty()
+            && let Some(total) = self.long.plus(term)
+        {
+            return self.long = total;
+        }
+        let band = |sum: &Long| sum.scale.div_euclid(BAND);
+        match self.bands.binary_search_by_key(&band(&term), band) {
+            Ok(at) => {
+                self.bands[at] = self.bands[at].plus(term).unwrap_or_else(|| {
+                    self.set_aside(&self.bands[at].into(), heap);
+                    term
+                })
+            }
+            Err(at) => {
+                let before = self.bands.capacity();
+                self.bands.insert(at, term);
+                *heap += (self.bands.capacity() - before) * size_of::<Long>();
+            }
+        }
     }
 
     #[cold]
@@ -121,7 +143,7 @@ impl Overflow {
 
     #[cold]
     fn total_with(&self, wide: Wide) -> Number {
-        let total = &Number::from(self.long) + &wide.into();
-        self.rest.iter().fold(total, |total, rest| &total + rest)
+        let longs = self.bands.iter().chain([&self.long]).map(|&long| Number::from(long));
+        longs.chain(self.rest.clone()).fold(wide.into(), |total, part| &total + &part)
     }
 }
