@@ -177,6 +177,17 @@ impl<'a> Table<'a> {
 
     fn assign(&mut self, rows: &Rows, position: u64, grouping: Grouping) {
         let Table { keys, firsts, groups, .. } = self;
+        if self.plan.request.key.is_empty() && !rows.is_empty() && grouping == Grouping::ByKey {
+            match firsts.first_mut() {
+                Some(first) => *first = position.min(*first),
+                None => {
+                    keys.push_unlisted(Span::default());
+                    firsts.push(position);
+                }
+            }
+            groups.clear();
+            return groups.resize(rows.len(), 0);
+        }
         let row_keys = self.joined_keys.keys_of(&self.plan.request.key, rows);
         if grouping == Grouping::ByRun {
             groups.resize(rows.len(), 0);

@@ -44,6 +44,14 @@ def summary(name: str, groups: str) -> Case:
     )
 
 
+def overall(name: str) -> Case:
+    options, frame, check = SUMMARIES[name]
+    rival = polars(f"t.select(pl.len().alias('rows'), {frame})")
+    return reduce(
+        f"{name}-all", STAFF, f"--all --count {options}", rival, check=check
+    )
+
+
 def ranked(name: str, groups: str) -> Case:
     field, column = GROUPINGS[groups]
     rank = f"c.salary.rank('ordinal', descending={name == 'top'}).over('{column}')"
@@ -79,6 +87,7 @@ def adjacent(name: str, options: str, frame: str, check: Check = ANY_ORDER) -> C
 
 CASES = [
     *(summary(name, groups) for name in SUMMARIES for groups in GROUPINGS),
+    *(overall(name) for name in SUMMARIES),
     ranked("top", "many"),
     ranked("bottom", "few"),
     combined("sum", "many", "v=c.salary.sum()", "c.v.sum()"),

@@ -36,16 +36,16 @@ pub struct Distinct {
     values: Keys,
     /// The first position and the count of each value.
     tallies: Vec<(u64, u64)>,
-    /// Where the values of a chunk of entries lie, and their numbers among `values`.
-    bounds: Vec<Range<usize>>,
+    /// For a chunk of entries: where each value lies and its own tally, and its number in `values`.
+    chunk: Vec<(Range<usize>, (u64, u64))>,
     numbers: Vec<u32>,
     condensed: Buffer,
     respite: usize,
 }
 
 #[inline(always)]
-fn add_to(tally: &mut (u64, u64), entry: &Entry) {
-    *tally = (tally.0.min(entry.position), tally.1.saturating_add(entry.count));
+fn add_to(tally: &mut (u64, u64), (position, count): (u64, u64)) {
+    *tally = (tally.0.min(position), tally.1.saturating_add(count));
 }
 
 const NO_TALLY: (u64, u64) = (u64::MAX, 0);
@@ -66,7 +66,7 @@ fn tally_spilled(
             value.clear();
             value.put(entry.value);
         }
-        add_to(&mut tally, &entry);
+        add_to(&mut tally, (entry.position, entry.count));
         Ok(())
     })?;
     if tally == NO_TALLY { Ok(()) } else { visit(value.whole(), tally) }
@@ -78,7 +78,7 @@ impl Distinct {
             tallied,
             values: Keys::default(),
             tallies: Vec::new(),
-            bounds: Vec::new(),
+            chunk: Vec::new(),
             numbers: Vec::new(),
             condensed: Buffer::default(),
             respite: 0,
@@ -93,23 +93,23 @@ impl Distinct {
             return entries.for_each(|entry| self.tally_among_few(entry));
         }
         while !entries.0.is_empty() {
-            let (chunk, bounds) = (entries.0, &mut self.bounds);
-            bounds.clear();
-            while bounds.len() < CHUNK
+            let chunk = &mut self.chunk;
+            chunk.clear();
+            while chunk.len() < CHUNK
                 && let Some(entry) = entries.next()
             {
-                let end = chunk.len() - entries.0.len();
-                bounds.push(end - entry.value.len()..end);
+                let end = list.len() - entries.0.len();
+                chunk.push((end - entry.value.len()..end, (entry.position, entry.count)));
             }
-            let value = |index: usize| chunk.slice(bounds[index].clone());
-            self.values.add_all(bounds.len(), value, &mut self.numbers, |_| ());
+            let value = |index: usize| list.slice(chunk[index].0.clone());
+            self.values.add_all(chunk.len(), value, &mut self.numbers, |_| ());
             if self.tallied == Tallied::Presence {
                 self.tallies.resize(self.values.len(), (0, 1));
                 continue;
             }
             self.tallies.resize(self.values.len(), NO_TALLY);
-            for (&number, entry) in self.numbers.iter().zip(Entries(chunk)) {
-                add_to(&mut self.tallies[number as usize], &entry);
+            for (&number, &(_, tally)) in self.numbers.iter().zip(&*chunk) {
+                add_to(&mut self.tallies[number as usize], tally);
             }
         }
     }
@@ -121,7 +121,7 @@ impl Distinct {
             known.word() == entry.value.word() && known.bytes() == entry.value.bytes()
         };
         match (0..self.tallies.len()).find(is_same) {
-            Some(number) => add_to(&mut self.tallies[number], &entry),
+            Some(number) => add_to(&mut self.tallies[number], (entry.position, entry.count)),
             None => {
                 self.values.push_unlisted(entry.value);
                 self.tallies.push((entry.position, entry.count));

@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::lists::Lists;
 use super::{ACCEPTED, Batch, Column};
@@ -125,6 +126,25 @@ impl Lists {
             |list| put_entry(position, count, value, list),
         );
     }
+
+    /// Like `push`, for each group, position, count and value.
+    #[inline(always)]
+    pub fn push_all<'a>(&mut self, entries: impl Iterator<Item = (usize, u64, u64, Span<'a>)>) {
+        if self.len() != 1 {
+            for (group, position, count, value) in entries {
+                self.push(group, position, count, value);
+            }
+            return;
+        }
+        self.extend(0, |list| {
+            // Each entry would wait for the length that the last one stored.
+            let mut local = std::mem::take(list);
+            for (_, position, count, value) in entries {
+                put_entry(position, count, value, &mut local);
+            }
+            *list = local;
+        });
+    }
 }
 
 pub trait Digest: Send + 'static {
@@ -140,9 +160,10 @@ pub trait Digest: Send + 'static {
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
         let keeps_positions = self.keeps_positions();
-        for (group, position, text) in batch.texts() {
-            lists.push(group, if keeps_positions { position } else { 0 }, 1, text);
-        }
+        lists.push_all(batch.texts().map(
+            #[inline(always)]
+            |(group, position, text)| (group, if keeps_positions { position } else { 0 }, 1, text),
+        ));
     }
 
     /// The groups are gone.
@@ -194,8 +215,20 @@ pub fn print_joined(
 /// Every value, in order of arrival.
 pub struct Collected;
 
+/// The stretches of a list in which positions rise. There are few: a block's entries stay in order.
+fn rising_runs(mut list: Span<'_>) -> impl Iterator<Item = Entries<'_>> {
+    std::iter::from_fn(move || {
+        let mut last = 0;
+        let rises = |entry: &Entry| std::mem::replace(&mut last, entry.position) <= entry.position;
+        let len = Entries(list).take_while(rises).map(|entry| entry.stored.len()).sum();
+        let run = list.slice(0..len);
+        list = list.skip(len);
+        (len > 0).then_some(Entries(run))
+    })
+}
+
 impl Digest for Collected {
-    const WORKSPACE: usize = 8;
+    const WORKSPACE: usize = 2;
 
     fn keeps_positions(&self) -> bool {
         true
@@ -207,7 +240,8 @@ impl Digest for Collected {
         sorting: &mut Sorting,
         visit: impl FnMut(Entry) -> Result<()> + Send,
     ) -> Result<()> {
-        sorting.visit(values, by_position, visit)
+        let Values::Held(list) = values else { return sorting.visit(values, by_position, visit) };
+        rising_runs(list).kmerge_by(|a, b| a.position < b.position).try_for_each(visit)
     }
 
     fn print(

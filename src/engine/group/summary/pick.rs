@@ -68,19 +68,14 @@ impl Picks {
     #[inline(always)]
     fn offer(&mut self, group: usize, position: u64, text: Span, number: &Number) {
         let pick = &self.picks[group];
-        let by_text = || {
-            let held = self.text(pick);
-            let by_start = text.word().swap_bytes().cmp(&held.word().swap_bytes());
-            by_start.then_with(|| text.bytes().cmp(held.bytes()))
-        };
         let rank = match self.rule {
             _ if pick.position == NOWHERE => Ordering::Less,
             Rule::First => Ordering::Equal,
             Rule::Last => pick.position.cmp(&position),
             Rule::Min => number.cmp(&pick.number),
             Rule::Max => pick.number.cmp(number),
-            Rule::MinText => by_text(),
-            Rule::MaxText => by_text().reverse(),
+            Rule::MinText => compare_texts(text, self.text(pick)),
+            Rule::MaxText => compare_texts(self.text(pick), text),
         };
         if rank.then(position.cmp(&pick.position)).is_lt() {
             self.replace(group, position, text, number);
@@ -188,6 +183,15 @@ impl Picks {
         let group = batch.groups[index] as usize;
         self.offer(group, batch.position + index as u64, batch.text(index), number);
     }
+}
+
+#[inline(always)]
+fn compare_texts(a: Span, b: Span) -> Ordering {
+    if a.len().min(b.len()) > WORD && a.word() == b.word() {
+        return a.bytes().cmp(b.bytes());
+    }
+    let start = |text: Span| u128::from(text.word().swap_bytes()) << 64 | text.len() as u128;
+    start(a).cmp(&start(b))
 }
 
 #[inline(always)]

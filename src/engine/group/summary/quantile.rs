@@ -185,14 +185,15 @@ impl Digest for Quantiles {
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        for (group, index, number) in batch.numbers() {
-            match *number {
+        lists.push_all(batch.numbers().map(
+            #[inline(always)]
+            |(group, index, number)| match *number {
                 Number::Small { units, scale } if !self.keeps_spellings => {
-                    lists.push(group, units as u64, scale.into(), batch.rows.text.span(0..0));
+                    (group, units as u64, scale.into(), Span::default())
                 }
-                _ => lists.push(group, 0, 1, batch.text(index)),
-            }
-        }
+                _ => (group, 0, 1, batch.text(index)),
+            },
+        ));
     }
 
     fn clear(&mut self) {
