@@ -62,7 +62,9 @@ impl Gatherer<'_> {
         if self.omens == Some(OMENS) {
             self.unlisted_rows = RESPITE_AFTER_OMENS;
         } else if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
-            return;
+            if !self.table.is_ripe() {
+                return;
+            }
         } else if self.rows < 2 * self.table.len() {
             self.unlisted_rows = RESPITE * self.rows;
         }

@@ -77,6 +77,11 @@ impl<'a> Table<'a> {
         self.keys.memory() + size_of_val(&self.firsts[..]) + columns.sum::<usize>()
     }
 
+    /// Whether it is best saved now, though it may have room.
+    pub fn is_ripe(&self) -> bool {
+        self.columns.iter().any(|column| column.is_ripe())
+    }
+
     pub fn clear(&mut self) {
         self.keys.clear();
         self.firsts.clear();

@@ -127,19 +127,25 @@ impl Lists {
         );
     }
 
-    /// Like `push`, for each group, position, count and value.
+    /// Like `push`, for each row to which `entry` gives a position, a count and a value.
     #[inline(always)]
-    pub fn push_all<'a>(&mut self, entries: impl Iterator<Item = (usize, u64, u64, Span<'a>)>) {
+    pub fn push_rows<'a>(
+        &mut self,
+        groups: &[u32],
+        entry: impl Fn(usize) -> Option<(u64, u64, Span<'a>)>,
+    ) {
         if self.len() != 1 {
-            for (group, position, count, value) in entries {
-                self.push(group, position, count, value);
+            for (index, &group) in groups.iter().enumerate() {
+                let Some((position, count, value)) = entry(index) else { continue };
+                self.push(group as usize, position, count, value);
             }
             return;
         }
+        // With a local buffer, an entry need not wait for the length that the last one stored.
         self.extend(0, |list| {
-            // Each entry would wait for the length that the last one stored.
             let mut local = std::mem::take(list);
-            for (_, position, count, value) in entries {
+            for index in 0..groups.len() {
+                let Some((position, count, value)) = entry(index) else { continue };
                 put_entry(position, count, value, &mut local);
             }
             *list = local;
@@ -150,6 +156,8 @@ impl Lists {
 pub trait Digest: Send + 'static {
     /// The memory that printing takes, for each byte of the list.
     const WORKSPACE: usize;
+    /// A list never gets shorter, so nothing is gained by holding it.
+    const KEEPS_ALL: bool = false;
 
     fn keeps_positions(&self) -> bool;
 
@@ -159,11 +167,12 @@ pub trait Digest: Send + 'static {
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        let keeps_positions = self.keeps_positions();
-        lists.push_all(batch.texts().map(
+        let step = u64::from(self.keeps_positions());
+        lists.push_rows(
+            batch.groups,
             #[inline(always)]
-            |(group, position, text)| (group, if keeps_positions { position } else { 0 }, 1, text),
-        ));
+            |index| Some(((batch.position + index as u64) * step, 1, batch.text(index))),
+        );
     }
 
     /// The groups are gone.
@@ -203,13 +212,18 @@ pub fn print_joined(
     line: &mut Line,
 ) -> Result<()> {
     let (delimiter, mut is_first) = (&line.plan.request.values_delimiter, true);
-    digest.arrange(values, sorting, |entry| {
-        if !std::mem::take(&mut is_first) {
-            line.out.append(delimiter);
-        }
-        line.out.put(entry.value);
-        line.relieve()
-    })
+    digest.arrange(
+        values,
+        sorting,
+        #[inline(always)]
+        |entry| {
+            if !std::mem::take(&mut is_first) {
+                line.out.append(delimiter);
+            }
+            line.out.put(entry.value);
+            line.relieve()
+        },
+    )
 }
 
 /// Every value, in order of arrival.
@@ -229,6 +243,7 @@ fn rising_runs(mut list: Span<'_>) -> impl Iterator<Item = Entries<'_>> {
 
 impl Digest for Collected {
     const WORKSPACE: usize = 2;
+    const KEEPS_ALL: bool = true;
 
     fn keeps_positions(&self) -> bool {
         true
@@ -337,6 +352,10 @@ impl<D: Digest> Column for ListColumn<D> {
 
     fn memory(&self) -> usize {
         self.lists.memory(D::WORKSPACE)
+    }
+
+    fn is_ripe(&self) -> bool {
+        D::KEEPS_ALL && self.lists.are_long()
     }
 
     fn update(&mut self, batch: &Batch) {

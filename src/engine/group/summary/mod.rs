@@ -158,6 +158,11 @@ pub trait Column: Send {
 
     fn memory(&self) -> usize;
 
+    /// Whether the states are best saved now, while they are in the cache.
+    fn is_ripe(&self) -> bool {
+        false
+    }
+
     /// Gives each row to the state of its group, which is one of `count`.
     fn take_in(&mut self, count: usize, batch: &Batch) {
         self.resize(count);

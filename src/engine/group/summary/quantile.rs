@@ -179,21 +179,23 @@ impl Quantiles {
 
 impl Digest for Quantiles {
     const WORKSPACE: usize = 6;
+    const KEEPS_ALL: bool = true;
 
     fn keeps_positions(&self) -> bool {
         false
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        lists.push_all(batch.numbers().map(
+        lists.push_rows(
+            batch.groups,
             #[inline(always)]
-            |(group, index, number)| match *number {
+            |index| match *batch.numbers[index].as_ref()? {
                 Number::Small { units, scale } if !self.keeps_spellings => {
-                    (group, units as u64, scale.into(), Span::default())
+                    Some((units as u64, scale.into(), Span::default()))
                 }
-                _ => (group, 0, 1, batch.text(index)),
+                _ => Some((0, 1, batch.text(index))),
             },
-        ));
+        );
     }
 
     fn clear(&mut self) {
