@@ -111,10 +111,15 @@ impl NumberNode {
         NumberOp::Binary(function, self, right).into()
     }
 
+    /// Leaves a node that is only fit to be dropped.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, NumberOp::Line.into())
+    }
+
     /// Goes over to 128 bits for good, where the data has proved to need them.
     fn widen(&mut self) {
-        let real = |node: &NumberNode| node.clone().into_real();
-        let op = match &*self.op {
+        let real = |node: &mut NumberNode| node.take().into_real();
+        let op = match &mut *self.op {
             NumberOp::Unary(function, x) if x.is_real() => RealOp::Unary(*function, real(x)),
             NumberOp::Binary(function, a, b) if self.has_outgrown || a.is_real() || b.is_real() => {
                 RealOp::Binary(*function, real(a), real(b))

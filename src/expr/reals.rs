@@ -245,10 +245,10 @@ impl From<RealOp> for RealNode {
 
 impl RealNode {
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
-        if let RealOp::Exact(node) = &*self.op
+        if let RealOp::Exact(node) = &mut *self.op
             && node.is_real()
         {
-            *self = node.clone().into_real();
+            *self = node.take().into_real();
         }
         let (values, count) = (&mut self.values, batch.list.len());
         let is_constant = matches!(&*self.op, RealOp::Exact(node) if node.constant().is_some());

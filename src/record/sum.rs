@@ -1,7 +1,7 @@
 //! An exact running total.
 
 use super::Number;
-use super::scaled::{Long, Scaled, Units, Wide};
+use super::scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 
 /// Adds in 128 bits what fits there, then in sums of 256, and the rest in a big decimal.
 #[derive(Clone, Debug)]
@@ -29,7 +29,10 @@ impl Sum {
     pub fn add(&mut self, number: &Number, heap: &mut usize) {
         match *number {
             Number::Small { units, scale } => {
-                self.add_wide(Scaled { units: units.into(), scale: scale.into() }, heap)
+                // Where scales are mixed, multiplying by 1 costs less than a branch.
+                let factor = POWERS_OF_TEN[..19].get((self.wide.scale - i32::from(scale)) as usize);
+                let shifted = factor.map(|&factor| i128::from(units) * i128::from(factor as i64));
+                self.add_shifted(shifted, Scaled { units: units.into(), scale: scale.into() }, heap)
             }
             Number::Wide(term) => self.add_wide(term, heap),
             Number::Big(_) => self.overflow(heap).set_aside(number, heap),
@@ -45,19 +48,29 @@ impl Sum {
             1..19 => term.units_at(self.wide.scale),
             _ => None,
         };
+        self.add_shifted(units, term, heap)
+    }
+
+    /// `units` are those of `term` at the sum's scale, where that was easy.
+    #[inline(always)]
+    fn add_shifted(&mut self, units: Option<i128>, term: Wide, heap: &mut usize) {
         match units.and_then(|units| self.wide.units.plus(units)) {
             Some(total) => self.wide.units = total,
-            None => self.add_unlike(term.units, scale, heap),
+            None => self.add_unlike(term.units, term.scale, heap),
         }
     }
 
     #[inline(never)]
     fn add_unlike(&mut self, units: i128, scale: i32, heap: &mut usize) {
-        let term = Scaled { units, scale };
-        match self.wide.plus(term) {
-            Some(total) => self.wide = total,
-            None => self.overflow(heap).add(term.into(), heap),
+        let mut term = Scaled { units, scale };
+        if let Some(total) = self.wide.plus(term) {
+            return self.wide = total;
         }
+        // A few fine terms must not crowd out the many coarse ones.
+        if (0..=self.wide.scale).contains(&scale) {
+            std::mem::swap(&mut self.wide, &mut term);
+        }
+        self.overflow(heap).add(term.into(), heap)
     }
 
     pub fn add_long(&mut self, term: Long, heap: &mut usize) {

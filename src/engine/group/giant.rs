@@ -3,18 +3,18 @@
 
 use anyhow::Result;
 
-use super::shuffle::{Reorder, Writer, new_frames};
+use super::shuffle::{Dealer, Reorder, Writer, new_frames};
 use super::summary::{Entries, Entry};
 use super::table::Table;
 use super::wire::{take_text, take_word};
 use crate::engine::sort::Frames;
 use crate::record::Buffer;
-use crate::runtime::buckets::{Bucket, Extent, read_extents};
+use crate::runtime::buckets::{Bucket, Buckets, Extent, Scattered, read_extents};
 use crate::runtime::{Resources, driver};
 
 pub struct Giant<'a> {
-    /// Saved states of the one key.
-    bucket: &'a Bucket,
+    /// The key's saved states, if it has one list. Otherwise the pieces of each list.
+    lists: &'a [Bucket],
     pub resources: Resources,
 }
 
@@ -52,12 +52,46 @@ pub fn print_lone_group(
         load(table, bucket, false, usize::MAX, &mut frames, resources)?;
     }
     drop(frames);
+    let mut memory = resources.memory;
+    let lists = match table.list_count() {
+        count @ 2.. if !fits => {
+            memory /= 2;
+            &split_lists(bucket, count, memory, resources)?
+        }
+        _ => std::slice::from_ref(bucket),
+    };
     // Counting distinct values takes two sorters at once.
-    let giant =
-        (!fits).then(|| Giant { bucket, resources: resources.with_memory(resources.memory / 2) });
+    let giant = (!fits).then(|| Giant { lists, resources: resources.with_memory(memory / 2) });
     let position = table.first_position(0);
     table.print(0, giant.as_ref(), &mut out, &mut |out| write(position, out))?;
     write(position, &mut out)
+}
+
+/// A bucket for each of `count` lists, so that printing one does not read them all.
+fn split_lists(
+    bucket: &Bucket,
+    count: usize,
+    limit: usize,
+    resources: &Resources,
+) -> Result<Vec<Bucket>> {
+    let mut lists = Buckets::new(limit, resources);
+    let work = |(frames, dealer): &mut (Frames, Dealer), batch: &[Extent], out: &mut Scattered| {
+        frames.load_with(|bytes| read_extents(batch, bytes))?;
+        let pieces = (0..frames.len()).flat_map(|index| {
+            let mut state = frames.record(index).value;
+            take_word(&mut state);
+            (0..count).map(move |_| take_text(&mut state))
+        });
+        pieces.for_each(|piece| dealer.frames.push(|_| (), piece));
+        dealer.deal_in_turn(count, out);
+        Ok(())
+    };
+    let limits = resources.for_tasks_of([bucket.largest_extent()]).streaming();
+    let new_worker = || (new_frames(), Dealer::new(resources));
+    driver::each(bucket.batches(resources.block_size), limits, new_worker, work, |out| {
+        lists.add(out)
+    })?;
+    Ok(lists.finish(count))
 }
 
 impl Giant<'_> {
@@ -75,18 +109,18 @@ impl Giant<'_> {
             frames.load_with(|bytes| read_extents(batch, bytes))?;
             for index in 0..frames.len() {
                 let mut state = frames.record(index).value;
-                take_word(&mut state);
-                for _ in 0..list {
-                    take_text(&mut state);
+                if self.lists.len() == 1 {
+                    take_word(&mut state);
+                    state = take_text(&mut state);
                 }
-                for entry in Entries(take_text(&mut state)) {
+                for entry in Entries(state) {
                     writer.push(|key| write_key(entry, key), entry.stored)?;
                     *count += 1;
                 }
             }
             Ok(())
         };
-        let batches = self.bucket.batches(self.resources.block_size / 4);
+        let batches = self.lists[list].batches(self.resources.block_size / 4);
         let new_worker = || (new_frames(), reorder.writer(), 0);
         let mut total = 0;
         for (_, mut writer, count) in

@@ -19,6 +19,8 @@ use crate::runtime::driver::{self, POISON};
 /// Past these, a worker's table is slower than saving it and starting again.
 const MOST_GROUPS: usize = 256 << 10;
 const LARGEST_TABLE: usize = 48 << 20;
+/// Each list is appended to in a place of its own, and more than these miss the cache.
+const MOST_LISTS: usize = 16 << 10;
 /// Where looking keys up did not pay, this many times as many rows go by before the next try.
 const RESPITE: usize = 32;
 /// After so many blocks in a row that foretell too many groups, a table is given up early.
@@ -31,6 +33,9 @@ const MOST_FORETOLD: usize = 32 * MOST_GROUPS;
 struct Gatherer<'a> {
     table: Table<'a>,
     dealer: Dealer,
+    most_groups: usize,
+    /// With fewer rows for each group, looking keys up does not pay.
+    paying_rows: usize,
     /// Since the table was last saved.
     rows: usize,
     /// Omens can mislead, so only the first table heeds them.
@@ -61,11 +66,11 @@ impl Gatherer<'_> {
         self.omens = self.omens.map(|omens| if is_omen { omens + 1 } else { 0 });
         if self.omens == Some(OMENS) {
             self.unlisted_rows = RESPITE_AFTER_OMENS;
-        } else if self.table.len() <= MOST_GROUPS && self.table.memory() <= limit {
+        } else if self.table.len() <= self.most_groups && self.table.memory() <= limit {
             if !self.table.is_ripe() {
                 return;
             }
-        } else if self.rows < 2 * self.table.len() {
+        } else if self.rows < self.paying_rows * self.table.len() {
             self.unlisted_rows = RESPITE * self.rows;
         }
         self.save(deal, out);
@@ -97,11 +102,17 @@ pub fn group_keys(
     let mut buckets = Buckets::new(bucket_limit, resources);
     // Saving a table copies it several times over.
     let table_limit = (resources.memory / 6 / resources.threads).min(LARGEST_TABLE);
+    let (most_groups, paying_rows) = match plan.growing_lists() {
+        0 => (MOST_GROUPS, 2),
+        lists => (MOST_LISTS.div_ceil(lists), 4),
+    };
     let gatherers = input.process(
         Reading::default(),
         || Gatherer {
             table: Table::new(plan),
             dealer: Dealer::new(resources),
+            most_groups,
+            paying_rows,
             rows: 0,
             omens: Some(0),
             unlisted_rows: 0,

@@ -115,6 +115,12 @@ impl Plan {
         self.request.writes == Form::Plain && matches!(self.states[0].0, State::Ranked { .. })
     }
 
+    /// The lists to which every record adds a value.
+    pub(super) fn growing_lists(&self) -> usize {
+        let grows = |state: State| state.is_list() && !matches!(state, State::Ranked { .. });
+        self.states.iter().filter(|(state, _)| grows(*state)).count()
+    }
+
     pub(super) fn list_count(&self) -> usize {
         self.states.iter().take_while(|(state, _)| state.is_list()).count()
     }

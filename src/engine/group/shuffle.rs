@@ -136,7 +136,18 @@ impl Dealer {
             Some(deal) => deal.choose(frames.len(), |at| frames.compared(at), &mut self.buckets),
             None => self.buckets.resize(frames.len(), 0),
         }
-        frames.scatter(&self.buckets, &mut self.scatter, out);
+        self.scatter(out);
+    }
+
+    /// To the buckets from 0 to below `count`, round and round.
+    pub fn deal_in_turn(&mut self, count: usize, out: &mut Scattered) {
+        self.buckets.clear();
+        self.buckets.extend((0..count as u32).cycle().take(self.frames.len()));
+        self.scatter(out);
+    }
+
+    fn scatter(&mut self, out: &mut Scattered) {
+        self.frames.scatter(&self.buckets, &mut self.scatter, out);
         self.frames.clear();
     }
 }

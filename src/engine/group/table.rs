@@ -63,6 +63,10 @@ impl<'a> Table<'a> {
         self.keys.len()
     }
 
+    pub fn list_count(&self) -> usize {
+        self.plan.list_count()
+    }
+
     pub fn key(&self, group: usize) -> &[u8] {
         self.keys.get(group).bytes()
     }

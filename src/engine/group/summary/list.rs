@@ -142,14 +142,18 @@ impl Lists {
             return;
         }
         // With a local buffer, an entry need not wait for the length that the last one stored.
-        self.extend(0, |list| {
-            let mut local = std::mem::take(list);
-            for index in 0..groups.len() {
-                let Some((position, count, value)) = entry(index) else { continue };
-                put_entry(position, count, value, &mut local);
-            }
-            *list = local;
-        });
+        self.extend(
+            0,
+            #[inline(always)]
+            |list| {
+                let mut local = std::mem::take(list);
+                for index in 0..groups.len() {
+                    let Some((position, count, value)) = entry(index) else { continue };
+                    put_entry(position, count, value, &mut local);
+                }
+                *list = local;
+            },
+        );
     }
 }
 

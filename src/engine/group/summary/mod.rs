@@ -100,6 +100,8 @@ pub struct Batch<'a> {
     /// Of the first row.
     pub position: u64,
     pub form: Form,
+    /// How many columns share the cache.
+    columns: usize,
 }
 
 impl<'a> Batch<'a> {
@@ -113,7 +115,15 @@ impl<'a> Batch<'a> {
     ) -> Self {
         let numbers = plan.numeric_fields.binary_search(&field).map_or(&[][..], |at| &numbers[at]);
         let (position, form) = (block.position(), plan.request.reads);
-        Batch { rows: &block.rows, field, numbers, groups, position, form }
+        Batch {
+            rows: &block.rows,
+            field,
+            numbers,
+            groups,
+            position,
+            form,
+            columns: plan.states.len(),
+        }
     }
 
     #[inline(always)]
@@ -124,7 +134,7 @@ impl<'a> Batch<'a> {
     /// Starts loading the rows' states, if those are too many for the cache.
     #[inline(always)]
     fn prefetch<T>(&self, states: &[T]) {
-        if size_of_val(states) > 1 << 20 {
+        if size_of_val(states) * self.columns > 1 << 20 {
             self.groups.iter().for_each(|&group| prefetch(&states[group as usize]));
         }
     }
