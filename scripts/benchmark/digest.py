@@ -23,7 +23,7 @@ class Digest:
     # and the size against which a difference in that sum is judged.
     sums: list[list[float]] = field(default_factory=list)
 
-    def differences(self, other: "Digest") -> list[str]:
+    def differences(self, other: Digest) -> list[str]:
         names = self.facts.keys() | other.facts.keys()
         found = sorted(n for n in names if self.facts.get(n) != other.facts.get(n))
         if not all(

@@ -78,6 +78,8 @@ INPUTS = {
     "prose.txt": Input(tables.prose, 4_100_000),
     "access.log": Input(tables.access_log, 2 * MILLION),
     "wide.tsv": Input(tables.wide, 190_000),
+    "readings.tsv": Input(tables.readings, 150_000),
+    "one-column.tsv": Input(tables.one_column, 10 * MILLION),
     "long-keys.tsv": Input(tables.long_keys, 95_000),
     "equal-keys.tsv": Input(tables.equal_keys, 2_500_000),
     "sorted.tsv": Input(tables.ascending, 2_500_000),
@@ -87,8 +89,10 @@ INPUTS = {
     "floats.tsv": Input(tables.floats, 2 * MILLION),
     "skew.tsv": Input(tables.skewed, 2_500_000),
 } | {
-    f"{kind}.tsv": Input(partial(tables.measurements, *span), 2 * MILLION, spelling=how)
-    for kind, (*span, how) in NUMBERS.items()
+    f"{kind}.tsv": Input(
+        partial(tables.measurements, least, most), 2 * MILLION, spelling=how
+    )
+    for kind, (least, most, how) in NUMBERS.items()
 }
 
 # Each input also comes as a folder of small files, and as 13 rows.

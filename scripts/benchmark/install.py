@@ -25,7 +25,7 @@ Getting the peers:
     from PyPI: {" ".join(PYPI_PACKAGES)}
     from conda-forge, with micromamba, mamba or conda: {" ".join(CONDA_PACKAGES)}
   sudo apt install {DEBIAN_PACKAGES}
-Hadoop installs itself on first use, given Java 17 and Maven.
+Hadoop installs itself on first use, given Java 25 and Maven 3.10.
 The benchmark itself needs the PyPI packages and GNU time. Any other peer may be absent.
 """
 

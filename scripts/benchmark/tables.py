@@ -186,6 +186,16 @@ def wide(rng: Generator, rows: int) -> pl.DataFrame:
     return plain(rng, rows).with_columns(**extra)
 
 
+def readings(rng: Generator, rows: int) -> pl.DataFrame:
+    """80 columns of two decimals. Rounding error gives one in eight a long tail."""
+    columns = {f"c{n}": rng.integers(0, 100_000, rows) * 0.01 for n in range(2, 82)}
+    return pl.DataFrame({"key": integers(rng, rows, 0, DEPARTMENTS), **columns})
+
+
+def one_column(rng: Generator, rows: int) -> pl.DataFrame:
+    return pl.DataFrame({"x": integers(rng, rows, 0, 1_000_000)})
+
+
 def long_keys(rng: Generator, rows: int) -> pl.DataFrame:
     return keyed(rng, "k" * 1000 + uniform(rng, rows, letters(rng, 10_000, 24)))
 

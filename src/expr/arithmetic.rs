@@ -212,7 +212,7 @@ fn power(base: &Number, exponent: &Number) -> Outcome {
 
 fn whole_power(base: Number, exponent: i64) -> Outcome {
     let mut result = Number::from(1);
-    for bit in (0..i64::BITS - exponent.leading_zeros()).rev() {
+    for bit in (0..exponent.unsigned_abs().bit_width()).rev() {
         result = multiply(&result, &result)?;
         if exponent >> bit & 1 == 1 {
             result = multiply(&result, &base)?;

@@ -270,7 +270,7 @@ impl Pairs<'_> {
             Binary::Round | Binary::Fixed => {
                 let most = if matches!(self.function, Binary::Round) { 0 } else { u8::MAX };
                 self.each(|x, (places, scale)| {
-                    let places = Some(places).filter(|_| scale == 0 && places <= 255)?;
+                    let places = (scale == 0 && places <= 255).then_some(places)?;
                     rescaled(x, places.min(x.1.max(most).into()), RoundingMode::HalfUp)
                 })
             }

@@ -48,7 +48,7 @@ impl Stretch {
     }
 
     pub fn ends_with_line(&self) -> io::Result<bool> {
-        let mut last = [b'\n'];
+        let mut last = *b"\n";
         self.0.read_at(&mut last[..self.size().min(1) as usize], self.1.end.saturating_sub(1))?;
         Ok(last == *b"\n")
     }

@@ -114,7 +114,7 @@ impl Units for I256 {
 
     fn estimate(self) -> Option<Estimate> {
         let size = self.unsigned_abs();
-        let dropped = 128 - size.high().leading_zeros();
+        let dropped = size.high().bit_width();
         Estimate::new((size >> dropped).as_u128(), dropped as i32)
     }
 

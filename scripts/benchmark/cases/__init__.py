@@ -3,6 +3,7 @@
 from ..model import Case
 from . import (
     codecs,
+    columns,
     csv,
     hadoop,
     joining,
@@ -33,6 +34,7 @@ GROUPS: dict[str, list[Case]] = {
     "startup": startup.CASES,
     "paths": paths.CASES,
     "shapes": shapes.CASES,
+    "columns": columns.CASES,
     "numbers": numbers.CASES,
     "options": options.CASES,
 }

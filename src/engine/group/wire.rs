@@ -5,7 +5,7 @@ use crate::record::{Buffer, Span, take_varint};
 /// A length, then that many bytes. Unlike a varint, it costs no branch.
 #[inline(always)]
 pub fn put_word(value: u64, out: &mut Buffer) {
-    let len = (71 - value.leading_zeros() as usize) / 8;
+    let len = (value.bit_width() as usize).div_ceil(8);
     let room = &mut out.room(9)[..9];
     room[0] = len as u8;
     room[1..].copy_from_slice(&value.to_le_bytes());

@@ -176,7 +176,7 @@ mod tests {
         let unusual = ["\"g\nh\"", "7\" nail", " \"i\" ", "\"", "\"j\"k", "\t", "\r", "\"\"\""];
         for round in 0..3000 {
             let dialect = Dialect {
-                separator: [b',', b',', b'\t', b' '][round % 4],
+                separator: b",,\t "[round % 4],
                 has_quoting: round % 7 > 0,
             };
             let mut text = Buffer::default();

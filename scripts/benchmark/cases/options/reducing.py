@@ -47,9 +47,7 @@ def summary(name: str, groups: str) -> Case:
 def overall(name: str) -> Case:
     options, frame, check = SUMMARIES[name]
     rival = polars(f"t.select(pl.len().alias('rows'), {frame})")
-    return reduce(
-        f"{name}-all", STAFF, f"--all --count {options}", rival, check=check
-    )
+    return reduce(f"{name}-all", STAFF, f"--all --count {options}", rival, check=check)
 
 
 def ranked(name: str, groups: str) -> Case:
@@ -102,7 +100,7 @@ CASES = [
     reduce("two-keys", STAFF, "-g 6,3 --sum 5", polars("t.group_by('dept', 'age').agg(c.salary.sum())")),
     reduce("decimals", "orders.tsv", "-g 7 --sum 3 --var 3", polars("t.group_by('size').agg(c.price.sum(), v=c.price.var())"), check=Check(floats=(2, 3))),
     reduce("all", STAFF, "--all --count --sum 5", polars("t.select(pl.len(), c.salary.sum())"), tsv_utils("tsv-summarize --count --sum 5 $IN")),
-    reduce("all-median", STAFF, "--all --count --median 5", polars("t.select(pl.len(), c.salary.median())"), check=FLOAT),
+    reduce("median-some", STAFF, "-g 6,3 --median 5", polars("t.group_by('dept', 'age').agg(c.salary.median())"), check=Check(floats=(3,))),
     reduce("all-distinct", STAFF, "--all --count-distinct 7", polars("t.select(c.account.n_unique())")),
     reduce("all-top", STAFF, "--all --top 1:1000", polars("t.top_k(1000, by='id')")),
 ]  # fmt: skip
