@@ -176,6 +176,24 @@ fn top_and_bottom_records() {
     }
 }
 
+/// Enough rows for lists to be saved while they grow, and for too many of them to be looked up.
+#[test]
+fn long_lists_and_many_lists_agree_with_datamash() {
+    let sandbox = Sandbox::new();
+    sandbox.output(
+        "seq 60000 | awk -v OFS='\\t' '{ print $1 % 3, $1 * 7919 % 20011, $1 * 31 % 9973 }' >in",
+    );
+    for key in [1, 2] {
+        let peer = format!("datamash -s -g {key} median 3 countunique 3 collapse 3 <in | cksum");
+        for limits in ["-j 3", "-j 3 -S 1M --block-size 4K"] {
+            let ours = format!(
+                "mr-reduce -g {key} --median 3 --count-distinct 3 --collect 3 {limits} in | sort | cksum"
+            );
+            assert_eq!(sandbox.output(&ours), sandbox.output(&peer), "{ours}");
+        }
+    }
+}
+
 #[test]
 fn many_groups_spill_and_keep_their_order() {
     let sandbox = Sandbox::new();

@@ -98,7 +98,9 @@ pub fn group_keys(
     resources: &Resources,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let (deal, bucket_limit) = (Deal::new(resources), resources.memory / 8 * 3);
+    let is_one_group = plan.request.key.is_empty();
+    let deal = if is_one_group { Deal::without(b"", resources) } else { Deal::new(resources) };
+    let bucket_limit = resources.memory / 8 * 3;
     let mut buckets = Buckets::new(bucket_limit, resources);
     // Saving a table copies it several times over.
     let table_limit = (resources.memory / 6 / resources.threads).min(LARGEST_TABLE);
@@ -131,7 +133,7 @@ pub fn group_keys(
     let buckets = deal.finish(buckets)?;
 
     let saved_groups = buckets.iter().map(|bucket| bucket.records).sum();
-    if saved_groups == 0 && plan.request.key.is_empty() && plan.request.writes == Form::Plain {
+    if saved_groups == 0 && is_one_group && plan.request.writes == Form::Plain {
         // The one group exists even so, and its count is 0.
         let (mut table, mut out) = (Table::new(plan), Buffer::default());
         table.add_empty_group();

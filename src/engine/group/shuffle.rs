@@ -49,6 +49,11 @@ impl Deal {
         Deal { hasher: KeyHasher::default(), count, isolated: None }
     }
 
+    /// Like `new`, with `key` set apart.
+    pub fn without(key: &[u8], resources: &Resources) -> Self {
+        Deal { isolated: Some(key.to_vec()), ..Deal::new(resources) }
+    }
+
     /// For dealing out a bucket that is too large. No hash can split a heavy key, so the likeliest
     /// is set apart; every other bucket is then sure to be smaller.
     pub fn isolating(bucket: &Bucket, resources: &Resources) -> Result<Self> {
@@ -64,7 +69,7 @@ impl Deal {
                 false => lead -= size,
             }
         }
-        Ok(Deal { isolated: Some(leader.to_vec()), ..Deal::new(resources) })
+        Ok(Deal::without(leader, resources))
     }
 
     /// Fills `buckets` for `count` keys.

@@ -175,10 +175,7 @@ mod tests {
         let ordinary = ["ab", "", "\"c,d\"", "\"e\"\"f\"", "\"\"", "12345678"];
         let unusual = ["\"g\nh\"", "7\" nail", " \"i\" ", "\"", "\"j\"k", "\t", "\r", "\"\"\""];
         for round in 0..3000 {
-            let dialect = Dialect {
-                separator: b",,\t "[round % 4],
-                has_quoting: round % 7 > 0,
-            };
+            let dialect = Dialect { separator: b",,\t "[round % 4], has_quoting: round % 7 > 0 };
             let mut text = Buffer::default();
             for _ in 0..random.usize(..90) {
                 let fields = if random.usize(..25) == 0 { &unusual[..] } else { &ordinary[..] };
