@@ -1,14 +1,13 @@
 """Tables of nothing but numbers: 80 columns of them, or one."""
 
-from ..model import ANY_ORDER, EXACT, Case, Check
-from ..peers import polars
+from ..model import ANY_ORDER, EXACT, Check
+from .numbers import Jobs, on_table
 
 EACH = "pl.exclude('key')"
 KEYED = Check(floats=tuple(range(2, 82)))
 ROW_SUM = "+".join(f"${field}" for field in range(2, 82))
 
-# Ours, and Polars'.
-JOBS: dict[str, dict[str, tuple[str, str, Check]]] = {
+JOBS: dict[str, Jobs] = {
     "readings": {
         "sum": ("mr-reduce --sum 2-81", f"t.group_by('key').agg({EACH}.sum())", KEYED),
         "median": ("mr-reduce --median 2-81", f"t.group_by('key').agg({EACH}.median())", KEYED),
@@ -27,10 +26,4 @@ JOBS: dict[str, dict[str, tuple[str, str, Check]]] = {
     },
 }  # fmt: skip
 
-CASES = [
-    Case(
-        f"{kind}-{job}", f"{kind}.tsv", f"{ours} $IN", [polars(frame)], check, target=1
-    )
-    for kind, jobs in JOBS.items()
-    for job, (ours, frame, check) in jobs.items()
-]
+CASES = [case for kind, jobs in JOBS.items() for case in on_table(kind, jobs)]

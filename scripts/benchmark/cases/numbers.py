@@ -7,7 +7,9 @@ from ..peers import polars
 FLOAT = Check(floats=(2,))
 
 # Ours, and Polars'.
-JOBS: dict[str, tuple[str, str, Check]] = {
+type Jobs = dict[str, tuple[str, str, Check]]
+
+JOBS: Jobs = {
     "sum": ("mr-reduce --sum 2", "t.group_by('key').agg(c.x.sum())", FLOAT),
     "stdev": ("mr-reduce --stdev 2", "t.group_by('key').agg(c.x.std())", FLOAT),
     "max": ("mr-reduce --max 2", "t.group_by('key').agg(c.x.max())", FLOAT),
@@ -19,10 +21,13 @@ JOBS: dict[str, tuple[str, str, Check]] = {
     "log": ("mr-map -f 1 -e 'log($2)'", "t.select('key', c.x.log())", FLOAT),
 }  # fmt: skip
 
-CASES = [
-    Case(
-        f"{kind}-{job}", f"{kind}.tsv", f"{ours} $IN", [polars(frame)], check, target=1
-    )
-    for kind in NUMBERS
-    for job, (ours, frame, check) in JOBS.items()
-]
+
+def on_table(kind: str, jobs: Jobs) -> list[Case]:
+    file = f"{kind}.tsv"
+    return [
+        Case(f"{kind}-{job}", file, f"{ours} $IN", [polars(frame)], check, target=1)
+        for job, (ours, frame, check) in jobs.items()
+    ]
+
+
+CASES = [case for kind in NUMBERS for case in on_table(kind, JOBS)]

@@ -1,4 +1,4 @@
-//! One group whose lists are too long for memory. They stay in their bucket, and go through the
+//! One group whose lists are too long for memory. They stay in buckets, and go through the
 //! sorter to be printed.
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use super::summary::{Entries, Entry};
 use super::table::Table;
 use super::wire::{take_text, take_word};
 use crate::engine::sort::Frames;
-use crate::record::Buffer;
+use crate::record::{Buffer, Span};
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scattered, read_extents};
 use crate::runtime::{Resources, driver};
 
@@ -67,6 +67,12 @@ pub fn print_lone_group(
     write(position, &mut out)
 }
 
+/// The first `count` lists of a saved state.
+fn saved_lists(mut state: Span<'_>, count: usize) -> impl Iterator<Item = Span<'_>> {
+    take_word(&mut state);
+    (0..count).map(move |_| take_text(&mut state))
+}
+
 /// A bucket for each of `count` lists, so that printing one does not read them all.
 fn split_lists(
     bucket: &Bucket,
@@ -77,11 +83,7 @@ fn split_lists(
     let mut lists = Buckets::new(limit, resources);
     let work = |(frames, dealer): &mut (Frames, Dealer), batch: &[Extent], out: &mut Scattered| {
         frames.load_with(|bytes| read_extents(batch, bytes))?;
-        let pieces = (0..frames.len()).flat_map(|index| {
-            let mut state = frames.record(index).value;
-            take_word(&mut state);
-            (0..count).map(move |_| take_text(&mut state))
-        });
+        let pieces = (0..frames.len()).flat_map(|at| saved_lists(frames.record(at).value, count));
         pieces.for_each(|piece| dealer.frames.push(|_| (), piece));
         dealer.deal_in_turn(count, out);
         Ok(())
@@ -108,12 +110,11 @@ impl Giant<'_> {
                     (): &mut ()| {
             frames.load_with(|bytes| read_extents(batch, bytes))?;
             for index in 0..frames.len() {
-                let mut state = frames.record(index).value;
+                let mut piece = frames.record(index).value;
                 if self.lists.len() == 1 {
-                    take_word(&mut state);
-                    state = take_text(&mut state);
+                    piece = saved_lists(piece, 1).next().expect("one was asked for");
                 }
-                for entry in Entries(state) {
+                for entry in Entries(piece) {
                     writer.push(|key| write_key(entry, key), entry.stored)?;
                     *count += 1;
                 }
