@@ -65,11 +65,16 @@ impl<W: FnMut(&[u8]) -> Result<()> + Send> OpenRun<'_, W> {
             return Ok(());
         };
         let write = &mut self.write;
-        print_lone_group(&mut self.table, &pieces.finish(1)[0], &self.resources, |_, out| {
-            write(out)?;
-            out.clear();
-            Ok(())
-        })
+        print_lone_group(
+            &mut self.table,
+            pieces.finish(1).swap_remove(0),
+            &self.resources,
+            |_, out| {
+                write(out)?;
+                out.clear();
+                Ok(())
+            },
+        )
     }
 }
 

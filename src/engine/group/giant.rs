@@ -1,143 +1,143 @@
-//! One group whose lists are too long for memory. They stay in buckets, and go through the
-//! sorter to be printed.
+//! One group that all threads work on. Its lists are shed into a bucket each, and so may be longer
+//! than memory.
 
 use anyhow::Result;
 
-use super::shuffle::{Dealer, Reorder, Writer, new_frames};
-use super::summary::{Entries, Entry};
-use super::table::Table;
-use super::wire::{take_text, take_word};
+use super::long_list::LongList;
+use super::plan::{Form, Plan};
+use super::shuffle::new_frames;
+use super::table::{Grouping, Table};
 use crate::engine::sort::Frames;
-use crate::record::{Buffer, Span};
-use crate::runtime::buckets::{Bucket, Buckets, Extent, Scattered, read_extents};
+use crate::input::{Block, Input, Reading};
+use crate::record::Buffer;
+use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::{Resources, driver};
 
-pub struct Giant<'a> {
-    /// The key's saved states, if it has one list. Otherwise the pieces of each list.
-    lists: &'a [Bucket],
-    pub resources: Resources,
+/// In blocks. A smaller group is done before other threads could be of use.
+pub const SMALLEST_GIANT: usize = 16;
+
+pub struct Giant {
+    lists: Vec<Bucket>,
+    resources: Resources,
 }
 
-/// Replaces the groups of `table` with those of `bucket`. False if they take more than `limit`.
-pub fn load(
-    table: &mut Table,
-    bucket: &Bucket,
-    takes_lists: bool,
+impl Giant {
+    pub fn list(&self, index: usize) -> LongList<'_> {
+        LongList { bucket: &self.lists[index], resources: &self.resources }
+    }
+}
+
+/// A worker's part of the group.
+struct Part<'a> {
+    table: Table<'a>,
+    scatter: Scatter,
+    frames: Frames,
     limit: usize,
-    frames: &mut Frames,
-    resources: &Resources,
-) -> Result<bool> {
-    table.clear();
-    for batch in bucket.batches(resources.block_size / 4) {
-        frames.load_with(|bytes| read_extents(batch, bytes))?;
-        if !table.merge(frames, takes_lists, limit) {
-            return Ok(false);
+}
+
+impl<'a> Part<'a> {
+    fn new(plan: &'a Plan, resources: &Resources) -> Self {
+        Part {
+            table: Table::new(plan),
+            scatter: Scatter::new(resources),
+            frames: new_frames(),
+            limit: Table::limit(resources),
         }
     }
-    Ok(true)
+
+    fn shed_if_due(&mut self, out: &mut Scattered) {
+        if self.table.is_ripe() || self.table.memory() > self.limit {
+            self.table.shed_lists(&mut self.scatter, out);
+        }
+    }
+}
+
+/// Writes the line for all records as one group.
+pub fn group_all(
+    plan: &Plan,
+    input: &Input,
+    resources: &Resources,
+    mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let mut lists = Buckets::new(resources.memory / 8 * 3, resources);
+    let reading = Reading { whole_lines: plan.only_counts(), ..Reading::default() };
+    let work = |part: &mut Part, block: &mut Block, out: &mut Scattered| {
+        part.table.add(block, Grouping::ByKey, &input.options().numbers);
+        part.shed_if_due(out);
+        Ok(())
+    };
+    let parts =
+        input.process(reading, || Part::new(plan, resources), work, |out| lists.add(out))?;
+    let (mut table, giant) = join_parts(plan, parts, lists, resources)?;
+    if table.len() == 0 {
+        if plan.request.writes == Form::States {
+            return Ok(());
+        }
+        // The one group exists even so, and its count is 0.
+        table.add_empty_group();
+    }
+    print(&mut table, Some(&giant), |_, out| write(out).map(|()| out.clear()))
 }
 
 /// Prints the one group of `bucket`, however large. `write` is given its position, and is to
 /// empty the buffer.
 pub fn print_lone_group(
     table: &mut Table,
-    bucket: &Bucket,
+    bucket: Bucket,
     resources: &Resources,
-    mut write: impl FnMut(u64, &mut Buffer) -> Result<()> + Send,
+    write: impl FnMut(u64, &mut Buffer) -> Result<()> + Send,
 ) -> Result<()> {
-    let (mut frames, mut out) = (new_frames(), Buffer::default());
-    let fits = load(table, bucket, true, resources.memory, &mut frames, resources)?;
-    if !fits {
-        table.release();
-        load(table, bucket, false, usize::MAX, &mut frames, resources)?;
-    }
-    drop(frames);
-    let mut memory = resources.memory;
-    let lists = match table.list_count() {
-        count @ 2.. if !fits => {
-            memory /= 2;
-            &split_lists(bucket, count, memory, resources)?
+    if bucket.bytes <= (SMALLEST_GIANT * resources.block_size) as u64 {
+        if table.load(&bucket, resources.memory, &mut new_frames(), resources)? {
+            return print(table, None, write);
         }
-        _ => std::slice::from_ref(bucket),
-    };
-    // Counting distinct values takes two sorters at once.
-    let giant = (!fits).then(|| Giant { lists, resources: resources.with_memory(memory / 2) });
-    let position = table.first_position(0);
-    table.print(0, giant.as_ref(), &mut out, &mut |out| write(position, out))?;
-    write(position, &mut out)
-}
-
-/// The first `count` lists of a saved state.
-fn saved_lists(mut state: Span<'_>, count: usize) -> impl Iterator<Item = Span<'_>> {
-    take_word(&mut state);
-    (0..count).map(move |_| take_text(&mut state))
-}
-
-/// A bucket for each of `count` lists, so that printing one does not read them all.
-fn split_lists(
-    bucket: &Bucket,
-    count: usize,
-    limit: usize,
-    resources: &Resources,
-) -> Result<Vec<Bucket>> {
-    let mut lists = Buckets::new(limit, resources);
-    let work = |(frames, dealer): &mut (Frames, Dealer), batch: &[Extent], out: &mut Scattered| {
-        frames.load_with(|bytes| read_extents(batch, bytes))?;
-        let pieces = (0..frames.len()).flat_map(|at| saved_lists(frames.record(at).value, count));
-        pieces.for_each(|piece| dealer.frames.push(|_| (), piece));
-        dealer.deal_in_turn(count, out);
+        table.release();
+    }
+    let (plan, mut lists) = (table.plan, Buckets::new(resources.memory / 8 * 3, resources));
+    let work = |part: &mut Part, batch: Vec<Extent>, out: &mut Scattered| {
+        part.frames.load_with(|bytes| read_extents(&batch, bytes))?;
+        part.table.merge(&part.frames, usize::MAX);
+        part.shed_if_due(out);
         Ok(())
     };
     let limits = resources.for_tasks_of([bucket.largest_extent()]).streaming();
-    let new_worker = || (new_frames(), Dealer::new(resources));
-    driver::each(bucket.batches(resources.block_size), limits, new_worker, work, |out| {
-        lists.add(out)
-    })?;
-    Ok(lists.finish(count))
+    let (batches, new_part) =
+        (bucket.into_batches(resources.block_size), || Part::new(plan, resources));
+    let parts = driver::each(batches, limits, new_part, work, |out| lists.add(out))?;
+    let (mut table, giant) = join_parts(plan, parts, lists, resources)?;
+    print(&mut table, Some(&giant), write)
 }
 
-impl Giant<'_> {
-    /// Sorts the entries of a list by the keys that `write_key` makes, and counts them. Entries
-    /// with equal keys come in any order.
-    pub fn sort(
-        &self,
-        list: usize,
-        write_key: impl Fn(Entry, &mut Buffer) + Sync,
-    ) -> Result<(Reorder, usize)> {
-        let reorder = Reorder::new(&self.resources);
-        let work = |(frames, writer, count): &mut (Frames, Writer, usize),
-                    batch: &[Extent],
-                    (): &mut ()| {
-            frames.load_with(|bytes| read_extents(batch, bytes))?;
-            for index in 0..frames.len() {
-                let mut piece = frames.record(index).value;
-                if self.lists.len() == 1 {
-                    piece = saved_lists(piece, 1).next().expect("one was asked for");
-                }
-                for entry in Entries(piece) {
-                    writer.push(|key| write_key(entry, key), entry.stored)?;
-                    *count += 1;
-                }
-            }
-            Ok(())
-        };
-        let batches = self.lists[list].batches(self.resources.block_size / 4);
-        let new_worker = || (new_frames(), reorder.writer(), 0);
-        let mut total = 0;
-        for (_, mut writer, count) in
-            driver::each(batches, self.resources.streaming(), new_worker, work, |()| Ok(()))?
-        {
-            writer.flush()?;
-            total += count;
-        }
-        Ok((reorder, total))
+/// Gives the states that are not lists, and the lists.
+fn join_parts<'a>(
+    plan: &'a Plan,
+    mut parts: Vec<Part>,
+    mut lists: Buckets,
+    resources: &Resources,
+) -> Result<(Table<'a>, Giant)> {
+    parts.retain(|part| part.table.len() > 0);
+    let shed = |(): &mut (), part: &mut Part, out: &mut Scattered| {
+        part.table.shed_lists(&mut part.scatter, out);
+        Ok(())
+    };
+    driver::each(&mut parts, resources.collecting(), || (), shed, |out| lists.add(out))?;
+    let mut whole = Table::new(plan);
+    for Part { mut table, mut frames, .. } in parts {
+        frames.clear();
+        table.save(0..1, &mut frames);
+        whole.merge(&frames, usize::MAX);
     }
+    // Distinct values are dealt, tallied and sorted at once, each in as much.
+    let resources = resources.with_memory(resources.memory / 5);
+    Ok((whole, Giant { lists: lists.finish(plan.list_count()), resources }))
 }
 
-/// Visits, in order, the entries that were written to `reorder`.
-pub fn visit_sorted(
-    reorder: Reorder,
-    mut visit: impl FnMut(Entry) -> Result<()> + Send,
+fn print(
+    table: &mut Table,
+    giant: Option<&Giant>,
+    mut write: impl FnMut(u64, &mut Buffer) -> Result<()> + Send,
 ) -> Result<()> {
-    reorder.finish(|entries| Entries(entries.into()).try_for_each(&mut visit))
+    let (position, mut out) = (table.first_position(0), Buffer::default());
+    table.print(0, giant, &mut out, &mut |out| write(position, out))?;
+    write(position, &mut out)
 }

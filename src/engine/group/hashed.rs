@@ -4,8 +4,8 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::giant::{load, print_lone_group};
-use super::plan::{Form, Plan};
+use super::giant::{SMALLEST_GIANT, print_lone_group};
+use super::plan::Plan;
 use super::shuffle::{Deal, Dealer, Reorder, Writer, limit_within, new_frames};
 use super::table::{Grouping, Table};
 use super::twins::Twins;
@@ -16,9 +16,8 @@ use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use crate::runtime::driver::{self, POISON};
 
-/// Past these, a worker's table is slower than saving it and starting again.
+/// Past this, a worker's table is slower than saving it and starting again.
 const MOST_GROUPS: usize = 256 << 10;
-const LARGEST_TABLE: usize = 48 << 20;
 /// Each list is appended to in a place of its own, and more than these miss the cache.
 const MOST_LISTS: usize = 16 << 10;
 /// Where looking keys up did not pay, this many times as many rows go by before the next try.
@@ -96,14 +95,12 @@ pub fn group_keys(
     plan: &Plan,
     input: &Input,
     resources: &Resources,
-    mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let is_one_group = plan.request.key.is_empty();
-    let deal = if is_one_group { Deal::without(b"", resources) } else { Deal::new(resources) };
+    let deal = Deal::new(resources);
     let bucket_limit = resources.memory / 8 * 3;
     let mut buckets = Buckets::new(bucket_limit, resources);
-    // Saving a table copies it several times over.
-    let table_limit = (resources.memory / 6 / resources.threads).min(LARGEST_TABLE);
+    let table_limit = Table::limit(resources);
     let (most_groups, paying_rows) = match plan.growing_lists() {
         0 => (MOST_GROUPS, 2),
         lists => (MOST_LISTS.div_ceil(lists), 4),
@@ -133,13 +130,6 @@ pub fn group_keys(
     let buckets = deal.finish(buckets)?;
 
     let saved_groups = buckets.iter().map(|bucket| bucket.records).sum();
-    if saved_groups == 0 && is_one_group && plan.request.writes == Form::Plain {
-        // The one group exists even so, and its count is 0.
-        let (mut table, mut out) = (Table::new(plan), Buffer::default());
-        table.add_empty_group();
-        table.print(0, None, &mut out, &mut |_| Ok(()))?;
-        return write(&out);
-    }
     let share = resources.with_memory(resources.memory / 4);
     let finisher = Finisher {
         plan,
@@ -166,12 +156,11 @@ impl Finisher<'_> {
         let isolated = buckets.remove(0);
         if isolated.records > 0 {
             let mut writer = self.reorder.writer();
-            print_lone_group(&mut Table::new(self.plan), &isolated, resources, |position, out| {
+            print_lone_group(&mut Table::new(self.plan), isolated, resources, |position, out| {
                 writer.take(position, out)
             })?;
             writer.flush()?;
         }
-        drop(isolated);
         for bucket in self.finish_small(buckets)? {
             let parts = Deal::isolating(&bucket, resources)?.split(bucket, limit, resources)?;
             self.finish(parts, limit)?;
@@ -193,10 +182,16 @@ impl Finisher<'_> {
         }
         let limits = resources.for_tasks_of(tasks.iter().map(Bucket::largest_extent)).collecting();
         let (limit, large) = (resources.memory / resources.threads, Mutex::new(Vec::new()));
+        // A long list that would keep one thread busy after the others is better shared out.
+        let fair = tasks.iter().map(|task| task.bytes).sum::<u64>() / resources.threads as u64;
+        let straggler = match self.plan.growing_lists() {
+            0 => u64::MAX,
+            _ => (fair + fair / 2).max((SMALLEST_GIANT * resources.block_size) as u64),
+        };
         let work = |(table, frames, writer): &mut (Table, Frames, Writer),
                     bucket: Bucket,
                     out: &mut Buffer| {
-            if !load(table, &bucket, true, limit, frames, resources)? {
+            if bucket.bytes > straggler || !table.load(&bucket, limit, frames, resources)? {
                 large.lock().expect(POISON).push(bucket);
                 return Ok(());
             }

@@ -19,8 +19,8 @@ pub struct Line<'a> {
     pub out: &'a mut Buffer,
     pub plan: &'a Plan,
     pub key: Span<'a>,
-    /// Holds the lists of a group that is too large for memory.
-    pub giant: Option<&'a Giant<'a>>,
+    /// Holds the group's lists, where the table does not.
+    pub giant: Option<&'a Giant>,
     /// May take what is in `out`.
     pub drain: &'a mut (dyn FnMut(&mut Buffer) -> Result<()> + Send),
     /// The index of the summary that is being written.

@@ -3,7 +3,7 @@
 //! Each worker gathers groups in a [`table`] of its own. A table that outgrows the cache, or its
 //! share of the memory, is saved: a record for each group, dealt by hash into buckets. At the end
 //! each bucket is merged by itself, and the sorter puts the results in order. A bucket that is too
-//! large is dealt again, and a single group that is too large is a [`giant`].
+//! large is dealt again, and a single large group is a [`giant`].
 //!
 //! States carry the positions of the records they came from, so they merge in any order.
 
@@ -13,6 +13,7 @@ mod hashed;
 mod hasher;
 pub mod keys;
 mod line;
+mod long_list;
 mod plan;
 pub mod shuffle;
 mod summary;
@@ -21,6 +22,7 @@ mod twins;
 pub mod wire;
 
 pub use adjacent::group_runs;
+pub use giant::group_all;
 pub use hashed::group_keys;
 pub use line::escape;
 pub use plan::{Form, Plan, Request, Summary};

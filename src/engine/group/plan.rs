@@ -61,7 +61,7 @@ pub struct Request {
 
 pub struct Plan {
     pub(super) request: Request,
-    /// Each with its field. Lists come first, so that a saved one is found without reading the rest.
+    /// Each with its field. Lists come first.
     pub(super) states: Vec<(State, usize)>,
     /// For each summary, the index of its state.
     pub(super) state_of: Vec<usize>,
@@ -108,6 +108,12 @@ impl Plan {
     pub(super) fn needed_width(&self) -> usize {
         let fields = self.states.iter().map(|(_, field)| field + 1);
         fields.fold(self.request.key.needed_width(), usize::max)
+    }
+
+    /// Whether no field is looked at.
+    pub(super) fn only_counts(&self) -> bool {
+        let request = &self.request;
+        request.reads == Form::Plain && request.key.is_empty() && self.states == [(State::Count, 0)]
     }
 
     /// Whether whole records are printed, in place of keys and summaries.

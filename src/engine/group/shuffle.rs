@@ -40,18 +40,18 @@ pub struct Deal {
 
 impl Deal {
     pub fn new(resources: &Resources) -> Self {
+        Deal::up_to(usize::MAX, resources)
+    }
+
+    /// Like `new`, with fewer buckets where about `count` are enough.
+    pub fn up_to(count: usize, resources: &Resources) -> Self {
         // More buckets would cut blocks, or spills, into tiny extents.
-        Deal::among((resources.memory / resources.block_size).clamp(4, 512))
+        Deal::among((resources.memory / resources.block_size).min(count).clamp(4, 512))
     }
 
     /// For the buckets from 1 to `count`.
     pub fn among(count: usize) -> Self {
         Deal { hasher: KeyHasher::default(), count, isolated: None }
-    }
-
-    /// Like `new`, with `key` set apart.
-    pub fn without(key: &[u8], resources: &Resources) -> Self {
-        Deal { isolated: Some(key.to_vec()), ..Deal::new(resources) }
     }
 
     /// For dealing out a bucket that is too large. No hash can split a heavy key, so the likeliest
@@ -69,7 +69,7 @@ impl Deal {
                 false => lead -= size,
             }
         }
-        Ok(Deal::without(leader, resources))
+        Ok(Deal { isolated: Some(leader.to_vec()), ..Deal::new(resources) })
     }
 
     /// Fills `buckets` for `count` keys.
@@ -141,17 +141,6 @@ impl Dealer {
             Some(deal) => deal.choose(frames.len(), |at| frames.compared(at), &mut self.buckets),
             None => self.buckets.resize(frames.len(), 0),
         }
-        self.scatter(out);
-    }
-
-    /// To the buckets from 0 to below `count`, round and round.
-    pub fn deal_in_turn(&mut self, count: usize, out: &mut Scattered) {
-        self.buckets.clear();
-        self.buckets.extend((0..count as u32).cycle().take(self.frames.len()));
-        self.scatter(out);
-    }
-
-    fn scatter(&mut self, out: &mut Scattered) {
         self.frames.scatter(&self.buckets, &mut self.scatter, out);
         self.frames.clear();
     }

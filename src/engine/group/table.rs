@@ -15,7 +15,11 @@ use crate::input::Block;
 use crate::record::{
     Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, Spans, excerpt,
 };
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Scatter, Scattered, read_extents};
 
+/// Past this, a worker's table is slower than saving it and starting again.
+const LARGEST_TABLE: usize = 48 << 20;
 const SAVED_AT_ONCE: usize = 32;
 /// Between one look at the memory and the next.
 const MERGED_AT_ONCE: usize = 1024;
@@ -29,7 +33,7 @@ pub enum Grouping {
 }
 
 pub struct Table<'a> {
-    plan: &'a Plan,
+    pub plan: &'a Plan,
     keys: Keys,
     firsts: Vec<u64>,
     columns: Vec<Box<dyn Column>>,
@@ -59,12 +63,13 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.keys.len()
+    /// The memory for a table that a worker gathers records in. Saving copies it several times over.
+    pub fn limit(resources: &Resources) -> usize {
+        (resources.memory / 6 / resources.threads).min(LARGEST_TABLE)
     }
 
-    pub fn list_count(&self) -> usize {
-        self.plan.list_count()
+    pub fn len(&self) -> usize {
+        self.keys.len()
     }
 
     pub fn key(&self, group: usize) -> &[u8] {
@@ -83,7 +88,8 @@ impl<'a> Table<'a> {
 
     /// Whether it is best saved now, though it may have room.
     pub fn is_ripe(&self) -> bool {
-        self.columns.iter().any(|column| column.is_ripe())
+        let lists = self.plan.list_count();
+        self.columns[..lists].iter().any(|column| column.is_ripe(lists))
     }
 
     pub fn clear(&mut self) {
@@ -233,10 +239,39 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Takes in saved groups, with or without their lists. Gives up, with false, where that would
-    /// take more than `limit` bytes.
-    pub fn merge(&mut self, frames: &Frames, takes_lists: bool, limit: usize) -> bool {
-        let skipped = if takes_lists { 0 } else { self.plan.list_count() };
+    /// Moves each list of the table's one group to the bucket with the list's index.
+    pub fn shed_lists(&mut self, scatter: &mut Scatter, out: &mut Scattered) {
+        let count = self.plan.list_count();
+        for (column, saved) in self.columns[..count].iter_mut().zip(&mut self.saved) {
+            saved.clear();
+            column.save_all(0..1, saved);
+            column.clear();
+            column.resize(1);
+        }
+        let buckets = Vec::from_iter(0..count as u32);
+        scatter.scatter_spans(&buckets, |list| take_text(&mut self.saved[list].get(0)), out);
+    }
+
+    /// Replaces the groups with those of `bucket`. False if they take more than `limit` bytes.
+    pub fn load(
+        &mut self,
+        bucket: &Bucket,
+        limit: usize,
+        frames: &mut Frames,
+        resources: &Resources,
+    ) -> Result<bool> {
+        self.clear();
+        for batch in bucket.batches(resources.block_size / 4) {
+            frames.load_with(|bytes| read_extents(batch, bytes))?;
+            if !self.merge(frames, limit) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Takes in saved groups. Gives up, with false, where that would take more than `limit` bytes.
+    pub fn merge(&mut self, frames: &Frames, limit: usize) -> bool {
         let mut states = Vec::new();
         for start in (0..frames.len()).step_by(MERGED_AT_ONCE) {
             let count = MERGED_AT_ONCE.min(frames.len() - start);
@@ -252,16 +287,11 @@ impl<'a> Table<'a> {
                 let (mut state, first) =
                     (frames.record(index).value, &mut self.firsts[group as usize]);
                 *first = take_word(&mut state).min(*first);
-                for _ in 0..skipped {
-                    take_text(&mut state);
-                }
                 states.push(state);
             }
-            for (index, column) in self.columns.iter_mut().enumerate() {
+            for column in &mut self.columns {
                 column.resize(self.keys.len());
-                if index >= skipped {
-                    column.merge_all(&self.groups, &mut states);
-                }
+                column.merge_all(&self.groups, &mut states);
             }
             if self.memory() > limit || self.len() > Keys::LIMIT {
                 return false;

@@ -5,7 +5,9 @@ mod signature;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::engine::group::{Form, Plan, Request, Summary, group_keys, group_runs, shuffle};
+use crate::engine::group::{
+    Form, Plan, Request, Summary, group_all, group_keys, group_runs, shuffle,
+};
 use crate::input::{Header, Input, InputOptions};
 use crate::output::{Output, OutputOptions};
 use crate::record::{FieldList, Names, Schema, Selection};
@@ -79,7 +81,8 @@ impl Reduce {
         if input.passes_header_on() || (always_prints && input.options().header == Header::Kept) {
             output.defer_header(self.header(&layout));
         }
-        let is_by_run = self.is_adjacent && !layout.key.is_empty();
+        let is_one_group = layout.key.is_empty();
+        let is_by_run = self.is_adjacent && !is_one_group;
         if !is_by_run || input.is_at_hand() {
             output.expect_more(true);
         }
@@ -94,6 +97,7 @@ impl Reduce {
         });
         match is_by_run {
             true => group_runs(&plan, &input, resources, write)?,
+            false if is_one_group => group_all(&plan, &input, resources, write)?,
             false => group_keys(&plan, &input, resources, write)?,
         }
         output.finish()

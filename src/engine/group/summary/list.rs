@@ -7,8 +7,9 @@ use itertools::Itertools;
 
 use super::lists::Lists;
 use super::{ACCEPTED, Batch, Column};
-use crate::engine::group::giant::{Giant, visit_sorted};
+use crate::engine::group::giant::Giant;
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, parse_count, unescape};
+use crate::engine::group::long_list::LongList;
 use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
 use crate::record::{Buffer, Span, find_field_starts};
@@ -60,8 +61,7 @@ impl<'a> Iterator for Entries<'a> {
 #[derive(Clone, Copy)]
 pub enum Values<'a> {
     Held(Span<'a>),
-    /// With the index of the list among the group's.
-    Spilled(&'a Giant<'a>, usize),
+    Long(LongList<'a>),
 }
 
 /// Room for sorting a list in memory.
@@ -84,7 +84,7 @@ impl Sorting {
     ) -> Result<()> {
         match values {
             Values::Held(list) => self.sort(list, write_key).try_for_each(visit),
-            Values::Spilled(giant, list) => visit_sorted(giant.sort(list, write_key)?.0, visit),
+            Values::Long(list) => list.visit_sorted(write_key, visit),
         }
     }
 
@@ -259,7 +259,15 @@ impl Digest for Collected {
         sorting: &mut Sorting,
         visit: impl FnMut(Entry) -> Result<()> + Send,
     ) -> Result<()> {
-        let Values::Held(list) = values else { return sorting.visit(values, by_position, visit) };
+        let loaded;
+        let list = match values {
+            Values::Held(list) => list,
+            Values::Long(list) => {
+                loaded = list.load(0)?;
+                let Some(list) = &loaded else { return sorting.visit(values, by_position, visit) };
+                list.whole()
+            }
+        };
         rising_runs(list).kmerge_by(|a, b| a.position < b.position).try_for_each(visit)
     }
 
@@ -302,7 +310,7 @@ fn values<'a>(
     group: usize,
     giant: Option<&'a Giant>,
 ) -> Values<'a> {
-    giant.map_or(Values::Held(lists.get(group)), |giant| Values::Spilled(giant, index))
+    giant.map_or(Values::Held(lists.get(group)), |giant| Values::Long(giant.list(index)))
 }
 
 /// Room for taking a state apart.
@@ -358,8 +366,8 @@ impl<D: Digest> Column for ListColumn<D> {
         self.lists.memory(D::WORKSPACE)
     }
 
-    fn is_ripe(&self) -> bool {
-        D::KEEPS_ALL && self.lists.are_long()
+    fn is_ripe(&self, lists: usize) -> bool {
+        D::KEEPS_ALL && self.lists.are_long(lists)
     }
 
     fn update(&mut self, batch: &Batch) {

@@ -55,9 +55,9 @@ impl Lists {
         3 * bytes + BUFFER_COST * self.owners + workspace * self.longest
     }
 
-    /// Whether they fill the cache, and are so long that their keys would add little.
-    pub fn are_long(&self) -> bool {
-        self.shared.len() + self.own_bytes > (512 * self.len()).max(256 << 10)
+    /// Whether they fill their share of the cache, and are so long that their keys would add little.
+    pub fn are_long(&self, sharers: usize) -> bool {
+        self.shared.len() + self.own_bytes > (512 * self.len()).max((256 << 10) / sharers)
     }
 
     #[inline(always)]

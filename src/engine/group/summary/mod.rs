@@ -5,9 +5,11 @@ mod distinct;
 mod list;
 mod lists;
 mod moments;
+mod narrow;
 mod pick;
 mod quantile;
 mod ranked;
+mod tally;
 
 use std::ops::Range;
 
@@ -21,9 +23,9 @@ use super::plan::{Form, Plan, Summary};
 use crate::input::Block;
 use crate::record::{Buffer, Number, Rows, Span};
 use crate::sys::prefetch;
-use distinct::Tallied;
 use list::ListColumn;
 use pick::Rule;
+use tally::Tallied;
 
 /// What is kept for a summary. Summaries of one field that need the same state share it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -168,8 +170,8 @@ pub trait Column: Send {
 
     fn memory(&self) -> usize;
 
-    /// Whether the states are best saved now, while they are in the cache.
-    fn is_ripe(&self) -> bool {
+    /// Whether the states are best saved now, while they are in the cache that so many lists share.
+    fn is_ripe(&self, _lists: usize) -> bool {
         false
     }
 

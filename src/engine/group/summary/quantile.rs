@@ -5,9 +5,10 @@ use bigdecimal::{RoundingMode, ToPrimitive};
 
 use super::list::{Digest, Entries, Entry, Sorting, Values};
 use super::lists::Lists;
+use super::narrow::Histogram;
 use super::{Batch, known_number};
-use crate::engine::group::giant::visit_sorted;
 use crate::engine::group::line::Line;
+use crate::engine::group::long_list::LongList;
 use crate::engine::group::plan::{Form, Plan, Summary};
 use crate::record::key::encode_number;
 use crate::record::{Buffer, Number, Span, Wide};
@@ -68,14 +69,22 @@ pub struct Quantiles {
     keeps_spellings: bool,
 }
 
+/// Sets the points' ranks, given the number of values.
+type Place = fn(&mut Point, usize);
+
 /// Finds the neighbours of each point. `number` must keep the order of the values.
-fn select<T: Ord>(points: &mut [Point], values: &mut [T], number: impl Fn(&T) -> Number) {
+fn select<T: Ord>(
+    points: &mut [Point],
+    place: Place,
+    values: &mut [T],
+    number: impl Fn(&T) -> Number,
+) {
     if values.is_empty() {
         return;
     }
     let mut done = 0;
     for point in points {
-        point.place(values.len());
+        place(point, values.len());
         let (_, below, higher) = values[done..].select_nth_unstable(point.rank - done);
         point.neighbours = [number(below), number(higher.iter().min().unwrap_or(below))];
         done = point.rank;
@@ -94,8 +103,22 @@ fn number_of(entry: Entry) -> Number {
     small_of(entry).map_or_else(|| known_number(entry.value), Number::from)
 }
 
+#[inline(always)]
+pub fn double_of(entry: Entry) -> f64 {
+    #[cold]
+    fn by_number(entry: Entry) -> f64 {
+        number_of(entry).to_f64()
+    }
+    small_of(entry).and_then(Wide::to_f64).unwrap_or_else(|| by_number(entry))
+}
+
 /// Like `select`, in the `units` of the finest scale. Gives the number of values, if all of them fit.
-fn select_aligned<T>(points: &mut [Point], list: Span, units: &mut Vec<T>) -> Option<usize>
+fn select_aligned<T>(
+    points: &mut [Point],
+    place: Place,
+    list: Span,
+    units: &mut Vec<T>,
+) -> Option<usize>
 where
     T: Copy + Ord + Into<i128> + TryFrom<i128>,
 {
@@ -117,8 +140,43 @@ where
             if scale == finest { own } else { Wide { units: own, scale }.units_at(finest)? };
         units.push(aligned.try_into().ok()?);
     }
-    select(points, units, |&units| Wide { units: units.into(), scale: finest }.into());
+    select(points, place, units, |&units| Wide { units: units.into(), scale: finest }.into());
     Some(units.len())
+}
+
+/// Like `select`, in the narrowest type that holds the values. Gives their number.
+fn select_held(points: &mut [Point], place: Place, list: Span, units: &mut Vec<i64>) -> usize {
+    select_aligned(points, place, list, units)
+        .or_else(|| select_aligned::<i128>(points, place, list, &mut Vec::new()))
+        .unwrap_or_else(|| {
+            let mut numbers: Vec<_> = Entries(list).map(number_of).collect();
+            select(points, place, &mut numbers, Number::clone);
+            numbers.len()
+        })
+}
+
+/// Like `select_held`.
+fn select_long(points: &mut [Point], list: LongList) -> Result<usize> {
+    let shares = [0, points.len() - 1].map(|at| points[at].share.to_f64());
+    let histogram = Histogram::of(list, shares)?;
+    points.iter_mut().for_each(|point| point.place(histogram.count().max(1)));
+    let mut ranks = Vec::from_iter(points.iter_mut().map(|point| &mut point.rank));
+    let near = LongList { bucket: &histogram.narrow(&mut ranks)?, ..list };
+    if let Some(near) = near.load(Quantiles::WORKSPACE)? {
+        select_held(points, |_, _| (), near.whole(), &mut Vec::new());
+        return Ok(histogram.count());
+    }
+    let mut rank = 0usize;
+    near.visit_sorted(by_value, |entry| {
+        for point in points.iter_mut() {
+            if let Some(neighbour) = point.neighbours.get_mut(rank.wrapping_sub(point.rank)) {
+                *neighbour = number_of(entry);
+            }
+        }
+        rank += 1;
+        Ok(())
+    })?;
+    Ok(histogram.count())
 }
 
 fn by_value(entry: Entry, key: &mut Buffer) {
@@ -149,30 +207,8 @@ impl Quantiles {
     fn locate(&mut self, values: Values) -> Result<usize> {
         let points = &mut self.points[..];
         match values {
-            Values::Held(list) => Ok(select_aligned(points, list, &mut self.units)
-                .or_else(|| select_aligned::<i128>(points, list, &mut Vec::new()))
-                .unwrap_or_else(|| {
-                    let mut numbers: Vec<_> = Entries(list).map(number_of).collect();
-                    select(points, &mut numbers, Number::clone);
-                    numbers.len()
-                })),
-            Values::Spilled(giant, list) => {
-                let (sorted, count) = giant.sort(list, by_value)?;
-                points.iter_mut().for_each(|point| point.place(count.max(1)));
-                let mut rank = 0usize;
-                visit_sorted(sorted, |entry| {
-                    for point in points.iter_mut() {
-                        if let Some(neighbour) =
-                            point.neighbours.get_mut(rank.wrapping_sub(point.rank))
-                        {
-                            *neighbour = number_of(entry);
-                        }
-                    }
-                    rank += 1;
-                    Ok(())
-                })?;
-                Ok(count)
-            }
+            Values::Held(list) => Ok(select_held(points, Point::place, list, &mut self.units)),
+            Values::Long(list) => select_long(points, list),
         }
     }
 }
