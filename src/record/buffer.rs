@@ -275,6 +275,35 @@ impl Buffer {
         self.push(value as u8);
     }
 
+    /// Adds what `write` appends, behind its length as a varint.
+    #[inline(always)]
+    pub fn put_sized(&mut self, write: impl FnOnce(&mut Buffer)) {
+        self.push(0);
+        let start = self.len;
+        write(self);
+        match self.len - start {
+            len @ ..0x80 => self.memory[start - 1] = len as u8,
+            len => *self = std::mem::take(self).widened(start, len),
+        }
+    }
+
+    /// Writes a long `len` before `start`, where there is room for one byte, and moves up the rest.
+    pub fn widened(mut self, start: usize, len: usize) -> Buffer {
+        let (end, shift) = (self.len, varint_len(len) - 1);
+        self.room(shift);
+        self.advance(shift);
+        self.copy_within(start..end, start + shift);
+        self.write_length(start + shift, len);
+        self
+    }
+
+    /// Overwrites the bytes just before `start` with `len`.
+    pub fn write_length(&mut self, start: usize, len: usize) {
+        let size = std::mem::replace(&mut self.len, start - varint_len(len));
+        self.put_varint(len as u64);
+        self.len = size;
+    }
+
     #[inline(always)]
     pub fn span(&self, range: Range<usize>) -> Span<'_> {
         Span::within(&self.memory, range)
@@ -300,6 +329,10 @@ fn grown(data: &[u8], needed: usize, present: usize) -> Vec<u8> {
     let mut memory = vec![0; (needed + OVERRUN).max(present / 2 * 3)];
     memory[..data.len()].copy_from_slice(data);
     memory
+}
+
+pub fn varint_len(value: usize) -> usize {
+    (value | 1).ilog2() as usize / 7 + 1
 }
 
 /// Reads what [`Buffer::put_varint`] wrote at `at`, and moves `at` past it. For our own data only.

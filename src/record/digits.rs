@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use bigdecimal::num_bigint::{BigInt, Sign};
 use fearless_simd::{Level, dispatch};
 
 use super::{Buffer, STRIDE};
@@ -114,6 +115,36 @@ pub fn put_digits(value: u64, count: u32, out: &mut Buffer) {
     if count > 8 { put_long(value, count, out) } else { put_group(value, count, out) }
 }
 
+/// Gives `take` the digits of `units`, behind any minus sign.
+pub fn with_digits(units: &BigInt, take: impl FnOnce(&[u8])) {
+    // The library is quicker only for longer numbers.
+    const MOST_WORDS: usize = 8;
+    const PAIR: u128 = (GROUP * GROUP) as u128;
+    let (mut words, mut len) = ([0; MOST_WORDS], units.iter_u64_digits().len());
+    if !(1..=MOST_WORDS).contains(&len) {
+        return take(units.to_str_radix(10).as_bytes());
+    }
+    words.iter_mut().zip(units.iter_u64_digits()).for_each(|(word, digit)| *word = digit);
+    let mut groups = [[b'0'; 8]; 3 * MOST_WORDS];
+    let mut first = groups.len();
+    while len > 0 {
+        let mut rest = 0;
+        for word in words[..len].iter_mut().rev() {
+            let dividend = u128::from(rest) << 64 | u128::from(*word);
+            *word = (dividend / PAIR) as u64;
+            rest = (dividend - u128::from(*word) * PAIR) as u64;
+        }
+        len -= usize::from(words[len - 1] == 0);
+        first -= 2;
+        groups[first] = (spread_digits(rest / GROUP) | ZEROS).to_le_bytes();
+        groups[first + 1] = (spread_digits(rest % GROUP) | ZEROS).to_le_bytes();
+    }
+    let text = groups.as_flattened_mut();
+    let start = 8 * first + text[8 * first..].iter().take_while(|&&digit| digit == b'0').count();
+    text[start - 1] = b'-';
+    take(&text[start - usize::from(units.sign() == Sign::Minus)..]);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,6 +163,15 @@ mod tests {
             let expected = Number::parse(zmij::Buffer::new().format(double).as_bytes().into());
             let expected = expected.unwrap().to_big().normalized().to_plain_string();
             assert_eq!(Number::from_f64(double).unwrap().to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn big_integers_are_written_as_the_library_writes_them() {
+        for (base, power) in itertools::iproduct!([-10, -2, 2, 3, 10], 0..600) {
+            for units in [-1, 0, 1].map(|step| BigInt::from(base).pow(power) + step) {
+                with_digits(&units, |digits| assert_eq!(digits, units.to_string().as_bytes()));
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
-use super::digits::{put_digits, shortest_decimal};
+use super::digits::{put_digits, shortest_decimal, with_digits};
 use super::{Buffer, Long, OVERRUN, POWERS_OF_TEN, Scaled, Span, Wide};
 
 /// A number and its scale: `1.50` equals `1.5`, but prints with two decimals.
@@ -143,11 +143,11 @@ impl Number {
         match self {
             Number::Big(big) => {
                 let (units, scale) = big.as_bigint_and_scale();
-                put_with_point(&units.to_str_radix(10), scale, out)
+                with_digits(&units, |digits| put_with_point(digits, scale, out))
             }
             _ => {
                 let Scaled { units, scale } = self.wide().expect("it is not big");
-                put_with_point(itoa::Buffer::new().format(units), scale.into(), out)
+                put_with_point(itoa::Buffer::new().format(units).as_bytes(), scale.into(), out)
             }
         }
     }
@@ -170,17 +170,17 @@ impl Number {
     }
 }
 
-fn put_with_point(units: &str, scale: i64, out: &mut Buffer) {
+fn put_with_point(units: &[u8], scale: i64, out: &mut Buffer) {
     let put_zeros = |count: usize, out: &mut Buffer| {
         out.room(count)[..count].fill(b'0');
         out.advance(count);
     };
     let places = scale.unsigned_abs() as usize;
     if scale <= 0 {
-        out.append(units.as_bytes());
+        out.append(units);
         return put_zeros(places, out);
     }
-    let (sign, digits) = units.as_bytes().split_at(units.starts_with('-').into());
+    let (sign, digits) = units.split_at(units.starts_with(b"-").into());
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
     out.append(sign);
     out.append(if whole.is_empty() { b"0" } else { whole });

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 
 use crate::record::key::KeyEncoder;
-use crate::record::{Buffer, Rows, Span, take_varint};
+use crate::record::{Buffer, Rows, Span, take_varint, varint_len};
 use crate::runtime::buckets::{Scatter, Scattered};
 
 #[derive(Clone, Copy, Default)]
@@ -62,28 +62,6 @@ pub struct Frames {
     pub(super) places: Vec<Place>,
 }
 
-fn varint_len(value: usize) -> usize {
-    (value | 1).ilog2() as usize / 7 + 1
-}
-
-/// Writes a long `len` before `start`, where there is room for one byte, and moves up the rest.
-fn widened(mut bytes: Buffer, start: usize, len: usize) -> Buffer {
-    let (end, shift) = (bytes.len(), varint_len(len) - 1);
-    bytes.room(shift);
-    bytes.advance(shift);
-    bytes.copy_within(start..end, start + shift);
-    write_length(&mut bytes, start + shift, len);
-    bytes
-}
-
-/// Overwrites the bytes just before `start` with `len`.
-fn write_length(bytes: &mut Buffer, start: usize, len: usize) {
-    let size = bytes.len();
-    bytes.truncate(start - varint_len(len));
-    bytes.put_varint(len as u64);
-    bytes.advance(size - start);
-}
-
 #[inline(always)]
 fn put_frame(
     compares_values: bool,
@@ -100,7 +78,7 @@ fn put_frame(
     if len < 0x80 {
         bytes[start - 1] = len as u8;
     } else {
-        *bytes = widened(std::mem::take(bytes), start, len);
+        *bytes = std::mem::take(bytes).widened(start, len);
         start += varint_len(len) - 1;
     }
     if !compares_values {
@@ -196,13 +174,11 @@ impl Frames {
             let key = key(index);
             bytes.put_varint(key.len() as u64);
             *place = Place { start: bytes.len() as u32, len: key.len() as u32 };
-            bytes.put_then(key, 0);
-            let start = bytes.len();
-            write_value(index, &mut bytes);
-            match bytes.len() - start {
-                len @ ..0x80 => bytes[start - 1] = len as u8,
-                len => bytes = widened(bytes, start, len),
-            }
+            bytes.put(key);
+            bytes.put_sized(
+                #[inline(always)]
+                |bytes| write_value(index, bytes),
+            );
         }
         self.bytes = bytes;
     }
@@ -216,7 +192,7 @@ impl Frames {
             if self.order.compares_values {
                 self.bytes[end as usize] = 0;
             }
-            write_length(&mut self.bytes, end as usize - len, len);
+            self.bytes.write_length(end as usize - len, len);
             self.places[index] = Place { start: end - len as u32, len: len as u32 };
         }
     }

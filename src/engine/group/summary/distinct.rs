@@ -5,7 +5,8 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::list::{Digest, Entry, Sorting, Values, by_position, print_joined, put_entry};
+use super::entry::{Entry, put_entry};
+use super::list::{Digest, Sorting, Values, by_position, print_joined};
 use super::tally::{Tallied, Tallies, Tally, tally_in_parts};
 use crate::engine::group::line::{Line, checked_count};
 use crate::engine::group::long_list::{LongList, visit_sorted};

@@ -5,57 +5,19 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
+use super::entry::{Entries, Entry, put_entry};
 use super::lists::Lists;
-use super::{ACCEPTED, Batch, Column};
+use super::{ACCEPTED, Batch, Column, save_rows_as_groups};
 use crate::engine::group::giant::Giant;
+use crate::engine::group::keys::Texts;
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, parse_count, unescape};
 use crate::engine::group::long_list::LongList;
-use crate::engine::group::plan::Summary;
-use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
+use crate::engine::group::plan::{Form, Summary};
+use crate::engine::group::wire::{put_text, take_text};
 use crate::record::{Buffer, Span, find_field_starts};
 
 /// More values in one state would not get positions of their own within their block.
 const MOST_STATE_VALUES: usize = 1 << 22;
-
-#[derive(Clone, Copy, Default)]
-pub struct Entry<'a> {
-    /// Zero where order does not matter.
-    pub position: u64,
-    pub count: u64,
-    pub value: Span<'a>,
-    /// The whole entry, as it lies in a list.
-    pub stored: Span<'a>,
-}
-
-#[inline(always)]
-pub fn put_entry(position: u64, count: u64, value: Span, out: &mut Buffer) {
-    put_word(position, out);
-    if (count | value.len() as u64) < 0x80 {
-        out.append(&[count as u8, value.len() as u8]);
-    } else {
-        out.put_varint(count);
-        out.put_varint(value.len() as u64);
-    }
-    if !value.is_empty() {
-        out.put(value);
-    }
-}
-
-pub struct Entries<'a>(pub Span<'a>);
-
-impl<'a> Iterator for Entries<'a> {
-    type Item = Entry<'a>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Entry<'a>> {
-        let (whole, rest) = (self.0, &mut self.0);
-        if whole.is_empty() {
-            return None;
-        }
-        let (position, count, value) = (take_word(rest), take_small(rest), take_text(rest));
-        Some(Entry { position, count, value, stored: whole.slice(0..whole.len() - rest.len()) })
-    }
-}
 
 /// One group's list.
 #[derive(Clone, Copy)]
@@ -162,6 +124,8 @@ pub trait Digest: Send + 'static {
     const WORKSPACE: usize;
     /// A list never gets shorter, so nothing is gained by holding it.
     const KEEPS_ALL: bool = false;
+    /// `update` does nothing but add each row's `entry`.
+    const TAKES_ENTRIES: bool = true;
 
     fn keeps_positions(&self) -> bool;
 
@@ -170,12 +134,19 @@ pub trait Digest: Send + 'static {
         false
     }
 
+    /// The position, count and value that a row adds to its list, if any.
+    #[inline(always)]
+    fn entry<'a>(&self, batch: &Batch<'a>, index: usize) -> Option<(u64, u64, Span<'a>)> {
+        let position = (batch.position + index as u64) * u64::from(self.keeps_positions());
+        Some((position, 1, batch.text(index)))
+    }
+
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        let step = u64::from(self.keeps_positions());
+        let digest = &*self;
         lists.push_rows(
             batch.groups,
             #[inline(always)]
-            |index| Some(((batch.position + index as u64) * step, 1, batch.text(index))),
+            |index| digest.entry(batch, index),
         );
     }
 
@@ -377,6 +348,26 @@ impl<D: Digest> Column for ListColumn<D> {
     #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
         put_text(self.digest.condensed(self.lists.get(group)), out);
+    }
+
+    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
+        if !D::TAKES_ENTRIES || batch.form == Form::States {
+            return save_rows_as_groups(self, batch, saved);
+        }
+        saved.extend_with(
+            0..batch.groups.len(),
+            #[inline(always)]
+            |index, out| {
+                out.put_sized(
+                    #[inline(always)]
+                    |out| {
+                        if let Some((position, count, value)) = self.digest.entry(batch, index) {
+                            put_entry(position, count, value, out);
+                        }
+                    },
+                )
+            },
+        );
     }
 
     #[inline(always)]

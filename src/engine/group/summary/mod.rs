@@ -2,6 +2,7 @@
 
 mod count;
 mod distinct;
+mod entry;
 mod list;
 mod lists;
 mod moments;
@@ -15,7 +16,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-pub use list::{Entries, Entry};
+pub use entry::{Entries, Entry};
 
 use super::keys::Texts;
 use super::line::{EMPTY_STATE, Line};

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::list::{Entries, Entry};
+use super::entry::{Entries, Entry};
 use super::quantile::double_of;
 use crate::engine::group::long_list::LongList;
 use crate::record::{Buffer, Span};
@@ -25,7 +25,8 @@ struct Steps {
 impl Steps {
     /// For the values from the `first` share of the list to the `last`.
     fn sampled(list: LongList, [first, last]: [f64; 2]) -> Result<Self> {
-        let (extents, mut piece, mut sample) = (&list.bucket.extents, Buffer::default(), Vec::new());
+        let (extents, mut piece, mut sample) =
+            (&list.bucket.extents, Buffer::default(), Vec::new());
         for extent in extents.chunks(extents.len().div_ceil(SAMPLED).max(1)) {
             read_extents(&extent[..1], &mut piece)?;
             sample.extend(Entries(piece.whole()).take(SAMPLED).map(double_of));

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use bigdecimal::{RoundingMode, ToPrimitive};
 
-use super::list::{Digest, Entries, Entry, Sorting, Values};
-use super::lists::Lists;
+use super::entry::{Entries, Entry};
+use super::list::{Digest, Sorting, Values};
 use super::narrow::Histogram;
 use super::{Batch, known_number};
 use crate::engine::group::line::Line;
@@ -221,17 +221,14 @@ impl Digest for Quantiles {
         false
     }
 
-    fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        lists.push_rows(
-            batch.groups,
-            #[inline(always)]
-            |index| match *batch.numbers[index].as_ref()? {
-                Number::Small { units, scale } if !self.keeps_spellings => {
-                    Some((units as u64, scale.into(), Span::default()))
-                }
-                _ => Some((0, 1, batch.text(index))),
-            },
-        );
+    #[inline(always)]
+    fn entry<'a>(&self, batch: &Batch<'a>, index: usize) -> Option<(u64, u64, Span<'a>)> {
+        match *batch.numbers[index].as_ref()? {
+            Number::Small { units, scale } if !self.keeps_spellings => {
+                Some((units as u64, scale.into(), Span::default()))
+            }
+            _ => Some((0, 1, batch.text(index))),
+        }
     }
 
     fn clear(&mut self) {

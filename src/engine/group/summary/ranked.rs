@@ -6,7 +6,8 @@ use std::cmp::Ordering;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::list::{Digest, Entry, Sorting, Values, by_position};
+use super::entry::Entry;
+use super::list::{Digest, Sorting, Values, by_position};
 use super::lists::Lists;
 use super::{Batch, known_number};
 use crate::engine::group::line::Line;
@@ -83,6 +84,7 @@ impl Ranked {
 
 impl Digest for Ranked {
     const WORKSPACE: usize = 6;
+    const TAKES_ENTRIES: bool = false;
 
     fn keeps_positions(&self) -> bool {
         true

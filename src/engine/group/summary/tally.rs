@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::list::{Entries, Entry};
+use super::entry::{Entries, Entry};
 use crate::engine::group::keys::Keys;
 use crate::engine::group::long_list::LongList;
 use crate::engine::group::shuffle::{Deal, limit_within};
