@@ -109,9 +109,6 @@ impl Input {
         resources: &Resources,
     ) -> Result<Self> {
         let sources = expand_packed(sources, &options, resources)?;
-        if let Some(total) = sources.iter().map(|source| source.size).sum() {
-            progress::start(total);
-        }
         let mut input = Input {
             schema: Schema { is_void: options.header != Header::Absent, ..Schema::default() },
             schema_source: 0,
@@ -122,6 +119,7 @@ impl Input {
             opened: Mutex::default(),
             is_abandoned: Arc::default(),
         };
+        input.size().into_iter().for_each(progress::start);
         let mut opened = Vec::new();
         for (index, source) in input.sources.iter().enumerate() {
             let mut reader = Reader::open(&input, index).with_context(|| source.name())?;
@@ -151,6 +149,22 @@ impl Input {
     /// Whether reading never waits for another program.
     pub fn is_at_hand(&self) -> bool {
         self.is_at_hand
+    }
+
+    /// The bytes of its files, as they are stored. `None` if there is a pipe among them.
+    pub fn size(&self) -> Option<u64> {
+        self.sources.iter().map(|source| source.size).sum()
+    }
+
+    /// Whether it is known to be at most so large. A lone pipe is given a moment to show that.
+    pub fn ends_within(&self, size: u64) -> Result<bool> {
+        match (&self.sources[..], &mut self.opened.lock().expect(POISON)[..]) {
+            ([source @ Source { size: None, .. }], [Some(reader)]) => {
+                let most = size.min(self.resources.block_size as u64) as usize;
+                reader.stream.ends_soon(most).with_context(|| source.name())
+            }
+            _ => Ok(self.size().is_some_and(|total| total <= size)),
+        }
     }
 
     /// The input's header, unless there is none or it is to be dropped.

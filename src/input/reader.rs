@@ -15,7 +15,7 @@ use crate::record::Schema;
 const ROW_BITS: u32 = 24;
 
 pub struct Reader {
-    stream: Stream,
+    pub stream: Stream,
     /// Where the next block will come from.
     next: Origin,
     has_read_head: bool,

@@ -322,6 +322,16 @@ impl Stream {
         self.pipe().is_some_and(|pipe| !pipe::is_readable(pipe, left.unwrap_or_default()))
     }
 
+    /// Reads ahead in a pipe, up to about `most` bytes and for a moment. True if that was all.
+    pub(super) fn ends_soon(&mut self, most: usize) -> io::Result<bool> {
+        let deadline = Some(Instant::now() + 2 * PATIENCE);
+        while self.ahead().len() <= most && self.pipe().is_some() && !self.is_stalled(deadline) {
+            let mut is_first = true;
+            self.look_while(|_| std::mem::take(&mut is_first))?;
+        }
+        Ok(self.has_ended)
+    }
+
     /// Fills `out` with about `size` bytes of whole records; with fewer or none, if `is_prompt` and a
     /// pipe has no more for now. False if nothing follows: the data has ended, or `out` holds the start
     /// of a record that is longer than `longest`.

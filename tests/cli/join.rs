@@ -112,8 +112,8 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
     let text = |rows: &[(String, usize)]| {
         rows.iter().map(|(key, value)| format!("{key}\t{value}\n")).join("")
     };
-    for (main_hot, other_hot) in [(8, 300), (0, 300), (300, 0)] {
-        let main = table(&mut random, 500, main_hot, 1..200);
+    for (rows, main_hot, other_hot) in [(500, 8, 300), (500, 0, 300), (500, 300, 0), (60, 6, 400), (60, 0, 0)] {
+        let main = table(&mut random, rows, main_hot, 1..200);
         let other = table(&mut random, 600, other_hot, 100..300);
         let sandbox = tables(&text(&main), &text(&other));
         for kind in ["", "--left", "--full", "--semi", "--anti"] {
@@ -127,6 +127,19 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
             sandbox.output("join -t $'\\t' -a 1 -a 2 -o auto <(sort main) <(sort other) | sort")
         );
     }
+}
+
+#[test]
+fn a_few_records_are_looked_up_in_a_large_table_without_spilling_it() {
+    let sandbox = tables("7\ta\n0\tb\n7\tc\n", "");
+    sandbox.output("seq 100000 | awk -v OFS='\\t' '{ print $1 % 50000 + 1, $1 }' >other");
+    let join = "mr-join --with other --left -S 1M -T nowhere";
+    let expected = "7\ta\t6\n7\ta\t50006\n0\tb\t\n7\tc\t6\n7\tc\t50006\n";
+    assert_eq!(sandbox.output(&format!("{join} main")), expected);
+    // The pipe has ended before the tool starts.
+    let piped = format!("mkfifo done; {{ cat main; exec >done; }} | {{ cat done; {join}; }}");
+    assert_eq!(sandbox.output(&piped), expected);
+    sandbox.fails(&format!("{join} other"), 1, "cannot spill to nowhere");
 }
 
 #[test]

@@ -194,6 +194,32 @@ fn long_lists_and_many_lists_agree_with_datamash() {
     }
 }
 
+/// The histogram that narrows a long list must not lose a rank, wherever the values crowd.
+#[test]
+fn quantiles_of_a_long_list_are_those_of_a_short_one() {
+    let mut random = Rng::with_seed(5);
+    let shapes: [fn(&mut Rng, i64) -> String; 7] = [
+        |_, row| row.to_string(),
+        |_, row| (1_700_000_000_000_000_000 - row * row).to_string(),
+        |_, _| "2.50".into(),
+        |random, _| random.i8(-1..=1).to_string(),
+        |random, _| format!("{}e{}", random.i8(..), random.i32(-400..400)),
+        |random, _| format!("0.1{}{}", "0".repeat(random.usize(12..45)), random.u8(..)),
+        |random, row| if row % 3 == 0 { String::new() } else { (random.f64() - 0.5).to_string() },
+    ];
+    let rows = (0..3000).map(|row| shapes.iter().map(|it| it(&mut random, row)).join("\t"));
+    let sandbox = Sandbox::new();
+    sandbox.write("in", rows.map(|row| format!("k\t{row}\n")).join(""));
+    for shares in ["0.5", "0,0.001,0.25,0.2501,0.999,1"] {
+        let summaries = (2..=8).map(|field| format!("--quantile {field}:{shares}")).join(" ");
+        let expected = sandbox.output(&format!("mr-reduce {summaries} in | cut -f 2-"));
+        for limits in LIMITS {
+            let script = format!("mr-reduce --all {summaries} {limits} in");
+            assert_eq!(sandbox.output(&script), expected, "{script}");
+        }
+    }
+}
+
 #[test]
 fn many_groups_spill_and_keep_their_order() {
     let sandbox = Sandbox::new();

@@ -4,10 +4,10 @@ from ..model import Case
 from ..peers import polars, sql, tsv_utils
 
 
-def join(name: str, other: str, field: int, column: str) -> Case:
+def join(name: str, other: str, field: int, column: str, main: str = "employees.tsv") -> Case:
     return Case(
         name,
-        "employees.tsv",
+        main,
         f"mr-join --with $OTHER -f {field} --with-fields 1 $IN",
         [
             polars(f"t.join(other, left_on='{column}', right_on='code')"),
@@ -21,4 +21,5 @@ def join(name: str, other: str, field: int, column: str) -> Case:
 CASES = [
     join("join-small", "departments.tsv", 6, "dept"),
     join("join-large", "accounts.tsv", 7, "account"),
+    join("join-few", "accounts.tsv", 7, "account", "team.tsv"),
 ]

@@ -7,26 +7,26 @@ use anyhow::Result;
 
 use super::Kind;
 use super::lookup::Lookup;
-use super::sides::{Scratch, Sides};
-use crate::engine::group::shuffle::{Deal, Dealer, Reorder, Writer, limit_within, new_frames};
-use crate::engine::group::wire::{put_word, take_word};
+use super::main_side::Main;
+use super::sides::Sides;
+use crate::engine::group::shuffle::{Deal, Reorder, Writer, limit_within, new_frames};
+use crate::engine::group::wire::take_word;
 use crate::engine::sort::Frames;
-use crate::input::{Block, Input, Reading};
-use crate::record::{Buffer, Spans};
+use crate::record::Buffer;
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Bucket, Buckets, Scattered, read_extents};
+use crate::runtime::buckets::{Bucket, read_extents};
 use crate::runtime::driver::{self, POISON};
 
 pub fn join(
     sides: &Sides,
-    main: &Input,
+    main: Main,
     other: Bucket,
     resources: &Resources,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let (deal, limit) = (Deal::new(resources), resources.memory / 5);
     let others = deal.split(other, limit, resources)?;
-    let mains = deal_main(sides, main, &deal, limit, resources)?;
+    let mains = main.deal(sides, &deal, limit, resources)?;
     let share = resources.with_memory(resources.memory / 4);
     let order_share =
         share.with_memory(share.memory / if sides.kind == Kind::Full { 2 } else { 1 });
@@ -39,34 +39,6 @@ pub fn join(
     pairs.join(mains, others, limit)?;
     pairs.joined.finish(&mut write)?;
     pairs.unmatched.finish(write)
-}
-
-/// A record's value is its position and its line.
-fn deal_main(
-    sides: &Sides,
-    main: &Input,
-    deal: &Deal,
-    limit: usize,
-    resources: &Resources,
-) -> Result<Vec<Bucket>> {
-    let mut buckets = Buckets::new(limit, resources);
-    let work = |(dealer, scratch, value): &mut (Dealer, Scratch, Buffer),
-                block: &mut Block,
-                out: &mut Scattered| {
-        let position = block.position();
-        let (count, key, line) = sides.read_main(block, scratch);
-        for index in 0..count {
-            value.clear();
-            put_word(position + index as u64, value);
-            value.put(line(index));
-            dealer.frames.push(|out| out.put(key.get(index)), value.whole());
-        }
-        dealer.deal(Some(deal), out);
-        Ok(())
-    };
-    let new_worker = || (Dealer::new(resources), Scratch::default(), Buffer::default());
-    main.process(Reading::default(), new_worker, work, |out| buckets.add(out))?;
-    deal.finish(buckets)
 }
 
 struct Pairs<'a> {

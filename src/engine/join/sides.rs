@@ -1,7 +1,7 @@
 //! The fields of the two sides of a join, and the lines that are made of them.
 
 use super::Kind;
-use crate::engine::group::keys::{RowKeys, Texts};
+use crate::engine::group::keys::{ABSENT, Keys, RowKeys, Texts};
 use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
@@ -66,6 +66,7 @@ pub struct Scratch {
     keys: RowKeys,
     lines: Texts,
     value: Buffer,
+    numbers: Vec<u32>,
 }
 
 impl Sides {
@@ -80,13 +81,24 @@ impl Sides {
         own.chain(added.map(|field| other.name(field))).collect()
     }
 
-    /// Adds a record for each row of the other side: its key, and as the value its position, then
-    /// its other fields, each behind a TAB.
-    pub(super) fn read_other(&self, block: &mut Block, scratch: &mut Scratch, frames: &mut Frames) {
+    /// Adds a record for each row of the other side, or each with a `wanted` key: the key, and as
+    /// the value its position, then its other fields, each behind a TAB.
+    pub(super) fn read_other(
+        &self,
+        block: &mut Block,
+        wanted: Option<&Keys>,
+        scratch: &mut Scratch,
+        frames: &mut Frames,
+    ) {
         self.other.check(block, self.kind);
         let (rows, value) = (&block.rows, &mut scratch.value);
         let key = scratch.keys.keys_of(&self.other.key, rows);
-        for (index, row) in rows.iter().enumerate() {
+        match wanted {
+            Some(wanted) => wanted.find_all(rows.len(), key, &mut scratch.numbers),
+            None => scratch.numbers.resize(rows.len(), 0),
+        }
+        for (index, row) in rows.iter().enumerate().filter(|&(at, _)| scratch.numbers[at] != ABSENT)
+        {
             value.clear();
             if self.kind.adds_fields() {
                 put_word(

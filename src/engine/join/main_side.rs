@@ -1,0 +1,100 @@
+//! The main side of a join: still to be read, or held.
+
+use anyhow::Result;
+
+use super::Kind;
+use super::sides::{Scratch, Sides};
+use crate::engine::group::keys::Keys;
+use crate::engine::group::shuffle::{Deal, Dealer, new_frames};
+use crate::engine::group::wire::put_word;
+use crate::input::{Block, Input, Reading};
+use crate::record::Spans;
+use crate::runtime::Resources;
+use crate::runtime::buckets::{Bucket, Buckets, Scattered, read_extents};
+
+/// In blocks. A smaller table is built before holding the main side could pay.
+const SMALL: usize = 4;
+/// The other side must be this many times as large.
+const LEAST_RATIO: u64 = 4;
+
+pub enum Main<'a> {
+    Unread(&'a Input),
+    /// A record's value is its position and its line.
+    Held(Bucket),
+}
+
+impl<'a> Main<'a> {
+    /// Holds `main` where most of `other` is likely to match nothing.
+    pub fn beside(
+        main: &'a Input,
+        other: &Input,
+        sides: &Sides,
+        resources: &Resources,
+    ) -> Result<Self> {
+        let small = (SMALL * resources.block_size) as u64;
+        let most = other.size().map_or(small, |size| size / LEAST_RATIO);
+        // A file of rejects appears once its input is read, which must not be before a failure.
+        let must_wait = main.options().rejects.is_some();
+        if sides.kind == Kind::Full || must_wait || most < small || !main.ends_within(most)? {
+            return Ok(Main::Unread(main));
+        }
+        let buckets = read(main, sides, None, resources.memory / 16, resources)?;
+        Ok(Main::Held(buckets.finish(1).swap_remove(0)))
+    }
+
+    /// All its keys, if it is held and they fit.
+    pub fn keys(&self, resources: &Resources) -> Result<Option<Keys>> {
+        let Main::Held(bucket) = self else { return Ok(None) };
+        let (mut keys, mut frames, mut numbers) = (Keys::default(), new_frames(), Vec::new());
+        for batch in bucket.batches(resources.block_size / 4) {
+            frames.load_with(|bytes| read_extents(batch, bytes))?;
+            keys.add_all(frames.len(), |index| frames.compared(index), &mut numbers, |_| ());
+            if keys.memory() > resources.memory / 2 || keys.len() > Keys::LIMIT {
+                return Ok(None);
+            }
+        }
+        Ok(Some(keys))
+    }
+
+    /// Its records, as they are held, in the buckets of `deal`. Up to `limit` bytes stay in memory.
+    pub fn deal(
+        self,
+        sides: &Sides,
+        deal: &Deal,
+        limit: usize,
+        resources: &Resources,
+    ) -> Result<Vec<Bucket>> {
+        match self {
+            Main::Unread(main) => deal.finish(read(main, sides, Some(deal), limit, resources)?),
+            Main::Held(bucket) => deal.split(bucket, limit, resources),
+        }
+    }
+}
+
+fn read(
+    main: &Input,
+    sides: &Sides,
+    deal: Option<&Deal>,
+    limit: usize,
+    resources: &Resources,
+) -> Result<Buckets> {
+    let mut buckets = Buckets::new(limit, resources);
+    let work =
+        |(dealer, scratch): &mut (Dealer, Scratch), block: &mut Block, out: &mut Scattered| {
+            let position = block.position();
+            let (count, key, line) = sides.read_main(block, scratch);
+            dealer.frames.extend_in_parts(
+                count,
+                |index| key.get(index),
+                |index, value| {
+                    put_word(position + index as u64, value);
+                    value.put(line(index));
+                },
+            );
+            dealer.deal(deal, out);
+            Ok(())
+        };
+    let new_worker = || (Dealer::new(resources), Scratch::default());
+    main.process(Reading::default(), new_worker, work, |out| buckets.add(out))?;
+    Ok(buckets)
+}
