@@ -112,7 +112,9 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
     let text = |rows: &[(String, usize)]| {
         rows.iter().map(|(key, value)| format!("{key}\t{value}\n")).join("")
     };
-    for (rows, main_hot, other_hot) in [(500, 8, 300), (500, 0, 300), (500, 300, 0), (60, 6, 400), (60, 0, 0)] {
+    for (rows, main_hot, other_hot) in
+        [(500, 8, 300), (500, 0, 300), (500, 300, 0), (60, 6, 400), (60, 0, 0), (60, 6, 600)]
+    {
         let main = table(&mut random, rows, main_hot, 1..200);
         let other = table(&mut random, 600, other_hot, 100..300);
         let sandbox = tables(&text(&main), &text(&other));

@@ -11,13 +11,15 @@ use crate::engine::group::shuffle::new_frames;
 use crate::engine::group::wire::take_word;
 use crate::engine::sort::Frames;
 use crate::record::{Buffer, OVERRUN, Span};
-use crate::runtime::buckets::{Extent, read_extents};
+use crate::runtime::buckets::{Bucket, Extent, read_extents};
 use crate::sys::prefetch;
 
 /// Ends a chain.
 const END: usize = usize::MAX;
 /// A record starts with where the next of its key is, the key's number and the value's length.
 const PREFIX: usize = 16;
+/// With so many records for each key, regrouping them pays.
+const LONG_CHAIN: usize = 16;
 /// How far ahead of the record at hand its matches are loaded.
 pub const LEAD: usize = 8;
 
@@ -29,6 +31,7 @@ pub struct Lookup<'a> {
     lasts: Vec<usize>,
     is_matched: Vec<AtomicBool>,
     records: Buffer,
+    count: usize,
     frames: Frames,
     numbers: Vec<u32>,
 }
@@ -37,6 +40,16 @@ struct Record<'a> {
     next: usize,
     key: usize,
     value: Span<'a>,
+}
+
+impl Record<'_> {
+    fn size(&self) -> usize {
+        PREFIX + self.value.len()
+    }
+}
+
+fn link(records: &mut [u8], start: usize, next: usize) {
+    records[start..][..8].copy_from_slice(&(next as u64).to_le_bytes());
 }
 
 impl<'a> Lookup<'a> {
@@ -48,6 +61,7 @@ impl<'a> Lookup<'a> {
             lasts: Vec::new(),
             is_matched: Vec::new(),
             records: Buffer::default(),
+            count: 0,
             frames: new_frames(),
             numbers: Vec::new(),
         }
@@ -68,6 +82,7 @@ impl<'a> Lookup<'a> {
         self.lasts.clear();
         self.is_matched.clear();
         self.records.clear();
+        self.count = 0;
         for batch in batches {
             self.frames.load_with(|bytes| read_extents(batch, bytes))?;
             self.add_frames();
@@ -79,12 +94,45 @@ impl<'a> Lookup<'a> {
         Ok(true)
     }
 
+    /// Makes room for the records of `bucket`, up to `limit` bytes. Growing would copy them.
+    pub fn reserve(&mut self, bucket: &Bucket, limit: usize) {
+        if self.sides.kind.adds_fields() {
+            let size = bucket.bytes + bucket.records * PREFIX as u64;
+            self.records.room(limit.min(size as usize));
+        }
+    }
+
+    /// Where chains are long, puts each one's records side by side: otherwise every step along it
+    /// would wait for memory. A full join needs them as they came. No more can then be added.
+    pub fn regroup(&mut self) {
+        if self.sides.kind == Kind::Full || self.count < LONG_CHAIN * self.keys.len() {
+            return;
+        }
+        let mut next = vec![0; self.keys.len()];
+        self.in_order().for_each(|(_, record)| next[record.key] += record.size());
+        next.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+        self.firsts.clone_from(&next);
+        let mut grouped = Buffer::default();
+        let room = grouped.room(self.records.len());
+        for (start, record) in self.in_order() {
+            let (size, at) = (record.size(), &mut next[record.key]);
+            room[*at..][..size].copy_from_slice(&self.records[start..][..size]);
+            if record.next != END {
+                link(room, *at, *at + size);
+            }
+            *at += size;
+        }
+        grouped.advance(self.records.len());
+        self.records = grouped;
+    }
+
     fn add_frames(&mut self) {
         let Lookup { frames, records, .. } = self;
         self.keys.add_all(frames.len(), |index| frames.compared(index), &mut self.numbers, |_| ());
         if !self.sides.kind.adds_fields() {
             return;
         }
+        self.count += frames.len();
         self.is_matched.resize_with(self.keys.len(), AtomicBool::default);
         for (index, &key) in self.numbers.iter().enumerate() {
             let (start, value) = (records.len(), frames.record(index).value);
@@ -92,8 +140,7 @@ impl<'a> Lookup<'a> {
             records.append(&prefix.to_le_bytes());
             records.put(value);
             match self.lasts.get_mut(key as usize) {
-                Some(last) => records[std::mem::replace(last, start)..][..8]
-                    .copy_from_slice(&(start as u64).to_le_bytes()),
+                Some(last) => link(records, std::mem::replace(last, start), start),
                 None => {
                     self.firsts.push(start);
                     self.lasts.push(start);
@@ -176,16 +223,21 @@ impl<'a> Lookup<'a> {
     /// For a full join: the position, key and other fields of each record whose key was never
     /// asked for, in order.
     pub fn unmatched(&self) -> impl Iterator<Item = (u64, Span<'_>, Span<'_>)> {
+        let is_unmatched =
+            |(_, record): &(usize, Record)| !self.is_matched[record.key].load(Ordering::Relaxed);
+        let records = self.in_order().take_while(|_| self.sides.kind == Kind::Full);
+        records.filter(is_unmatched).map(|(_, Record { key, mut value, .. })| {
+            (take_word(&mut value), self.keys.get(key), value)
+        })
+    }
+
+    /// Each record as they lie, with where it starts.
+    fn in_order(&self) -> impl Iterator<Item = (usize, Record<'_>)> {
         let mut start = 0;
         std::iter::from_fn(move || {
-            while self.sides.kind == Kind::Full && start < self.records.len() {
-                let Record { key, mut value, .. } = self.record(start);
-                start += PREFIX + value.len();
-                if !self.is_matched[key].load(Ordering::Relaxed) {
-                    return Some((take_word(&mut value), self.keys.get(key), value));
-                }
-            }
-            None
+            let record = (start < self.records.len()).then(|| self.record(start))?;
+            start += record.size();
+            Some((start - record.size(), record))
         })
     }
 }

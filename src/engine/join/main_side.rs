@@ -35,10 +35,15 @@ impl<'a> Main<'a> {
         let most = other.size().map_or(small, |size| size / LEAST_RATIO);
         // A file of rejects appears once its input is read, which must not be before a failure.
         let must_wait = main.options().rejects.is_some();
-        if sides.kind == Kind::Full || must_wait || most < small || !main.ends_within(most)? {
+        let limit = resources.memory / 16;
+        if sides.kind == Kind::Full
+            || must_wait
+            || most < small
+            || !main.ends_within(most.min(limit as u64))?
+        {
             return Ok(Main::Unread(main));
         }
-        let buckets = read(main, sides, None, resources.memory / 16, resources)?;
+        let buckets = read(main, sides, None, limit, resources)?;
         Ok(Main::Held(buckets.finish(1).swap_remove(0)))
     }
 

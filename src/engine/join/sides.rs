@@ -1,5 +1,9 @@
 //! The fields of the two sides of a join, and the lines that are made of them.
 
+use std::ops::Range;
+
+use itertools::Itertools;
+
 use super::Kind;
 use crate::engine::group::keys::{ABSENT, Keys, RowKeys, Texts};
 use crate::engine::group::wire::put_word;
@@ -10,6 +14,8 @@ use crate::record::{Buffer, Names, Problem, Row, Rows, Schema, Selection, Span, 
 pub struct Side {
     key: Selection,
     key_fields: Vec<usize>,
+    /// The runs of fields before, between and after those.
+    gaps: Vec<Range<usize>>,
     /// Of the header, or else of the first record.
     width: usize,
     has_header: bool,
@@ -18,7 +24,11 @@ pub struct Side {
 impl Side {
     pub fn new(key_fields: Vec<usize>, schema: &Schema) -> Self {
         let key = Selection::of(key_fields.iter().copied());
+        let ends = key_fields.iter().copied().sorted().chain([usize::MAX]);
+        let gaps =
+            ends.scan(0, |start, end| Some(std::mem::replace(start, end.wrapping_add(1))..end));
         Side {
+            gaps: gaps.filter(|gap| !gap.is_empty()).collect(),
             width: schema.width.max(key.needed_width()),
             key,
             key_fields,
@@ -26,10 +36,19 @@ impl Side {
         }
     }
 
-    /// The fields that a record is to have: under a header, later ones must stay under their names.
+    /// Adds the fields that are not of the key, each behind a TAB.
     #[inline(always)]
-    fn width_of(&self, row: Row) -> usize {
-        if self.has_header { self.width } else { row.width() }
+    fn put_other_fields(&self, rows: &Rows, row: Row, out: &mut Buffer) {
+        // Under a header, later fields must stay under their names.
+        let width = if self.has_header { self.width } else { row.width() };
+        for gap in &self.gaps {
+            let end = gap.end.min(width).min(row.width());
+            if gap.start < end {
+                out.push(b'\t');
+                out.put(rows.fields(row, gap.start, end));
+            }
+        }
+        (row.width()..width).for_each(|_| out.push(b'\t'));
     }
 
     fn other_fields(&self, width: usize) -> impl Iterator<Item = usize> {
@@ -65,8 +84,8 @@ pub struct Sides {
 pub struct Scratch {
     keys: RowKeys,
     lines: Texts,
-    value: Buffer,
     numbers: Vec<u32>,
+    kept: Vec<usize>,
 }
 
 impl Sides {
@@ -91,29 +110,28 @@ impl Sides {
         frames: &mut Frames,
     ) {
         self.other.check(block, self.kind);
-        let (rows, value) = (&block.rows, &mut scratch.value);
-        let key = scratch.keys.keys_of(&self.other.key, rows);
+        let (rows, Scratch { keys, numbers, kept, .. }) = (&block.rows, scratch);
+        let key = keys.keys_of(&self.other.key, rows);
+        kept.clear();
         match wanted {
-            Some(wanted) => wanted.find_all(rows.len(), key, &mut scratch.numbers),
-            None => scratch.numbers.resize(rows.len(), 0),
-        }
-        for (index, row) in rows.iter().enumerate().filter(|&(at, _)| scratch.numbers[at] != ABSENT)
-        {
-            value.clear();
-            if self.kind.adds_fields() {
-                put_word(
-                    if self.kind == Kind::Full { block.position() + index as u64 } else { 0 },
-                    value,
-                );
-                for field in self.other.other_fields(self.other.width_of(row)) {
-                    value.push(b'\t');
-                    if field < row.width() {
-                        value.put(rows.field(row, field));
-                    }
-                }
+            Some(wanted) => {
+                wanted.find_all(rows.len(), key, numbers);
+                kept.extend(numbers.iter().positions(|&number| number != ABSENT));
             }
-            frames.push(|out| out.put(key.get(index)), value.whole());
+            None => kept.extend(0..rows.len()),
         }
+        frames.extend_in_parts(
+            kept.len(),
+            |at| key.get(kept[at]),
+            #[inline(always)]
+            |at, value| {
+                if self.kind.adds_fields() {
+                    let position = block.position() + kept[at] as u64;
+                    put_word(if self.kind == Kind::Full { position } else { 0 }, value);
+                    self.other.put_other_fields(rows, rows.list()[kept[at]], value);
+                }
+            },
+        );
     }
 
     /// Leaves the good rows of the main side in `block`, and gives the key and the line of each.

@@ -61,7 +61,9 @@ impl<'a> Table<'a> {
         let load = |(): &mut (), (part, shard): (&Bucket, &OnceLock<_>), (): &mut ()| {
             let share = limit as f64 * (part.bytes + 1) as f64 / (size + 1) as f64;
             let mut lookup = Lookup::new(sides);
+            lookup.reserve(part, share as usize);
             if lookup.load(&mut part.batches(resources.block_size / 4), share as usize)? {
+                lookup.regroup();
                 shard.get_or_init(|| lookup);
             }
             Ok(())
