@@ -79,8 +79,8 @@ pub fn group_all(
     print(&mut table, Some(&giant), |_, out| write(out).map(|()| out.clear()))
 }
 
-/// Prints the one group of `bucket`, however large. `write` is given its position, and is to
-/// empty the buffer.
+/// Prints the one group of `bucket`, however large, and leaves it in `table`. `write` is given its
+/// position, and is to empty the buffer.
 pub fn print_lone_group(
     table: &mut Table,
     bucket: Bucket,
@@ -104,8 +104,9 @@ pub fn print_lone_group(
     let (batches, new_part) =
         (bucket.into_batches(resources.block_size), || Part::new(plan, resources));
     let parts = driver::each(batches, limits, new_part, work, |out| lists.add(out))?;
-    let (mut table, giant) = join_parts(plan, parts, lists, resources)?;
-    print(&mut table, Some(&giant), write)
+    let giant;
+    (*table, giant) = join_parts(plan, parts, lists, resources)?;
+    print(table, Some(&giant), write)
 }
 
 /// Gives the states that are not lists, and the lists.

@@ -155,11 +155,12 @@ impl Finisher<'_> {
         let (resources, limit) = (&self.resources, limit_within(&buckets, limit));
         let isolated = buckets.remove(0);
         if isolated.records > 0 {
-            let mut writer = self.reorder.writer();
-            print_lone_group(&mut Table::new(self.plan), isolated, resources, |position, out| {
+            let (mut table, mut writer) = (Table::new(self.plan), self.reorder.writer());
+            print_lone_group(&mut table, isolated, resources, |position, out| {
                 writer.take(position, out)
             })?;
             writer.flush()?;
+            self.twins.see(&table);
         }
         for bucket in self.finish_small(buckets)? {
             let parts = Deal::isolating(&bucket, resources)?.split(bucket, limit, resources)?;

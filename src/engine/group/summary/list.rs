@@ -89,17 +89,16 @@ impl Lists {
         );
     }
 
-    /// Like `push`, for each row to which `entry` gives a position, a count and a value.
+    /// Adds to the list of each row's group what `put_row` writes, given the row's index.
     #[inline(always)]
-    pub fn push_rows<'a>(
-        &mut self,
-        groups: &[u32],
-        entry: impl Fn(usize) -> Option<(u64, u64, Span<'a>)>,
-    ) {
+    pub fn push_rows(&mut self, groups: &[u32], put_row: impl Fn(usize, &mut Buffer)) {
         if self.len() != 1 {
             for (index, &group) in groups.iter().enumerate() {
-                let Some((position, count, value)) = entry(index) else { continue };
-                self.push(group as usize, position, count, value);
+                self.extend(
+                    group as usize,
+                    #[inline(always)]
+                    |list| put_row(index, list),
+                );
             }
             return;
         }
@@ -110,8 +109,7 @@ impl Lists {
             |list| {
                 let mut local = std::mem::take(list);
                 for index in 0..groups.len() {
-                    let Some((position, count, value)) = entry(index) else { continue };
-                    put_entry(position, count, value, &mut local);
+                    put_row(index, &mut local);
                 }
                 *list = local;
             },
@@ -124,8 +122,8 @@ pub trait Digest: Send + 'static {
     const WORKSPACE: usize;
     /// A list never gets shorter, so nothing is gained by holding it.
     const KEEPS_ALL: bool = false;
-    /// `update` does nothing but add each row's `entry`.
-    const TAKES_ENTRIES: bool = true;
+    /// `update` does nothing but `put_row`.
+    const PUTS_ROWS: bool = true;
 
     fn keeps_positions(&self) -> bool;
 
@@ -134,11 +132,11 @@ pub trait Digest: Send + 'static {
         false
     }
 
-    /// The position, count and value that a row adds to its list, if any.
+    /// Writes the entry that a row adds to its list, if any.
     #[inline(always)]
-    fn entry<'a>(&self, batch: &Batch<'a>, index: usize) -> Option<(u64, u64, Span<'a>)> {
+    fn put_row(&self, batch: &Batch, index: usize, out: &mut Buffer) {
         let position = (batch.position + index as u64) * u64::from(self.keeps_positions());
-        Some((position, 1, batch.text(index)))
+        put_entry(position, 1, batch.text(index), out);
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
@@ -146,7 +144,7 @@ pub trait Digest: Send + 'static {
         lists.push_rows(
             batch.groups,
             #[inline(always)]
-            |index| digest.entry(batch, index),
+            |index, out| digest.put_row(batch, index, out),
         );
     }
 
@@ -351,7 +349,7 @@ impl<D: Digest> Column for ListColumn<D> {
     }
 
     fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
-        if !D::TAKES_ENTRIES || batch.form == Form::States {
+        if !D::PUTS_ROWS || batch.form == Form::States {
             return save_rows_as_groups(self, batch, saved);
         }
         saved.extend_with(
@@ -360,11 +358,7 @@ impl<D: Digest> Column for ListColumn<D> {
             |index, out| {
                 out.put_sized(
                     #[inline(always)]
-                    |out| {
-                        if let Some((position, count, value)) = self.digest.entry(batch, index) {
-                            put_entry(position, count, value, out);
-                        }
-                    },
+                    |out| self.digest.put_row(batch, index, out),
                 )
             },
         );

@@ -7,6 +7,7 @@ mod list;
 mod lists;
 mod moments;
 mod narrow;
+mod number_entry;
 mod pick;
 mod quantile;
 mod ranked;

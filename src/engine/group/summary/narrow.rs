@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::entry::{Entries, Entry};
-use super::quantile::double_of;
+use super::number_entry::double_of;
 use crate::engine::group::long_list::LongList;
 use crate::record::{Buffer, Span};
 use crate::runtime::buckets::{Bucket, read_extents};

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use bigdecimal::{RoundingMode, ToPrimitive};
 
-use super::entry::{Entries, Entry};
+use super::Batch;
+use super::entry::{Entries, Entry, put_entry};
 use super::list::{Digest, Sorting, Values};
 use super::narrow::Histogram;
-use super::{Batch, known_number};
+use super::number_entry::{number_of, put_number, wide_of};
 use crate::engine::group::line::Line;
 use crate::engine::group::long_list::LongList;
 use crate::engine::group::plan::{Form, Plan, Summary};
@@ -91,27 +92,6 @@ fn select<T: Ord>(
     }
 }
 
-/// An entry with no text has a small number's units as its position, and the scale as its count.
-#[inline(always)]
-fn small_of(entry: Entry) -> Option<Wide> {
-    let units = (entry.position as i64).into();
-    entry.value.is_empty().then_some(Wide { units, scale: entry.count as i32 })
-}
-
-#[inline(always)]
-fn number_of(entry: Entry) -> Number {
-    small_of(entry).map_or_else(|| known_number(entry.value), Number::from)
-}
-
-#[inline(always)]
-pub fn double_of(entry: Entry) -> f64 {
-    #[cold]
-    fn by_number(entry: Entry) -> f64 {
-        number_of(entry).to_f64()
-    }
-    small_of(entry).and_then(Wide::to_f64).unwrap_or_else(|| by_number(entry))
-}
-
 /// Like `select`, in the `units` of the finest scale. Gives the number of values, if all of them fit.
 fn select_aligned<T>(
     points: &mut [Point],
@@ -125,9 +105,9 @@ where
     let mut finest = 0;
     units.clear();
     for entry in Entries(list) {
-        let Wide { units: own, scale } = match small_of(entry) {
-            Some(small) => small,
-            None => known_number(entry.value).wide()?,
+        let Wide { units: own, scale } = match wide_of(entry) {
+            Some(wide) => wide,
+            None => number_of(entry).wide()?,
         };
         if scale > finest {
             for earlier in units.iter_mut() {
@@ -222,12 +202,11 @@ impl Digest for Quantiles {
     }
 
     #[inline(always)]
-    fn entry<'a>(&self, batch: &Batch<'a>, index: usize) -> Option<(u64, u64, Span<'a>)> {
-        match *batch.numbers[index].as_ref()? {
-            Number::Small { units, scale } if !self.keeps_spellings => {
-                Some((units as u64, scale.into(), Span::default()))
-            }
-            _ => Some((0, 1, batch.text(index))),
+    fn put_row(&self, batch: &Batch, index: usize, out: &mut Buffer) {
+        match &batch.numbers[index] {
+            None => {}
+            Some(_) if self.keeps_spellings => put_entry(0, 1, batch.text(index), out),
+            Some(number) => put_number(number, || batch.text(index), out),
         }
     }
 

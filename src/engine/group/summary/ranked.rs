@@ -84,7 +84,7 @@ impl Ranked {
 
 impl Digest for Ranked {
     const WORKSPACE: usize = 6;
-    const TAKES_ENTRIES: bool = false;
+    const PUTS_ROWS: bool = false;
 
     fn keeps_positions(&self) -> bool {
         true
