@@ -1,5 +1,6 @@
 use bstr::ByteSlice;
 use fastrand::Rng;
+use itertools::iproduct;
 
 use crate::sandbox::{Sandbox, TINY, filter, refuses};
 
@@ -189,6 +190,32 @@ fn long_keys_are_made_again_from_their_lines() {
             ));
         }
     }
+}
+
+#[test]
+fn lines_that_start_alike_are_held_short_and_come_out_whole() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(3));
+    for (shared, tail) in [(12, 0), (62, 70), (200, 1)] {
+        let line = |_| {
+            let line =
+                format!("{:->shared$}{}", random.u8(..4), random.u32(..) >> random.u32(..32));
+            let line = line + &"\0".repeat(random.usize(..=tail) * 2);
+            format!("{}\n", &line[..line.len().min(random.usize(..20 * line.len()))])
+        };
+        sandbox.write("random", (0..1500).map(line).collect::<String>());
+        sandbox.output("sort random >sorted; { head -n 300 random; cat sorted sorted; } >mixed");
+        for (input, options) in iproduct!(["random", "sorted", "mixed"], ["", "-ru"]) {
+            sandbox.output(&format!(
+                "sort {options} {input} >expected &&
+                 mr-sort {options} --block-size 512 {input} | cmp - expected &&
+                 mr-sort {options} --block-size 512 -S 32K -j 3 {input} | cmp - expected &&
+                 mr-sort {options} {TINY} --head 999 {input} | cmp - <(head -n 999 expected)"
+            ));
+        }
+    }
+    sandbox.output(r#"seq 200000 | awk '{ printf "%060d\n", $1 * 7919 % 500009 }' >in"#);
+    let stats = sandbox.output("mr-sort --stats -S 16M in 2>&1 >/dev/null");
+    assert!(stats.contains_str("spilled bytes: 0\n"), "{stats}");
 }
 
 #[test]

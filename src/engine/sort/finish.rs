@@ -6,6 +6,7 @@ use super::bucket_memory;
 use super::frame::{Frames, Order, Record};
 use super::leaf::{COST_PER_RECORD, Leaf};
 use super::splitters::{Likeness, Splitters, fan_out};
+use super::stem::Stem;
 use super::storage::Storage;
 use crate::record::Buffer;
 use crate::runtime::buckets::{
@@ -26,8 +27,7 @@ pub fn sort_bucket(
     render: impl Fn(Record, &mut Buffer) + Sync,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    Finisher { storage: order.into(), render: &render, write: &mut write }
-        .sort_bucket(bucket, resources)
+    Finisher::new(order.into(), &render, &mut write).sort_bucket(bucket, resources)
 }
 
 pub(super) fn distribute(
@@ -45,7 +45,7 @@ pub(super) fn distribute(
         storage.load(&batch, frames)?;
         drop(batch);
         buckets.clear();
-        splitters.classify(frames, buckets);
+        splitters.prepare(frames, buckets);
         storage.store(frames, buckets, scatter, out);
         Ok(())
     };
@@ -59,47 +59,84 @@ struct Task {
     extents: Vec<Extent>,
     /// How many bytes the keys share; `None` if the records are in order already.
     shared: Option<usize>,
+    stem: Stem,
+    /// With the stems put back.
+    size: usize,
 }
 
 impl Task {
+    /// For keys that have `shared` bytes in common, as they are stored.
+    fn sorting(bucket: Bucket, shared: usize, stem: Stem) -> Self {
+        let size = (bucket.bytes + stem.missing_from(&bucket)) as usize;
+        Task { shared: (bucket.records > 1).then_some(shared), extents: bucket.extents, stem, size }
+    }
+
+    /// For records that all tie, of which a unique order takes the first alone.
+    fn copying(
+        bucket: Bucket,
+        stem: Stem,
+        order: Order,
+        block: usize,
+    ) -> impl Iterator<Item = Self> {
+        let growth = 1 + stem.missing_from(&bucket).div_ceil(bucket.bytes) as usize;
+        let (most, batch) = if order.is_unique { (1, 0) } else { (usize::MAX, block / growth) };
+        bucket.into_batches(batch).take(most).map(move |extents| {
+            let size = growth * extents.iter().map(Extent::size).sum::<usize>();
+            Task { extents, shared: order.is_unique.then_some(0), stem, size }
+        })
+    }
+
     fn size(&self) -> usize {
-        self.extents.iter().map(Extent::size).sum()
+        self.size
     }
 }
 
 /// The memory that sorting a bucket at once takes: its records, their output and their entries.
-fn leaf_cost(bucket: &Bucket, expansion: usize) -> u64 {
-    (expansion as u64 + 1) * bucket.bytes + COST_PER_RECORD as u64 * bucket.records
+fn leaf_cost(bucket: &Bucket, stem: &Stem, expansion: usize) -> u64 {
+    (expansion as u64 + 1) * bucket.bytes
+        + stem.missing_from(bucket)
+        + COST_PER_RECORD as u64 * bucket.records
 }
 
 pub(super) struct Finisher<'a, R> {
-    pub storage: Storage,
-    pub render: &'a R,
-    pub write: &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send),
+    storage: Storage,
+    render: &'a R,
+    write: Write<'a>,
+    /// Of the large bucket at hand, and so of all its parts.
+    stem: Stem,
 }
 
-impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
+type Write<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
+
+impl<'a, R: Fn(Record, &mut Buffer) + Sync> Finisher<'a, R> {
+    pub fn new(storage: Storage, render: &'a R, write: Write<'a>) -> Self {
+        Finisher { storage, render, write, stem: Stem::NONE }
+    }
+
     pub fn sort_bucket(&mut self, bucket: Bucket, resources: &Resources) -> Result<()> {
         let block = resources.block_size as u64;
-        let cost = leaf_cost(&bucket, self.storage.expansion());
+        let cost = leaf_cost(&bucket, &self.stem, self.storage.expansion());
         if bucket.records <= 1 || cost <= 8 * block {
-            let shared = (bucket.records > 1).then_some(0);
-            return self.run(vec![Task { extents: bucket.extents, shared }], resources);
+            return self.run(vec![Task::sorting(bucket, 0, self.stem)], resources);
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
-        let splitters = Splitters::sample(&bucket, &self.storage, count, usize::MAX, resources)?;
+        let may_cut = self.storage.has_bare_lines && self.stem.span().is_empty();
+        let splitters =
+            Splitters::sample(&bucket, &self.storage, count, usize::MAX, may_cut, resources)?;
         let mut buckets = Buckets::new(bucket_memory(resources), resources);
         distribute(bucket, &splitters, &self.storage, &mut buckets, resources)?;
         // Splitters may hold long keys, which must not pile up level by level.
-        let likenesses = splitters.likenesses.clone();
+        let (likenesses, stems) = (splitters.likenesses.clone(), splitters.stems.clone());
         drop(splitters);
-        self.sort_buckets(buckets, &likenesses, resources)
+        self.sort_buckets(buckets, &likenesses, &stems, resources)
     }
 
+    /// Where `stems` is empty, the buckets lack no more than the one at hand does.
     pub fn sort_buckets(
         &mut self,
         mut buckets: Buckets,
         likenesses: &[Likeness],
+        stems: &[Stem],
         resources: &Resources,
     ) -> Result<()> {
         if buckets.has_spilled() {
@@ -109,44 +146,40 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
             (resources.memory.saturating_sub(held) / resources.threads).min(LARGEST_LEAF) as u64
         };
         let expansion = self.storage.expansion();
-        let is_large = |bucket: &Bucket, likeness: Likeness, held: usize| {
-            likeness != Likeness::Uniform
+        let outer = self.stem;
+        let stem_of = |index: usize| stems.get(index).copied().unwrap_or(outer);
+        let is_large = |(index, bucket): (usize, &Bucket), held: usize| {
+            likenesses[index] != Likeness::Uniform
                 && bucket.records > 1
-                && leaf_cost(bucket, expansion) > leaf_limit(held)
+                && leaf_cost(bucket, &stem_of(index), expansion) > leaf_limit(held)
         };
         let mut held = buckets.held();
         let mut list = buckets.finish(likenesses.len());
         // Distributing a large bucket again takes memory of its own.
         if held > resources.memory / 2
-            && list
-                .iter()
-                .zip(likenesses)
-                .any(|(bucket, &likeness)| is_large(bucket, likeness, held))
+            && list.iter().enumerate().any(|bucket| is_large(bucket, held))
         {
             let mut buckets = Buckets::holding(list, 0, resources);
             buckets.spill()?;
             (list, held) = (buckets.finish(0), 0);
         }
 
-        let mut list: Vec<(Bucket, Likeness)> =
-            list.into_iter().zip(likenesses.iter().copied()).collect();
-        if self.storage.order.is_descending {
+        let (order, mut list) = (self.storage.order, Vec::from_iter(list.into_iter().enumerate()));
+        if order.is_descending {
             list.reverse();
         }
         let mut tasks = Vec::new();
-        for (mut bucket, likeness) in list.into_iter().filter(|(bucket, _)| bucket.records > 0) {
-            if is_large(&bucket, likeness, held) {
+        for (index, bucket) in list.into_iter().filter(|(_, bucket)| bucket.records > 0) {
+            let stem = stem_of(index);
+            if is_large((index, &bucket), held) {
                 self.run(std::mem::take(&mut tasks), resources)?;
+                self.stem = stem;
                 self.sort_bucket(bucket, &resources.with_memory(resources.memory - held))?;
-            } else if let Likeness::Prefix(shared) = likeness {
-                let shared = (bucket.records > 1).then_some(shared);
-                tasks.push(Task { extents: bucket.extents, shared });
-            } else if self.storage.order.is_unique {
-                bucket.extents.truncate(1);
-                tasks.push(Task { extents: bucket.extents, shared: Some(0) });
+            } else if let Likeness::Prefix(shared) = likenesses[index] {
+                let cut = stems.get(index).map_or(0, |stem| stem.span().len());
+                tasks.push(Task::sorting(bucket, shared - cut, stem));
             } else {
-                let batches = bucket.into_batches(resources.block_size);
-                tasks.extend(batches.map(|extents| Task { extents, shared: None }));
+                tasks.extend(Task::copying(bucket, stem, order, resources.block_size));
             }
         }
         self.run(tasks, resources)
@@ -159,7 +192,7 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
                     out: &mut Buffer| {
             out.clear();
             out.room(batch.iter().map(Task::size).sum());
-            for Task { extents, shared } in batch {
+            for Task { extents, shared, stem, .. } in batch {
                 frames.load_with(move |bytes| read_extents(&extents, bytes))?;
                 if let Some(shared) = shared {
                     storage.restore_keys(frames);
@@ -171,6 +204,9 @@ impl<R: Fn(Record, &mut Buffer) + Sync> Finisher<'_, R> {
                         prefetch(
                             &frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize],
                         );
+                    }
+                    if !stem.span().is_empty() {
+                        out.put(stem.span());
                     }
                     render(frames.record(index), out);
                 }

@@ -11,6 +11,7 @@ mod finish;
 mod frame;
 mod leaf;
 mod splitters;
+mod stem;
 mod storage;
 
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
@@ -110,7 +111,7 @@ impl Packer {
         out.is_distributed = splitters.is_some();
         self.buckets.clear();
         match splitters {
-            Some(splitters) => splitters.classify(&self.frames, &mut self.buckets),
+            Some(splitters) => splitters.prepare(&mut self.frames, &mut self.buckets),
             None => self.buckets.resize(self.frames.len(), 0),
         }
         self.storage.store(&mut self.frames, &self.buckets, &mut self.scatter, &mut out.scattered);
@@ -214,7 +215,14 @@ impl Sorter {
         let choosing = plan.choosing.lock().expect(POISON);
         // These stay to the end, so they must not hold very long keys.
         let (count, longest) = (splitters::fan_out(resources), resources.block_size);
-        let splitters = Splitters::sample(&bucket, &plan.storage, count, longest, resources)?;
+        let splitters = Splitters::sample(
+            &bucket,
+            &plan.storage,
+            count,
+            longest,
+            plan.storage.has_bare_lines,
+            resources,
+        )?;
         let splitters = plan.splitters.get_or_init(|| splitters);
         drop(choosing);
         finish::distribute(bucket, splitters, &plan.storage, &mut self.buckets, resources)
@@ -242,10 +250,11 @@ impl Sorter {
     ) -> Result<()> {
         let Sorter { packers: Packers { plan, resources }, buckets, packer, .. } = self;
         drop(packer);
-        let mut finisher =
-            finish::Finisher { storage: plan.storage.clone(), render: &render, write: &mut write };
+        let mut finisher = finish::Finisher::new(plan.storage.clone(), &render, &mut write);
         match plan.splitters.get() {
-            Some(splitters) => finisher.sort_buckets(buckets, &splitters.likenesses, &resources),
+            Some(splitters) => {
+                finisher.sort_buckets(buckets, &splitters.likenesses, &splitters.stems, &resources)
+            }
             None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),
         }
     }

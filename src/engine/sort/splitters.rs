@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::frame::{Frames, Order, WORD_BYTES, is_final, word};
 use super::leaf::Leaf;
+use super::stem::{self, Stem};
 use super::storage::Storage;
 use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
@@ -45,6 +46,8 @@ pub struct Splitters {
     nodes: Vec<Node>,
     /// For each bucket, in ascending order.
     pub(super) likenesses: Vec<Likeness>,
+    /// For each bucket, what `prepare` cuts off its records; or none.
+    pub(super) stems: Vec<Stem>,
 }
 
 /// What the keys of a bucket are sure to have in common.
@@ -70,6 +73,7 @@ impl Splitters {
         storage: &Storage,
         count: usize,
         longest: usize,
+        may_cut_stems: bool,
         resources: &Resources,
     ) -> Result<Self> {
         let ascending = Order { compares_values: false, is_descending: false, is_unique: false };
@@ -111,7 +115,11 @@ impl Splitters {
             |at: usize| keys.get(at + 1) == Some(&keys[at]) || (at > 0 && keys[at - 1] == keys[at]);
         let chosen =
             picks.map(|at| Splitter { key: keys[at], is_common: is_repeated(at) }).collect_vec();
-        Ok(Splitters::of(&chosen))
+        let mut splitters = Splitters::of(&chosen);
+        if may_cut_stems {
+            splitters.find_stems(&chosen);
+        }
+        Ok(splitters)
     }
 
     /// Gives each of `keys` a bucket of its own. They must rise, and there must be one.
@@ -121,10 +129,24 @@ impl Splitters {
     }
 
     fn of(chosen: &[Splitter]) -> Self {
-        let mut splitters = Splitters { nodes: Vec::new(), likenesses: Vec::new() };
+        let mut splitters =
+            Splitters { nodes: Vec::new(), likenesses: Vec::new(), stems: Vec::new() };
         splitters.add_node(chosen, 0, &mut &[][..]);
         splitters.likenesses.push(Likeness::Prefix(0));
         splitters
+    }
+
+    fn find_stems(&mut self, chosen: &[Splitter]) {
+        // Each splitter closed a bucket, and has the bytes that its keys share.
+        let mut keys = chosen.iter().map(|splitter| splitter.key);
+        let stem = |likeness: &Likeness| match *likeness {
+            Likeness::Prefix(shared) => Stem::of(&keys.next().unwrap_or_default()[..shared]),
+            Likeness::Uniform => Stem::NONE,
+        };
+        let stems = self.likenesses.iter().map(stem).collect_vec();
+        if stem::are_worth_cutting(&stems) {
+            self.stems = stems;
+        }
     }
 
     pub fn bucket_count(&self) -> usize {
@@ -176,6 +198,14 @@ impl Splitters {
         node.tree = as_tree(&node.words);
         self.nodes[index] = node;
         index as u32
+    }
+
+    /// Like `classify`, for records that are to be stored, and into an empty list.
+    pub(super) fn prepare(&self, frames: &mut Frames, buckets: &mut Vec<u32>) {
+        self.classify(frames, buckets);
+        if !self.stems.is_empty() {
+            stem::cut(&self.stems, buckets, frames);
+        }
     }
 
     /// Adds the bucket of each record to `buckets`. The trie is walked a node at a time, with all
