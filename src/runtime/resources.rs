@@ -10,6 +10,12 @@ const SMALLEST_BLOCK: usize = 32 << 10;
 const ALL_STREAMED_BLOCKS: usize = 3 << 20;
 /// What one thread needs to be of use, in blocks.
 const BLOCKS_PER_THREAD: usize = 16;
+/// Where buckets take most of the memory: how much of it there must be for each thread.
+const MEMORY_PER_THREAD: usize = 16 << 20;
+/// So few are worth their memory in any case.
+const FEWEST_THREADS: usize = 3;
+/// Short rows take many times their size as records, and each phase has blocks of its own.
+const BLOCK_DIVISOR: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Resources {
@@ -37,6 +43,18 @@ impl Resources {
         let per_thread = self.block_size * BLOCKS_PER_THREAD;
         let threads = self.threads.min(memory / per_thread).max(1);
         Resources { threads, memory: memory.max(per_thread), ..self.clone() }
+    }
+
+    /// With the threads and the block size that fit beside buckets which fill the memory.
+    pub fn beside_buckets(&self) -> Self {
+        let threads = self.threads.min((self.memory / MEMORY_PER_THREAD).max(FEWEST_THREADS));
+        Resources { threads, ..self.clone() }.with_blocks_beside_buckets()
+    }
+
+    /// Like `beside_buckets`, where every thread is to stay.
+    pub fn with_blocks_beside_buckets(&self) -> Self {
+        let fitting = Resources::new(self.threads, self.memory / BLOCK_DIVISOR, None).block_size;
+        Resources { block_size: fitting.min(self.block_size), ..self.clone() }
     }
 
     /// The share of one among `tasks` that run at once.

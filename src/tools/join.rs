@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::engine::group::shuffle;
 use crate::engine::join::{Kind, Side, Sides, join};
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions};
@@ -39,7 +38,7 @@ impl Join {
         if is_stdin(&self.other) && (input.paths.is_empty() || input.paths.iter().any(is_stdin)) {
             usage!("only one side of a join can be standard input");
         }
-        let resources = &shuffle::fit(resources);
+        let resources = &resources.beside_buckets();
         let mut output = Output::create(output, resources)?;
         let other = InputOptions {
             paths: vec![self.other.clone()],

@@ -11,20 +11,6 @@ use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{self, POISON};
 
-/// What a thread holds between its phases of work, whatever its share of the memory.
-const MEMORY_PER_THREAD: usize = 12 << 20;
-/// So few are worth their memory in any case.
-const FEWEST_THREADS: usize = 3;
-/// A block's rows take many times their size as states, and each phase has blocks of its own.
-const BLOCK_DIVISOR: usize = 4;
-
-/// The threads and the block size for grouping or joining within `resources`.
-pub fn fit(resources: &Resources) -> Resources {
-    let threads = resources.threads.min((resources.memory / MEMORY_PER_THREAD).max(FEWEST_THREADS));
-    let block_size = Resources::new(threads, resources.memory / BLOCK_DIVISOR, None).block_size;
-    Resources { threads, block_size: block_size.min(resources.block_size), ..resources.clone() }
-}
-
 /// Records with a key and a value.
 pub fn new_frames() -> Frames {
     Frames::new(Order::default())

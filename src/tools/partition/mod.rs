@@ -51,6 +51,10 @@ impl Partition {
         output: &OutputOptions,
         resources: &Resources,
     ) -> Result<()> {
+        let resources = &match self.shell {
+            Some(_) => resources.with_blocks_beside_buckets(),
+            None => resources.clone(),
+        };
         let create = |path| PendingFolder::create(path, self.overwrites);
         let pending = output.path.as_deref().map(create).transpose()?;
         let plan_file = self.plan_path.clone().map(|path| {

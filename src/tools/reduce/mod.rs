@@ -5,9 +5,7 @@ mod signature;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::engine::group::{
-    Form, Plan, Request, Summary, group_all, group_keys, group_runs, shuffle,
-};
+use crate::engine::group::{Form, Plan, Request, Summary, group_all, group_keys, group_runs};
 use crate::input::{Header, Input, InputOptions};
 use crate::output::{Output, OutputOptions};
 use crate::record::{FieldList, Names, Schema, Selection};
@@ -108,10 +106,8 @@ impl Reduce {
         let reads_lists =
             self.reads == Form::States && summaries.any(|(summary, _)| summary.keeps_values());
         let most = if reads_lists { resources.memory / MEMORY_FOR_LONG_STATES } else { usize::MAX };
-        shuffle::fit(&Resources {
-            threads: resources.threads.min(most).max(1),
-            ..resources.clone()
-        })
+        Resources { threads: resources.threads.min(most).max(1), ..resources.clone() }
+            .beside_buckets()
     }
 
     fn key_list(&self) -> Option<FieldList> {

@@ -101,6 +101,9 @@ impl FieldWatch {
     }
 }
 
+/// Larger blocks give the buckets longer runs, but then a thread takes up to a third of this.
+const ROOMY_SHARE: usize = 32 << 20;
+
 /// Ends the sort early, once `--head` has its lines.
 #[derive(Debug, thiserror::Error)]
 #[error("enough lines")]
@@ -113,6 +116,7 @@ impl Sort {
         output: &OutputOptions,
         resources: &Resources,
     ) -> Result<()> {
+        let resources = &resources.beside_buckets();
         let mut output = Output::create(output, resources)?;
         output.expect_more(true);
         let open = if self.mode == Mode::Merge { merge::open } else { Input::open };
@@ -183,7 +187,8 @@ impl Sort {
         let storage = Storage::of_lines(comparison.order, &comparison.encoder, separator);
         let mut sorter = Sorter::for_first(self.head, storage, resources);
         let (packers, watch) = (sorter.packers(), FieldWatch::default());
-        let reading = Reading { block_doublings: 1, ..comparison.reading() };
+        let block_doublings = (resources.memory / resources.threads >= ROOMY_SHARE).into();
+        let reading = Reading { block_doublings, ..comparison.reading() };
         let work = |(packer, comparison): &mut (Packer, Comparison),
                     Block { rows, faults, .. }: &mut Block,
                     packed: &mut Packed| {
