@@ -26,7 +26,9 @@ def look_up(name: str, main: str, field: int, column: str) -> Case:
         f"mr-join --with $OTHER --with-fields {field} $IN",
         [
             polars(f"t.join(other, left_on='code', right_on='{column}')"),
-            duckdb(f"SELECT t.*, other.* EXCLUDE ({column}) FROM t JOIN other ON {column} = code"),
+            duckdb(
+                f"SELECT t.*, other.* EXCLUDE ({column}) FROM t JOIN other ON {column} = code"
+            ),
         ],
         other="employees.tsv",
     )
