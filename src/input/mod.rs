@@ -24,6 +24,7 @@ pub use packed::{expand_packed, members};
 pub use stream::{Stream, shrank};
 pub use stretch::Stretch;
 
+use crate::format::codec::Codec;
 use crate::record::{Names, NumberReader, Schema};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, counters, progress};
@@ -163,7 +164,15 @@ impl Input {
                 let most = size.min(self.resources.block_size as u64) as usize;
                 reader.stream.ends_soon(most).with_context(|| source.name())
             }
-            _ => Ok(self.size().is_some_and(|total| total <= size)),
+            (sources, opened) => {
+                // A compressed file may hold any amount.
+                let is_plain = |stream: &Stream| stream.plain.is_some() || stream.has_ended;
+                let looks_plain =
+                    |it: &Source| it.member.is_none() && Codec::from_suffix(&it.path).is_none();
+                Ok(self.size().is_some_and(|total| total <= size)
+                    && opened.iter().flatten().all(|reader| is_plain(&reader.stream))
+                    && sources[opened.len()..].iter().all(looks_plain))
+            }
         }
     }
 

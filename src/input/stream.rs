@@ -344,6 +344,12 @@ impl Stream {
         out: &mut Buffer,
     ) -> io::Result<bool> {
         out.clear();
+        // Much may lie ahead, such as all the empty lines before the first record.
+        if let Some(end) = self.ahead().get(..size).and_then(|start| shape.last_record_end(start)) {
+            out.append(&self.ahead()[..end]);
+            self.consume(end);
+            return Ok(true);
+        }
         out.append(self.ahead());
         self.forget_ahead();
         let mut wanted = size;

@@ -55,8 +55,13 @@ impl Number {
     /// The nearest double.
     #[inline]
     pub fn to_f64(&self) -> f64 {
-        let by_text = || fast_float2::parse(self.to_string()).expect("our own digits are a number");
-        self.wide().and_then(Wide::to_f64).unwrap_or_else(by_text)
+        self.wide().and_then(Wide::to_f64).unwrap_or_else(|| {
+            let text = match *self {
+                Number::Wide(Wide { units, scale }) => format!("{units}e{}", -scale),
+                _ => self.to_string(),
+            };
+            fast_float2::parse(text).expect("our own digits are a number")
+        })
     }
 
     pub fn to_big(&self) -> BigDecimal {

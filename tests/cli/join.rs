@@ -142,6 +142,9 @@ fn a_few_records_are_looked_up_in_a_large_table_without_spilling_it() {
     let piped = format!("mkfifo done; {{ cat main; exec >done; }} | {{ cat done; {join}; }}");
     assert_eq!(sandbox.output(&piped), expected);
     sandbox.fails(&format!("{join} other"), 1, "cannot spill to nowhere");
+    let packed = "seq 1000000 | sed s/.*/0/ | gzip >many; seq 30000 >keys;
+        mr-join --with keys --anti -S 8M --block-size 4K -T nowhere many | wc -l";
+    assert_eq!(sandbox.output(packed), "1000000\n");
 }
 
 #[test]

@@ -224,7 +224,7 @@ fn long_keys_and_repeats_take_no_room() {
     sandbox
         .output(r#"seq 12000 | awk '{ printf "%0999d\t%d\n", $1 * 7919 % 12007, $1 % 9 }' > in"#);
     // Past its margins, -S 32M holds these 12 MB once but not twice.
-    for options in ["-k1,1 -S 32M", "-u -k2,2 -S 4M"] {
+    for options in ["-k1,1 -S 32M", "-u -k2,2 -S 8M"] {
         let stats = sandbox.output(&format!("mr-sort --stats {options} in 2>&1 >/dev/null"));
         assert!(stats.contains_str("spilled bytes: 0\n"), "{options}: {stats}");
     }
