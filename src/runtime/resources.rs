@@ -11,7 +11,7 @@ const ALL_STREAMED_BLOCKS: usize = 3 << 20;
 /// What one thread needs to be of use, in blocks.
 const BLOCKS_PER_THREAD: usize = 16;
 /// Where buckets take most of the memory: how much of it there must be for each thread.
-const MEMORY_PER_THREAD: usize = 16 << 20;
+const MEMORY_PER_THREAD: usize = 24 << 20;
 /// So few are worth their memory in any case.
 const FEWEST_THREADS: usize = 3;
 /// Short rows take many times their size as records, and each phase has blocks of its own.
