@@ -31,7 +31,6 @@ pub struct Lookup<'a> {
     lasts: Vec<usize>,
     is_matched: Vec<AtomicBool>,
     records: Buffer,
-    count: usize,
     frames: Frames,
     numbers: Vec<u32>,
 }
@@ -61,7 +60,6 @@ impl<'a> Lookup<'a> {
             lasts: Vec::new(),
             is_matched: Vec::new(),
             records: Buffer::default(),
-            count: 0,
             frames: new_frames(),
             numbers: Vec::new(),
         }
@@ -82,7 +80,6 @@ impl<'a> Lookup<'a> {
         self.lasts.clear();
         self.is_matched.clear();
         self.records.clear();
-        self.count = 0;
         for batch in batches {
             self.frames.load_with(|bytes| read_extents(batch, bytes))?;
             self.add_frames();
@@ -104,8 +101,9 @@ impl<'a> Lookup<'a> {
 
     /// Where chains are long, puts each one's records side by side: otherwise every step along it
     /// would wait for memory. A full join needs them as they came. No more can then be added.
-    pub fn regroup(&mut self) {
-        if self.sides.kind == Kind::Full || self.count < LONG_CHAIN * self.keys.len() {
+    pub fn regroup(&mut self, loaded: &Bucket) {
+        let has_long_chains = loaded.records as usize >= LONG_CHAIN * self.keys.len();
+        if !has_long_chains || !matches!(self.sides.kind, Kind::Inner | Kind::Left) {
             return;
         }
         let mut next = vec![0; self.keys.len()];
@@ -132,7 +130,6 @@ impl<'a> Lookup<'a> {
         if !self.sides.kind.adds_fields() {
             return;
         }
-        self.count += frames.len();
         self.is_matched.resize_with(self.keys.len(), AtomicBool::default);
         for (index, &key) in self.numbers.iter().enumerate() {
             let (start, value) = (records.len(), frames.record(index).value);

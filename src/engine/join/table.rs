@@ -63,7 +63,7 @@ impl<'a> Table<'a> {
             let mut lookup = Lookup::new(sides);
             lookup.reserve(part, share as usize);
             if lookup.load(&mut part.batches(resources.block_size / 4), share as usize)? {
-                lookup.regroup();
+                lookup.regroup(part);
                 shard.get_or_init(|| lookup);
             }
             Ok(())
