@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use crate::sandbox::{Sandbox, TINY};
 
@@ -112,10 +112,13 @@ fn every_kind_agrees_with_a_plain_model_and_gnu_join() {
     let text = |rows: &[(String, usize)]| {
         rows.iter().map(|(key, value)| format!("{key}\t{value}\n")).join("")
     };
-    for (rows, main_hot, other_hot) in
-        [(500, 8, 300), (500, 0, 300), (500, 300, 0), (60, 6, 400), (60, 0, 0), (60, 6, 600)]
-    {
-        let main = table(&mut random, rows, main_hot, 1..200);
+    let shapes =
+        [(500, 8, 300), (500, 0, 300), (500, 300, 0), (60, 6, 400), (60, 0, 0), (60, 6, 600)];
+    for ((rows, main_hot, other_hot), keys_differ) in iproduct!(shapes, [false, true]) {
+        let mut main = table(&mut random, rows, main_hot, 1..200);
+        if keys_differ {
+            main = main.into_iter().unique_by(|(key, _)| key.clone()).take(50).collect();
+        }
         let other = table(&mut random, 600, other_hot, 100..300);
         let sandbox = tables(&text(&main), &text(&other));
         for kind in ["", "--left", "--full", "--semi", "--anti"] {
@@ -145,6 +148,13 @@ fn a_few_records_are_looked_up_in_a_large_table_without_spilling_it() {
     let packed = "seq 1000000 | sed s/.*/0/ | gzip >many; seq 30000 >keys;
         mr-join --with keys --anti -S 8M --block-size 4K -T nowhere many | wc -l";
     assert_eq!(sandbox.output(packed), "1000000\n");
+}
+
+#[test]
+fn asking_which_keys_a_table_has_keeps_none_of_it() {
+    let script = "seq 300000 | awk '{ print $1 % 3 }' >other
+        for kind in --semi --anti; do mr-join --with other $kind -S 1M -T nowhere main; done";
+    assert_eq!(tables("2\n7\n0\n", "").output(script), "2\n0\n7\n");
 }
 
 #[test]

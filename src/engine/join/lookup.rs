@@ -51,6 +51,14 @@ fn link(records: &mut [u8], start: usize, next: usize) {
     records[start..][..8].copy_from_slice(&(next as u64).to_le_bytes());
 }
 
+#[inline(always)]
+pub fn mark(flag: &AtomicBool) {
+    // Looking first keeps threads from fighting over the cache line.
+    if !flag.load(Ordering::Relaxed) {
+        flag.store(true, Ordering::Relaxed);
+    }
+}
+
 impl<'a> Lookup<'a> {
     pub fn new(sides: &'a Sides) -> Self {
         Lookup {
@@ -195,9 +203,8 @@ impl<'a> Lookup<'a> {
             (Kind::Anti, ABSENT) | (Kind::Semi, _) => out.put_then(line, b'\n'),
             (Kind::Anti, _) => {}
             (kind, key) => {
-                // Looking first keeps threads from fighting over the cache line.
-                if kind == Kind::Full && !self.is_matched[key as usize].load(Ordering::Relaxed) {
-                    self.is_matched[key as usize].store(true, Ordering::Relaxed);
+                if kind == Kind::Full {
+                    mark(&self.is_matched[key as usize]);
                 }
                 let mut start = self.firsts[key as usize];
                 loop {

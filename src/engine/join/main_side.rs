@@ -6,9 +6,10 @@ use super::Kind;
 use super::sides::{Scratch, Sides};
 use crate::engine::group::keys::Keys;
 use crate::engine::group::shuffle::{Deal, Dealer, new_frames};
-use crate::engine::group::wire::put_word;
+use crate::engine::group::wire::{put_word, take_word};
+use crate::engine::sort::Record;
 use crate::input::{Block, Input, Reading};
-use crate::record::Spans;
+use crate::record::{Span, Spans};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered, read_extents};
 
@@ -74,6 +75,13 @@ impl<'a> Main<'a> {
             Main::Held(bucket) => deal.split(bucket, limit, resources),
         }
     }
+}
+
+/// Of a record that is held.
+#[inline(always)]
+pub fn line_of(Record { mut value, .. }: Record<'_>) -> Span<'_> {
+    take_word(&mut value);
+    value
 }
 
 fn read(

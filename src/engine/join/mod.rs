@@ -1,10 +1,12 @@
 //! A hash join. The other side is read first. Where it fits in memory, the main side streams past
 //! it; otherwise both are dealt into buckets, which are joined in [`pairs`]. A main side
-//! that is far the smaller is held instead, and only its keys' records are kept of the other.
+//! that is far the smaller is held instead: it is then the table itself, in [`reversed`], or else
+//! says which records of the other to keep.
 
 mod lookup;
 mod main_side;
 mod pairs;
+mod reversed;
 mod sides;
 mod stream;
 mod table;
@@ -19,6 +21,7 @@ use crate::input::{Block, Input, Reading};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use main_side::Main;
+use reversed::Reversed;
 use sides::Scratch;
 use table::Table;
 
@@ -47,7 +50,13 @@ pub fn join(
     mut write: impl FnMut(&[u8], bool) -> Result<()> + Send,
 ) -> Result<()> {
     let main = Main::beside(main, other, sides, resources)?;
-    let other = read_other(sides, other, main.keys(resources)?, resources)?;
+    let keys = main.keys(resources)?;
+    if let (Main::Held(main), Some(keys)) = (&main, &keys)
+        && let Some(reversed) = Reversed::of(main, keys, resources)?
+    {
+        return reversed.join(sides, other, |lines| write(lines, true));
+    }
+    let other = read_other(sides, other, keys, resources)?;
     match Table::build(sides, other, resources)? {
         Ok(table) => stream::join(sides, main, &table, resources, write),
         Err(other) => pairs::join(sides, main, other, resources, |lines| write(lines, true)),

@@ -90,7 +90,8 @@ pub struct Scratch {
 
 impl Sides {
     pub fn new(kind: Kind, main: Side, other: Side) -> Self {
-        let filler = vec![b'\t'; other.other_fields(other.width).count()];
+        let added = other.other_fields(other.width).filter(|_| kind.adds_fields());
+        let filler = vec![b'\t'; added.count()];
         Sides { kind, main, other, filler }
     }
 
@@ -109,9 +110,49 @@ impl Sides {
         scratch: &mut Scratch,
         frames: &mut Frames,
     ) {
+        let start = block.position();
+        let (rows, key, kept, _) = self.select_other(block, wanted, scratch);
+        frames.extend_in_parts(
+            kept.len(),
+            |at| key.get(kept[at]),
+            #[inline(always)]
+            |at, value| {
+                if self.kind.adds_fields() {
+                    let position = start + kept[at] as u64;
+                    put_word(if self.kind == Kind::Full { position } else { 0 }, value);
+                    self.other.put_other_fields(rows, rows.list()[kept[at]], value);
+                }
+            },
+        );
+    }
+
+    /// For the rows of the other side that have a `wanted` key: the number of each one's key, and
+    /// what adds its other fields.
+    #[inline(always)]
+    pub(super) fn match_other<'a>(
+        &'a self,
+        block: &'a mut Block,
+        wanted: &Keys,
+        scratch: &'a mut Scratch,
+    ) -> (&'a [u32], impl Fn(usize, &mut Buffer) + use<'a>) {
+        let (rows, _, kept, numbers) = self.select_other(block, Some(wanted), scratch);
+        numbers.retain(|&number| number != ABSENT);
+        (
+            numbers,
+            #[inline(always)]
+            |at, out: &mut Buffer| self.other.put_other_fields(rows, rows.list()[kept[at]], out),
+        )
+    }
+
+    /// The good rows and their keys; the indices of those that are `wanted`; and what was found there.
+    fn select_other<'a>(
+        &self,
+        block: &'a mut Block,
+        wanted: Option<&Keys>,
+        Scratch { keys, numbers, kept, .. }: &'a mut Scratch,
+    ) -> (&'a Rows, Strip<'a>, &'a [usize], &'a mut Vec<u32>) {
         self.other.check(block, self.kind);
-        let (rows, Scratch { keys, numbers, kept, .. }) = (&block.rows, scratch);
-        let key = keys.keys_of(&self.other.key, rows);
+        let (rows, key) = (&block.rows, keys.keys_of(&self.other.key, &block.rows));
         kept.clear();
         match wanted {
             Some(wanted) => {
@@ -120,18 +161,7 @@ impl Sides {
             }
             None => kept.extend(0..rows.len()),
         }
-        frames.extend_in_parts(
-            kept.len(),
-            |at| key.get(kept[at]),
-            #[inline(always)]
-            |at, value| {
-                if self.kind.adds_fields() {
-                    let position = block.position() + kept[at] as u64;
-                    put_word(if self.kind == Kind::Full { position } else { 0 }, value);
-                    self.other.put_other_fields(rows, rows.list()[kept[at]], value);
-                }
-            },
-        );
+        (rows, key, kept, numbers)
     }
 
     /// Leaves the good rows of the main side in `block`, and gives the key and the line of each.
@@ -162,6 +192,10 @@ impl Sides {
                 if is_ragged { fitted.get(index) } else { rows.line(rows.list()[index]) }
             },
         )
+    }
+
+    pub(super) fn filler(&self) -> &[u8] {
+        &self.filler
     }
 
     #[inline(always)]

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 
-use super::main_side::Main;
+use super::main_side::{Main, line_of};
 use super::sides::{Scratch, Sides};
 use super::table::{Finder, Match, Table};
 use crate::engine::group::keys::Texts;
 use crate::engine::group::shuffle::new_frames;
-use crate::engine::group::wire::take_word;
 use crate::engine::sort::Frames;
 use crate::input::{Block, Reading};
 use crate::record::{Buffer, Span, Spans};
@@ -101,11 +100,7 @@ pub fn join(
             let work =
                 |(prober, frames): &mut (Prober, Frames), batch: &[Extent], joined: &mut Joined| {
                     frames.load_with(|bytes| read_extents(batch, bytes))?;
-                    let line = |index: usize| {
-                        let mut line = frames.record(index).value;
-                        take_word(&mut line);
-                        line
-                    };
+                    let line = |index: usize| line_of(frames.record(index));
                     prober.join(frames.len(), |index| frames.compared(index), line, joined)
                 };
             let limits = resources.for_tasks_of([main.largest_extent()]).streaming();
