@@ -7,6 +7,7 @@ use super::Span;
 /// How many spans are worked on together.
 pub const STRIDE: usize = 128;
 
+#[derive(Clone)]
 #[repr(align(64))]
 pub struct Heads<const WORDS: usize> {
     /// Little-endian. The bytes past a span's end are arbitrary.

@@ -39,7 +39,7 @@ fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
 /// Fills `heads` as `parse_heads` leaves them, but parses none if many are long. Compiled once,
 /// apart from its callers, whose loops would otherwise keep it off the vectors.
 #[inline(never)]
-fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
+pub(super) fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
     let level = Level::new();
     texts.gather(0..count, heads);
     // The lanes past the end must not speak for the rest.

@@ -66,11 +66,12 @@ pub struct Rows {
     starts: Vec<u32>,
     rows: Vec<Row>,
     indexed: usize,
+    pub(super) separator: u8,
     /// As of the last `index`.
     pub has_carriage_return: bool,
     may_have_blank_rows: bool,
     /// No row has fewer fields than this.
-    min_width: usize,
+    pub(super) min_width: usize,
     /// The width of every row, while `rows` is just as indexing a rectangular block left it.
     grid_width: Option<usize>,
 }
@@ -80,6 +81,7 @@ impl Rows {
     pub fn index(&mut self, separator: u8) {
         let found = find_field_starts(&self.text, separator, &mut self.starts);
         (self.indexed, self.has_carriage_return) = (found.lines, found.has_carriage_return);
+        self.separator = separator;
         let (text, ends) = (&self.text[..], &self.starts[1..=found.fields]);
         let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
 

@@ -40,6 +40,10 @@ impl Scattered {
         let run = Run { bucket, records, len: bytes.len() };
         Scattered { stripes: vec![Bytes::copy_from_slice(bytes)], runs: vec![run] }
     }
+
+    pub fn records(&self) -> usize {
+        total_records(&self.runs)
+    }
 }
 
 impl Parcel for Scattered {

@@ -224,9 +224,52 @@ fn long_keys_and_repeats_take_no_room() {
     sandbox
         .output(r#"seq 12000 | awk '{ printf "%0999d\t%d\n", $1 * 7919 % 12007, $1 % 9 }' > in"#);
     // Past its margins, -S 32M holds these 12 MB once but not twice.
-    for options in ["-k1,1 -S 32M", "-u -k2,2 -S 8M"] {
+    for options in ["-k1,1 -S 32M", "-u -k2,2 -S 4M"] {
         let stats = sandbox.output(&format!("mr-sort --stats {options} in 2>&1 >/dev/null"));
         assert!(stats.contains_str("spilled bytes: 0\n"), "{options}: {stats}");
+    }
+}
+
+#[test]
+fn a_long_head_needs_room_for_itself_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.output(r#"seq 300000 | awk '{ printf "%d\t%020d\n", $1 * 7919 % 9973, $1 }' > in"#);
+    for options in ["", "-r -k2", "-s -k1,1n", "-u -k1,1nr"] {
+        sandbox.output(&format!(
+            "sort -t $'\\t' {options} in >all
+             mr-sort {options} --head 5000 -S 4M -T nowhere in | cmp - <(head -n 5000 all)"
+        ));
+    }
+}
+
+#[test]
+fn the_first_of_equal_keys_is_kept_across_files() {
+    let sandbox = Sandbox::new();
+    sandbox.output(
+        r#"seq 40000 | awk '{ print int($1 / 700) + $1 * 7919 % 300 "\t" $1 }' |
+           split -l 5000 - part && gzip part*; zcat part* | sort -u -k1,1 >expected
+           for memory in 64K 1M 1G; do
+             mr-sort -u -k1,1 -j 4 --block-size 256 -S $memory part* | cmp - expected || exit
+           done"#,
+    );
+}
+
+#[test]
+fn columns_of_short_numbers_sort_as_gnu_sort_does() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(4));
+    for separator in ["\t", ".", "5", "-", " "] {
+        let mut number = || match random.usize(..9) {
+            0 => random.choice(WORDS).unwrap().to_string(),
+            1 | 2 => format!("{:.1$}", random.f64() * 20.0 - 10.0, random.usize(..6)),
+            _ => (random.i32(-999_999..99_999_999) >> random.u32(..27)).to_string(),
+        };
+        let line = |_| format!("{}{separator}{}\n", number(), number());
+        sandbox.write("in", (0..700).map(line).collect::<String>());
+        for options in ["-n", "-s -k2,2nr -k1,1g", "-u -k1,2n", "-s -k2,1n", "-s -k1,1.2n", "-rk2g"]
+        {
+            let sort = format!("sort -t '{separator}' {options} in");
+            assert_eq!(sandbox.output(&format!("mr-{sort}")), sandbox.output(&sort), "{sort}");
+        }
     }
 }
 

@@ -17,6 +17,8 @@ use crate::sys::prefetch;
 
 /// Past this, distributing again is quicker than sorting outside the cache.
 const LARGEST_LEAF: usize = 48 << 20;
+/// In blocks. Up to this, distributing costs more than threads could gain.
+const SMALL_LEAF: usize = 8;
 
 /// Sorts a bucket of [`Frames::frame`]s that was filled elsewhere. The bucket's own memory is not
 /// counted in `resources`. Otherwise like [`super::Sorter::finish`].
@@ -116,7 +118,7 @@ impl<'a, R: Fn(Record, &mut Buffer) + Sync> Finisher<'a, R> {
     pub fn sort_bucket(&mut self, bucket: Bucket, resources: &Resources) -> Result<()> {
         let block = resources.block_size as u64;
         let cost = leaf_cost(&bucket, &self.stem, self.storage.expansion());
-        if bucket.records <= 1 || cost <= 8 * block {
+        if bucket.records <= 1 || cost <= SMALL_LEAF as u64 * block {
             return self.run(vec![Task::sorting(bucket, 0, self.stem)], resources);
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
@@ -142,19 +144,24 @@ impl<'a, R: Fn(Record, &mut Buffer) + Sync> Finisher<'a, R> {
         if buckets.has_spilled() {
             buckets.spill()?;
         }
-        let leaf_limit = |held: usize| {
-            (resources.memory.saturating_sub(held) / resources.threads).min(LARGEST_LEAF) as u64
-        };
         let expansion = self.storage.expansion();
         let outer = self.stem;
         let stem_of = |index: usize| stems.get(index).copied().unwrap_or(outer);
+        let mut held = buckets.held();
+        let mut list = buckets.finish(likenesses.len());
+        let cost =
+            |(index, bucket): (usize, &Bucket)| leaf_cost(bucket, &stem_of(index), expansion);
+        // A bucket that is much of the whole would leave the other threads idle.
+        let fair = list.iter().enumerate().map(cost).sum::<u64>() / resources.threads.min(4) as u64;
+        let largest = LARGEST_LEAF.min((fair as usize).max(SMALL_LEAF * resources.block_size));
+        let leaf_limit = |held: usize| {
+            (resources.memory.saturating_sub(held) / resources.threads).min(largest) as u64
+        };
         let is_large = |(index, bucket): (usize, &Bucket), held: usize| {
             likenesses[index] != Likeness::Uniform
                 && bucket.records > 1
-                && leaf_cost(bucket, &stem_of(index), expansion) > leaf_limit(held)
+                && cost((index, bucket)) > leaf_limit(held)
         };
-        let mut held = buckets.held();
-        let mut list = buckets.finish(likenesses.len());
         // Distributing a large bucket again takes memory of its own.
         if held > resources.memory / 2
             && list.iter().enumerate().any(|bucket| is_large(bucket, held))

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 
 use crate::record::key::KeyEncoder;
-use crate::record::{Buffer, Rows, Span, take_varint, varint_len};
+use crate::record::{Buffer, Rows, STRIDE, Span, take_varint, varint_len};
 use crate::runtime::buckets::{Scatter, Scattered};
 
 #[derive(Clone, Copy, Default)]
@@ -23,6 +23,17 @@ impl Order {
     #[inline(always)]
     pub fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
         if self.is_descending { b.cmp(a) } else { a.cmp(b) }
+    }
+
+    /// Words rise in this order once they are XORed with it.
+    pub(super) fn flip(self) -> u64 {
+        if self.is_descending { u64::MAX } else { 0 }
+    }
+
+    /// Appends a record as it is stored.
+    #[inline(always)]
+    pub(super) fn put(self, record: Record, out: &mut Buffer) {
+        put_frame(self.compares_values, |out| out.put(record.key), record.value, out);
     }
 }
 
@@ -146,9 +157,12 @@ impl Frames {
             self.bytes = bytes;
             return;
         }
-        for (place, row) in self.places.iter_mut().zip(rows.iter()) {
-            let write_key = |key: &mut Buffer| encoder.encode(rows, row, key);
-            *place = put_frame(compares_values, write_key, rows.line(row), &mut self.bytes);
+        for (places, stride) in self.places.chunks_mut(STRIDE).zip(rows.list().chunks(STRIDE)) {
+            let mut keys = encoder.stride(rows, stride);
+            for (step, (place, &row)) in places.iter_mut().zip(stride).enumerate() {
+                let write_key = |key: &mut Buffer| keys.encode(step, key);
+                *place = put_frame(compares_values, write_key, rows.line(row), &mut self.bytes);
+            }
         }
     }
 
@@ -279,9 +293,24 @@ impl Frames {
         self.bytes.span(start as usize - if len < 0x80 { 1 } else { varint_len(len as usize) }..end)
     }
 
-    pub(super) fn retain(&mut self, mut keep: impl FnMut(&[u8]) -> bool) {
-        let bytes = &self.bytes;
-        self.places.retain(|place| keep(&bytes[place.start as usize..][..place.len as usize]));
+    /// `keep` gets the compared bytes.
+    #[inline(always)]
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(Span) -> bool) {
+        let mut kept = 0;
+        for index in 0..self.len() {
+            let is_kept = keep(self.compared(index));
+            self.places[kept] = self.places[index];
+            kept += usize::from(is_kept);
+        }
+        self.places.truncate(kept);
+    }
+
+    /// Keeps just the records at these indices, which rise.
+    pub fn pick(&mut self, indices: &[usize]) {
+        for (kept, &index) in indices.iter().enumerate() {
+            self.places[kept] = self.places[index];
+        }
+        self.places.truncate(indices.len());
     }
 
     /// Keeps just these records, in this order.

@@ -71,7 +71,7 @@ impl Leaf {
         }
         depth += shared;
 
-        let flip = if frames.order.is_descending { u64::MAX } else { 0 };
+        let flip = frames.order.flip();
         entries.iter_mut().for_each(|entry| entry.word = word(rest(entry, depth)) ^ flip);
         if entries.len() > FEW {
             sort_roughly(entries, &mut self.spare[..range.len()], &mut self.counts);

@@ -10,6 +10,7 @@
 mod finish;
 mod frame;
 mod leaf;
+mod packer;
 mod splitters;
 mod stem;
 mod storage;
@@ -20,17 +21,31 @@ use anyhow::Result;
 
 pub use finish::sort_bucket;
 pub use frame::{Frames, Order, Record};
+pub use packer::{Packed, Packer, Packers};
 pub use splitters::Splitters;
 pub use storage::Storage;
 
 use crate::record::Buffer;
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Bucket, Buckets, Scatter, Scattered};
-use crate::runtime::driver::{POISON, Parcel};
-use leaf::Leaf;
+use crate::runtime::buckets::Buckets;
+use crate::runtime::driver::POISON;
+use finish::Finisher;
 
 /// Blocks to hold back for the sample.
 const SAMPLED_BLOCKS: usize = 12;
+/// Where only the first records are wanted, the rest are dropped once there are so many times as many.
+const SURPLUS: usize = 3;
+
+/// Ends a sort early, once all the records that are wanted have come out.
+#[derive(Debug, thiserror::Error)]
+#[error("enough records")]
+pub struct Enough;
+
+impl Enough {
+    pub fn allow(result: Result<()>) -> Result<()> {
+        result.or_else(|error| error.downcast().map(|Enough| ()))
+    }
+}
 
 /// What the workers and the commit share.
 #[derive(Default)]
@@ -45,114 +60,23 @@ struct Plan {
     bound: RwLock<Option<Arc<[u8]>>>,
 }
 
-/// Makes [`Packer`]s on any thread.
-#[derive(Clone)]
-pub struct Packers {
-    plan: Arc<Plan>,
-    resources: Resources,
-}
-
-impl Packers {
-    pub fn make(&self) -> Packer {
-        Packer {
-            plan: self.plan.clone(),
-            storage: self.plan.storage.clone(),
-            frames: Frames::new(self.plan.storage.order),
-            buckets: Vec::new(),
-            scatter: Scatter::new(&self.resources),
-            leaf: Leaf::default(),
-            blocks_to_pass: 0,
-        }
-    }
-}
-
-/// A worker's side of a [`Sorter`]: push a block's records to `frames`, then `pack` them.
-pub struct Packer {
-    plan: Arc<Plan>,
-    storage: Storage,
-    frames: Frames,
-    buckets: Vec<u32>,
-    scatter: Scatter,
-    leaf: Leaf,
-    /// Before repeats are looked for again.
-    blocks_to_pass: usize,
-}
-
-/// One block's records, on their way to [`Sorter::add`].
-#[derive(Default)]
-pub struct Packed {
-    scattered: Scattered,
-    is_distributed: bool,
-}
-
-impl Parcel for Packed {
-    fn weight(&self) -> usize {
-        self.scattered.weight()
-    }
-}
-
-impl Packer {
-    /// The records to be packed next.
-    #[inline(always)]
-    pub fn frames(&mut self) -> &mut Frames {
-        &mut self.frames
-    }
-
-    pub fn pack(&mut self, out: &mut Packed) {
-        if let Some(limit) = self.plan.limit {
-            self.prune(limit);
-        } else if self.storage.order.is_unique {
-            self.drop_repeats();
-        }
-        let splitters = self.plan.splitters.get().or_else(|| {
-            let _chosen = self.plan.choosing.lock().expect(POISON);
-            self.plan.splitters.get()
-        });
-        out.is_distributed = splitters.is_some();
-        self.buckets.clear();
-        match splitters {
-            Some(splitters) => splitters.prepare(&mut self.frames, &mut self.buckets),
-            None => self.buckets.resize(self.frames.len(), 0),
-        }
-        self.storage.store(&mut self.frames, &self.buckets, &mut self.scatter, &mut out.scattered);
-    }
-
-    /// Sorting a block for this pays only where most of it goes, so otherwise it is seldom tried.
-    fn drop_repeats(&mut self) {
-        if self.blocks_to_pass > 0 {
-            self.blocks_to_pass -= 1;
-            return;
-        }
-        let count = self.frames.len();
-        self.frames.select(self.leaf.sort(&self.frames));
-        self.blocks_to_pass = if self.frames.len() > count / 2 { 32 } else { 0 };
-    }
-
-    /// Drops the records that cannot be among the first `limit`.
-    fn prune(&mut self, limit: usize) {
-        let order = self.storage.order;
-        if let Some(bound) = self.plan.bound.read().expect(POISON).clone() {
-            self.frames.retain(|compared| order.compare(compared, &bound).is_le());
-        }
-        if self.frames.len() > limit {
-            self.frames.select(self.leaf.sort(&self.frames).take(limit));
-        }
-    }
-}
-
 /// Takes packed blocks in order, and gives their records back sorted.
 pub struct Sorter {
     packers: Packers,
     /// Until there are splitters, everything is in bucket 0.
     buckets: Buckets,
     packer: Packer,
-    /// Records taken in since the last pruning.
-    unpruned: usize,
+    /// In `buckets`.
+    records: usize,
 }
 
 /// The rest is for blocks on their way in, and for buckets while they are sorted.
 fn bucket_memory(resources: &Resources) -> usize {
     resources.memory / 4 * 3 - (resources.memory / 4).min(16 << 20)
+}
+
+fn new_buckets(resources: &Resources) -> Buckets {
+    Buckets::striped(bucket_memory(resources), resources)
 }
 
 impl Sorter {
@@ -161,13 +85,14 @@ impl Sorter {
     }
 
     /// Like `new`, where only the first `limit` records matter. Some later ones may still come out.
-    pub fn for_first(limit: Option<usize>, storage: Storage, resources: &Resources) -> Self {
+    pub fn for_first(limit: Option<usize>, mut storage: Storage, resources: &Resources) -> Self {
+        // Records that come out to be stored again must be whole.
+        storage.has_bare_lines &= limit.is_none();
         let packers = Packers {
             plan: Arc::new(Plan { storage, limit, ..Plan::default() }),
             resources: resources.clone(),
         };
-        let buckets = Buckets::striped(bucket_memory(resources), resources);
-        Sorter { packer: packers.make(), packers, buckets, unpruned: 0 }
+        Sorter { packer: packers.make(), packers, buckets: new_buckets(resources), records: 0 }
     }
 
     pub fn packers(&self) -> Packers {
@@ -176,41 +101,35 @@ impl Sorter {
 
     pub fn add(&mut self, packed: &mut Packed) -> Result<()> {
         let Packers { plan, resources } = &self.packers;
-        if plan.splitters.get().is_some() {
-            if !packed.is_distributed {
-                let Packer { storage, frames, .. } = &mut self.packer;
-                frames.load_with(|bytes| {
-                    packed.scattered.stripes.drain(..).for_each(|stripe| bytes.append(&stripe));
-                    Ok(())
-                })?;
-                storage.restore_keys(frames);
-                self.packer.pack(packed);
-            }
-            return self.buckets.add(&mut packed.scattered);
+        let is_distributing = plan.splitters.get().is_some();
+        if is_distributing && !packed.is_distributed {
+            self.packer.load(packed.scattered.stripes.drain(..))?;
+            self.packer.pack(packed);
         }
-        self.unpruned +=
-            packed.scattered.runs.iter().map(|run| run.records as usize).sum::<usize>();
+        self.records += packed.scattered.records();
         self.buckets.add(&mut packed.scattered)?;
-        let patience = match plan.limit {
-            Some(limit) if self.unpruned > limit => return self.tighten_bound(limit),
-            Some(_) => resources.memory / 32,
-            None => (SAMPLED_BLOCKS * resources.block_size).min(resources.memory / 4),
-        };
-        if self.buckets.held() > patience || self.buckets.has_spilled() {
+
+        let (held, has_spilled) = (self.buckets.held(), self.buckets.has_spilled());
+        let sample = (SAMPLED_BLOCKS * resources.block_size).min(resources.memory / 4);
+        if let Some(limit) = plan.limit
+            && self.records / SURPLUS >= limit.max(1)
+            && held <= resources.memory / 3
+            && !has_spilled
+        {
+            self.keep_first(limit)
+        } else if !is_distributing && (held > sample || has_spilled) {
             self.start_distributing()
         } else {
             Ok(())
         }
     }
 
-    fn take_undistributed(&mut self) -> Bucket {
-        let resources = &self.packers.resources;
-        let fresh = Buckets::striped(bucket_memory(resources), resources);
-        std::mem::replace(&mut self.buckets, fresh).finish(1).swap_remove(0)
+    fn take_buckets(&mut self) -> Buckets {
+        std::mem::replace(&mut self.buckets, new_buckets(&self.packers.resources))
     }
 
     fn start_distributing(&mut self) -> Result<()> {
-        let bucket = self.take_undistributed();
+        let bucket = self.take_buckets().finish(1).swap_remove(0);
         let Packers { plan, resources } = &self.packers;
         let choosing = plan.choosing.lock().expect(POISON);
         // These stay to the end, so they must not hold very long keys.
@@ -228,34 +147,56 @@ impl Sorter {
         finish::distribute(bucket, splitters, &plan.storage, &mut self.buckets, resources)
     }
 
-    fn tighten_bound(&mut self, limit: usize) -> Result<()> {
-        let bucket = self.take_undistributed();
-        let Packer { storage, frames, leaf, plan, .. } = &mut self.packer;
-        storage.load(&bucket.extents, frames)?;
-        frames.select(leaf.sort(frames).take(limit));
-        if let Some(last) = limit.checked_sub(1).filter(|_| frames.len() == limit) {
-            *plan.bound.write().expect(POISON) = Some(frames.compared(last).bytes().into());
-        }
-        self.unpruned = 0;
-        let mut packed = Packed::default();
-        self.packer.pack(&mut packed);
-        self.buckets.add(&mut packed.scattered)
+    /// Drops all but the first `limit` records, and makes the last of those the bound.
+    fn keep_first(&mut self, limit: usize) -> Result<()> {
+        let all = self.take_buckets();
+        let Sorter { packers: Packers { plan, resources }, buckets, packer, records } = self;
+        *records = 0;
+        let keep = |sorted: &[u8]| {
+            packer.load([sorted])?;
+            let frames = packer.frames();
+            frames.places.truncate(limit - *records);
+            *records += frames.len();
+            if *records == limit {
+                let last = frames.compared(frames.len() - 1);
+                *plan.bound.write().expect(POISON) = Some(last.bytes().into());
+            }
+            let mut packed = Packed::default();
+            packer.store(plan.splitters.get(), &mut packed);
+            buckets.add(&mut packed.scattered)?;
+            if *records == limit { Err(Enough.into()) } else { Ok(()) }
+        };
+        let render = |record: Record, out: &mut Buffer| plan.storage.order.put(record, out);
+        let resources = resources.with_memory(resources.memory / 3 * 2);
+        Enough::allow(plan.sort(all, &resources, render, keep))
     }
 
     /// Workers call `render` on each record, and `write` gets what they made, in sorted order.
     pub fn finish(
         self,
         render: impl Fn(Record, &mut Buffer) + Sync,
-        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+        write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
         let Sorter { packers: Packers { plan, resources }, buckets, packer, .. } = self;
         drop(packer);
-        let mut finisher = finish::Finisher::new(plan.storage.clone(), &render, &mut write);
-        match plan.splitters.get() {
+        plan.sort(buckets, &resources, render, write)
+    }
+}
+
+impl Plan {
+    fn sort(
+        &self,
+        buckets: Buckets,
+        resources: &Resources,
+        render: impl Fn(Record, &mut Buffer) + Sync,
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let mut finisher = Finisher::new(self.storage.clone(), &render, &mut write);
+        match self.splitters.get() {
             Some(splitters) => {
-                finisher.sort_buckets(buckets, &splitters.likenesses, &splitters.stems, &resources)
+                finisher.sort_buckets(buckets, &splitters.likenesses, &splitters.stems, resources)
             }
-            None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), &resources),
+            None => finisher.sort_bucket(buckets.finish(1).swap_remove(0), resources),
         }
     }
 }

@@ -4,13 +4,14 @@
 
 mod numeric;
 mod spec;
+mod stride;
 mod version;
 
 pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
 use super::number_text::Numeral;
-use super::{Buffer, Faults, Problem, Row, Rows, Span};
+use super::{Buffer, Faults, Heads, Problem, Row, Rows, Span};
 
 /// How the text of a key is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -87,6 +88,29 @@ impl Key {
         };
         line.slice(start..end.max(start))
     }
+
+    #[inline(always)]
+    fn encode(&self, text: Span, folded: &mut Buffer, out: &mut Buffer) {
+        let text = if self.folds_case {
+            folded.clear();
+            folded.put(text);
+            folded.make_ascii_uppercase();
+            folded.whole()
+        } else {
+            text
+        };
+        let start = out.len();
+        match self.kind {
+            Kind::Text => encode_text(text, out),
+            Kind::Numeric => numeric::encode_numeric(text, out),
+            Kind::General => numeric::encode_general(text, out),
+            Kind::Human => numeric::encode_human(text.bytes(), out),
+            Kind::Version => version::encode(text.bytes(), out),
+        }
+        if self.is_reversed {
+            invert_from(start, out);
+        }
+    }
 }
 
 /// Encodes the keys of rows.
@@ -94,11 +118,13 @@ impl Key {
 pub struct KeyEncoder {
     keys: Vec<Key>,
     folded: Buffer,
+    /// For each key: see [`stride`].
+    codes: Vec<Heads<1>>,
 }
 
 impl KeyEncoder {
     pub fn new(keys: Vec<Key>) -> Self {
-        KeyEncoder { keys, folded: Buffer::default() }
+        KeyEncoder { keys, folded: Buffer::default(), codes: Vec::new() }
     }
 
     /// The same keys, each in the opposite direction.
@@ -146,24 +172,7 @@ impl KeyEncoder {
     #[inline(always)]
     pub fn encode_texts<'a>(&mut self, text: impl Fn(usize, &Key) -> Span<'a>, out: &mut Buffer) {
         for (index, key) in self.keys.iter().enumerate() {
-            let mut text = text(index, key);
-            if key.folds_case {
-                self.folded.clear();
-                self.folded.put(text);
-                self.folded.make_ascii_uppercase();
-                text = self.folded.whole();
-            }
-            let start = out.len();
-            match key.kind {
-                Kind::Text => encode_text(text, out),
-                Kind::Numeric => numeric::encode_numeric(text, out),
-                Kind::General => numeric::encode_general(text, out),
-                Kind::Human => numeric::encode_human(text.bytes(), out),
-                Kind::Version => version::encode(text.bytes(), out),
-            }
-            if key.is_reversed {
-                invert_from(start, out);
-            }
+            key.encode(text(index, key), &mut self.folded, out);
         }
     }
 }

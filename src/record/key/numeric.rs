@@ -3,6 +3,8 @@
 //! A positive number is its decimal exponent, then its significant digits nine at a time, each
 //! group with a bit that says whether more follow. A negative number is that, inverted.
 
+use std::hint::select_unpredictable;
+
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 
@@ -40,17 +42,31 @@ pub fn encode_number(number: &Number, out: &mut Buffer) {
     }
 }
 
-/// For up to nine digits.
+/// For up to nine digits: the bytes, from the highest of a word down, and their count. With no
+/// branch, many can be made side by side.
+#[inline(always)]
+pub(super) fn short_code(units: i64, scale: u8) -> (u64, u32) {
+    let (mut group, mut exponent) = ((units as i32).unsigned_abs(), 9);
+    for (places, factor) in [(4, 10_000), (2, 100), (1, 10), (1, 10)] {
+        let has_room = group < 1_000_000_000 / factor;
+        group = select_unpredictable(has_room, group.wrapping_mul(factor), group);
+        exponent -= u32::from(has_room) * places;
+    }
+    let exponent = (u32::from(UNIT) + exponent).wrapping_sub(scale.into());
+    let code = u64::from(exponent) << 56 | u64::from(group) << 25;
+    let code = code ^ (units >> 63) as u64;
+    if group == 0 { (u64::from(ZERO) << 56, 1) } else { (code, 5) }
+}
+
+#[inline(always)]
+pub(super) fn put_code((code, len): (u64, u32), out: &mut Buffer) {
+    out.room(8)[..8].copy_from_slice(&code.to_be_bytes());
+    out.advance(len as usize);
+}
+
 #[inline(always)]
 fn encode_short(units: i64, scale: u8, out: &mut Buffer) {
-    let size = units.unsigned_abs() as u32;
-    let Some(log) = size.checked_ilog10() else {
-        return out.push(ZERO);
-    };
-    let group = size * POWERS_OF_TEN[8 - log as usize] as u32;
-    let code = u64::from(UNIT + log as u8 + 1 - scale) << 56 | u64::from(group) << 25;
-    out.room(8)[..8].copy_from_slice(&(if units < 0 { !code } else { code }).to_be_bytes());
-    out.advance(5);
+    put_code(short_code(units, scale), out);
 }
 
 fn strip_zeros(digits: &[u8]) -> &[u8] {

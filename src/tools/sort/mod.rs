@@ -2,6 +2,7 @@
 
 mod check;
 mod merge;
+mod repeats;
 mod tournament;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,12 +12,13 @@ use bstr::ByteSlice;
 
 pub use check::Disorder;
 
-use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter, Storage};
+use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Sorter, Storage};
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
 use crate::record::Rows;
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
 use crate::runtime::Resources;
+use repeats::Repeats;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -104,11 +106,6 @@ impl FieldWatch {
 /// Larger blocks give the buckets longer runs, but then a thread takes up to a third of this.
 const ROOMY_SHARE: usize = 32 << 20;
 
-/// Ends the sort early, once `--head` has its lines.
-#[derive(Debug, thiserror::Error)]
-#[error("enough lines")]
-struct Enough;
-
 impl Sort {
     pub fn run(
         self,
@@ -144,14 +141,11 @@ impl Sort {
             output.write(&lines[..taken])?;
             if *wanted == 0 && self.mode == Mode::Sort { Err(Enough.into()) } else { Ok(()) }
         };
-        let result = match self.mode {
+        Enough::allow(match self.mode {
             Mode::Merge => merge::merge(&input, &comparison, resources, &mut write),
             _ => self.sort(&input, &comparison, resources, &mut write),
-        };
-        match result {
-            Err(error) if !error.is::<Enough>() => Err(error),
-            _ => output.finish(),
-        }
+        })?;
+        output.finish()
     }
 
     fn comparison(&self, input: &Input) -> Result<Comparison> {
@@ -188,24 +182,25 @@ impl Sort {
         let mut sorter = Sorter::for_first(self.head, storage, resources);
         let (packers, watch) = (sorter.packers(), FieldWatch::default());
         let block_doublings = (resources.memory / resources.threads >= ROOMY_SHARE).into();
-        let reading = Reading { block_doublings, ..comparison.reading() };
-        let work = |(packer, comparison): &mut (Packer, Comparison),
-                    Block { rows, faults, .. }: &mut Block,
+        // Blocks that were packed far ahead would miss the latest bound of --head.
+        let is_streaming = self.head.is_some();
+        let reading = Reading { block_doublings, is_streaming, ..comparison.reading() };
+        let work = |(packer, comparison, repeats): &mut (Packer, Comparison, Repeats),
+                    block: &mut Block,
                     packed: &mut Packed| {
             if !reading.whole_lines {
-                watch.see(rows);
+                watch.see(&block.rows);
             }
-            comparison.encoder.refuse_commas(rows, faults);
-            comparison.load(rows, packer.frames());
+            comparison.encoder.refuse_commas(&mut block.rows, &mut block.faults);
+            comparison.load(&block.rows, packer.frames());
+            if self.is_unique {
+                repeats.drop_from(packer.frames(), block.position());
+            }
             packer.pack(packed);
             Ok(())
         };
-        input.process(
-            reading,
-            || (packers.make(), comparison.clone()),
-            work,
-            |packed| sorter.add(packed),
-        )?;
+        let new_worker = || (packers.make(), comparison.clone(), Repeats::new(resources));
+        input.process(reading, new_worker, work, |packed| sorter.add(packed))?;
         watch.verdict(comparison, input)?;
         sorter.finish(|record, out| out.put_then(record.value, b'\n'), write)
     }
