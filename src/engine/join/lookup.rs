@@ -19,7 +19,7 @@ const END: usize = usize::MAX;
 /// A record starts with where the next of its key is, the key's number and the value's length.
 const PREFIX: usize = 16;
 /// With so many records for each key, regrouping them pays.
-const LONG_CHAIN: usize = 16;
+const LONG_CHAIN: usize = 3;
 /// How far ahead of the record at hand its matches are loaded.
 pub const LEAD: usize = 8;
 

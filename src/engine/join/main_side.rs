@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::Kind;
 use super::sides::{Scratch, Sides};
 use crate::engine::group::keys::Keys;
 use crate::engine::group::shuffle::{Deal, Dealer, new_frames};
@@ -25,7 +24,7 @@ pub enum Main<'a> {
 }
 
 impl<'a> Main<'a> {
-    /// Holds `main` where most of `other` is likely to match nothing.
+    /// Holds `main` where it is far the smaller.
     pub fn beside(
         main: &'a Input,
         other: &Input,
@@ -37,11 +36,7 @@ impl<'a> Main<'a> {
         // A file of rejects appears once its input is read, which must not be before a failure.
         let must_wait = main.options().rejects.is_some();
         let limit = resources.memory / 16;
-        if sides.kind == Kind::Full
-            || must_wait
-            || most < small
-            || !main.ends_within(most.min(limit as u64))?
-        {
+        if must_wait || most < small || !main.ends_within(most.min(limit as u64))? {
             return Ok(Main::Unread(main));
         }
         let buckets = read(main, sides, None, limit, resources)?;

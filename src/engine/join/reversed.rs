@@ -24,11 +24,19 @@ const NUMBER: usize = size_of::<u32>();
 
 pub struct Reversed<'a> {
     keys: &'a Keys,
-    /// By the number of their key, which is their order too.
+    /// By the number of their key, which is their order too; and lastly an empty one, for no match.
     rows: Texts,
     is_matched: Vec<AtomicBool>,
     /// What is left for the sorter.
     resources: Resources,
+}
+
+fn push_numbered(line: Span, rows: &mut Texts) {
+    let number = (rows.len() as u32).to_be_bytes();
+    rows.push_with(|row| {
+        row.append(&number);
+        row.put(line);
+    });
 }
 
 impl<'a> Reversed<'a> {
@@ -45,13 +53,10 @@ impl<'a> Reversed<'a> {
                 if line.len() > LONGEST_LINE {
                     return Ok(None);
                 }
-                let number = (rows.len() as u32).to_be_bytes();
-                rows.push_with(|row| {
-                    row.append(&number);
-                    row.put(line);
-                });
+                push_numbered(line, &mut rows);
             }
         }
+        push_numbered(Span::default(), &mut rows);
         let is_matched = (0..rows.len()).map(|_| AtomicBool::default()).collect();
         let resources = resources.with_memory(resources.memory - taken);
         Ok(Some(Reversed { keys, rows, is_matched, resources }))
@@ -91,16 +96,17 @@ impl<'a> Reversed<'a> {
         packer: &mut Packer,
     ) {
         let (numbers, put_fields) = sides.match_other(block, self.keys, scratch);
+        let number = |at: usize| self.keys.len().min(numbers[at] as usize);
         if sides.kind != Kind::Inner {
-            numbers.iter().for_each(|&number| mark(&self.is_matched[number as usize]));
+            (0..numbers.len()).for_each(|at| mark(&self.is_matched[number(at)]));
         }
         packer.frames().extend_in_parts(
             if sides.kind.adds_fields() { numbers.len() } else { 0 },
             #[inline(always)]
-            |at| self.row(numbers[at] as usize).0,
+            |at| self.row(number(at)).0,
             #[inline(always)]
             |at, line| {
-                line.put(self.row(numbers[at] as usize).1);
+                line.put(self.row(number(at)).1);
                 put_fields(at, line);
             },
         );
@@ -115,7 +121,7 @@ impl<'a> Reversed<'a> {
             self.is_matched[number].load(Ordering::Relaxed) == (sides.kind == Kind::Semi)
         };
         let (mut packer, mut packed) = (sorter.packers().make(), Packed::default());
-        let numbers = Vec::from_iter((0..self.rows.len()).filter(is_lone));
+        let numbers = Vec::from_iter((0..self.keys.len()).filter(is_lone));
         for numbers in numbers.chunks(self.resources.block_size.div_ceil(LONGEST_LINE)) {
             packer.frames().extend_in_parts(
                 numbers.len(),

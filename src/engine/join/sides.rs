@@ -101,8 +101,8 @@ impl Sides {
         own.chain(added.map(|field| other.name(field))).collect()
     }
 
-    /// Adds a record for each row of the other side, or each with a `wanted` key: the key, and as
-    /// the value its position, then its other fields, each behind a TAB.
+    /// Adds a record for each row of the other side that may be written: the key, and as the value
+    /// its position, then its other fields, each behind a TAB.
     pub(super) fn read_other(
         &self,
         block: &mut Block,
@@ -126,8 +126,8 @@ impl Sides {
         );
     }
 
-    /// For the rows of the other side that have a `wanted` key: the number of each one's key, and
-    /// what adds its other fields.
+    /// For each row of the other side that is written: the number of its key among `wanted`, or
+    /// `ABSENT`, and what completes its line.
     #[inline(always)]
     pub(super) fn match_other<'a>(
         &'a self,
@@ -135,31 +135,41 @@ impl Sides {
         wanted: &Keys,
         scratch: &'a mut Scratch,
     ) -> (&'a [u32], impl Fn(usize, &mut Buffer) + use<'a>) {
-        let (rows, _, kept, numbers) = self.select_other(block, Some(wanted), scratch);
-        numbers.retain(|&number| number != ABSENT);
+        let (rows, key, kept, numbers) = self.select_other(block, Some(wanted), scratch);
         (
             numbers,
             #[inline(always)]
-            |at, out: &mut Buffer| self.other.put_other_fields(rows, rows.list()[kept[at]], out),
+            move |at, out: &mut Buffer| {
+                if numbers[at] == ABSENT {
+                    self.put_key_alone(key.get(kept[at]), out);
+                }
+                self.other.put_other_fields(rows, rows.list()[kept[at]], out)
+            },
         )
     }
 
-    /// The good rows and their keys; the indices of those that are `wanted`; and what was found there.
+    /// The good rows and their keys; the indices of those to keep; and the numbers of their keys
+    /// among `wanted`.
     fn select_other<'a>(
         &self,
         block: &'a mut Block,
         wanted: Option<&Keys>,
         Scratch { keys, numbers, kept, .. }: &'a mut Scratch,
-    ) -> (&'a Rows, Strip<'a>, &'a [usize], &'a mut Vec<u32>) {
+    ) -> (&'a Rows, Strip<'a>, &'a [usize], &'a [u32]) {
         self.other.check(block, self.kind);
         let (rows, key) = (&block.rows, keys.keys_of(&self.other.key, &block.rows));
         kept.clear();
-        match wanted {
-            Some(wanted) => {
-                wanted.find_all(rows.len(), key, numbers);
-                kept.extend(numbers.iter().positions(|&number| number != ABSENT));
+        kept.extend(0..rows.len());
+        if let Some(wanted) = wanted {
+            wanted.find_all(rows.len(), key, numbers);
+            let mut count = 0;
+            for index in 0..rows.len() {
+                let number = numbers[index];
+                (kept[count], numbers[count]) = (index, number);
+                count += usize::from((number != ABSENT) | (self.kind == Kind::Full));
             }
-            None => kept.extend(0..rows.len()),
+            kept.truncate(count);
+            numbers.truncate(count);
         }
         (rows, key, kept, numbers)
     }
@@ -204,8 +214,14 @@ impl Sides {
         out.put_then(self.filler[..].into(), b'\n');
     }
 
-    /// The key stands in the main side's key fields.
     pub(super) fn write_without_main(&self, key: Span, other_fields: Span, out: &mut Buffer) {
+        self.put_key_alone(key, out);
+        out.put_then(other_fields, b'\n');
+    }
+
+    /// A record of the main side that has nothing but its key.
+    #[inline(never)]
+    fn put_key_alone(&self, key: Span, out: &mut Buffer) {
         for field in 0..self.main.width {
             if field > 0 {
                 out.push(b'\t');
@@ -216,6 +232,5 @@ impl Sides {
                 out.append(key.bytes().split(|&byte| byte == b'\t').nth(part).unwrap_or_default());
             }
         }
-        out.put_then(other_fields, b'\n');
     }
 }
