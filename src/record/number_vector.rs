@@ -5,9 +5,11 @@ use std::hint::select_unpredictable;
 use fearless_simd::{Simd, i16x16, prelude::*, u8x32, u16x16, u64x4};
 
 use super::digits::GROUP;
+use super::number_text::value_of;
 use super::{Span, Wide};
 
 const LANES: usize = 32;
+const NINES: usize = LANES / 9;
 
 /// From index `n`, the lanes that move the first `n` bytes to the end, with zeros before them.
 static TO_END: [u8; 2 * LANES] = {
@@ -35,6 +37,16 @@ pub(super) struct Digits {
     lanes: [u8; LANES],
     scale: i32,
     is_negative: bool,
+}
+
+/// The digits from the first that is not zero, in groups of nine.
+pub(super) struct Significant {
+    pub groups: [u32; NINES],
+    /// The groups after so many are zero.
+    pub used: u32,
+    /// How many digits stand before the point; zero or less for a number below one.
+    pub magnitude: i32,
+    pub is_negative: bool,
 }
 
 /// `None` unless it is blanks, a sign, digits, a point and an exponent of up to three digits.
@@ -83,6 +95,29 @@ fn exponent(text: &[u8], len: usize, stops: u32) -> Option<i32> {
 }
 
 impl Digits {
+    /// `None` for zero, or for too many digits.
+    #[inline(always)]
+    pub fn significant<S: Simd>(&self, simd: S) -> Option<Significant> {
+        let nonzero = !u8x32::from_slice(simd, &self.lanes).simd_eq(0).to_bitmask() as u32;
+        let first = nonzero.trailing_zeros() as usize;
+        let count =
+            (nonzero.bit_width() as usize).checked_sub(first).filter(|&len| len <= 9 * NINES)?;
+        let indices = u8x32::from_fn(simd, |lane| lane as u8) + first as u8;
+        let digits: [u8; LANES] =
+            simd.swizzle_dyn_precise_u8x32(u8x32::from_slice(simd, &self.lanes), indices).into();
+        let mut groups = [0; NINES];
+        for (group, [eight @ .., ninth]) in groups.iter_mut().zip(digits.as_chunks::<9>().0) {
+            *group = value_of(u64::from_le_bytes(*eight)) as u32 * 10 + u32::from(*ninth);
+        }
+        let magnitude = (LANES - first) as i32 - self.scale;
+        Some(Significant {
+            groups,
+            used: count.div_ceil(9) as u32,
+            magnitude,
+            is_negative: self.is_negative,
+        })
+    }
+
     #[inline(always)]
     pub fn value<S: Simd>(&self, simd: S) -> Wide {
         let pairs: u16x16<S> = u8x32::from_slice(simd, &self.lanes).bitcast();

@@ -11,7 +11,7 @@ pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
 use super::number_text::Numeral;
-use super::{Buffer, Faults, Heads, Problem, Row, Rows, Span};
+use super::{Buffer, Faults, Problem, Row, Rows, Span};
 
 /// How the text of a key is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -118,8 +118,8 @@ impl Key {
 pub struct KeyEncoder {
     keys: Vec<Key>,
     folded: Buffer,
-    /// For each key: see [`stride`].
-    codes: Vec<Heads<1>>,
+    /// For each key.
+    codes: Vec<stride::Codes>,
 }
 
 impl KeyEncoder {

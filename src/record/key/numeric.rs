@@ -7,9 +7,11 @@ use std::hint::select_unpredictable;
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
+use fearless_simd::Simd;
 
 use super::{blank_count, invert_from};
 use crate::record::number_text::{Numeral, accumulate, parse_short, split_exponent, split_sign};
+use crate::record::number_vector::{Digits, Significant};
 use crate::record::{Buffer, Number, POWERS_OF_TEN, Scaled, Span};
 
 const NO_NUMBER: u8 = 0x00;
@@ -59,14 +61,22 @@ pub(super) fn short_code(units: i64, scale: u8) -> (u64, u32) {
 }
 
 #[inline(always)]
-pub(super) fn put_code((code, len): (u64, u32), out: &mut Buffer) {
+fn encode_short(units: i64, scale: u8, out: &mut Buffer) {
+    let (code, len) = short_code(units, scale);
     out.room(8)[..8].copy_from_slice(&code.to_be_bytes());
     out.advance(len as usize);
 }
 
+/// Like `short_code`, for most longer numbers, such as times and doubles.
 #[inline(always)]
-fn encode_short(units: i64, scale: u8, out: &mut Buffer) {
-    put_code(short_code(units, scale), out);
+pub(super) fn long_code<S: Simd>(simd: S, digits: &Digits) -> Option<(u128, u32)> {
+    let Significant { groups, used, magnitude, is_negative } = digits.significant(simd)?;
+    let mut code = u128::from(UNIT.wrapping_add_signed(magnitude as i8));
+    for (group, count) in groups.into_iter().zip(1..) {
+        code = code << 32 | u128::from(group << 1 | u32::from(count < used));
+    }
+    let code = code << 24 ^ u128::from(is_negative).wrapping_neg();
+    (i64::from(magnitude).abs() <= NEAR).then_some((code, 1 + 4 * used))
 }
 
 fn strip_zeros(digits: &[u8]) -> &[u8] {

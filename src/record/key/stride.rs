@@ -1,12 +1,14 @@
-//! Encodes the keys of a stride of rows. Short numbers are done first, a column at a time, on
-//! vectors: row by row, each would wait for the length of the last.
+//! Encodes the keys of a stride of rows. Numbers are done first, a column at a time, on vectors:
+//! row by row, each would wait for the length of the last.
 
 use fearless_simd::{Level, dispatch};
+use itertools::izip;
 
-use super::numeric::{put_code, short_code};
+use super::numeric::{long_code, short_code};
 use super::{Bound, Key, KeyEncoder, Kind};
 use crate::record::number_reader::parse_batch;
-use crate::record::{Buffer, Heads, Row, Rows, STRIDE};
+use crate::record::number_vector::find_digits;
+use crate::record::{Buffer, Heads, Row, Rows, STRIDE, Strip};
 
 /// In place of a code's length: the key is left to be encoded from its text.
 const UNCODED: u32 = u32::MAX;
@@ -20,14 +22,15 @@ pub struct Stride<'a> {
 impl KeyEncoder {
     /// For up to `STRIDE` rows.
     pub fn stride<'a>(&'a mut self, rows: &'a Rows, list: &'a [Row]) -> Stride<'a> {
-        self.codes.resize_with(self.keys.len(), Heads::default);
+        self.codes
+            .resize_with(self.keys.len(), || Codes { heads: Heads::default(), tails: [0; STRIDE] });
         for (key, codes) in self.keys.iter().zip(&mut self.codes) {
-            let Some(field) = key.number_field(rows) else {
-                codes.lens.fill(UNCODED);
-                continue;
-            };
-            parse_batch(rows.strip(list, field, field + 1), list.len(), codes);
-            dispatch!(Level::new(), _simd => make_codes(codes, key.is_reversed));
+            match key.number_field(rows) {
+                Some(field) => {
+                    codes.fill(rows.strip(list, field, field + 1), list.len(), key.is_reversed)
+                }
+                None => codes.heads.lens.fill(UNCODED),
+            }
         }
         Stride { encoder: self, rows, list }
     }
@@ -44,13 +47,43 @@ impl Key {
     }
 }
 
-/// Turns the numbers that `parse_batch` left into codes.
-#[inline(always)]
-fn make_codes(Heads { words: [words], lens }: &mut Heads<1>, is_reversed: bool) {
-    let flip = if is_reversed { u64::MAX } else { 0 };
-    for (word, scale) in words.iter_mut().zip(lens) {
-        let (code, len) = short_code(*word as i64, *scale as u8);
-        (*word, *scale) = (code ^ flip, if *scale == u32::MAX { UNCODED } else { len });
+/// One key's bytes for each row: the first eight in `heads`, and the next eight in `tails`.
+#[derive(Clone)]
+pub(super) struct Codes {
+    heads: Heads<1>,
+    tails: [u64; STRIDE],
+}
+
+impl Codes {
+    fn fill(&mut self, texts: Strip, count: usize, is_reversed: bool) {
+        let are_short = parse_batch(texts, count, &mut self.heads);
+        let Codes { heads: Heads { words: [words], lens }, tails } = self;
+        let flip = u128::from(is_reversed).wrapping_neg();
+        dispatch!(Level::new(), _simd => {
+            for (word, scale) in words.iter_mut().zip(&mut *lens) {
+                let (code, len) = short_code(*word as i64, *scale as u8);
+                let len = if *scale == u32::MAX { UNCODED } else { len };
+                (*word, *scale) = (code ^ flip as u64, len);
+            }
+        });
+        if are_short {
+            return;
+        }
+        let mut found = [None; STRIDE];
+        dispatch!(Level::new(), simd => {
+            for (text, &len, digits) in izip!(texts.iter(), &*lens, &mut found) {
+                if len == UNCODED {
+                    *digits = find_digits(simd, text);
+                }
+            }
+            for (digits, head, tail, len) in izip!(&found, words, tails, lens) {
+                if let Some(digits) = digits
+                    && let Some((code, code_len)) = long_code(simd, digits)
+                {
+                    (*head, *tail, *len) = (((code ^ flip) >> 64) as u64, (code ^ flip) as u64, code_len);
+                }
+            }
+        });
     }
 }
 
@@ -59,10 +92,54 @@ impl Stride<'_> {
     #[inline(always)]
     pub fn encode(&mut self, step: usize, out: &mut Buffer) {
         let KeyEncoder { keys, folded, codes } = self.encoder;
-        for (key, Heads { words: [words], lens }) in keys.iter().zip(&*codes) {
+        for (key, Codes { heads: Heads { words: [words], lens }, tails }) in
+            keys.iter().zip(&*codes)
+        {
             match lens[step % STRIDE] {
                 UNCODED => key.encode(key.text(self.rows, self.list[step]), folded, out),
-                len => put_code((words[step % STRIDE], len), out),
+                len => {
+                    let room = &mut out.room(16)[..16];
+                    room[..8].copy_from_slice(&words[step % STRIDE].to_be_bytes());
+                    if len > 8 {
+                        room[8..].copy_from_slice(&tails[step % STRIDE].to_be_bytes());
+                    }
+                    out.advance(len as usize);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stride_gives_the_bytes_that_single_rows_do() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for round in 0..600 {
+            let mut rows = Rows::default();
+            for _ in 0..random.usize(1..=STRIDE) {
+                let highest = random.choice(['0', '1', '9', '9']).unwrap();
+                let len = random.usize(..2 + round % 34);
+                let mut text: Vec<u8> =
+                    (0..len).map(|_| random.char('0'..=highest) as u8).collect();
+                for (byte, reach) in [(b'.', 30), (b'-', 3), (b'e', 60), (b'-', 90), (b' ', 90)] {
+                    text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
+                }
+                rows.text.put_then(text[..].into(), b'\n');
+            }
+            rows.index(b'\t');
+            let kind = [Kind::Numeric, Kind::General][round % 2];
+            let key = Key { kind, is_reversed: round % 3 == 0, ..Key::default() };
+            let (mut single, mut encoder) =
+                [(); 2].map(|()| KeyEncoder::new(vec![key.clone()])).into();
+            let mut stride = encoder.stride(&rows, rows.list());
+            for (step, row) in rows.iter().enumerate() {
+                let (mut found, mut expected) = (Buffer::default(), Buffer::default());
+                stride.encode(step, &mut found);
+                single.encode(&rows, row, &mut expected);
+                assert_eq!(*found, *expected, "{:?}", str::from_utf8(rows.line(row).bytes()));
             }
         }
     }
