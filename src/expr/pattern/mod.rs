@@ -47,17 +47,24 @@ impl From<Regex> for Engine {
     }
 }
 
+fn builder(source: &str) -> RegexBuilder {
+    let mut builder = RegexBuilder::new(source);
+    // With less, a list of some hundred words keeps making the same states again.
+    builder.dfa_size_limit(8 << 20);
+    builder
+}
+
 impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(source: &str) -> Result<Self, String> {
-        let by_characters = Regex::new(source).map_err(|error| {
+        let by_characters = builder(source).build().map_err(|error| {
             // The last line has the reason; the others repeat the pattern.
             let error = error.to_string();
             let reason = error.lines().next_back().unwrap_or_default();
             format!("bad pattern: {}", reason.trim_start_matches("error: "))
         })?;
-        let by_bytes = RegexBuilder::new(source).unicode(false).build().ok();
+        let by_bytes = builder(source).unicode(false).build().ok();
         Ok(Pattern {
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
