@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
+use super::points::Points;
 use super::{Block, Input, hints};
 use crate::output::{Format, Output, OutputOptions, To};
 use crate::record::Buffer;
@@ -20,6 +21,8 @@ pub struct Findings {
     earliest: Option<(u32, String)>,
     is_fatal: bool,
     rejects: Buffer,
+    /// From before the work, which may drop rows.
+    pub(super) points: Points,
 }
 
 impl Parcel for Findings {
@@ -64,6 +67,8 @@ pub struct BadRecords<'a> {
     lines_before: u64,
     skipped: usize,
     first_skipped: Option<String>,
+    doubt: Option<String>,
+    has_decimal_points: bool,
     rejects: Option<Output>,
 }
 
@@ -79,6 +84,8 @@ impl<'a> BadRecords<'a> {
             lines_before: 0,
             skipped: 0,
             first_skipped: None,
+            doubt: None,
+            has_decimal_points: false,
             rejects: rejects.transpose()?,
         })
     }
@@ -86,11 +93,23 @@ impl<'a> BadRecords<'a> {
     pub(super) fn commit(&mut self, findings: &mut Findings) -> Result<()> {
         let lines_before = findings.lines_before.unwrap_or(self.lines_before);
         self.lines_before = lines_before + findings.lines;
+        let source = &self.input.sources[findings.source];
+        let place =
+            |line| format!("{}: line {}", source.name(), lines_before + u64::from(line) + 1);
+        match &findings.points {
+            Points::Doubtful { line, text } if self.doubt.is_none() => {
+                self.doubt = Some(format!(
+                    "{}: {text} counts as a number with three decimals; if its point separates \
+                     thousands, save the file without such separators",
+                    place(*line)
+                ))
+            }
+            points => self.has_decimal_points |= matches!(points, Points::Decimal),
+        }
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());
         };
-        let name = self.input.sources[findings.source].name();
-        let message = format!("{name}: line {}{explanation}", lines_before + u64::from(line) + 1);
+        let message = place(line) + &explanation;
         if findings.is_fatal {
             bail!(message);
         }
@@ -101,6 +120,7 @@ impl<'a> BadRecords<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
+        self.doubt.into_iter().filter(|_| !self.has_decimal_points).for_each(notices::add);
         if let Some(first) = self.first_skipped {
             let plural = if self.skipped == 1 { "" } else { "s" };
             notices::add(format!(

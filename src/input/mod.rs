@@ -7,6 +7,7 @@ mod head;
 mod hints;
 mod list;
 mod packed;
+mod points;
 mod reader;
 mod stream;
 mod stretch;
@@ -29,6 +30,7 @@ use crate::record::{Names, NumberReader, Schema};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, counters, progress};
 use bad_records::Findings;
+use points::Points;
 use reader::Reader;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -208,6 +210,7 @@ impl Input {
             new_worker,
             |worker, block, Checked(parcel, findings)| {
                 block.load(self, reading)?;
+                findings.points = Points::of(block);
                 work(worker, block, parcel)?;
                 findings.gather(self, block);
                 Ok(())

@@ -126,3 +126,23 @@ fn names_with_accents_match_in_any_case() {
     let printed = sandbox.output(&job("--drop-header -f genre,âge,rémunération in"));
     assert_eq!(printed, RESULT);
 }
+
+#[test]
+fn a_point_that_may_separate_thousands_gets_a_notice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("pay.csv", "sep=;\nday;pay\n1.2.2024;950\n2.2.2024;50.000\n3.2.2024;-1.250\n");
+    for tool in [
+        "mr-reduce --all --sum pay",
+        "mr-map --where '$pay > 1000' --block-size 16",
+        "mr-sort -k pay:n",
+        "mr-partition --total-order -k pay:n -n 2 --tag",
+    ] {
+        let messages =
+            sandbox.output(&format!("{tool} -H pay.csv 2>&1 >/dev/null | cut -d' ' -f2-6"));
+        assert_eq!(messages, "pay.csv: line 4: 50.000 counts\n", "{tool}");
+    }
+    for settled in ["echo 'x;0.125' | cat pay.csv -", "tail -n +2 pay.csv | tr ';' ,"] {
+        let script = format!("{settled} | mr-map --csv --block-size 16 2>&1 >/dev/null");
+        assert_eq!(sandbox.output(&script), "", "{script}");
+    }
+}
