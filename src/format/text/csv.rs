@@ -3,11 +3,14 @@
 //!
 //! Vectors convert ordinary text 64 bytes at a time, and hand any other record to a plain parser.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64};
 
-use super::put_field;
-use crate::record::{Buffer, write_kept};
+use super::{put_field, stand_in};
+use crate::record::{Buffer, OVERRUN, Span, set_bits, write_kept};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dialect {
@@ -43,6 +46,53 @@ pub(super) fn closing_quote(text: &[u8]) -> Option<usize> {
     }
 }
 
+/// Finds where the last line of a growing text starts, and searches no byte twice.
+struct LastLine {
+    start: usize,
+    searched: usize,
+}
+
+impl LastLine {
+    fn after(lines: &[u8]) -> Self {
+        LastLine { start: lines.len(), searched: lines.len() }
+    }
+
+    fn start_in(&mut self, text: &[u8]) -> usize {
+        if let Some(ending) = text[self.searched..].rfind_byte(b'\n') {
+            self.start = self.searched + ending + 1;
+        }
+        self.searched = text.len();
+        self.start
+    }
+}
+
+/// Adds the bytes that were `kept` of a vector, with stand-ins for those that are `replaced`.
+#[inline(always)]
+fn put_with_stand_ins(
+    bytes: Span,
+    kept: u64,
+    replaced: u64,
+    line: &mut LastLine,
+    out: &mut Buffer,
+    notes: &mut Vec<Note>,
+) {
+    let mut done = 0;
+    for bit in set_bits(replaced.into()) {
+        let at = (kept & !(u64::MAX << bit)).count_ones() as usize;
+        out.put(bytes.slice(std::mem::replace(&mut done, at + 1)..at));
+        let byte = bytes.bytes()[at];
+        if byte == b'\n' {
+            let offset = line.start_in(out);
+            match notes.last_mut().filter(|note| note.offset == offset) {
+                Some(note) => note.extra_lines += 1,
+                None => notes.push(Note { offset, extra_lines: 1, defect: None }),
+            }
+        }
+        out.append(stand_in(byte));
+    }
+    out.put(bytes.skip(done));
+}
+
 impl Dialect {
     pub(super) fn is_padding(self, byte: u8) -> bool {
         byte == b' ' && self.separator != b' '
@@ -53,14 +103,16 @@ impl Dialect {
         let level = Level::new();
         let mut at = 0;
         while at < text.len() {
-            let (start, written) = (at, out.len());
-            let stop = dispatch!(level, simd => self.convert_ordinary(simd, text, start, out));
-            if stop >= text.len() {
+            let mut line = LastLine::after(out);
+            let Some(Range { start, end: stop }) =
+                dispatch!(level, simd => self.convert_ordinary(simd, text, at, out, notes))
+            else {
                 return;
-            }
+            };
             // Go back to the start of the record in which the vectors stopped.
-            at += text[start..stop].rfind_byte(b'\n').map_or(0, |ending| ending + 1);
-            out.truncate(written + out[written..].rfind_byte(b'\n').map_or(0, |ending| ending + 1));
+            at = start;
+            out.truncate(line.start_in(out));
+            notes.pop_if(|note| note.offset == out.len());
             while at < text.len().min(stop + 64) {
                 at += self.convert_record(&text[at..], out, notes);
             }
@@ -68,6 +120,7 @@ impl Dialect {
     }
 
     /// Converts from the record at `start`, up to the first 64 bytes that are out of the ordinary.
+    /// If there are such, gives what it has taken of the record that it is in.
     #[inline(always)]
     fn convert_ordinary<S: Simd>(
         self,
@@ -75,11 +128,16 @@ impl Dialect {
         text: &Buffer,
         start: usize,
         out: &mut Buffer,
-    ) -> usize {
+        notes: &mut Vec<Note>,
+    ) -> Option<Range<usize>> {
         // Masks of the previous 64 bytes, for their last bit.
         let (mut was_inside, mut was_boundary, mut was_closing, mut was_return) =
             (0u64, u64::MAX, 0u64, 0u64);
         let after = |mask: u64, previous: u64| mask << 1 | previous >> 63;
+        // The last 64 bytes in which a record ended: where they start, and those endings.
+        let (mut ended_at, mut ended) = (start, 0u64);
+        let mut line = LastLine::after(out);
+        let taken = |ended_at: usize, ended: u64, at| ended_at + ended.bit_width() as usize..at;
         for at in (start..text.len()).step_by(64) {
             let bytes = u8x64::from_slice(simd, &text.with_slack()[at..at + 64]);
             let valid = u64::MAX >> (at + 64).saturating_sub(text.len());
@@ -92,17 +150,19 @@ impl Dialect {
             let parity =
                 [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
             let inside = parity ^ (was_inside as i64 >> 63) as u64;
+            let replaced = (inside & (endings | returns | tabs) | tabs & !separators) & valid;
+            let returns = returns & !inside;
             let (opening, closing, boundaries) =
                 (quotes & inside, quotes & !inside, separators | endings);
             let after_closing = after(closing, was_closing);
             let unusual = opening & !(after(boundaries, was_boundary) | after_closing)
                 | after_closing & !(quotes | boundaries | returns)
-                | after(returns, was_return) & !endings
-                | inside & (endings | returns | tabs)
-                | tabs & !separators;
+                | after(returns, was_return) & !endings;
             if unusual & valid != 0 {
-                return at;
+                return Some(taken(ended_at, ended, at));
             }
+            let ends = endings & !inside & valid;
+            (ended_at, ended) = select_unpredictable(ends != 0, (at, ends), (ended_at, ended));
             (was_inside, was_boundary, was_closing, was_return) =
                 (inside, boundaries, closing, returns);
 
@@ -110,14 +170,26 @@ impl Dialect {
             let converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
             // Of a doubled quote, the second stays.
             let kept = (!(quotes | returns) | opening & after_closing) & valid;
-            if kept == u64::MAX {
+            if replaced != 0 {
+                let mut packed = [0; 2 * OVERRUN];
+                let len = write_kept(simd, converted, kept, &mut packed);
+                put_with_stand_ins(
+                    Span::within(&packed, 0..len),
+                    kept,
+                    replaced,
+                    &mut line,
+                    out,
+                    notes,
+                );
+                continue;
+            } else if kept == u64::MAX {
                 converted.store_slice(&mut out.room(64)[..64]);
             } else {
                 write_kept(simd, converted, kept, out.room(64));
             }
             out.advance(kept.count_ones() as usize);
         }
-        text.len()
+        Some(taken(ended_at, ended, text.len())).filter(|unclosed| !unclosed.is_empty())
     }
 
     /// Converts the record that starts `text`, and gives its length.
@@ -173,7 +245,17 @@ mod tests {
     fn vectors_and_cutting_agree_with_the_plain_parser() {
         let mut random = fastrand::Rng::with_seed(4);
         let ordinary = ["ab", "", "\"c,d\"", "\"e\"\"f\"", "\"\"", "12345678"];
-        let unusual = ["\"g\nh\"", "7\" nail", " \"i\" ", "\"", "\"j\"k", "\t", "\r", "\"\"\""];
+        let unusual = [
+            "\"g\nh\"",
+            "7\" nail",
+            " \"i\" ",
+            "\"",
+            "\"j\"k",
+            "\"\r\n\t\n\r\"",
+            "\t",
+            "\r",
+            "\"\"\"",
+        ];
         for round in 0..3000 {
             let dialect = Dialect { separator: b",,\t "[round % 4], has_quoting: round % 7 > 0 };
             let mut text = Buffer::default();

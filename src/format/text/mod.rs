@@ -13,13 +13,17 @@ use crate::record::Buffer;
 pub const STAND_INS: [(u8, &str); 3] =
     [(b'\t', "\u{2409}"), (b'\n', "\u{240a}"), (b'\r', "\u{240d}")];
 
+#[inline(always)]
+fn stand_in(byte: u8) -> &'static [u8; 3] {
+    let (_, text) = STAND_INS.iter().find(|(its, _)| *its == byte).expect("one of the three");
+    text.as_bytes().as_array().expect("all are as long")
+}
+
 /// Adds a converted field, with its stand-ins.
 pub fn put_field(mut field: &[u8], out: &mut Buffer) {
     while let Some(at) = memchr::memchr3(b'\t', b'\n', b'\r', field) {
-        let (_, stand_in) =
-            STAND_INS.iter().find(|(byte, _)| *byte == field[at]).expect("one of the three");
         out.append(&field[..at]);
-        out.append(stand_in.as_bytes());
+        out.append(stand_in(field[at]));
         field = &field[at + 1..];
     }
     out.append(field);
