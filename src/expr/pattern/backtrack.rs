@@ -16,6 +16,9 @@ const MAX_CHOICES: usize = 4096;
 const MOST_STARTS: usize = 3;
 /// A lazy run looks only this far, or each of a long line's matches would scan all the rest.
 const LAZY_REACH: usize = 256;
+/// After so many more guesses left unsettled than settled, guesses pause for `PAUSE` searches.
+const MOST_DOUBT: u32 = 16;
+const PAUSE: u32 = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
@@ -53,6 +56,8 @@ pub struct Backtracker {
     opening: Option<Class>,
     choices: Vec<Choice>,
     level: Level,
+    doubt: u32,
+    paused: u32,
 }
 
 impl Backtracker {
@@ -64,14 +69,12 @@ impl Backtracker {
         Some(Backtracker {
             is_anchored: matches!(first, Some(Step::Look(Look::Start))),
             has_optional_groups: steps.iter().any(|x| matches!(x, Step::SaveForNow(_))),
-            opening: match first {
-                Some(Step::Byte(byte)) => Some(Class::of(*byte)),
-                Some(Step::Run(run)) if run.min > 0 => Some(run.class.clone()),
-                _ => None,
-            },
+            opening: program::opening(&steps),
             steps,
             choices: Vec::new(),
             level: Level::new(),
+            doubt: 0,
+            paused: 0,
         })
     }
 
@@ -89,6 +92,23 @@ impl Backtracker {
 
     pub fn is_anchored(&self) -> bool {
         self.is_anchored
+    }
+
+    /// Like `search`, where no match is known to start at `from`. While that mostly proves a waste
+    /// of time, it is seldom tried.
+    #[inline(always)]
+    pub fn guess(&mut self, subject: Subject, from: usize, slots: &mut [usize]) -> Verdict {
+        if self.paused > 0 {
+            self.paused -= 1;
+            return Verdict::Unknown;
+        }
+        let verdict = self.search(subject, from, slots);
+        self.doubt =
+            self.doubt.saturating_add_signed(if verdict == Verdict::Unknown { 1 } else { -1 });
+        if self.doubt > MOST_DOUBT {
+            (self.doubt, self.paused) = (0, PAUSE);
+        }
+        verdict
     }
 
     /// Tries only the first few places from `from` on where a match could start.

@@ -8,8 +8,10 @@ use regex_syntax::hir;
 pub struct Class(Vec<(u8, u8)>);
 
 impl Class {
-    pub fn of(byte: u8) -> Self {
-        Class(vec![(byte, 0)])
+    pub fn of(is_member: impl Fn(u8) -> bool) -> Self {
+        let members = (0..=u8::MAX).filter(|&byte| is_member(byte));
+        let ranges = members.map(|byte| hir::ClassBytesRange::new(byte, byte));
+        Class::new(&hir::Class::Bytes(hir::ClassBytes::new(ranges)))
     }
 
     /// All but space, TAB and LF.

@@ -112,7 +112,7 @@ impl Pattern {
         if let Some(backtracker) = &mut self.backtracker
             && backtracker.is_anchored()
             && !is_wide
-            && let Verdict::Settled(is_match) = backtracker.search(subject, 0, &mut self.slots)
+            && let Verdict::Settled(is_match) = backtracker.guess(subject, 0, &mut self.slots)
         {
             return is_match;
         }
@@ -133,9 +133,11 @@ impl Pattern {
             }
         };
         if let Some(backtracker) = &mut backtracker
-            && let Verdict::Settled(is_match) = backtracker.search(subject, from, slots)
+            && let Verdict::Settled(is_match) = backtracker.guess(subject, from, slots)
         {
             return is_match;
+        } else if !self.sieve.admits(&text.bytes()[from..]) {
+            return false;
         }
         let by_bytes = self.by_bytes.as_mut().filter(|_| subject.wide.is_none());
         let Engine { regex, groups } = by_bytes.unwrap_or(&mut self.by_characters);

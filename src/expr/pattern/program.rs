@@ -61,6 +61,26 @@ pub fn first_test(steps: &[Step]) -> Option<&Step> {
     (steps.iter()).find(|step| !matches!(step, Step::Save(_) | Step::SaveForNow(_)))
 }
 
+/// The bytes with which a match must start, unless it may be empty or looks around first.
+pub fn opening(steps: &[Step]) -> Option<Class> {
+    let (mut members, mut is_seen, mut next) = ([false; 256], vec![false; steps.len()], vec![0]);
+    while let Some(at) = next.pop() {
+        match steps[at] {
+            _ if std::mem::replace(&mut is_seen[at], true) => {}
+            Step::Byte(byte) => members[usize::from(byte)] = true,
+            Step::Run(ref run) => {
+                (0..=u8::MAX).for_each(|x| members[usize::from(x)] |= run.class.contains(x));
+                next.extend((run.min == 0).then_some(at + 1));
+            }
+            Step::Save(_) | Step::SaveForNow(_) => next.push(at + 1),
+            Step::Fork(first, second) => next.extend([first, second]),
+            Step::Jump(target) => next.push(target),
+            Step::Look(_) | Step::Match => return None,
+        }
+    }
+    Some(Class::of(|byte| members[usize::from(byte)]))
+}
+
 struct Compiler(Vec<Step>);
 
 impl Compiler {

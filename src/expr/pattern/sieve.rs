@@ -57,6 +57,11 @@ impl Sieve {
         }
     }
 
+    /// Whether a match may lie within `text`.
+    pub fn admits(&self, text: &[u8]) -> bool {
+        self.literal.as_ref().is_none_or(|finder| finder.find(text).is_some())
+    }
+
     /// Replaces `kept` with the indices of the texts that may match.
     pub fn sift(&self, texts: Texts, kept: &mut Vec<usize>) {
         if let Some([firsts, lasts]) = self.edges.as_deref() {
