@@ -121,6 +121,9 @@ impl HeadReader<'_> {
         let has_header = self.options.header != Header::Absent;
         let mut at = 0;
         let (len, line, is_well_formed) = loop {
+            if !has_header {
+                at += self.stream.ahead()[at..].iter().take_while(|&&byte| byte == b'\n').count();
+            }
             let Some(len) = self.peek(at)?.filter(|_| at <= self.options.max_line) else {
                 return Ok(None);
             };
