@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::{Pattern, Subject};
 use crate::record::{Buffer, Span};
@@ -80,17 +81,31 @@ pub fn trimmed(Subject { text, wide }: Subject) -> Range<usize> {
 
 /// `start` counts from 1, or back from the end if it is negative.
 #[inline]
-pub fn substring(Subject { text, wide }: Subject, start: i64, length: i64) -> Range<usize> {
-    let count = wide.map_or(text.len(), |text| text.chars().count()) as i64;
-    let first = if start < 0 { count + start } else { start - 1 };
-    let [first, end] = [first, first.saturating_add(length.max(0))].map(|position| {
-        let position = position.clamp(0, count) as usize;
-        wide.map_or(position, |text| {
-            let found = text.char_indices().nth(position);
-            found.map_or(text.len(), |(offset, _)| offset)
-        })
-    });
-    first..end
+pub fn substring(subject: Subject, start: i64, length: i64) -> Range<usize> {
+    let first = if start < 0 { self::length(subject) as i64 + start } else { start - 1 };
+    let [first, end] = [first, first.saturating_add(length.max(0))]
+        .map(|position| position.clamp(0, subject.text.len() as i64) as usize);
+    subject.wide.map_or(first..end, |text| {
+        let start = size_of_first(first, text.as_bytes());
+        start..start + size_of_first(end - first, &text.as_bytes()[start..])
+    })
+}
+
+/// The bytes that the first `count` characters of some UTF-8 take.
+fn size_of_first(mut count: usize, text: &[u8]) -> usize {
+    const WIDTH: usize = 16;
+    let (is_lead, mut passed) = (|byte: &u8| !(0x80..0xc0).contains(byte), 0);
+    if count >= text.len() {
+        return text.len();
+    }
+    // A chunk is counted on a vector.
+    for chunk in text.as_chunks::<WIDTH>().0 {
+        let leads: u8 = chunk.iter().map(|byte| u8::from(is_lead(byte))).sum();
+        let Some(left) = count.checked_sub(leads.into()) else { break };
+        (count, passed) = (left, passed + WIDTH);
+    }
+    let found = text[passed..].iter().positions(is_lead).nth(count);
+    found.map_or(text.len(), |at| passed + at)
 }
 
 /// Where `needle`, which is not empty, first occurs.

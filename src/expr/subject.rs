@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use simdutf8::basic::from_utf8;
+
 use crate::record::Span;
 
 /// A text, classified once however much is then done with it.
@@ -25,7 +27,7 @@ fn is_ascii(text: Span) -> bool {
 impl<'a> Subject<'a> {
     #[inline(always)]
     pub fn new(text: Span<'a>) -> Self {
-        let wide = if is_ascii(text) { None } else { str::from_utf8(text.bytes()).ok() };
+        let wide = if is_ascii(text) { None } else { from_utf8(text.bytes()).ok() };
         Subject { text, wide }
     }
 }
@@ -50,11 +52,11 @@ impl<'a> Subjects<'a> {
     }
 
     fn decoded(&self, range: Range<usize>) -> Option<&'a str> {
-        let all = self.checked.get_or_init(|| {
-            simdutf8::basic::from_utf8(&self.memory[self.range.clone()]).unwrap_or_default()
-        });
+        let all = self
+            .checked
+            .get_or_init(|| from_utf8(&self.memory[self.range.clone()]).unwrap_or_default());
         let start = range.start.checked_sub(self.range.start);
         let known = start.and_then(|start| all.get(start..start + range.len()));
-        known.or_else(|| str::from_utf8(&self.memory[range]).ok())
+        known.or_else(|| from_utf8(&self.memory[range]).ok())
     }
 }

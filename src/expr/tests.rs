@@ -127,6 +127,13 @@ fn texts() {
         "#,
     );
     assert_eq!(value("$1 ~ /^a.b$/ && len($1) == 3", b"a\xe9b"), "1");
+    let long = "aé€𝐀".repeat(20);
+    for (start, length) in itertools::iproduct!(-90..90, [0, 1, 17, 200]) {
+        let first = if start < 0 { 80 + start } else { start - 1 };
+        let chosen = long.chars().zip(0..).filter(|(_, at)| (first..first + length).contains(at));
+        let expected: String = chosen.map(|(character, _)| character).collect();
+        assert_eq!(value(&format!("substr($1, {start}, {length})"), &long), expected);
+    }
     let doubling = format!("{}$1{}", "replace(".repeat(60), r#","a","aa")"#.repeat(60));
     assert!(value(&format!("len({doubling})"), "a").starts_with("bad: replace"));
 }

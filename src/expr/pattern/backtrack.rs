@@ -3,6 +3,7 @@
 //! exponential time, so it gives up after a linear amount of work and the library takes over.
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32};
+use memchr::memmem::Finder;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Look;
 
@@ -14,7 +15,7 @@ use crate::record::Span;
 const MAX_CHOICES: usize = 4096;
 /// Where a match has more false starts, the library finds its place sooner.
 const MOST_STARTS: usize = 3;
-/// A lazy run looks only this far, or each of a long line's matches would scan all the rest.
+/// A lazy run looks this far at a time, or each of a long line's matches would scan all the rest.
 const LAZY_REACH: usize = 256;
 /// After so many more guesses left unsettled than settled, guesses pause for `PAUSE` searches.
 const MOST_DOUBT: u32 = 16;
@@ -54,6 +55,8 @@ pub struct Backtracker {
     has_optional_groups: bool,
     /// The bytes with which a match must start, where that is known.
     opening: Option<Class>,
+    /// The text with which a match must start, where that is more than a byte.
+    prefix: Option<Box<Finder<'static>>>,
     choices: Vec<Choice>,
     level: Level,
     doubt: u32,
@@ -65,11 +68,12 @@ impl Backtracker {
     pub fn new(source: &str, by_characters: bool) -> Option<Self> {
         let mut parser = ParserBuilder::new().unicode(by_characters).utf8(by_characters).build();
         let steps = program::compile(&parser.parse(source).ok()?)?;
-        let first = program::first_test(&steps);
+        let (first, prefix) = (program::first_test(&steps), program::prefix(&steps));
         Some(Backtracker {
             is_anchored: matches!(first, Some(Step::Look(Look::Start))),
             has_optional_groups: steps.iter().any(|x| matches!(x, Step::SaveForNow(_))),
             opening: program::opening(&steps),
+            prefix: (prefix.len() > 1).then(|| Box::new(Finder::new(&prefix).into_owned())),
             steps,
             choices: Vec::new(),
             level: Level::new(),
@@ -130,7 +134,12 @@ impl Backtracker {
             return Verdict::Unknown;
         }
         for _ in 0..MOST_STARTS {
-            if let Some(opening) = &self.opening {
+            if let Some(prefix) = &self.prefix {
+                let Some(skipped) = prefix.find(&text.bytes()[start..]) else {
+                    return Verdict::Settled(false);
+                };
+                start += skipped;
+            } else if let Some(opening) = &self.opening {
                 start += count_while(simd, text.skip(start), opening, false);
                 if start == text.len() {
                     return Verdict::Settled(false);
@@ -189,7 +198,11 @@ impl Backtracker {
                         }
                     };
                     if count == reach && reach < run.max {
-                        choices.push(Choice::GiveUp);
+                        // Starting such a run again is the same as letting it go on.
+                        choices.push(match (run.min, run.max) {
+                            (..=1, usize::MAX) => Choice::Resume { step, at: high },
+                            _ => Choice::GiveUp,
+                        });
                     }
                     spent += (high - at) / 16;
                     (at, furthest) = (high, furthest.max(high));

@@ -207,6 +207,22 @@ mod tests {
     }
 
     #[test]
+    fn a_lazy_run_goes_on_past_its_first_reach() {
+        let sources = ["^(.*?)x(.)", "ab(.+?)x", "^([^x]+?)(x)", "^(.{3,}?)x", "^(.{1,600}?)x"];
+        for (source, filler) in itertools::iproduct!(sources, ["c", "\u{e9}"]) {
+            let (mut ours, theirs) =
+                (Pattern::from_str(source).unwrap(), Regex::new(source).unwrap());
+            for len in (250..262).chain(506..520).chain([900]) {
+                let text = format!("ab{}xyx", filler.repeat(len));
+                let all = theirs.captures_iter(text.as_bytes());
+                let expected: Vec<Vec<_>> =
+                    all.map(|x| x.iter().flatten().map(|x| x.range()).collect()).collect();
+                assert_eq!(all_groups(&mut ours, text.as_bytes().into()), expected, "{source}");
+            }
+        }
+    }
+
+    #[test]
     fn wide_text_is_matched_by_characters() {
         let mut random = fastrand::Rng::with_seed(6);
         for round in 0..400 {

@@ -57,8 +57,18 @@ pub fn compile(hir: &Hir) -> Option<Vec<Step>> {
     Some(steps)
 }
 
+fn tests(steps: &[Step]) -> impl Iterator<Item = &Step> {
+    (steps.iter()).filter(|step| !matches!(step, Step::Save(_) | Step::SaveForNow(_)))
+}
+
 pub fn first_test(steps: &[Step]) -> Option<&Step> {
-    (steps.iter()).find(|step| !matches!(step, Step::Save(_) | Step::SaveForNow(_)))
+    tests(steps).next()
+}
+
+/// The text with which every match starts.
+pub fn prefix(steps: &[Step]) -> Vec<u8> {
+    let byte = |step: &Step| if let Step::Byte(byte) = step { Some(*byte) } else { None };
+    tests(steps).map_while(byte).collect()
 }
 
 /// The bytes with which a match must start, unless it may be empty or looks around first.
