@@ -48,6 +48,29 @@ enum Choice {
     GiveUp,
 }
 
+/// The ends that a run was given in one attempt. With no loop, it is reached again only once they
+/// have all failed; leaving them out then keeps `(.*) (.*) (.*)` from trying every combination.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tried {
+    attempt: u64,
+    low: usize,
+    high: usize,
+}
+
+impl Tried {
+    /// Notes the ends from `low` to `high`, and gives the highest that may be new.
+    #[inline(always)]
+    fn narrow(&mut self, attempt: u64, low: usize, high: usize) -> usize {
+        if (self.attempt, self.high) != (attempt, high) || self.low == 0 {
+            *self = Tried { attempt, low, high };
+            return high;
+        }
+        let known = self.low;
+        self.low = low.min(known);
+        known - 1
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Backtracker {
     steps: Vec<Step>,
@@ -58,6 +81,9 @@ pub struct Backtracker {
     /// The text with which a match must start, where that is more than a byte.
     prefix: Option<Box<Finder<'static>>>,
     choices: Vec<Choice>,
+    /// For each step, unless the pattern has a loop.
+    tried: Vec<Tried>,
+    attempt: u64,
     level: Level,
     doubt: u32,
     paused: u32,
@@ -74,6 +100,8 @@ impl Backtracker {
             has_optional_groups: steps.iter().any(|x| matches!(x, Step::SaveForNow(_))),
             opening: program::opening(&steps),
             prefix: (prefix.len() > 1).then(|| Box::new(Finder::new(&prefix).into_owned())),
+            tried: vec![Tried::default(); if program::has_loop(&steps) { 0 } else { steps.len() }],
+            attempt: 0,
             steps,
             choices: Vec::new(),
             level: Level::new(),
@@ -172,6 +200,7 @@ impl Backtracker {
     ) -> Option<bool> {
         let (steps, choices, bytes) = (&self.steps[..], &mut self.choices, text.bytes());
         choices.clear();
+        self.attempt += 1;
         let (mut step, mut at) = (0, start);
         // Patience grows with the text covered, so that many matches in one line stay linear.
         let (mut spent, mut furthest) = (0, start);
@@ -207,7 +236,10 @@ impl Backtracker {
                     spent += (high - at) / 16;
                     (at, furthest) = (high, furthest.max(high));
                     if low < high && !run.is_possessive {
-                        choices.push(Choice::Resize { step, low, high });
+                        let tried = self.tried.get_mut(step);
+                        let high =
+                            tried.map_or(high, |tried| tried.narrow(self.attempt, low, high));
+                        choices.extend((low <= high).then_some(Choice::Resize { step, low, high }));
                         false
                     } else {
                         low <= high

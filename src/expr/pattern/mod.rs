@@ -182,6 +182,7 @@ mod tests {
 
     fn random_pattern(random: &mut fastrand::Rng, depth: u32) -> String {
         let atoms = ["a", "b", "ab", " ", ".", "[^ ]", r"\w", r"\d", "[ac1]", "^", "$", r"\b"];
+        let escaped = ["(?:[^ ]| .)", "(?:b.|[a ])", "(?:b.|[ab])", "(?:[ab]|(b) )"];
         let repeats = ["", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}"];
         let item = |_| {
             let atom = match random.u32(..8) {
@@ -190,6 +191,7 @@ mod tests {
                     let [a, b] = [(); 2].map(|()| random_pattern(random, depth - 1));
                     format!("(?:{a}|{b})")
                 }
+                3 if random.bool() => random.choice(escaped).unwrap().into(),
                 _ => random.choice(atoms).unwrap().into(),
             };
             atom + random.choice(repeats).unwrap()

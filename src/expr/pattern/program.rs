@@ -65,6 +65,10 @@ pub fn first_test(steps: &[Step]) -> Option<&Step> {
     tests(steps).next()
 }
 
+pub fn has_loop(steps: &[Step]) -> bool {
+    steps.iter().enumerate().any(|(at, step)| matches!(*step, Step::Jump(target) if target < at))
+}
+
 /// The text with which every match starts.
 pub fn prefix(steps: &[Step]) -> Vec<u8> {
     let byte = |step: &Step| if let Step::Byte(byte) = step { Some(*byte) } else { None };
@@ -89,6 +93,32 @@ pub fn opening(steps: &[Step]) -> Option<Class> {
         }
     }
     Some(Class::of(|byte| members[usize::from(byte)]))
+}
+
+/// The usual pattern for a quoted text, `(?:[^"\\]|\\.)*`, as `[^"\\]*(?:\\.[^"\\]*)*`. That tries
+/// the same ends in the same order, and takes whole runs.
+fn unrolled(repetition: &Repetition) -> Option<Hir> {
+    let Repetition { min: 0, max: None, greedy: true, sub } = repetition else { return None };
+    let HirKind::Alternation(choices) = sub.kind() else { return None };
+    let is_apart = |escape: &Hir, class| match escape.kind().subs().first().map(Hir::kind) {
+        Some(HirKind::Literal(bytes)) if let HirKind::Concat(_) = escape.kind() => {
+            !Class::new(class).contains(bytes.0[0])
+        }
+        _ => false,
+    };
+    let (plain, escape) = match &choices[..] {
+        [plain, escape] if let HirKind::Class(_) = plain.kind() => (plain, escape),
+        [escape, plain]
+            if let HirKind::Class(class) = plain.kind()
+                && is_apart(escape, class) =>
+        {
+            (plain, escape)
+        }
+        _ => return None,
+    };
+    let any_number = |sub: Hir| Hir::repetition(repetition.with(sub));
+    let rest = any_number(Hir::concat(vec![escape.clone(), any_number(plain.clone())]));
+    Some(Hir::concat(vec![any_number(plain.clone()), rest]))
 }
 
 struct Compiler(Vec<Step>);
@@ -165,6 +195,8 @@ impl Compiler {
         if let Some(class) = class {
             self.run(&class, min, max, greedy);
             return Some(());
+        } else if let Some(unrolled) = unrolled(repetition) {
+            return self.add(&unrolled, true);
         }
         // Engines differ on repeating what can be empty.
         if sub.properties().minimum_len()? == 0 && max != Some(1) {
