@@ -16,7 +16,7 @@ use anyhow::Result;
 pub use sides::{Side, Sides};
 
 use super::group::keys::Keys;
-use super::group::shuffle::Dealer;
+use super::group::shuffle::{Deal, Dealer};
 use crate::input::{Block, Input, Reading};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
@@ -56,8 +56,11 @@ pub fn join(
     {
         return reversed.join(sides, other, |lines| write(lines, true));
     }
-    let other = read_other(sides, other, keys, resources)?;
-    match Table::build(sides, other, resources)? {
+    // Where the table's size can be foreseen, dealing it as it is read spares a copy.
+    let size = other.size().filter(|&size| keys.is_none() && size < resources.memory as u64);
+    let deal = size.and_then(|size| Table::deal_for(size, resources));
+    let other = read_other(sides, other, keys, deal.as_ref(), resources)?;
+    match Table::build(sides, deal, other, resources)? {
         Ok(table) => stream::join(sides, main, &table, resources, write),
         Err(other) => pairs::join(sides, main, other, resources, |lines| write(lines, true)),
     }
@@ -68,16 +71,20 @@ fn read_other(
     sides: &Sides,
     other: &Input,
     wanted: Option<Keys>,
+    deal: Option<&Deal>,
     resources: &Resources,
-) -> Result<Bucket> {
+) -> Result<Vec<Bucket>> {
     let mut buckets = Buckets::new(resources.memory / 8, resources);
     let work =
         |(dealer, scratch): &mut (Dealer, Scratch), block: &mut Block, out: &mut Scattered| {
             sides.read_other(block, wanted.as_ref(), scratch, &mut dealer.frames);
-            dealer.deal(None, out);
+            dealer.deal(deal, out);
             Ok(())
         };
     let new_worker = || (Dealer::new(resources), Scratch::default());
     other.process(Reading::default(), new_worker, work, |out| buckets.add(out))?;
-    Ok(buckets.finish(1).swap_remove(0))
+    match deal {
+        Some(deal) => deal.finish(buckets),
+        None => Ok(buckets.finish(1)),
+    }
 }

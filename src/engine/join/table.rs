@@ -38,25 +38,39 @@ pub struct Finder {
     numbers: Vec<u32>,
 }
 
+fn joined(parts: Vec<Bucket>) -> Bucket {
+    let mut whole = Bucket::default();
+    parts.into_iter().for_each(|part| whole.append(part));
+    whole
+}
+
 impl<'a> Table<'a> {
-    /// Where the records do not fit, gives them back, with those of each key still in order.
-    pub fn build(
-        sides: &'a Sides,
-        other: Bucket,
-        resources: &Resources,
-    ) -> Result<Result<Self, Bucket>> {
-        let (size, held) = (other.bytes, other.held());
-        let limit = (resources.memory - resources.memory / 8).saturating_sub(held);
-        if size >= limit as u64 {
-            return Ok(Err(other));
-        }
+    /// For the shards of a table of `size` bytes, unless one will do.
+    pub fn deal_for(size: u64, resources: &Resources) -> Option<Deal> {
         let count = size as usize / (SMALLEST_SHARD * resources.block_size);
         let count = count.min(resources.threads).min(MOST_SHARDS);
-        let deal = (count > 1).then(|| Deal::among(count));
-        let parts = match &deal {
-            Some(deal) => deal.split(other, resources.memory / 8, resources)?,
-            None => vec![other],
-        };
+        (count > 1).then(|| Deal::among(count))
+    }
+
+    /// `parts` are the buckets of `deal`, or else one. Where the records do not fit, gives them
+    /// back, with those of each key still in order.
+    pub fn build(
+        sides: &'a Sides,
+        mut deal: Option<Deal>,
+        mut parts: Vec<Bucket>,
+        resources: &Resources,
+    ) -> Result<Result<Self, Bucket>> {
+        let size: u64 = parts.iter().map(|part| part.bytes).sum();
+        let held = parts.iter().map(Bucket::held).sum();
+        let limit = (resources.memory - resources.memory / 8).saturating_sub(held);
+        if size >= limit as u64 {
+            return Ok(Err(joined(parts)));
+        } else if deal.is_none()
+            && let Some(late) = Table::deal_for(size, resources)
+        {
+            parts = late.split(joined(parts), resources.memory / 8, resources)?;
+            deal = Some(late);
+        }
         let shards = parts.iter().map(|_| OnceLock::new()).collect_vec();
         let load = |(): &mut (), (part, shard): (&Bucket, &OnceLock<_>), (): &mut ()| {
             let share = limit as f64 * (part.bytes + 1) as f64 / (size + 1) as f64;
@@ -72,10 +86,7 @@ impl<'a> Table<'a> {
         driver::each(parts.iter().zip(&shards), limits, || (), load, |()| Ok(()))?;
         Ok(match shards.into_iter().map(OnceLock::into_inner).collect() {
             Some(shards) => Ok(Table { deal, shards }),
-            None => Err(parts.into_iter().fold(Bucket::default(), |mut whole, part| {
-                whole.append(part);
-                whole
-            })),
+            None => Err(joined(parts)),
         })
     }
 
