@@ -60,6 +60,9 @@ INPUTS = {
     "employees.tsv": EMPLOYEES,
     "employees.csv": EMPLOYEES_CSV,
     "quoted.csv": replace(EMPLOYEES_CSV, make=tables.quotable_employees, quoted=True),
+    "addresses.csv": replace(
+        STAFF, make=tables.employees_with_addresses, separator=",", quoted=True
+    ),
     "staff.tsv": STAFF,
     "staff-named.tsv": replace(STAFF, header=True),
     "staff-commas.txt": replace(STAFF, separator=","),
@@ -77,6 +80,8 @@ INPUTS = {
     "words.txt": Input(tables.words, 30 * MILLION),
     "prose.txt": Input(tables.prose, 4_100_000),
     "access.log": Input(tables.access_log, 2 * MILLION),
+    "events.log": Input(tables.json_log, 300_000),
+    "cyrillic.txt": Input(tables.cyrillic_prose, 200_000),
     "wide.tsv": Input(tables.wide, 190_000),
     "readings.tsv": Input(tables.readings, 150_000),
     "one-column.tsv": Input(tables.one_column, 10 * MILLION),

@@ -77,6 +77,12 @@ def quotable_employees(rng: Generator, rows: int) -> pl.DataFrame:
     return employees(rng, rows).with_columns(name)
 
 
+def employees_with_addresses(rng: Generator, rows: int) -> pl.DataFrame:
+    """Names hold a line break."""
+    name = pl.format("{}\n{} High Street", "name", "age")
+    return employees(rng, rows).with_columns(name)
+
+
 def employees_with_gaps(rng: Generator, rows: int) -> pl.DataFrame:
     """One salary in ten is missing."""
     is_known = pl.Series(rng.random(rows) > 0.1)
@@ -163,6 +169,30 @@ def access_log(rng: Generator, rows: int) -> pl.DataFrame:
         integers(rng, rows, 100, 100_000),
     )
     return pl.select(line=line)
+
+
+def sentences(rng: Generator, rows: int, known: pl.Series) -> pl.Series:
+    """Up to 500 characters."""
+    columns = [zipf(rng, rows, known) for _ in range(90)]
+    text = pl.concat_str(columns, separator=" ")
+    return pl.select(text.str.head(integers(rng, rows, 20, 500))).to_series()
+
+
+def json_log(rng: Generator, rows: int) -> pl.DataFrame:
+    event = pl.struct(
+        level=uniform(rng, rows, ["info"] * 9 + ["error"]),
+        message=sentences(
+            rng, rows, vocabulary(rng, 50_000) + uniform(rng, 50_000, [""] * 99 + ['"'])
+        ),
+        user=labels("u", integers(rng, rows, 0, 10_000)),
+        ms=integers(rng, rows, 0, 5000),
+    )
+    return pl.select(line=event.struct.json_encode())
+
+
+def cyrillic_prose(rng: Generator, rows: int) -> pl.DataFrame:
+    known = foreign_words(rng, 50_000, 5, "абвгдежзиклмнопрстуАБВ")
+    return pl.DataFrame({"line": sentences(rng, rows, known)})
 
 
 def keyed(rng: Generator, key: pl.Series) -> pl.DataFrame:

@@ -18,6 +18,7 @@ from . import (
     shapes,
     sorting,
     startup,
+    text,
 )
 
 GROUPS: dict[str, list[Case]] = {
@@ -34,6 +35,7 @@ GROUPS: dict[str, list[Case]] = {
     "startup": startup.CASES,
     "paths": paths.CASES,
     "shapes": shapes.CASES,
+    "text": text.CASES,
     "columns": columns.CASES,
     "numbers": numbers.CASES,
     "options": options.CASES,
