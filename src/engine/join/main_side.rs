@@ -6,7 +6,7 @@ use super::sides::{Scratch, Sides};
 use crate::engine::group::keys::Keys;
 use crate::engine::group::shuffle::{Deal, Dealer, new_frames};
 use crate::engine::group::wire::{put_word, take_word};
-use crate::engine::sort::Record;
+use crate::engine::sort::{Frames, Record};
 use crate::input::{Block, Input, Reading};
 use crate::record::{Span, Spans};
 use crate::runtime::Resources;
@@ -46,15 +46,12 @@ impl<'a> Main<'a> {
     /// All its keys, if it is held and they fit.
     pub fn keys(&self, resources: &Resources) -> Result<Option<Keys>> {
         let Main::Held(bucket) = self else { return Ok(None) };
-        let (mut keys, mut frames, mut numbers) = (Keys::default(), new_frames(), Vec::new());
-        for batch in bucket.batches(resources.block_size / 4) {
-            frames.load_with(|bytes| read_extents(batch, bytes))?;
+        let (mut keys, mut numbers) = (Keys::default(), Vec::new());
+        let fits = read_held(bucket, resources, |frames| {
             keys.add_all(frames.len(), |index| frames.compared(index), &mut numbers, |_| ());
-            if keys.memory() > resources.memory / 2 || keys.len() > Keys::LIMIT {
-                return Ok(None);
-            }
-        }
-        Ok(Some(keys))
+            keys.memory() <= resources.memory / 2 && keys.len() <= Keys::LIMIT
+        })?;
+        Ok(fits.then_some(keys))
     }
 
     /// Its records, as they are held, in the buckets of `deal`. Up to `limit` bytes stay in memory.
@@ -70,6 +67,22 @@ impl<'a> Main<'a> {
             Main::Held(bucket) => deal.split(bucket, limit, resources),
         }
     }
+}
+
+/// Shows `goes_on` the records, some at a time. False if it stopped that.
+pub fn read_held(
+    bucket: &Bucket,
+    resources: &Resources,
+    mut goes_on: impl FnMut(&Frames) -> bool,
+) -> Result<bool> {
+    let mut frames = new_frames();
+    for batch in bucket.batches(resources.block_size / 4) {
+        frames.load_with(|bytes| read_extents(batch, bytes))?;
+        if !goes_on(&frames) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Of a record that is held.

@@ -7,18 +7,17 @@ use anyhow::Result;
 
 use super::Kind;
 use super::lookup::mark;
-use super::main_side::line_of;
+use super::main_side::{line_of, read_held};
 use super::sides::{Scratch, Sides};
 use crate::engine::group::keys::{Keys, Texts};
-use crate::engine::group::shuffle::new_frames;
 use crate::engine::sort::{Order, Packed, Packer, Sorter};
 use crate::input::{Block, Input, Reading};
 use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Bucket, read_extents};
+use crate::runtime::buckets::Bucket;
 
 /// The sorter holds a main line once for each match. A longer one would cost more than a table.
-const LONGEST_LINE: usize = 128;
+const LONGEST_LINE: usize = 64;
 /// A row starts with its number, as a sort key.
 const NUMBER: usize = size_of::<u32>();
 
@@ -46,15 +45,15 @@ impl<'a> Reversed<'a> {
         if main.records != keys.len() as u64 || taken > resources.memory / 2 {
             return Ok(None);
         }
-        let (mut rows, mut frames) = (Texts::default(), new_frames());
-        for batch in main.batches(resources.block_size / 4) {
-            frames.load_with(|bytes| read_extents(batch, bytes))?;
-            for line in (0..frames.len()).map(|index| line_of(frames.record(index))) {
-                if line.len() > LONGEST_LINE {
-                    return Ok(None);
-                }
-                push_numbered(line, &mut rows);
-            }
+        let mut rows = Texts::default();
+        let are_short = read_held(main, resources, |frames| {
+            let lines = (0..frames.len()).map(|index| line_of(frames.record(index)));
+            lines
+                .inspect(|&line| push_numbered(line, &mut rows))
+                .all(|line| line.len() <= LONGEST_LINE)
+        })?;
+        if !are_short {
+            return Ok(None);
         }
         push_numbered(Span::default(), &mut rows);
         let is_matched = (0..rows.len()).map(|_| AtomicBool::default()).collect();
