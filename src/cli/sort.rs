@@ -60,7 +60,7 @@ pub struct SortArgs {
     /// Keep only the first of the lines with equal keys
     #[arg(short, long)]
     unique: bool,
-    /// Print only the first N lines, and keep no more than those in memory
+    /// Print only the first N lines, and need memory for a few times that many
     #[arg(long, value_name = "N")]
     head: Option<usize>,
     /// Merge inputs that are sorted already

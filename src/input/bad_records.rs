@@ -22,7 +22,7 @@ pub struct Findings {
     is_fatal: bool,
     rejects: Buffer,
     /// From before the work, which may drop rows.
-    pub(super) points: Points,
+    pub(super) points: Points<u32>,
 }
 
 impl Parcel for Findings {
@@ -67,8 +67,7 @@ pub struct BadRecords<'a> {
     lines_before: u64,
     skipped: usize,
     first_skipped: Option<String>,
-    doubt: Option<String>,
-    has_decimal_points: bool,
+    points: Points<String>,
     rejects: Option<Output>,
 }
 
@@ -84,8 +83,7 @@ impl<'a> BadRecords<'a> {
             lines_before: 0,
             skipped: 0,
             first_skipped: None,
-            doubt: None,
-            has_decimal_points: false,
+            points: Points::default(),
             rejects: rejects.transpose()?,
         })
     }
@@ -96,16 +94,7 @@ impl<'a> BadRecords<'a> {
         let source = &self.input.sources[findings.source];
         let place =
             |line| format!("{}: line {}", source.name(), lines_before + u64::from(line) + 1);
-        match &findings.points {
-            Points::Doubtful { line, text } if self.doubt.is_none() => {
-                self.doubt = Some(format!(
-                    "{}: {text} counts as a number with three decimals; if its point separates \
-                     thousands, save the file without such separators",
-                    place(*line)
-                ))
-            }
-            points => self.has_decimal_points |= matches!(points, Points::Decimal),
-        }
+        self.points.add(std::mem::take(&mut findings.points), place);
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());
         };
@@ -120,7 +109,7 @@ impl<'a> BadRecords<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.doubt.into_iter().filter(|_| !self.has_decimal_points).for_each(notices::add);
+        self.points.notice().into_iter().for_each(notices::add);
         if let Some(first) = self.first_skipped {
             let plural = if self.skipped == 1 { "" } else { "s" };
             notices::add(format!(

@@ -130,7 +130,7 @@ fn names_with_accents_match_in_any_case() {
 #[test]
 fn a_point_that_may_separate_thousands_gets_a_notice() {
     let sandbox = Sandbox::new();
-    sandbox.write("pay.csv", "sep=;\nday;pay\n1.2.2024;950\n2.2.2024;50.000\n3.2.2024;-1.250\n");
+    sandbox.write("pay.csv", "sep=;\nday;pay\n1.2.2024;950\n02.02;50.000\n3.2.2024;-1.250\n");
     for tool in [
         "mr-reduce --all --sum pay",
         "mr-map --where '$pay > 1000' --block-size 16",
@@ -138,8 +138,11 @@ fn a_point_that_may_separate_thousands_gets_a_notice() {
         "mr-partition --total-order -k pay:n -n 2 --tag",
     ] {
         let messages =
-            sandbox.output(&format!("{tool} -H pay.csv 2>&1 >/dev/null | cut -d' ' -f2-6"));
-        assert_eq!(messages, "pay.csv: line 4: 50.000 counts\n", "{tool}");
+            sandbox.output(&format!("{tool} -H pay.csv 2>&1 >/dev/null | cut -d' ' -f2-14"));
+        assert_eq!(
+            messages, "pay.csv: line 4, field 2: as a number, 50.000 is not 50000; if\n",
+            "{tool}"
+        );
     }
     for settled in ["echo 'x;0.125' | cat pay.csv -", "tail -n +2 pay.csv | tr ';' ,"] {
         let script = format!("{settled} | mr-map --csv --block-size 16 2>&1 >/dev/null");

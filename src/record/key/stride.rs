@@ -10,7 +10,8 @@ use crate::record::number_reader::parse_batch;
 use crate::record::number_vector::find_digits;
 use crate::record::{Buffer, Heads, Row, Rows, STRIDE, Strip};
 
-/// In place of a code's length: the key is left to be encoded from its text.
+/// In place of a code's length: the key is left to be encoded from its text. `parse_batch` marks
+/// what it could not read in the same way.
 const UNCODED: u32 = u32::MAX;
 
 pub struct Stride<'a> {
@@ -62,7 +63,7 @@ impl Codes {
         dispatch!(Level::new(), _simd => {
             for (word, scale) in words.iter_mut().zip(&mut *lens) {
                 let (code, len) = short_code(*word as i64, *scale as u8);
-                let len = if *scale == u32::MAX { UNCODED } else { len };
+                let len = if *scale == UNCODED { UNCODED } else { len };
                 (*word, *scale) = (code ^ flip as u64, len);
             }
         });
