@@ -8,7 +8,7 @@ use super::leaf::{COST_PER_RECORD, Leaf};
 use super::splitters::{Likeness, Splitters, fan_out};
 use super::stem::Stem;
 use super::storage::Storage;
-use crate::record::Buffer;
+use crate::record::{Buffer, Span};
 use crate::runtime::buckets::{
     Bucket, Buckets, Extent, Scatter, Scattered, in_batches, read_extents,
 };
@@ -29,7 +29,7 @@ pub fn sort_bucket(
     render: impl Fn(Record, &mut Buffer) + Sync,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    Finisher::new(order.into(), &render, &mut write).sort_bucket(bucket, resources)
+    Finisher::new(order.into(), &rendering(render), &mut write).sort_bucket(bucket, resources)
 }
 
 pub(super) fn distribute(
@@ -100,9 +100,9 @@ fn leaf_cost(bucket: &Bucket, stem: &Stem, expansion: usize) -> u64 {
         + COST_PER_RECORD as u64 * bucket.records
 }
 
-pub(super) struct Finisher<'a, R> {
+pub(super) struct Finisher<'a> {
     storage: Storage,
-    render: &'a R,
+    render: Render<'a>,
     write: Write<'a>,
     /// Of the large bucket at hand, and so of all its parts.
     stem: Stem,
@@ -110,8 +110,29 @@ pub(super) struct Finisher<'a, R> {
 
 type Write<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
 
-impl<'a, R: Fn(Record, &mut Buffer) + Sync> Finisher<'a, R> {
-    pub fn new(storage: Storage, render: &'a R, write: Write<'a>) -> Self {
+/// Writes sorted records, each behind a stem.
+type Render<'a> = &'a (dyn Fn(&Frames, Span, &mut Buffer) + Sync);
+
+/// Only this loop is compiled for each `render`.
+pub(super) fn rendering(
+    render: impl Fn(Record, &mut Buffer) + Sync,
+) -> impl Fn(&Frames, Span, &mut Buffer) + Sync {
+    move |frames, stem, out| {
+        for index in 0..frames.len() {
+            if let Some(ahead) = frames.places.get(index + 8) {
+                prefetch(&frames.bytes.with_slack()[ahead.start as usize]);
+                prefetch(&frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize]);
+            }
+            if !stem.is_empty() {
+                out.put(stem);
+            }
+            render(frames.record(index), out);
+        }
+    }
+}
+
+impl<'a> Finisher<'a> {
+    pub fn new(storage: Storage, render: Render<'a>, write: Write<'a>) -> Self {
         Finisher { storage, render, write, stem: Stem::NONE }
     }
 
@@ -205,18 +226,7 @@ impl<'a, R: Fn(Record, &mut Buffer) + Sync> Finisher<'a, R> {
                     storage.restore_keys(frames);
                     frames.select(leaf.sort_past(shared, frames));
                 }
-                for index in 0..frames.len() {
-                    if let Some(ahead) = frames.places.get(index + 8) {
-                        prefetch(&frames.bytes.with_slack()[ahead.start as usize]);
-                        prefetch(
-                            &frames.bytes.with_slack()[ahead.start as usize + ahead.len as usize],
-                        );
-                    }
-                    if !stem.span().is_empty() {
-                        out.put(stem.span());
-                    }
-                    render(frames.record(index), out);
-                }
+                render(frames, stem.span(), out);
             }
             Ok(())
         };

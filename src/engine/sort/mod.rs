@@ -191,6 +191,7 @@ impl Plan {
         render: impl Fn(Record, &mut Buffer) + Sync,
         mut write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
+        let render = finish::rendering(render);
         let mut finisher = Finisher::new(self.storage.clone(), &render, &mut write);
         match self.splitters.get() {
             Some(splitters) => {
