@@ -199,7 +199,10 @@ impl<'a> Lookup<'a> {
     ) -> Result<bool> {
         match (self.sides.kind, key) {
             (Kind::Inner | Kind::Semi, ABSENT) => {}
-            (Kind::Left | Kind::Full, ABSENT) => self.sides.write_without_other(line, out),
+            (Kind::Left | Kind::Full, ABSENT) => {
+                self.sides.put_without_other(line, out);
+                out.push(b'\n');
+            }
             (Kind::Anti, ABSENT) | (Kind::Semi, _) => out.put_then(line, b'\n'),
             (Kind::Anti, _) => {}
             (kind, key) => {

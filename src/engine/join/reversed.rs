@@ -12,7 +12,7 @@ use super::sides::{Scratch, Sides};
 use crate::engine::group::keys::{Keys, Texts};
 use crate::engine::sort::{Order, Packed, Packer, Sorter};
 use crate::input::{Block, Input, Reading};
-use crate::record::{Buffer, Span};
+use crate::record::Span;
 use crate::runtime::Resources;
 use crate::runtime::buckets::Bucket;
 
@@ -125,10 +125,7 @@ impl<'a> Reversed<'a> {
             packer.frames().extend_in_parts(
                 numbers.len(),
                 |at| self.row(numbers[at]).0,
-                |at, line: &mut Buffer| {
-                    line.put(self.row(numbers[at]).1);
-                    line.append(sides.filler());
-                },
+                |at, line| sides.put_without_other(self.row(numbers[at]).1, line),
             );
             packer.pack(&mut packed);
             sorter.add(&mut packed)?;

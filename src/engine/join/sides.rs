@@ -204,14 +204,11 @@ impl Sides {
         )
     }
 
-    pub(super) fn filler(&self) -> &[u8] {
-        &self.filler
-    }
-
+    /// Leaves the line without its ending.
     #[inline(always)]
-    pub(super) fn write_without_other(&self, line: Span, out: &mut Buffer) {
+    pub(super) fn put_without_other(&self, line: Span, out: &mut Buffer) {
         out.put(line);
-        out.put_then(self.filler[..].into(), b'\n');
+        out.append(&self.filler);
     }
 
     pub(super) fn write_without_main(&self, key: Span, other_fields: Span, out: &mut Buffer) {

@@ -143,7 +143,7 @@ impl<'a> Finisher<'a> {
             return self.run(vec![Task::sorting(bucket, 0, self.stem)], resources);
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
-        let may_cut = self.storage.has_bare_lines && self.stem.span().is_empty();
+        let may_cut = self.storage.may_cut_stems && self.stem.span().is_empty();
         let splitters =
             Splitters::sample(&bucket, &self.storage, count, usize::MAX, may_cut, resources)?;
         let mut buckets = Buckets::new(bucket_memory(resources), resources);

@@ -87,7 +87,7 @@ impl Sorter {
     /// Like `new`, where only the first `limit` records matter. Some later ones may still come out.
     pub fn for_first(limit: Option<usize>, mut storage: Storage, resources: &Resources) -> Self {
         // Records that come out to be stored again must be whole.
-        storage.has_bare_lines &= limit.is_none();
+        storage.may_cut_stems &= limit.is_none();
         let packers = Packers {
             plan: Arc::new(Plan { storage, limit, ..Plan::default() }),
             resources: resources.clone(),
@@ -139,7 +139,7 @@ impl Sorter {
             &plan.storage,
             count,
             longest,
-            plan.storage.has_bare_lines,
+            plan.storage.may_cut_stems,
             resources,
         )?;
         let splitters = plan.splitters.get_or_init(|| splitters);

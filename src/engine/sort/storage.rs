@@ -19,8 +19,8 @@ const SHORT_KEY: usize = 32;
 pub struct Storage {
     pub(super) order: Order,
     lines: Option<Lines>,
-    /// Records are lines with no keys, and are rendered by appending them.
-    pub(super) has_bare_lines: bool,
+    /// Only where records are lines with no keys, and are rendered by appending them.
+    pub(super) may_cut_stems: bool,
     /// The most times that a block shrank by losing its keys; 0 while none has lost them.
     shrinkage: Arc<AtomicUsize>,
 }
@@ -43,7 +43,8 @@ impl Storage {
     pub fn of_lines(order: Order, encoder: &KeyEncoder, separator: u8) -> Self {
         let lines = Lines { encoder: encoder.clone(), separator, rows: Rows::default() };
         let has_bare_lines = encoder.keys().is_empty();
-        Storage { lines: (!has_bare_lines).then_some(lines), has_bare_lines, ..order.into() }
+        let lines = (!has_bare_lines).then_some(lines);
+        Storage { lines, may_cut_stems: has_bare_lines, ..order.into() }
     }
 
     /// How many times its stored size a bucket may take once it is loaded.
