@@ -166,13 +166,22 @@ fn by_adjacent_runs() {
 
 #[test]
 fn top_and_bottom_records() {
-    let records = records(&mut Rng::with_seed(4), 600, 12);
-    for (option, sign, limit) in [("top", -1, 1), ("bottom", 1, 3), ("top", -1, 150)] {
-        let best = by_key(&records).into_iter().flat_map(|group| {
+    let mut random = Rng::with_seed(4);
+    let mut close = records(&mut random, 600, 5);
+    // Doubles cannot tell these apart. Later ones tend to be higher, as times do.
+    for (row, record) in close.iter_mut().enumerate() {
+        let start = random.choice(["0.", "-0.", "1700000000000000", "1.0000000000000000"]).unwrap();
+        let exponent = random.choice(["", "", "e900", "e-900"]).unwrap();
+        record[1] = format!("{start}{:03}{exponent}", random.usize(..=row) / 4);
+    }
+    let inputs = [records(&mut random, 600, 12), close];
+    let options = [("top", -1, 1), ("bottom", 1, 3), ("top", -1, 150)];
+    for (records, (option, sign, limit)) in inputs.iter().cartesian_product(options) {
+        let best = by_key(records).into_iter().flat_map(|group| {
             let ranked = group.into_iter().filter(|record| !record[1].is_empty());
             ranked.sorted_by_key(|record| value(&record[1]) * sign).take(limit)
         });
-        check(&records, &format!("--{option} 2:{limit}"), &lines(best));
+        check(records, &format!("--{option} 2:{limit}"), &lines(best));
     }
 }
 

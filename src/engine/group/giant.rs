@@ -41,7 +41,7 @@ impl<'a> Part<'a> {
             table: Table::new(plan),
             scatter: Scatter::new(resources),
             frames: new_frames(),
-            limit: Table::limit(resources),
+            limit: Table::limit(plan, resources),
         }
     }
 

@@ -100,7 +100,7 @@ pub fn group_keys(
     let deal = Deal::new(resources);
     let bucket_limit = resources.memory / 8 * 3;
     let mut buckets = Buckets::new(bucket_limit, resources);
-    let table_limit = Table::limit(resources);
+    let table_limit = Table::limit(plan, resources);
     let (most_groups, paying_rows) = match plan.growing_lists() {
         0 => (MOST_GROUPS, 2),
         lists => (MOST_LISTS.div_ceil(lists), 4),

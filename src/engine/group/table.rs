@@ -64,8 +64,10 @@ impl<'a> Table<'a> {
     }
 
     /// The memory for a table that a worker gathers records in. Saving copies it several times over.
-    pub fn limit(resources: &Resources) -> usize {
-        (resources.memory / 6 / resources.threads).min(LARGEST_TABLE)
+    pub fn limit(plan: &Plan, resources: &Resources) -> usize {
+        // The best records of a group keep most others out, for as long as they are held.
+        let largest = if plan.prints_records() { usize::MAX } else { LARGEST_TABLE };
+        (resources.memory / 6 / resources.threads).min(largest)
     }
 
     pub fn len(&self) -> usize {

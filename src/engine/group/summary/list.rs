@@ -45,12 +45,15 @@ impl Sorting {
         visit: impl FnMut(Entry) -> Result<()> + Send,
     ) -> Result<()> {
         match values {
+            Values::Held(list) if Entries(list).nth(1).is_none() => {
+                Entries(list).try_for_each(visit)
+            }
             Values::Held(list) => self.sort(list, write_key).try_for_each(visit),
             Values::Long(list) => list.visit_sorted(write_key, visit),
         }
     }
 
-    pub fn sort<'a>(
+    fn sort<'a>(
         &mut self,
         list: Span<'a>,
         write_key: impl Fn(Entry, &mut Buffer),
@@ -91,7 +94,7 @@ impl Lists {
 
     /// Adds to the list of each row's group what `put_row` writes, given the row's index.
     #[inline(always)]
-    pub fn push_rows(&mut self, groups: &[u32], put_row: impl Fn(usize, &mut Buffer)) {
+    pub fn push_rows(&mut self, groups: &[u32], mut put_row: impl FnMut(usize, &mut Buffer)) {
         if self.len() != 1 {
             for (index, &group) in groups.iter().enumerate() {
                 self.extend(
@@ -122,8 +125,6 @@ pub trait Digest: Send + 'static {
     const WORKSPACE: usize;
     /// A list never gets shorter, so nothing is gained by holding it.
     const KEEPS_ALL: bool = false;
-    /// `update` does nothing but `put_row`.
-    const PUTS_ROWS: bool = true;
 
     fn keeps_positions(&self) -> bool;
 
@@ -134,18 +135,32 @@ pub trait Digest: Send + 'static {
 
     /// Writes the entry that a row adds to its list, if any.
     #[inline(always)]
-    fn put_row(&self, batch: &Batch, index: usize, out: &mut Buffer) {
+    fn put_row(&mut self, batch: &Batch, index: usize, out: &mut Buffer) {
         let position = (batch.position + index as u64) * u64::from(self.keeps_positions());
         put_entry(position, 1, batch.text(index), out);
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        let digest = &*self;
         lists.push_rows(
             batch.groups,
             #[inline(always)]
-            |index, out| digest.put_row(batch, index, out),
+            |index, out| self.put_row(batch, index, out),
         );
+    }
+
+    /// Takes in a list that was saved.
+    #[inline(always)]
+    fn merge(&mut self, lists: &mut Lists, group: usize, saved: Span) {
+        lists.extend(group, |list| list.put(saved));
+    }
+
+    /// Adds to the lists what it has held back, as they are about to be read.
+    #[inline(always)]
+    fn settle(&mut self, _lists: &mut Lists) {}
+
+    /// Of what it holds back.
+    fn memory(&self) -> usize {
+        0
     }
 
     /// The groups are gone.
@@ -332,7 +347,7 @@ impl<D: Digest> Column for ListColumn<D> {
     }
 
     fn memory(&self) -> usize {
-        self.lists.memory(D::WORKSPACE)
+        self.lists.memory(D::WORKSPACE) + self.digest.memory()
     }
 
     fn is_ripe(&self, lists: usize) -> bool {
@@ -345,11 +360,12 @@ impl<D: Digest> Column for ListColumn<D> {
 
     #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
+        self.digest.settle(&mut self.lists);
         put_text(self.digest.condensed(self.lists.get(group)), out);
     }
 
     fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
-        if !D::PUTS_ROWS || batch.form == Form::States {
+        if batch.form == Form::States {
             return save_rows_as_groups(self, batch, saved);
         }
         saved.extend_with(
@@ -366,16 +382,17 @@ impl<D: Digest> Column for ListColumn<D> {
 
     #[inline(always)]
     fn merge(&mut self, group: usize, saved: &mut Span) {
-        let saved = take_text(saved);
-        self.lists.extend(group, |list| list.put(saved));
+        self.digest.merge(&mut self.lists, group, take_text(saved));
     }
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
+        self.digest.settle(&mut self.lists);
         let values = values(&self.lists, self.index, group, line.giant);
         self.digest.print(group, values, &mut self.sorting, summary, line)
     }
 
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {
+        self.digest.settle(&mut self.lists);
         let values = values(&self.lists, self.index, group, line.giant);
         let (keeps_counts, mut written) = (self.digest.keeps_counts(), 0);
         self.digest.arrange(values, &mut self.sorting, |entry| {

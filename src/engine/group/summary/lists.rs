@@ -68,17 +68,6 @@ impl Lists {
         }
     }
 
-    /// A list that is replaced once will be again, so it leaves the shared buffer.
-    pub fn replace(&mut self, group: usize, bytes: &[u8]) {
-        let index = match self.places[group] {
-            Place::Shared { .. } => self.move_out(group),
-            Place::Own(index) => index,
-        };
-        self.own_bytes -= self.own[index].len();
-        self.own[index].clear();
-        self.extend(group, |list| list.append(bytes));
-    }
-
     /// Adds what `write` appends to the buffer that it is given.
     #[inline(always)]
     pub fn extend(&mut self, group: usize, write: impl FnOnce(&mut Buffer)) {

@@ -1,5 +1,6 @@
 //! A summary is a column of states, one for each group.
 
+mod contest;
 mod count;
 mod distinct;
 mod entry;

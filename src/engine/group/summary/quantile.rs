@@ -202,7 +202,7 @@ impl Digest for Quantiles {
     }
 
     #[inline(always)]
-    fn put_row(&self, batch: &Batch, index: usize, out: &mut Buffer) {
+    fn put_row(&mut self, batch: &Batch, index: usize, out: &mut Buffer) {
         match &batch.numbers[index] {
             None => {}
             Some(_) if self.keeps_spellings => put_entry(0, 1, batch.text(index), out),

@@ -4,9 +4,9 @@
 use std::cmp::Ordering;
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
-use super::entry::Entry;
+use super::contest::{Contest, parts, split};
+use super::entry::{Entries, Entry, put_entry};
 use super::list::{Digest, Sorting, Values, by_position};
 use super::lists::Lists;
 use super::{Batch, known_number};
@@ -15,30 +15,11 @@ use crate::engine::group::plan::Summary;
 use crate::record::key::encode_number;
 use crate::record::{Buffer, Number, Span};
 
-#[derive(Clone, Default)]
-struct Standing {
-    /// The entries in the list.
-    count: usize,
-    /// The number and the position of the last record that was kept, once some were dropped.
-    bound: Option<(Number, u64)>,
-}
-
 pub struct Ranked {
     limit: usize,
     is_descending: bool,
-    standings: Vec<Standing>,
-    sorting: Sorting,
-    scratch: Buffer,
-}
-
-/// The number's text, and the record.
-fn split(value: Span) -> Option<(Span, Span)> {
-    let tab = value.bytes().find_byte(b'\t')?;
-    Some((value.slice(0..tab), value.skip(tab + 1)))
-}
-
-fn parts(entry: Entry) -> (Span, Span) {
-    split(entry.value).expect("a TAB follows the number")
+    contest: Contest,
+    value: Buffer,
 }
 
 /// The best first; of equals, the earliest.
@@ -50,70 +31,72 @@ fn by_rank(is_descending: bool) -> impl Fn(Entry, &mut Buffer) + Sync {
     }
 }
 
+#[inline(always)]
+fn put_row(batch: &Batch, index: usize, value: &mut Buffer, out: &mut Buffer) {
+    value.clear();
+    value.put_then(batch.text(index), b'\t');
+    value.put(batch.rows.line(batch.rows.list()[index]));
+    put_entry(batch.position + index as u64, 1, value.whole(), out);
+}
+
 impl Ranked {
     pub fn new(limit: usize, is_descending: bool) -> Self {
-        Ranked {
-            limit,
-            is_descending,
-            standings: Vec::new(),
-            sorting: Sorting::default(),
-            scratch: Buffer::default(),
-        }
-    }
-
-    #[inline(never)]
-    fn admit(&mut self, lists: &mut Lists, group: usize, batch: &Batch, index: usize) {
-        let Ranked { standings, scratch, sorting, .. } = self;
-        scratch.clear();
-        scratch.put_then(batch.text(index), b'\t');
-        scratch.put(batch.rows.line(batch.rows.list()[index]));
-        lists.push(group, batch.position + index as u64, 1, scratch.whole());
-        let standing = &mut standings[group];
-        standing.count += 1;
-        if standing.count / 2 <= self.limit {
-            return;
-        }
-        scratch.clear();
-        let kept = sorting.sort(lists.get(group), by_rank(self.is_descending)).take(self.limit);
-        let last = kept.inspect(|entry| scratch.put(entry.stored)).last();
-        let bound = last.map(|last| (known_number(parts(last).0), last.position));
-        *standing = Standing { count: self.limit, bound };
-        lists.replace(group, scratch);
+        let contest = Contest::new(limit, is_descending);
+        Ranked { limit, is_descending, contest, value: Buffer::default() }
     }
 }
 
 impl Digest for Ranked {
     const WORKSPACE: usize = 6;
-    const PUTS_ROWS: bool = false;
 
     fn keeps_positions(&self) -> bool {
         true
     }
 
+    #[inline(always)]
+    fn put_row(&mut self, batch: &Batch, index: usize, out: &mut Buffer) {
+        if batch.numbers[index].is_some() {
+            put_row(batch, index, &mut self.value, out);
+        }
+    }
+
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        self.standings.resize(lists.len(), Standing::default());
+        self.contest.resize(lists.len());
+        batch.prefetch(&self.contest.standings);
         // Where the numbers get ever better, as times do, going backwards admits fewer.
         let ends = batch.numbers().next().zip(batch.numbers().next_back());
         let better = if self.is_descending { Ordering::Greater } else { Ordering::Less };
         let is_improving = ends.is_some_and(|((.., first), (.., last))| last.cmp(first) == better);
-        let offer = |(group, index, number): (usize, usize, &Number)| {
-            let is_out = self.standings[group].bound.as_ref().is_some_and(|(bound, position)| {
-                let rank = if self.is_descending { bound.cmp(number) } else { number.cmp(bound) };
-                rank.then((batch.position + index as u64).cmp(position)).is_gt()
-            });
-            if !is_out {
-                self.admit(lists, group, batch, index);
-            }
-        };
-        if is_improving {
-            batch.numbers().rev().for_each(offer)
-        } else {
-            batch.numbers().for_each(offer)
+        let count = batch.groups.len();
+        for step in 0..count {
+            let index = if is_improving { count - 1 - step } else { step };
+            let Some(number) = &batch.numbers[index] else { continue };
+            let (group, position) = (batch.groups[index] as usize, batch.position + index as u64);
+            let write = |out: &mut Buffer| put_row(batch, index, &mut self.value, out);
+            self.contest.offer(group, number, position, write);
         }
     }
 
+    #[inline(always)]
+    fn merge(&mut self, lists: &mut Lists, group: usize, saved: Span) {
+        self.contest.resize(lists.len());
+        for entry in Entries(saved) {
+            let number = known_number(parts(entry).0);
+            self.contest.offer(group, &number, entry.position, |out| out.put(entry.stored));
+        }
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, lists: &mut Lists) {
+        self.contest.finish(|group, winners| lists.extend(group, |list| list.put(winners)));
+    }
+
+    fn memory(&self) -> usize {
+        self.contest.memory()
+    }
+
     fn clear(&mut self) {
-        self.standings.clear();
+        self.contest.clear();
     }
 
     fn accepts(&self, value: Span) -> bool {
