@@ -40,11 +40,12 @@ impl Head {
 pub struct Hashed {
     heads: Heads<2>,
     pub hashes: [u32; STRIDE],
+    pub has_long_keys: bool,
 }
 
 impl Hashed {
     pub fn new() -> Self {
-        Hashed { heads: Heads::default(), hashes: [0; STRIDE] }
+        Hashed { heads: Heads::default(), hashes: [0; STRIDE], has_long_keys: false }
     }
 
     #[inline(always)]
@@ -99,7 +100,8 @@ impl KeyHasher {
     #[inline(always)]
     pub fn hash_all<'a>(&self, keys: impl Spans<'a>, indices: Range<usize>, out: &mut Hashed) {
         keys.gather(indices.clone(), &mut out.heads);
-        if self.hash_short(out) {
+        out.has_long_keys = !self.hash_short(out);
+        if !out.has_long_keys {
             return;
         }
         for (step, index) in indices.enumerate() {
@@ -113,7 +115,7 @@ impl KeyHasher {
 
     /// False if some keys are long.
     #[inline(never)]
-    fn hash_short(&self, Hashed { heads, hashes }: &mut Hashed) -> bool {
+    fn hash_short(&self, Hashed { heads, hashes, .. }: &mut Hashed) -> bool {
         dispatch!(Level::new(), _simd => self.hash_words(heads, hashes))
     }
 

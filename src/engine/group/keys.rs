@@ -45,6 +45,15 @@ impl Texts {
         self.bytes.span(self.bounds[index]..self.bounds[index + 1])
     }
 
+    /// Starts loading the texts of those `indices` whose bits are set.
+    fn prefetch(&self, indices: &[u32], chosen: u128) {
+        let bounds = |step: usize| &self.bounds[indices[step] as usize..][..2];
+        set_bits(chosen).for_each(|step| prefetch(&bounds(step)[0]));
+        for step in set_bits(chosen) {
+            bounds(step).iter().for_each(|&at| prefetch(&self.bytes.with_slack()[at]));
+        }
+    }
+
     #[inline(always)]
     pub fn push(&mut self, text: Span) {
         self.bytes.put(text);
@@ -238,7 +247,11 @@ impl Keys {
             let candidate = (slots[hash as usize & mask] as usize & mask).saturating_sub(1);
             (*number, *found) = (candidate as u32, heads[candidate]);
         }
-        hashed.unproven(&found) & all
+        let unproven = hashed.unproven(&found) & all;
+        if slots.len() > NEAR_SLOTS && hashed.has_long_keys {
+            self.texts.prefetch(numbers, unproven);
+        }
+        unproven
     }
 
     /// Fills `numbers` for `count` keys. `on_new` is told the index of each key that is added.
