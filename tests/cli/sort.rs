@@ -243,6 +243,23 @@ fn a_long_head_needs_room_for_itself_alone() {
 }
 
 #[test]
+fn the_head_is_right_where_later_lines_beat_earlier_ones() {
+    let sandbox = Sandbox::new();
+    // Rising, with ties, with neighbours out of order, with stragglers, and starting over.
+    for key in ["$1", "int($1 / 30)", "$1 + $1 * 7919 % 40", "$1 % 997 ? $1 : 5", "$1 % 2500"] {
+        sandbox.output(&format!(r#"seq 6000 | awk '{{ print ({key}) "\t" $1 * 31 % 97 }}' >in"#));
+        for (options, count) in iproduct!(["-k1,1nr", "-s -k1,1nr", "-rVu -k1,1"], [1, 70, 2000]) {
+            sandbox.output(&format!(
+                "sort -t $'\\t' {options} in >all
+                 for limits in '--block-size 256' '{TINY}'; do
+                   mr-sort {options} $limits --head {count} in | cmp - <(head -n {count} all) || exit
+                 done"
+            ));
+        }
+    }
+}
+
+#[test]
 fn the_first_of_equal_keys_is_kept_across_files() {
     let sandbox = Sandbox::new();
     sandbox.output(

@@ -25,6 +25,15 @@ impl Order {
         if self.is_descending { b.cmp(a) } else { a.cmp(b) }
     }
 
+    /// Whether `compare` gives `Less`. The first words mostly tell.
+    #[inline(always)]
+    pub(super) fn precedes(self, a: Span, b: Span) -> bool {
+        match [a, b].map(|it| word(it) ^ self.flip()) {
+            [first, second] if first == second => self.compare(a.bytes(), b.bytes()).is_lt(),
+            [first, second] => first < second,
+        }
+    }
+
     /// Words rise in this order once they are XORed with it.
     pub(super) fn flip(self) -> u64 {
         if self.is_descending { u64::MAX } else { 0 }

@@ -7,6 +7,7 @@
 //!
 //! Buckets keep the order of arrival, so the sort is stable at no cost.
 
+mod climb;
 mod finish;
 mod frame;
 mod leaf;
@@ -29,6 +30,7 @@ use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::buckets::Buckets;
 use crate::runtime::driver::POISON;
+use climb::Climb;
 use finish::Finisher;
 
 /// Blocks to hold back for the sample.
@@ -68,6 +70,8 @@ pub struct Sorter {
     packer: Packer,
     /// In `buckets`.
     records: usize,
+    /// What came after all that is in `buckets`.
+    climb: Climb,
 }
 
 /// The rest is for blocks on their way in, and for buckets while they are sorted.
@@ -92,7 +96,8 @@ impl Sorter {
             plan: Arc::new(Plan { storage, limit, ..Plan::default() }),
             resources: resources.clone(),
         };
-        Sorter { packer: packers.make(), packers, buckets: new_buckets(resources), records: 0 }
+        let (packer, buckets) = (packers.make(), new_buckets(resources));
+        Sorter { packer, packers, buckets, records: 0, climb: Climb::default() }
     }
 
     pub fn packers(&self) -> Packers {
@@ -100,6 +105,26 @@ impl Sorter {
     }
 
     pub fn add(&mut self, packed: &mut Packed) -> Result<()> {
+        let Packers { plan, resources } = &self.packers;
+        if let Some((limit, extremes)) = plan.limit.zip(packed.extremes.take())
+            && self.climb.goes_on(extremes, plan.storage.order)
+            && self.climb.weight + self.buckets.held() <= resources.memory / 2
+        {
+            self.climb.push(std::mem::take(packed), limit);
+            return Ok(());
+        }
+        self.end_climb()?;
+        self.store(packed)
+    }
+
+    fn end_climb(&mut self) -> Result<()> {
+        while let Some(mut packed) = self.climb.pop() {
+            self.store(&mut packed)?;
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, packed: &mut Packed) -> Result<()> {
         let Packers { plan, resources } = &self.packers;
         let is_distributing = plan.splitters.get().is_some();
         if is_distributing && !packed.is_distributed {
@@ -150,7 +175,7 @@ impl Sorter {
     /// Drops all but the first `limit` records, and makes the last of those the bound.
     fn keep_first(&mut self, limit: usize) -> Result<()> {
         let all = self.take_buckets();
-        let Sorter { packers: Packers { plan, resources }, buckets, packer, records } = self;
+        let Sorter { packers: Packers { plan, resources }, buckets, packer, records, .. } = self;
         *records = 0;
         let keep = |sorted: &[u8]| {
             packer.load([sorted])?;
@@ -173,10 +198,11 @@ impl Sorter {
 
     /// Workers call `render` on each record, and `write` gets what they made, in sorted order.
     pub fn finish(
-        self,
+        mut self,
         render: impl Fn(Record, &mut Buffer) + Sync,
         write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
+        self.end_climb()?;
         let Sorter { packers: Packers { plan, resources }, buckets, packer, .. } = self;
         drop(packer);
         plan.sort(buckets, &resources, render, write)

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Plan;
-use super::frame::{Frames, word};
+use super::climb::Extremes;
+use super::frame::Frames;
 use super::leaf::Leaf;
 use super::splitters::Splitters;
 use super::storage::Storage;
+use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Scatter, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
@@ -48,6 +50,8 @@ pub struct Packer {
 pub struct Packed {
     pub(super) scattered: Scattered,
     pub(super) is_distributed: bool,
+    /// Where only the first records are wanted, and each one counts.
+    pub(super) extremes: Option<Extremes>,
 }
 
 impl Parcel for Packed {
@@ -67,6 +71,8 @@ impl Packer {
         let plan = self.plan.clone();
         if let Some(limit) = plan.limit {
             self.prune(limit);
+            let may_climb = !self.storage.order.is_unique && self.frames.size() < Frames::BULKY;
+            out.extremes = may_climb.then(|| Extremes::of(&self.frames)).flatten();
         }
         let splitters = plan.splitters.get().or_else(|| {
             let _chosen = plan.choosing.lock().expect(POISON);
@@ -100,11 +106,8 @@ impl Packer {
     fn prune(&mut self, limit: usize) {
         let order = self.storage.order;
         if let Some(bound) = self.plan.bound.read().expect(POISON).clone() {
-            let (bound_word, flip) = (word(bound[..].into()), order.flip());
-            self.frames.retain(|compared| match word(compared) {
-                word if word == bound_word => order.compare(compared.bytes(), &bound).is_lt(),
-                word => word ^ flip < bound_word ^ flip,
-            });
+            let bound = Buffer::from(&bound[..]);
+            self.frames.retain(|compared| order.precedes(compared, bound.whole()));
         }
         if self.frames.len() > limit {
             self.frames.select(self.leaf.sort(&self.frames).take(limit));
