@@ -1,7 +1,7 @@
 //! CSV to TSV. The grammar is RFC 4180's, with two leniencies for real files: spaces around a quoted
 //! field are padding, and a quote inside an unquoted field is data.
 //!
-//! Vectors convert ordinary text 64 bytes at a time, and hand any other record to a plain parser.
+//! Vectors convert 64 bytes at a time, and hand a record with a defect or a lone CR to a plain parser.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -22,6 +22,13 @@ pub struct Dialect {
 pub enum Defect {
     UnclosedQuote,
     TextAfterQuote,
+}
+
+enum Leniency {
+    BareQuote,
+    /// So many spaces before an opening quote, or after a closing one.
+    PaddingBefore(usize),
+    PaddingAfter(usize),
 }
 
 /// A record that spans several lines, or is malformed.
@@ -136,31 +143,51 @@ impl Dialect {
         let after = |mask: u64, previous: u64| mask << 1 | previous >> 63;
         // The last 64 bytes in which a record ended: where they start, and those endings.
         let (mut ended_at, mut ended) = (start, 0u64);
-        let mut line = LastLine::after(out);
+        let (mut line, mut next_padding) = (LastLine::after(out), 0);
         let taken = |ended_at: usize, ended: u64, at| ended_at + ended.bit_width() as usize..at;
         for at in (start..text.len()).step_by(64) {
             let bytes = u8x64::from_slice(simd, &text.with_slack()[at..at + 64]);
             let valid = u64::MAX >> (at + 64).saturating_sub(text.len());
-            let quotes = if self.has_quoting { bytes.simd_eq(b'"').to_bitmask() } else { 0 };
+            let mut quotes = if self.has_quoting { bytes.simd_eq(b'"').to_bitmask() } else { 0 };
             let separators = bytes.simd_eq(self.separator).to_bitmask();
             let endings = bytes.simd_eq(b'\n').to_bitmask();
-            let returns = bytes.simd_eq(b'\r').to_bitmask();
+            let all_returns = bytes.simd_eq(b'\r').to_bitmask();
             let tabs = bytes.simd_eq(b'\t').to_bitmask();
+            let boundaries = separators | endings;
 
             let parity =
                 [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
-            let inside = parity ^ (was_inside as i64 >> 63) as u64;
-            let replaced = (inside & (endings | returns | tabs) | tabs & !separators) & valid;
-            let returns = returns & !inside;
-            let (opening, closing, boundaries) =
-                (quotes & inside, quotes & !inside, separators | endings);
-            let after_closing = after(closing, was_closing);
-            let unusual = opening & !(after(boundaries, was_boundary) | after_closing)
-                | after_closing & !(quotes | boundaries | returns)
-                | after(returns, was_return) & !endings;
-            if unusual & valid != 0 {
-                return Some(taken(ended_at, ended, at));
-            }
+            let mut inside = parity ^ (was_inside as i64 >> 63) as u64;
+            let (mut padding, mut unsettled) = (std::mem::take(&mut next_padding), valid);
+            let (opening, closing, after_closing, returns) = loop {
+                let (opening, closing, returns) =
+                    (quotes & inside, quotes & !inside, all_returns & !inside);
+                let after_closing = after(closing, was_closing);
+                let unusual = opening & !(after(boundaries, was_boundary) | after_closing)
+                    | after_closing & !(quotes | boundaries | returns)
+                    | after(returns, was_return) & !endings;
+                if unusual & unsettled == 0 {
+                    break (opening, closing, after_closing, returns);
+                }
+                let bit = (unusual & unsettled).trailing_zeros() as usize;
+                match self.leniency(text, at + bit) {
+                    None => return Some(taken(ended_at, ended, at)),
+                    Some(Leniency::BareQuote) => {
+                        quotes ^= 1 << bit;
+                        inside ^= u64::MAX << bit;
+                    }
+                    Some(Leniency::PaddingBefore(len)) => {
+                        out.truncate(out.len() - len.saturating_sub(bit));
+                        padding |= (1 << bit) - (1 << bit.saturating_sub(len));
+                    }
+                    Some(Leniency::PaddingAfter(len)) => {
+                        let spaces = ((1u128 << len) - 1) << bit;
+                        (padding, next_padding) = (padding | spaces as u64, (spaces >> 64) as u64);
+                    }
+                }
+                unsettled &= u64::MAX << bit << 1;
+            };
+            let replaced = (inside & (endings | all_returns | tabs) | tabs & !separators) & valid;
             let ends = endings & !inside & valid;
             (ended_at, ended) = select_unpredictable(ends != 0, (at, ends), (ended_at, ended));
             (was_inside, was_boundary, was_closing, was_return) =
@@ -169,7 +196,7 @@ impl Dialect {
             let between_fields = mask8x64::from_bitmask(simd, separators & !inside);
             let converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
             // Of a doubled quote, the second stays.
-            let kept = (!(quotes | returns) | opening & after_closing) & valid;
+            let kept = (!(quotes | returns | padding) | opening & after_closing) & valid;
             if replaced != 0 {
                 let mut packed = [0; 2 * OVERRUN];
                 let len = write_kept(simd, converted, kept, &mut packed);
@@ -190,6 +217,24 @@ impl Dialect {
             out.advance(kept.count_ones() as usize);
         }
         Some(taken(ended_at, ended, text.len())).filter(|unclosed| !unclosed.is_empty())
+    }
+
+    /// What makes the byte at `at` acceptable, where RFC 4180 does not allow it.
+    #[inline(always)]
+    fn leniency(self, text: &[u8], at: usize) -> Option<Leniency> {
+        let is_padding = |byte: &&u8| self.is_padding(**byte);
+        match text[at - 1..=at] {
+            [b'\r', _] => None,
+            [_, b'"'] if self.starts_field(&text[..at]) => Some(Leniency::PaddingBefore(
+                text[..at].iter().rev().take_while(is_padding).count(),
+            )),
+            [_, b'"'] => Some(Leniency::BareQuote),
+            _ => {
+                let len = text[at..].iter().take(64).take_while(is_padding).count();
+                let ends_field = [self.separator, b'\n', b'\r'].contains(&text[at + len]);
+                ends_field.then_some(Leniency::PaddingAfter(len))
+            }
+        }
     }
 
     /// Converts the record that starts `text`, and gives its length.
@@ -249,6 +294,13 @@ mod tests {
             "\"g\nh\"",
             "7\" nail",
             " \"i\" ",
+            "   \"k\n\"",
+            "\"l\"   ",
+            "\"m\" \"n\"",
+            "o\"\"p",
+            "  q \"r\"",
+            &format!("{0}\"s\"{0}", " ".repeat(64)),
+            &format!("\"t\"{}", " ".repeat(65)),
             "\"",
             "\"j\"k",
             "\"\r\n\t\n\r\"",
@@ -260,7 +312,8 @@ mod tests {
             let dialect = Dialect { separator: b",,\t "[round % 4], has_quoting: round % 7 > 0 };
             let mut text = Buffer::default();
             for _ in 0..random.usize(..90) {
-                let fields = if random.usize(..25) == 0 { &unusual[..] } else { &ordinary[..] };
+                let fields =
+                    if random.usize(..=round % 25) == 0 { &unusual[..] } else { &ordinary[..] };
                 text.append(random.choice(fields).unwrap().as_bytes());
                 text.append(
                     [&[dialect.separator][..], b"\n", b"\r\n"][random.usize(..9).saturating_sub(6)],

@@ -40,7 +40,7 @@ impl Dialect {
         0
     }
 
-    fn starts_field(self, before: &[u8]) -> bool {
+    pub(super) fn starts_field(self, before: &[u8]) -> bool {
         let last = before.iter().rfind(|&&byte| !self.is_padding(byte));
         last.is_none_or(|&byte| byte == self.separator || byte == b'\n')
     }
