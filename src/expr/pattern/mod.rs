@@ -4,6 +4,7 @@ mod backtrack;
 mod class;
 mod program;
 mod sieve;
+mod trie;
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -47,24 +48,24 @@ impl From<Regex> for Engine {
     }
 }
 
-fn builder(source: &str) -> RegexBuilder {
-    let mut builder = RegexBuilder::new(source);
+fn compile(source: &str, is_unicode: bool) -> Result<Regex, regex::Error> {
+    let factored = trie::factored(source, is_unicode);
+    let mut builder = RegexBuilder::new(factored.as_deref().unwrap_or(source));
     // With less, a list of some hundred words keeps making the same states again.
-    builder.dfa_size_limit(8 << 20);
-    builder
+    builder.dfa_size_limit(8 << 20).unicode(is_unicode).build()
 }
 
 impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(source: &str) -> Result<Self, String> {
-        let by_characters = builder(source).build().map_err(|error| {
+        let by_characters = compile(source, true).map_err(|error| {
             // The last line has the reason; the others repeat the pattern.
             let error = error.to_string();
             let reason = error.lines().next_back().unwrap_or_default();
             format!("bad pattern: {}", reason.trim_start_matches("error: "))
         })?;
-        let by_bytes = builder(source).unicode(false).build().ok();
+        let by_bytes = compile(source, false).ok();
         Ok(Pattern {
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
@@ -208,6 +209,13 @@ mod tests {
         found
     }
 
+    fn check_by_characters(ours: &mut Pattern, theirs: &regex::Regex, text: &str) {
+        let range = |group: Option<regex::Match>| group.map_or(0..0, |x| x.range());
+        let all = theirs.captures_iter(text);
+        let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
+        assert_eq!(all_groups(ours, text.as_bytes().into()), expected, "{theirs} in {text}");
+    }
+
     #[test]
     fn a_lazy_run_goes_on_past_its_first_reach() {
         let sources = ["^(.*?)x(.)", "ab(.+?)x", "^([^x]+?)(x)", "^(.{3,}?)x", "^(.{1,600}?)x"];
@@ -225,6 +233,28 @@ mod tests {
     }
 
     #[test]
+    fn a_long_list_keeps_its_matches_and_their_priority() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let steps =
+            ["a", "b", "K", "\u{e9}", "1", "12", "[ab]", "b?", ".", r"\b", "(?-i:A)", "(?:a|ab)"];
+        for round in 0..21 {
+            let steps = &steps[..6 + round % 7];
+            let word =
+                |_| (0..random.usize(2..11)).map(|_| *random.choice(steps).unwrap()).collect();
+            let words: Vec<String> = (0..90).map(word).collect();
+            let source = format!("(?i)(1)?({}){}", words.join("|"), ["", "$", "+b"][round % 3]);
+            assert!(trie::factored(&source, true).is_some());
+            let (mut ours, theirs) =
+                (Pattern::from_str(&source).unwrap(), regex::Regex::new(&source).unwrap());
+            for letters in [6, 6, 6, 8, 8, 8] {
+                let letters = &['a', 'A', 'b', 'k', '1', '2', '\u{c9}', '\u{212a}'][..letters];
+                let text: String = (0..200).map(|_| *random.choice(letters).unwrap()).collect();
+                check_by_characters(&mut ours, &theirs, &text);
+            }
+        }
+    }
+
+    #[test]
     fn wide_text_is_matched_by_characters() {
         let mut random = fastrand::Rng::with_seed(6);
         for round in 0..400 {
@@ -235,14 +265,7 @@ mod tests {
                 let alphabet = &['\u{e9}', 'a', ' ', '\u{2014}', '\u{663}', 'b', '\u{1d400}']
                     [..random.usize(1..=7)];
                 let text: String = (0..len).map(|_| *random.choice(alphabet).unwrap()).collect();
-                let range = |group: Option<regex::Match>| group.map_or(0..0, |x| x.range());
-                let all = theirs.captures_iter(&text);
-                let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
-                assert_eq!(
-                    all_groups(&mut ours, text.as_bytes().into()),
-                    expected,
-                    "{source} in {text}"
-                );
+                check_by_characters(&mut ours, &theirs, &text);
             }
         }
     }
