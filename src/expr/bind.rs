@@ -1,6 +1,7 @@
 //! Gives every part of an expression its type, and every name its meaning.
 
 use super::arithmetic::Binary;
+use super::cases::Cases;
 use super::numbers::{NumberNode, NumberOp};
 use super::syntax::{Form, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
@@ -31,6 +32,7 @@ impl Typed {
 }
 
 pub struct Binder<'a> {
+    pub source: &'a str,
     pub scope: Scope<'a>,
     pub needs: &'a mut Needs,
 }
@@ -79,7 +81,7 @@ impl Binder<'_> {
             Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),
             Form::Text(text) => Ok(Typed::Text(TextNode::literal(text))),
             Form::Pattern(_) => Err(fail("a pattern goes after ~, as in $0 ~ /a/".into())),
-            Form::Not => Ok(Typed::Truth(TruthOp::Not(self.truth(&syntax.parts[0])?).into())),
+            Form::Not => Ok(Typed::Truth(self.truth(&syntax.parts[0])?.negated())),
             Form::Negate => Ok(Typed::Number(self.number(&syntax.parts[0])?.negated())),
             Form::Infix(infix) => self.infix(*infix, &syntax.parts),
             Form::Call(function) => self.call(*function, syntax),
@@ -113,26 +115,24 @@ impl Binder<'_> {
     }
 
     fn infix(&mut self, infix: Infix, parts: &[Syntax]) -> Result<Typed, Mistake> {
-        let op = match infix {
+        let truth = match infix {
             Infix::Arithmetic(operator) => {
                 let (left, right) = (self.number(&parts[0])?, self.number(&parts[1])?);
                 return Ok(Typed::Number(left.binary(Binary::Operator(operator), right)));
             }
-            Infix::And | Infix::Or => TruthOp::Logic {
-                undecided: infix == Infix::And,
-                left: self.truth(&parts[0])?,
-                right: self.truth(&parts[1])?,
-                list: Vec::new(),
-            },
+            Infix::And | Infix::Or => {
+                self.truth(&parts[0])?.joined(infix == Infix::And, self.truth(&parts[1])?)
+            }
             Infix::Compare(relation) => self.comparison(relation, &parts[0], &parts[1])?,
             Infix::Matches { wanted } => TruthOp::Matches {
                 text: self.text(&parts[0])?,
                 pattern: self.pattern(&parts[1])?.into(),
                 wanted,
-            },
+            }
+            .into(),
             Infix::In => self.membership(&parts[0], &parts[1..])?,
         };
-        Ok(Typed::Truth(op.into()))
+        Ok(Typed::Truth(truth))
     }
 
     fn pattern(&mut self, syntax: &Syntax) -> Result<Pattern, Mistake> {
@@ -148,21 +148,26 @@ impl Binder<'_> {
         relation: Relation,
         left: &Syntax,
         right: &Syntax,
-    ) -> Result<TruthOp, Mistake> {
+    ) -> Result<TruthNode, Mistake> {
         let (a, b) = (self.bind(left)?, self.bind(right)?);
         let is_numeric = match (&a, &b) {
             (Typed::Either(_), Typed::Either(_)) => !relation.is_equality(),
             _ => a.is_numeric() || b.is_numeric(),
         };
+        let spellings = [left, right].map(|side| self.spelling(side));
         Ok(if is_numeric {
             let (a, b) = (self.as_number(a, left)?, self.as_number(b, right)?);
-            TruthOp::compare_numbers(relation, a, b)
+            compare_numbers(relation, a, b, spellings)
         } else {
-            TruthOp::compare_texts(relation, a.into_text(), b.into_text())
+            compare_texts(relation, a.into_text(), b.into_text(), spellings)
         })
     }
 
-    fn membership(&mut self, subject: &Syntax, items: &[Syntax]) -> Result<TruthOp, Mistake> {
+    fn spelling(&self, syntax: &Syntax) -> &str {
+        &self.source[syntax.place.clone()]
+    }
+
+    fn membership(&mut self, subject: &Syntax, items: &[Syntax]) -> Result<TruthNode, Mistake> {
         let value = self.bind(subject)?;
         let bound = items.iter().map(|item| self.bind(item));
         let bound = bound.collect::<Result<Vec<_>, _>>()?;
@@ -176,15 +181,44 @@ impl Binder<'_> {
                 text.ok_or_else(|| unfit(item))
             });
             let texts = texts.collect::<Result<_, _>>()?;
-            return Ok(TruthOp::AmongTexts(value.into_text(), texts));
+            return Ok(Cases::among_texts(self.spelling(subject), value.into_text(), texts).into());
         }
         let mut numbers = Vec::new();
         for (member, item) in members {
             let number = self.as_number(member, item).map_err(|_| unfit(item))?;
             numbers.push(number.constant().ok_or_else(|| unfit(item))?.clone());
         }
-        numbers.sort();
         let value = self.as_number(value, subject)?;
-        Ok(TruthOp::AmongNumbers(value, numbers))
+        Ok(Cases::among_numbers(self.spelling(subject), value, numbers).into())
     }
+}
+
+fn compare_numbers(
+    relation: Relation,
+    a: NumberNode,
+    b: NumberNode,
+    spellings: [&str; 2],
+) -> TruthNode {
+    match (a.constant(), b.constant()) {
+        _ if a.is_real() || b.is_real() => {
+            TruthOp::Reals(relation, a.into_real(), b.into_real()).into()
+        }
+        (_, Some(bound)) => Cases::comparing(spellings[0], a, relation, bound).into(),
+        (Some(bound), _) => Cases::comparing(spellings[1], b, relation.mirrored(), bound).into(),
+        _ => TruthOp::Numbers(relation, a, b).into(),
+    }
+}
+
+fn compare_texts(relation: Relation, a: TextNode, b: TextNode, spellings: [&str; 2]) -> TruthNode {
+    let equal = match (a.constant(), b.constant()) {
+        (_, Some(it)) if relation.is_equality() => {
+            Cases::among_texts(spellings[0], a, vec![it.into()])
+        }
+        (Some(it), _) if relation.is_equality() => {
+            Cases::among_texts(spellings[1], b, vec![it.into()])
+        }
+        _ => return TruthOp::Texts(relation, a, b).into(),
+    };
+    let equal = TruthNode::from(equal);
+    if relation == Relation::EQUAL { equal } else { equal.negated() }
 }

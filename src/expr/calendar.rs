@@ -8,7 +8,8 @@ use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
 
 use super::arithmetic::Unary;
-use crate::record::{Buffer, Number, Wide, excerpt};
+use super::memo::{Memo, Short};
+use crate::record::{Buffer, Number, Span, Wide, excerpt};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
@@ -31,6 +32,7 @@ pub struct Reader {
     format: Vec<u8>,
     /// The one that last succeeded comes first.
     spellings: Vec<Vec<u8>>,
+    memo: Memo<Short, (i64, u8)>,
 }
 
 impl Reader {
@@ -41,10 +43,23 @@ impl Reader {
             bstr::join("%%", parts)
         };
         let spellings = ["%z", "%:::z", "Z"].map(spelled).into_iter().dedup().collect();
-        Reader { format, spellings }
+        Reader { format, spellings, memo: Memo::default() }
     }
 
-    pub fn read(&mut self, text: &[u8]) -> Result<Number, String> {
+    /// The units and scale of its seconds, if `read` has lately been given this text.
+    #[inline(always)]
+    pub fn recall(&mut self, text: Span) -> Option<(i64, u8)> {
+        self.memo.get(&Short::new(text)?).copied()
+    }
+
+    #[inline(never)]
+    pub fn read(&mut self, text: Span) -> Result<Number, String> {
+        let seconds = self.read_anew(text.bytes())?;
+        self.memo.insert(|| Short::new(text).zip(seconds.wide()?.as_small()));
+        Ok(seconds)
+    }
+
+    fn read_anew(&mut self, text: &[u8]) -> Result<Number, String> {
         for index in 0..self.spellings.len() {
             if let Ok(moment) = parse(text.trim_ascii(), &self.spellings[index]) {
                 self.spellings.swap(0, index);
@@ -92,7 +107,56 @@ fn parse(text: &[u8], format: &[u8]) -> Result<Timestamp, jiff::Error> {
     time.to_timestamp()
 }
 
-pub fn write(seconds: &Number, format: &[u8], out: &mut Buffer) -> Result<(), String> {
+/// A format for writing.
+#[derive(Clone)]
+pub struct Writer {
+    format: Vec<u8>,
+    /// The seconds for which its text stays the same.
+    grain: i64,
+    memo: Memo<i64, Short>,
+}
+
+impl Writer {
+    pub fn new(format: Vec<u8>) -> Self {
+        let codes = format.replace("%%", "");
+        let grains = codes.split_str("%").skip(1).map(|rest| {
+            match rest.iter().find(|byte| !b"-_^#0123456789".contains(byte)) {
+                Some(code) if b"AaBbCDdeFGghjmnqtUuVWwxYyZz".contains(code) => 24 * 3600,
+                Some(code) if b"HIklPp".contains(code) => 3600,
+                Some(b'M' | b'R') => 60,
+                _ => 1,
+            }
+        });
+        Writer { grain: grains.min().unwrap_or(1), format, memo: Memo::default() }
+    }
+
+    #[inline]
+    pub fn write(&mut self, seconds: &Number, out: &mut Buffer) -> Result<(), String> {
+        let whole = match *seconds {
+            Number::Small { units, scale: 0 } => Some(units),
+            Number::Small { units, scale: scale @ ..=18 } if self.grain > 1 => {
+                Some(units.div_euclid(10i64.pow(scale.into())))
+            }
+            _ => None,
+        };
+        // Near the ends of time, one day has moments both in range and out of it.
+        let range = Timestamp::MIN.as_second()..Timestamp::MAX.as_second();
+        let Some(key) = whole.filter(|it| range.contains(it)).map(|it| it.div_euclid(self.grain))
+        else {
+            return write(seconds, &self.format, out);
+        };
+        if let Some(text) = self.memo.get(&key) {
+            text.write(out);
+            return Ok(());
+        }
+        let start = out.len();
+        write(seconds, &self.format, out)?;
+        self.memo.insert(|| Some((key, Short::new(out.span(start..out.len()))?)));
+        Ok(())
+    }
+}
+
+fn write(seconds: &Number, format: &[u8], out: &mut Buffer) -> Result<(), String> {
     let moment = moment(seconds).ok_or_else(|| {
         let seconds = excerpt(seconds.to_string().as_bytes());
         format!("{seconds} seconds is past the year 9999; if it is milliseconds, divide by 1000")

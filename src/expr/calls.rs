@@ -1,13 +1,16 @@
 //! Binds calls of the built-in functions.
 
+use itertools::Itertools;
+
 use super::arithmetic::{self, Binary, Unary};
 use super::bind::{Binder, Typed};
+use super::calendar;
+use super::choice::{Choice, Fork};
 use super::numbers::{NumberNode, NumberOp};
-use super::strings::Replacer;
+use super::strings::{Cutter, Replacer};
 use super::syntax::{Form, Function, Mistake, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
-use super::{Fork, calendar};
 use crate::record::is_number;
 
 fn number(op: NumberOp) -> Result<Typed, Mistake> {
@@ -38,11 +41,11 @@ impl Binder<'_> {
                 length: self.optional(parts.get(2), i64::MAX)?,
             }),
             Function::Replace => self.replacement(parts),
-            Function::Part => text(TextOp::Part {
-                text: self.text(&parts[0])?,
-                separator: self.text(&parts[1])?,
-                index: self.number(&parts[2])?,
-            }),
+            Function::Part => {
+                let (subject, separator) = (self.text(&parts[0])?, self.text(&parts[1])?);
+                let (cutter, index) = (Cutter::new(separator.constant()), self.number(&parts[2])?);
+                text(TextOp::Part { text: subject, separator, index, cutter })
+            }
             Function::Concat => {
                 let parts = parts.iter().map(|part| self.text(part));
                 text(TextOp::Concat(parts.collect::<Result<_, _>>()?))
@@ -66,7 +69,7 @@ impl Binder<'_> {
             }),
             Function::Date => text(TextOp::Date {
                 seconds: self.number(&parts[0])?,
-                format: self.format(&parts[1], calendar::check_for_writing)?,
+                format: calendar::Writer::new(self.format(&parts[1], calendar::check_for_writing)?),
             }),
             Function::File => {
                 self.needs.file = true;
@@ -127,15 +130,33 @@ impl Binder<'_> {
         Ok(left.binary(function, self.extreme(function, right)?))
     }
 
-    fn choice(&mut self, parts: &[Syntax]) -> Result<Typed, Mistake> {
-        let fork = Fork::new(self.truth(&parts[0])?);
-        Ok(match (self.bind(&parts[1])?, self.bind(&parts[2])?) {
-            (Typed::Truth(a), Typed::Truth(b)) => Typed::Truth(TruthOp::If(fork, a, b).into()),
-            (Typed::Number(a), Typed::Number(b)) => Typed::Number(NumberOp::If(fork, a, b).into()),
-            (a @ Typed::Text(_), b) | (a, b @ Typed::Text(_)) => {
-                Typed::Text(TextOp::If(fork, a.into_text(), b.into_text()).into())
+    /// An `if` in the last place of another is the next link of one chain.
+    fn choice(&mut self, mut parts: &[Syntax]) -> Result<Typed, Mistake> {
+        let (mut choice, mut branches) = (Choice::default(), Vec::new());
+        loop {
+            choice.push(self.truth(&parts[0])?);
+            branches.push(self.bind(&parts[1])?);
+            let Form::Call(Function::If) = parts[2].form else { break };
+            parts = &parts[2].parts;
+        }
+        branches.push(self.bind(&parts[2])?);
+        let is_text = branches.iter().any(|branch| matches!(branch, Typed::Text(_)));
+        let (mut truths, mut numbers, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+        let is_mixed = !branches.iter().map(std::mem::discriminant).all_equal();
+        for branch in branches {
+            match branch {
+                Typed::Truth(truth) if !is_mixed => truths.push(truth),
+                Typed::Number(number) if !is_mixed => numbers.push(number),
+                other => texts.push(other.into_text()),
             }
-            (a, b) => Typed::Either(TextOp::If(fork, a.into_text(), b.into_text()).into()),
+        }
+        Ok(if !truths.is_empty() {
+            Typed::Truth(TruthOp::If(Fork::new(choice, truths)).into())
+        } else if !numbers.is_empty() {
+            Typed::Number(NumberOp::If(Fork::new(choice, numbers)).into())
+        } else {
+            let text = TextOp::If(Fork::new(choice, texts)).into();
+            if is_text { Typed::Text(text) } else { Typed::Either(text) }
         })
     }
 
@@ -143,7 +164,8 @@ impl Binder<'_> {
         let subject = self.text(&parts[0])?;
         let Form::Pattern(pattern) = &parts[1].form else {
             let (old, new) = (self.text(&parts[1])?, self.text(&parts[2])?);
-            return text(TextOp::Replace(subject, old, new));
+            let cutter = Cutter::new(old.constant());
+            return text(TextOp::Replace(subject, old, new, cutter));
         };
         let template = self.constant(&parts[2], "text in quotes, where $1 is the first group")?;
         let replacer = Replacer::new((**pattern).clone(), &template)

@@ -7,7 +7,10 @@ mod arithmetic;
 mod bind;
 mod calendar;
 mod calls;
+mod cases;
+mod choice;
 mod lexer;
+mod memo;
 mod numbers;
 mod parser;
 mod pattern;
@@ -27,6 +30,7 @@ use anyhow::Result;
 use crate::record::{Faults, Number, NumberReader, Row, Rows, Schema, Usage};
 use crate::usage;
 use bind::Binder;
+pub use choice::Choice;
 use numbers::NumberNode;
 pub use pattern::{Class, Pattern};
 pub use subject::{Subject, Subjects};
@@ -155,6 +159,14 @@ impl Expression {
         Ok(Condition { root: self.bind(scope, needs, Binder::truth)?, results: Vec::new() })
     }
 
+    pub fn choice(tests: &[Expression], scope: Scope, needs: &mut Needs) -> Result<Choice> {
+        let mut choice = Choice::default();
+        for test in tests {
+            choice.push(test.bind(scope, needs, Binder::truth)?);
+        }
+        Ok(choice)
+    }
+
     pub fn quantity(&self, scope: Scope, needs: &mut Needs) -> Result<Quantity> {
         self.bind(scope, needs, Binder::number).map(Quantity)
     }
@@ -164,12 +176,12 @@ impl Expression {
     }
 
     fn bind<'a, T>(
-        &self,
+        &'a self,
         scope: Scope<'a>,
         needs: &'a mut Needs,
         convert: fn(&mut Binder<'a>, &Syntax) -> Result<T, Mistake>,
     ) -> Result<T> {
-        convert(&mut Binder { scope, needs }, &self.syntax)
+        convert(&mut Binder { source: &self.source, scope, needs }, &self.syntax)
             .map_err(|mistake| mistake.shown_in(&self.source).into())
     }
 }
@@ -183,7 +195,7 @@ pub struct Condition {
 
 impl Condition {
     /// One answer for each row, of any number. That of a bad record is arbitrary.
-    pub fn test(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
+    fn test(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
         self.results.clear();
         for piece in batch.pieces() {
             self.results.extend(self.root.evaluate(piece, faults));
@@ -235,51 +247,17 @@ impl Formula {
     }
 }
 
-/// The rows of `list` whose flag equals `wanted`.
-fn select<'a>(list: &[Row], flags: &[bool], wanted: bool, chosen: &'a mut Vec<Row>) -> &'a [Row] {
+/// The rows of `list` whose flags are set.
+pub fn select<'a>(
+    list: &[Row],
+    flags: impl Iterator<Item = bool>,
+    chosen: &'a mut Vec<Row>,
+) -> &'a [Row] {
     chosen.resize(list.len(), Row::default());
     let mut count = 0;
-    for (&row, &flag) in list.iter().zip(flags) {
+    for (&row, flag) in list.iter().zip(flags) {
         chosen[count] = row;
-        count += usize::from(flag == wanted);
+        count += usize::from(flag);
     }
     &chosen[..count]
-}
-
-/// The test of an `if`, which shares out the rows so that each branch sees only its own.
-#[derive(Clone)]
-struct Fork {
-    test: TruthNode,
-    lists: [Vec<Row>; 2],
-}
-
-impl Fork {
-    fn new(test: TruthNode) -> Box<Self> {
-        let lists = Default::default();
-        Box::new(Fork { test, lists })
-    }
-
-    fn split<'a>(
-        &'a mut self,
-        batch: Batch<'a>,
-        faults: &mut Faults,
-    ) -> (&'a [bool], Batch<'a>, Batch<'a>) {
-        let flags = self.test.evaluate(batch, faults);
-        let [yes, no] = &mut self.lists;
-        (
-            flags,
-            batch.with(select(batch.list, flags, true, yes)),
-            batch.with(select(batch.list, flags, false, no)),
-        )
-    }
-}
-
-/// Undoes [`Fork::split`]: for each row, which branch has its value (0 for yes) and where.
-fn rejoin(flags: &[bool]) -> impl Iterator<Item = (usize, usize)> {
-    let mut taken = 0;
-    flags.iter().enumerate().map(move |(index, &flag)| {
-        let place = std::hint::select_unpredictable(flag, taken, index - taken);
-        taken += usize::from(flag);
-        (usize::from(!flag), place)
-    })
 }

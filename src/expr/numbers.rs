@@ -3,11 +3,12 @@
 use bigdecimal::RoundingMode;
 
 use super::arithmetic::{self, Binary, Outcome, Unary};
+use super::choice::Fork;
 use super::reals::{Real, RealNode, RealOp};
 use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
-use super::{Batch, Fork, calendar, rejoin, strings};
+use super::{Batch, calendar, strings};
 use crate::record::{Faults, Number, NumberReader, Problem, Row, Wide};
 
 #[derive(Clone)]
@@ -20,7 +21,7 @@ pub enum NumberOp {
     Unary(Unary, NumberNode),
     Binary(Binary, NumberNode, NumberNode),
     Real(RealNode),
-    If(Box<Fork>, NumberNode, NumberNode),
+    If(Box<Fork<NumberNode>>),
     Length(TextNode),
     Time {
         text: TextNode,
@@ -180,10 +181,10 @@ impl NumberNode {
                 let reals = real.evaluate_as_decimals(batch, faults).iter();
                 values.extend(reals.map(|real| real.as_ref().map(Real::to_number)));
             }
-            NumberOp::If(fork, yes, no) => {
-                let (flags, first, second) = fork.split(batch, faults);
-                let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
-                values.extend(rejoin(flags).map(|(branch, at)| branches[branch][at].clone()));
+            NumberOp::If(fork) => {
+                let is_constant = |branch: &Self| branch.constant().is_some();
+                let (columns, places) = fork.evaluate(batch, faults, is_constant, Self::evaluate);
+                values.extend(places.map(|(branch, at)| columns[branch][at].clone()));
             }
             NumberOp::Length(text) => {
                 let texts = text.evaluate(batch, faults).subjects();
@@ -191,14 +192,15 @@ impl NumberNode {
             }
             NumberOp::Time { text, format, reader } => {
                 let field = text.field();
-                let texts = text.evaluate(batch, faults).iter().zip(rows);
-                values.extend(texts.map(|(text, row)| {
-                    let text = Some(text.bytes()).filter(|text| !reader.is_missing(text))?;
-                    format
-                        .read(text)
-                        .map_err(|why| faults.add(row, field, Problem::Other(why)))
-                        .ok()
-                }));
+                for (text, row) in text.evaluate(batch, faults).iter().zip(rows) {
+                    if let Some((units, scale)) = format.recall(text) {
+                        push(Some(Number::Small { units, scale }), values);
+                        continue;
+                    }
+                    let text = Some(text).filter(|text| !reader.is_missing(text.bytes()));
+                    let note = |why| faults.add(row, field, Problem::Other(why));
+                    push(text.and_then(|text| format.read(text).map_err(note).ok()), values);
+                }
             }
             NumberOp::Line => {
                 values.extend(rows.map(|row| whole(batch.origin.first_line + u64::from(row.line))));

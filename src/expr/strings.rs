@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
+use memchr::memmem::Finder;
 
 use super::{Pattern, Subject};
 use crate::record::{Buffer, Span};
@@ -14,19 +15,24 @@ pub fn length(Subject { text, wide }: Subject) -> usize {
     wide.map_or(text.len(), |text| text.chars().count())
 }
 
+/// Writes `text` to the room of `out` with each byte changed, on vectors. True if it is surely ASCII.
 #[inline(always)]
-pub fn change_case(text: Span, is_upper: bool, scratch: &mut Vec<u8>, out: &mut Buffer) {
+fn draft_changed(text: Span, out: &mut Buffer, change: impl Fn(u8) -> u8) -> bool {
     const WIDTH: usize = 16;
-    let first = if is_upper { b'a' } else { b'A' };
     let (room, mut seen) = (out.room(text.len() + WIDTH), 0);
     for at in (0..text.len()).step_by(WIDTH) {
         let bytes = text.skip(at).head::<WIDTH>();
         seen |= u128::from_le_bytes(bytes);
-        let changed = bytes.map(|byte| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5);
-        room[at..at + WIDTH].copy_from_slice(&changed);
+        room[at..at + WIDTH].copy_from_slice(&bytes.map(&change));
     }
-    if seen & u128::from_le_bytes([0x80; WIDTH]) == 0
-        || change_common_letters(&mut room[..text.len()], is_upper)
+    seen & u128::from_le_bytes([0x80; WIDTH]) == 0
+}
+
+#[inline(always)]
+pub fn change_case(text: Span, is_upper: bool, scratch: &mut Vec<u8>, out: &mut Buffer) {
+    let first = if is_upper { b'a' } else { b'A' };
+    if draft_changed(text, out, |byte| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5)
+        || change_common_letters(&mut out.room(text.len())[..text.len()], is_upper)
     {
         return out.advance(text.len());
     }
@@ -108,48 +114,70 @@ fn size_of_first(mut count: usize, text: &[u8]) -> usize {
     found.map_or(text.len(), |at| passed + at)
 }
 
-/// Where `needle`, which is not empty, first occurs.
-#[inline(always)]
-fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
-    match needle {
-        [byte] if text.len() < 32 => text.iter().position(|other| other == byte),
-        [byte] => memchr::memchr(*byte, text),
-        _ => memchr::memmem::find(text, needle),
+/// Finds a separator, which may differ from row to row. An empty one cuts nothing.
+#[derive(Clone)]
+pub struct Cutter {
+    /// For a constant separator.
+    finder: Option<Box<Finder<'static>>>,
+}
+
+impl Cutter {
+    pub fn new(constant: Option<&[u8]>) -> Self {
+        Cutter { finder: constant.map(|separator| Finder::new(separator).into_owned().into()) }
     }
-}
 
-/// The pieces between separators. An empty separator cuts nothing.
-#[inline(always)]
-fn pieces(text: &[u8], separator: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut next = Some(0);
-    std::iter::from_fn(move || {
-        let start = next?;
-        let found = (!separator.is_empty()).then(|| find(&text[start..], separator));
-        let end = found.flatten().map(|at| start + at);
-        next = end.map(|end| end + separator.len());
-        Some(start..end.unwrap_or(text.len()))
-    })
-}
-
-/// `index` counts from 1, or back from the end if it is negative.
-#[inline]
-pub fn part(text: &[u8], separator: &[u8], index: i64) -> Option<Range<usize>> {
-    let skipped = match index {
-        0.. => index - 1,
-        _ => pieces(text, separator).count() as i64 + index,
-    };
-    pieces(text, separator).nth(skipped.try_into().ok()?)
-}
-
-#[inline]
-pub fn replace(text: Span, old: &[u8], new: Span, out: &mut Buffer, limit: usize) {
-    for (index, piece) in pieces(text.bytes(), old).enumerate() {
-        if out.len() > limit {
-            return;
-        } else if index > 0 {
-            out.put(new);
+    #[inline(always)]
+    fn find(&self, text: &[u8], separator: &[u8]) -> Option<usize> {
+        match (separator, &self.finder) {
+            ([], _) => None,
+            ([byte], _) if text.len() < 32 => text.iter().position(|other| other == byte),
+            ([byte], _) => memchr::memchr(*byte, text),
+            (_, Some(finder)) => finder.find(text),
+            (_, None) => memchr::memmem::find(text, separator),
         }
-        out.put(text.slice(piece));
+    }
+
+    #[inline(always)]
+    fn pieces(&self, text: &[u8], separator: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let start = next?;
+            let end = self.find(&text[start..], separator).map(|at| start + at);
+            next = end.map(|end| end + separator.len());
+            Some(start..end.unwrap_or(text.len()))
+        })
+    }
+
+    /// `index` counts from 1, or back from the end if it is negative.
+    #[inline]
+    pub fn part(&self, text: &[u8], separator: &[u8], index: i64) -> Option<Range<usize>> {
+        let skipped = match (index, separator) {
+            (0.., _) => index - 1,
+            // A longer one may overlap itself, and so cut elsewhere when sought from the end.
+            (_, &[byte]) => {
+                let starts = memchr::memrchr_iter(byte, text).map(|at| at + 1).chain([0]);
+                let bounds = [text.len() + 1].into_iter().chain(starts).tuple_windows();
+                return { bounds }.nth(!index as usize).map(|(next, start)| start..next - 1);
+            }
+            _ => self.pieces(text, separator).count() as i64 + index,
+        };
+        self.pieces(text, separator).nth(skipped.try_into().ok()?)
+    }
+
+    #[inline]
+    pub fn replace(&self, text: Span, old: &[u8], new: Span, out: &mut Buffer, limit: usize) {
+        if let (&[old], &[new]) = (old, new.bytes()) {
+            draft_changed(text, out, |byte| if byte == old { new } else { byte });
+            return out.advance(text.len());
+        }
+        for (index, piece) in self.pieces(text.bytes(), old).enumerate() {
+            if out.len() > limit {
+                return;
+            } else if index > 0 {
+                out.put(new);
+            }
+            out.put(text.slice(piece));
+        }
     }
 }
 

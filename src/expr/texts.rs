@@ -5,10 +5,11 @@ use std::ops::Range;
 use itertools::izip;
 use md5::{Digest, Md5};
 
+use super::choice::Fork;
 use super::numbers::{NumberNode, NumberOp};
 use super::reals::{Real, RealNode};
-use super::strings::{self, Replacer};
-use super::{Batch, Fork, Subject, Subjects, calendar, rejoin};
+use super::strings::{self, Cutter, Replacer};
+use super::{Batch, Subject, Subjects, calendar};
 use crate::format::text::put_field;
 use crate::record::{
     Buffer, Decimals, Faults, Number, NumberReader, Problem, Row, STRIDE, Span, Wide, set_bits,
@@ -64,16 +65,16 @@ pub enum TextOp {
     File,
     Number(NumberNode),
     Real(RealNode),
-    If(Box<Fork>, TextNode, TextNode),
+    If(Box<Fork<TextNode>>),
     Case { text: TextNode, is_upper: bool, scratch: Vec<u8> },
     Trim(TextNode),
     Substring { text: TextNode, start: NumberNode, length: NumberNode },
-    Part { text: TextNode, separator: TextNode, index: NumberNode },
-    Replace(TextNode, TextNode, TextNode),
+    Part { text: TextNode, separator: TextNode, index: NumberNode, cutter: Cutter },
+    Replace(TextNode, TextNode, TextNode, Cutter),
     ReplaceMatches(TextNode, Box<Replacer>),
     Concat(Vec<TextNode>),
     Md5(TextNode),
-    Date { seconds: NumberNode, format: Vec<u8> },
+    Date { seconds: NumberNode, format: calendar::Writer },
     OneField(TextNode),
 }
 
@@ -100,10 +101,11 @@ impl TextNode {
     }
 
     pub fn from_number(number: NumberNode) -> Self {
-        match number.constant() {
-            Some(constant) => Self::literal(&constant.to_string()),
-            None if number.is_real() => TextOp::Real(number.into_real()).into(),
-            None => TextOp::Number(number).into(),
+        match *number.op {
+            NumberOp::Constant(constant) => Self::literal(&constant.to_string()),
+            NumberOp::Real(real) => TextOp::Real(real).into(),
+            NumberOp::If(fork) => TextOp::If(fork.map(Self::from_number)).into(),
+            op => TextOp::Number(op.into()).into(),
         }
     }
 
@@ -112,9 +114,7 @@ impl TextNode {
             TextOp::Field(field) => NumberOp::Field(field, reader.clone()).into(),
             TextOp::Number(number) => number,
             TextOp::Real(real) => NumberOp::Real(real).into(),
-            TextOp::If(fork, yes, no) => {
-                NumberOp::If(fork, yes.into_number(reader), no.into_number(reader)).into()
-            }
+            TextOp::If(fork) => NumberOp::If(fork.map(|it| it.into_number(reader))).into(),
             TextOp::Constant(ref text) if let Ok(number) = Number::parse(text.whole()) => {
                 NumberOp::Constant(number).into()
             }
@@ -140,7 +140,7 @@ impl TextNode {
         match &*self.op {
             TextOp::Record => true,
             TextOp::Case { text, .. } => text.is_whole_record(),
-            TextOp::Replace(text, old, new) => {
+            TextOp::Replace(text, old, new, _) => {
                 text.is_whole_record() && old.is_one_field() && new.is_one_field()
             }
             TextOp::ReplaceMatches(text, replacer) => {
@@ -157,7 +157,8 @@ impl TextNode {
             TextOp::Field(_) | TextOp::Md5(_) | TextOp::OneField(_) => true,
             TextOp::Number(_) | TextOp::Real(_) => true,
             TextOp::Constant(text) => !has_separators(text),
-            TextOp::If(_, a, b) | TextOp::Replace(a, _, b) => a.is_one_field() && b.is_one_field(),
+            TextOp::If(fork) => fork.branches.iter().all(Self::is_one_field),
+            TextOp::Replace(a, _, b, _) => a.is_one_field() && b.is_one_field(),
             TextOp::ReplaceMatches(text, replacer) => {
                 text.is_one_field() && !replacer.writes_separators()
             }
@@ -194,12 +195,10 @@ impl TextNode {
             TextOp::Real(real) => {
                 store.numbers(real.evaluate_as_decimals(batch, faults), Real::wide, Real::write)
             }
-            TextOp::If(fork, yes, no) => {
-                let (flags, first, second) = fork.split(batch, faults);
-                let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
-                store.write(rejoin(flags), |(side, at), out| {
-                    out.put(branches[side].get(at));
-                })
+            TextOp::If(fork) => {
+                let is_constant = |branch: &Self| branch.constant().is_some();
+                let (columns, places) = fork.evaluate(batch, faults, is_constant, Self::evaluate);
+                store.write(places, |(branch, at), out| out.put(columns[branch].get(at)))
             }
             TextOp::Case { text, is_upper, scratch } => {
                 store.write(text.evaluate(batch, faults).iter(), |text, out| {
@@ -221,22 +220,22 @@ impl TextNode {
                 });
                 store.narrow(texts, parts)
             }
-            TextOp::Part { text, separator, index } => {
+            TextOp::Part { text, separator, index, cutter } => {
                 let texts = text.evaluate(batch, faults);
                 let separators = separator.evaluate(batch, faults);
                 let indices = index.evaluate(batch, faults);
                 let parts = texts.iter().map(Span::bytes).enumerate().map(|(at, text)| {
                     integer(&indices[at], batch.list[at], faults)
-                        .and_then(|index| strings::part(text, separators.get(at).bytes(), index))
+                        .and_then(|index| cutter.part(text, separators.get(at).bytes(), index))
                         .unwrap_or(0..0)
                 });
                 store.narrow(texts, parts)
             }
-            TextOp::Replace(text, old, new) => {
+            TextOp::Replace(text, old, new, cutter) => {
                 let [text, old, new] = [text, old, new].map(|x| x.evaluate(batch, faults).iter());
                 store.write(izip!(rows, text, old, new), |(row, text, old, new), out| {
                     within_limit(batch, row, out, faults, |out, limit| {
-                        strings::replace(text, old.bytes(), new, out, limit);
+                        cutter.replace(text, old.bytes(), new, out, limit);
                     });
                 })
             }
@@ -263,9 +262,7 @@ impl TextNode {
             TextOp::Date { seconds, format } => {
                 let seconds = seconds.evaluate(batch, faults);
                 store.write(rows.zip(seconds), |(row, seconds), out| {
-                    if let Some(Err(why)) =
-                        seconds.as_ref().map(|x| calendar::write(x, format, out))
-                    {
+                    if let Some(Err(why)) = seconds.as_ref().map(|x| format.write(x, out)) {
                         faults.add(row, None, Problem::Other(why));
                     }
                 })

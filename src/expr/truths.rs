@@ -2,14 +2,14 @@
 
 use std::cmp::Ordering;
 
-use foldhash::HashSet;
-
-use super::numbers::{NumberNode, NumberOp};
+use super::cases::Cases;
+use super::choice::Fork;
+use super::numbers::NumberNode;
 use super::reals::{Real, RealNode};
 use super::syntax::Relation;
 use super::texts::TextNode;
-use super::{Batch, Fork, Pattern, rejoin, select};
-use crate::record::{Faults, Number, Row, Span};
+use super::{Batch, Pattern, select};
+use crate::record::{Faults, Number, Row};
 
 #[derive(Clone)]
 pub enum TruthOp {
@@ -21,93 +21,34 @@ pub enum TruthOp {
         right: TruthNode,
         list: Vec<Row>,
     },
-    If(Box<Fork>, TruthNode, TruthNode),
+    If(Box<Fork<TruthNode>>),
     Numbers(Relation, NumberNode, NumberNode),
     Reals(Relation, RealNode, RealNode),
     Texts(Relation, TextNode, TextNode),
-    Threshold(Box<Threshold>, NumberNode),
-    Equals {
-        text: TextNode,
-        constant: Vec<u8>,
-        wanted: bool,
-    },
+    Cases(Box<Cases>),
     Matches {
         text: TextNode,
         pattern: Box<Pattern>,
         wanted: bool,
     },
-    AmongTexts(TextNode, HashSet<Vec<u8>>),
-    /// The numbers are sorted.
-    AmongNumbers(NumberNode, Vec<Number>),
-}
-
-impl TruthOp {
-    pub fn compare_numbers(relation: Relation, left: NumberNode, right: NumberNode) -> Self {
-        match (&*left.op, &*right.op) {
-            (NumberOp::Field(..), NumberOp::Constant(bound)) => {
-                TruthOp::Threshold(Box::new(Threshold::new(relation, bound)), left)
-            }
-            (NumberOp::Constant(_), NumberOp::Field(..)) => {
-                Self::compare_numbers(relation.mirrored(), right, left)
-            }
-            _ if left.is_real() || right.is_real() => {
-                TruthOp::Reals(relation, left.into_real(), right.into_real())
-            }
-            _ => TruthOp::Numbers(relation, left, right),
-        }
-    }
-
-    pub fn compare_texts(relation: Relation, left: TextNode, right: TextNode) -> Self {
-        match (left.constant(), right.constant()) {
-            (_, Some(constant)) if relation.is_equality() => TruthOp::Equals {
-                constant: constant.to_vec(),
-                text: left,
-                wanted: relation == Relation::EQUAL,
-            },
-            (Some(_), None) => Self::compare_texts(relation.mirrored(), right, left),
-            _ => TruthOp::Texts(relation, left, right),
-        }
-    }
-}
-
-/// A field against a constant: the commonest test, so it mostly compares machine words.
-#[derive(Clone)]
-pub struct Threshold {
-    relation: Relation,
-    bound: Number,
-    /// For each scale, the bound in its units, rounded down, and how that compares to the bound.
-    floors: [(i64, Ordering); Number::COMMON_SCALES],
-}
-
-impl Threshold {
-    fn new(relation: Relation, bound: &Number) -> Self {
-        let floors = std::array::from_fn(|scale| bound.floor_at(scale as u8));
-        Threshold { relation, bound: bound.clone(), floors }
-    }
-
-    fn test(&self, numbers: &[Option<Number>], flags: &mut [bool]) {
-        let answers = numbers.iter().map(|number| match *number {
-            Some(Number::Small { units, scale })
-                if let Some((floor, tie)) = self.floors.get(usize::from(scale)) =>
-            {
-                self.relation.accepts(units.cmp(floor).then(*tie))
-            }
-            Some(ref number) => self.relation.accepts(number.cmp(&self.bound)),
-            None => false,
-        });
-        fill(flags, answers);
-    }
 }
 
 #[derive(Clone)]
 pub struct TruthNode {
     op: Box<TruthOp>,
     flags: Vec<bool>,
+    outcomes: Vec<u32>,
 }
 
 impl From<TruthOp> for TruthNode {
     fn from(op: TruthOp) -> Self {
-        TruthNode { op: Box::new(op), flags: Vec::new() }
+        TruthNode { op: Box::new(op), flags: Vec::new(), outcomes: Vec::new() }
+    }
+}
+
+impl From<Cases> for TruthNode {
+    fn from(cases: Cases) -> Self {
+        TruthOp::Cases(cases.into()).into()
     }
 }
 
@@ -132,6 +73,45 @@ fn relate<T>(
 }
 
 impl TruthNode {
+    pub fn negated(mut self) -> Self {
+        let TruthOp::Cases(cases) = &mut *self.op else { return TruthOp::Not(self).into() };
+        cases.negate();
+        self
+    }
+
+    /// With `&&` if `undecided`, and else with `||`.
+    pub fn joined(mut self, undecided: bool, right: Self) -> Self {
+        let last = match &mut *self.op {
+            TruthOp::Logic { undecided: its, right, .. } if *its == undecided => right,
+            _ => &mut self,
+        };
+        if last.absorb(&right, &|a, b| if undecided { a & b } else { a | b }) {
+            return self;
+        }
+        TruthOp::Logic { undecided, left: self, right, list: Vec::new() }.into()
+    }
+
+    /// See [`Cases::absorb`].
+    pub fn absorb(&mut self, other: &Self, join: &dyn Fn(u32, u32) -> u32) -> bool {
+        let (TruthOp::Cases(ours), TruthOp::Cases(its)) = (&mut *self.op, &*other.op) else {
+            return false;
+        };
+        ours.absorb(its, join)
+    }
+
+    /// Like `evaluate`, as the outcomes of [`Cases`].
+    pub fn outcomes(&mut self, batch: Batch, faults: &mut Faults) -> &[u32] {
+        if let TruthOp::Cases(cases) = &mut *self.op {
+            self.outcomes.resize(batch.list.len(), 0);
+            cases.evaluate(batch, faults, &mut self.outcomes);
+        } else {
+            self.evaluate(batch, faults);
+            self.outcomes.clear();
+            self.outcomes.extend(self.flags.iter().map(|&flag| u32::from(flag)));
+        }
+        &self.outcomes
+    }
+
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
         self.flags.resize(batch.list.len(), false);
         let flags = &mut self.flags[..];
@@ -139,7 +119,8 @@ impl TruthNode {
             TruthOp::Not(inner) => fill(flags, inner.evaluate(batch, faults).iter().map(|x| !x)),
             TruthOp::Logic { undecided, left, right, list } => {
                 let (first, undecided) = (left.evaluate(batch, faults), *undecided);
-                let open = batch.with(select(batch.list, first, undecided, list));
+                let open =
+                    batch.with(select(batch.list, first.iter().map(|&it| it == undecided), list));
                 let (second, mut next) = (right.evaluate(open, faults), 0);
                 let answers = first.iter().map(|&first| {
                     let second = second.get(next) == Some(&undecided);
@@ -148,10 +129,9 @@ impl TruthNode {
                 });
                 fill(flags, answers);
             }
-            TruthOp::If(fork, yes, no) => {
-                let (tests, first, second) = fork.split(batch, faults);
-                let branches = [yes.evaluate(first, faults), no.evaluate(second, faults)];
-                fill(flags, rejoin(tests).map(|(side, at)| branches[side][at]));
+            TruthOp::If(fork) => {
+                let (columns, places) = fork.evaluate(batch, faults, |_| false, Self::evaluate);
+                fill(flags, places.map(|(branch, at)| columns[branch][at]));
             }
             TruthOp::Numbers(relation, left, right) => {
                 let left = left.evaluate(batch, faults);
@@ -167,45 +147,14 @@ impl TruthNode {
                 let orderings = pairs.map(|(a, b)| a.bytes().cmp(b.bytes()));
                 fill(flags, orderings.map(|order| relation.accepts(order)));
             }
-            TruthOp::Threshold(threshold, x) => threshold.test(x.evaluate(batch, faults), flags),
-            TruthOp::Equals { text, constant, wanted } => match text.field() {
-                Some(field) => {
-                    let texts = batch.list.iter().map(|&row| batch.rows.field(row, field));
-                    find_equal(texts, constant, *wanted, flags);
-                }
-                None => find_equal(text.evaluate(batch, faults).iter(), constant, *wanted, flags),
-            },
+            TruthOp::Cases(_) => {
+                self.outcomes(batch, faults);
+                fill(&mut self.flags, self.outcomes.iter().map(|&outcome| outcome != 0));
+            }
             TruthOp::Matches { text, pattern, wanted } => {
                 pattern.flag_matches(text.evaluate(batch, faults), *wanted, flags);
             }
-            TruthOp::AmongTexts(text, set) => {
-                let texts = text.evaluate(batch, faults).iter();
-                fill(flags, texts.map(|text| set.contains(text.bytes())));
-            }
-            TruthOp::AmongNumbers(number, set) => {
-                let is_member = |x: &Number| set.binary_search(x).is_ok();
-                let numbers = number.evaluate(batch, faults).iter();
-                fill(flags, numbers.map(|x| x.as_ref().is_some_and(is_member)));
-            }
         }
         &self.flags
-    }
-}
-
-/// The length and first word settle nearly every case, and without a branch.
-#[inline(always)]
-fn find_equal<'a>(
-    texts: impl Iterator<Item = Span<'a>>,
-    constant: &[u8],
-    wanted: bool,
-    flags: &mut [bool],
-) {
-    let word = Span::from(constant).word();
-    let starts_alike = |text: Span| (text.len() == constant.len()) & (text.word() == word);
-    if constant.len() <= 8 {
-        fill(flags, texts.map(|text| starts_alike(text) == wanted));
-    } else {
-        let is_equal = |text| starts_alike(text) && text.bytes() == constant;
-        fill(flags, texts.map(|text| is_equal(text) == wanted));
     }
 }

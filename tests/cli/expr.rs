@@ -51,6 +51,74 @@ fn random_filters_agree_with_awk() {
     }
 }
 
+/// One field against constants.
+fn random_case(random: &mut fastrand::Rng, field: u32, depth: u32) -> String {
+    let relation = random.choice(["==", "!=", "<", "<=", ">=", ">"]).unwrap();
+    let words = ["ab", "Ab", "b", "", "a-b-c", "a long enough word", "a long enough ward"];
+    match (random.u32(..depth * 4 + 1), field) {
+        (0, 1) => format!(
+            "$1 {}= \"{}\"",
+            ["=", "!"][random.usize(..9) / 8],
+            random.choice(words).unwrap()
+        ),
+        (0, 2) => format!("$2 {relation} {}", random.i32(-20..20)),
+        (0, _) => format!("{} {relation} $4", f64::from(random.u8(..20)) / 4.0),
+        (1, _) => format!("!({})", random_case(random, field, depth - 1)),
+        (choice, _) => {
+            let [left, right] = [(); 2].map(|()| random_case(random, field, depth - 1));
+            format!("({left} {} {right})", ["&&", "||", "||"][choice as usize % 3])
+        }
+    }
+}
+
+#[test]
+fn chains_of_tests_and_rules_agree_with_awk() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(9));
+    sandbox.write("in", table());
+    for round in 0..18 {
+        let (mut ours, mut theirs, mut rules) = ("7".to_owned(), "7".to_owned(), String::new());
+        let (mut field, mut indices) = (1 << (round % 3), "7".to_owned());
+        for index in (0..7).rev() {
+            field = if random.u8(..4) == 0 { 1 << random.u32(..3) } else { field };
+            let test = random_case(&mut random, field, round % 4);
+            let value = [&index.to_string(), "$1", "$2 * 3"][random.usize(..=round as usize / 6)]
+                .to_owned();
+            (ours, theirs) =
+                (format!("if({test}, {value}, {ours})"), format!("({test} ? {value} : {theirs})"));
+            (rules, indices) =
+                (format!("--rule '{test}' {rules}"), format!("({test} ? {index} : {indices})"));
+        }
+        agree(&sandbox, &format!("-e '{ours}'"), &format!("{{ print {theirs} }}"));
+        sandbox.output(&format!(
+            r"mr-partition --tag {rules} in | cut -f 1 | cmp - <(awk -F '\t' '{{ print {indices} }}' in)"
+        ));
+    }
+}
+
+#[test]
+fn repeated_dates_agree_with_gnu_date() {
+    let sandbox = Sandbox::new();
+    // Days and seconds repeat at first, and then too seldom to be remembered.
+    sandbox.output(
+        "seq 30000 | awk '{ print ($1 < 9000 ? int($1 / 3) * 37 : $1 * 45007) - 90000 }' >in",
+    );
+    for format in [
+        "%F",
+        "%G-W%V %a",
+        "%-d %b %I%p",
+        "%F %R",
+        "%%H %j",
+        "%F %T",
+        "%A %d %B %Y, week %U, day %j",
+    ] {
+        sandbox.output(&format!(
+            r#"sed 's/^/@/' in | date -u -f - '+{format}' >expected &&
+               mr-map -j 1 -e 'date($1, "{format}")' in | cmp - expected"#
+        ));
+    }
+    sandbox.output(r#"mr-map -j 1 -e 'time(date($1, "%F %T"), "%F %T")' in | cmp - in"#);
+}
+
 #[test]
 fn computed_fields_agree_with_awk() {
     let sandbox = Sandbox::new();

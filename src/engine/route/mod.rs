@@ -4,7 +4,7 @@ mod arithmetic;
 mod balance;
 mod bounds;
 mod hash;
-mod ladder;
+mod numeric;
 mod order;
 mod plan;
 mod range;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::bounds::Thresholds;
-use super::ladder::Ladder;
+use super::numeric::NumericRanges;
 use super::{Route, Routing, needing_width, write_key};
 use crate::expr::Needs;
 use crate::record::{Buffer, Number, NumberReader, Selection, Usage};
@@ -58,7 +58,7 @@ impl Bounds {
 
 #[derive(Clone)]
 enum Search {
-    Numbers(Ladder),
+    Numbers(NumericRanges),
     Texts(Thresholds),
 }
 
@@ -76,7 +76,7 @@ impl Ranges {
             Bounds::Numbers(_) if key.single().is_none() => {
                 usage!("--range with numbers takes one field")
             }
-            Bounds::Numbers(bounds) => Search::Numbers(Ladder::new(bounds, reader)),
+            Bounds::Numbers(bounds) => Search::Numbers(NumericRanges::new(bounds, reader)),
             // The first text that exceeds a bound is that bound and a NUL.
             Bounds::Texts(bounds) => Search::Texts(Thresholds::new(
                 bounds.iter().map(|bound| [bound.as_bytes(), b"\0"].concat()),
@@ -97,8 +97,8 @@ impl Route for Ranges {
                 let key = |row, out: &mut Buffer| write_key(&self.key, rows, row, out);
                 thresholds.rank(rows, key, parts);
             }
-            Search::Numbers(ladder) => {
-                ladder.rank(rows, self.key.needed_width() - 1, faults, parts)
+            Search::Numbers(ranges) => {
+                ranges.rank(rows, self.key.needed_width() - 1, faults, parts)
             }
         }
         if let Some(count) = self.modulus {

@@ -3,18 +3,19 @@
 use anyhow::Result;
 
 use super::{Hashed, Route, Routing};
-use crate::expr::{BATCH, Batch, Condition, Expression, Needs, Quantity, Scope};
+use crate::expr::{BATCH, Batch, Choice, Expression, Needs, Quantity, Scope, select};
 use crate::record::{Number, Problem, Row};
 
 /// The first rule that holds gives the partition. Other records are hashed over the rest.
 #[derive(Clone)]
 pub struct Rules {
-    conditions: Vec<Condition>,
+    choice: Choice,
+    /// Of rules.
+    count: u32,
     rest: Hashed,
     needs: Needs,
-    /// The rows that no rule has taken so far, and the place of each in the block.
+    /// The rows that no rule takes.
     open: Vec<Row>,
-    places: Vec<u32>,
     hashed: Vec<u32>,
 }
 
@@ -22,13 +23,12 @@ impl Rules {
     /// `rest` counts the partitions that follow those of the rules: possibly none.
     pub fn new(rules: &[Expression], scope: Scope, rest: Hashed) -> Result<Self> {
         let mut needs = if rest.count > 1 { rest.needs() } else { Needs::default() };
-        let conditions = rules.iter().map(|rule| rule.condition(scope, &mut needs));
         Ok(Rules {
-            conditions: conditions.collect::<Result<_>>()?,
+            choice: Expression::choice(rules, scope, &mut needs)?,
+            count: rules.len() as u32,
             rest,
             needs,
             open: Vec::new(),
-            places: Vec::new(),
             hashed: Vec::new(),
         })
     }
@@ -40,33 +40,28 @@ impl Route for Rules {
     }
 
     fn route(&mut self, block: Routing, parts: &mut [u32]) -> Result<()> {
-        let Rules { open, places, .. } = self;
         let batch = Batch::new(block.rows, block.origin);
-        batch.list.clone_into(open);
-        places.clear();
-        places.extend(0..open.len() as u32);
-        // A rule sees only the rows that are left, so an earlier one can guard it from bad values.
-        for (part, condition) in (0..).zip(&mut self.conditions) {
-            let mut left = 0;
-            for (index, &holds) in condition.test(batch.with(open), block.faults).iter().enumerate()
-            {
-                parts[places[index] as usize] = part + u32::from(!holds);
-                (open[left], places[left]) = (open[index], places[index]);
-                left += usize::from(!holds);
-            }
-            open.truncate(left);
-            places.truncate(left);
+        for (piece, parts) in batch.pieces().zip(parts.chunks_mut(BATCH)) {
+            parts.copy_from_slice(self.choice.evaluate(piece, block.faults));
         }
+        if self.rest.count == 1 {
+            return Ok(());
+        }
+        let is_open = parts.iter().map(|&part| part == self.count);
+        let open = select(batch.list, is_open, &mut self.open);
         if self.rest.count == 0 {
-            for &row in &*open {
+            for &row in open {
                 let problem = "no rule holds, and -n leaves no partition for other records";
                 block.faults.add(row, None, Problem::Other(problem.into()));
             }
-        } else if self.rest.count > 1 {
-            self.hashed.resize(open.len(), 0);
+        } else {
+            self.hashed.resize(open.len() + 1, 0);
             self.rest.assign(block.rows, open, block.faults, &mut self.hashed);
-            for (&place, hashed) in places.iter().zip(&self.hashed) {
-                parts[place as usize] += hashed;
+            let mut next = 0;
+            for part in parts {
+                let is_open = *part == self.count;
+                *part += self.hashed[next] * u32::from(is_open);
+                next += usize::from(is_open);
             }
         }
         Ok(())

@@ -1,9 +1,9 @@
-//! Finds a number's place among rising bounds, exactly, and mostly by comparing machine words.
+//! Ranks a numeric field among rising bounds: on vectors, where it holds plain integers.
 
 use itertools::Itertools;
 
 use crate::expr::BATCH;
-use crate::record::{Faults, Number, NumberReader, Problem, Rows};
+use crate::record::{Faults, Ladder, Number, NumberReader, Problem, Rows, Rung};
 
 /// Up to this many bounds, comparing with all is quicker than searching.
 const FEW_BOUNDS: usize = 4;
@@ -12,34 +12,24 @@ const NO_VALUE: &str =
     "a missing value is in no range (--skip-bad passes over it, and --rule can place it)";
 
 #[derive(Clone)]
-pub(super) struct Ladder {
+pub(super) struct NumericRanges {
     reader: NumberReader,
-    bounds: Vec<Number>,
-    /// For each scale, the bounds in its units, rounded down.
-    floors: Vec<Vec<i128>>,
+    ladder: Ladder,
     /// The bounds rounded down to whole numbers, padded to `FEW_BOUNDS`.
-    rungs: Vec<i64>,
+    floors: Vec<i64>,
 }
 
-impl Ladder {
+impl NumericRanges {
     pub fn new(bounds: &[Number], reader: &NumberReader) -> Self {
-        let floors = (0..Number::COMMON_SCALES as u8).map(|scale| {
-            let floors = bounds.iter().map(|bound| bound.floor_at(scale));
-            floors.map(|(floor, tie)| i128::from(floor) - i128::from(tie.is_gt())).collect_vec()
-        });
-        let floors = floors.collect_vec();
-        let rungs = floors[0].iter().map(|&floor| floor.max(i64::MIN.into()) as i64);
-        Ladder {
-            reader: reader.clone(),
-            bounds: bounds.to_vec(),
-            rungs: rungs.pad_using(FEW_BOUNDS, |_| i64::MAX).collect(),
-            floors,
-        }
+        let rungs = bounds.iter().map(|bound| Rung { bound: bound.clone(), is_strict: true });
+        let mut ladder = Ladder::new(rungs.collect());
+        let floors = ladder.floors(0).iter().copied().pad_using(FEW_BOUNDS, |_| i64::MAX);
+        NumericRanges { reader: reader.clone(), floors: floors.collect(), ladder }
     }
 
     /// Sets one of `ranks` for each row: the number of bounds that its field exceeds.
-    pub fn rank(&self, rows: &Rows, field: usize, faults: &mut Faults, ranks: &mut [u32]) {
-        match <[i64; FEW_BOUNDS]>::try_from(&self.rungs[..]) {
+    pub fn rank(&mut self, rows: &Rows, field: usize, faults: &mut Faults, ranks: &mut [u32]) {
+        match <[i64; FEW_BOUNDS]>::try_from(&self.floors[..]) {
             Ok([a, b, c, d]) => self.reader.rank_integers(rows, field, ranks, move |number| {
                 u32::from(a < number)
                     + u32::from(b < number)
@@ -47,7 +37,7 @@ impl Ladder {
                     + u32::from(d < number)
             }),
             Err(_) => self.reader.rank_integers(rows, field, ranks, |number| {
-                self.rungs.partition_point(|&rung| rung < number) as u32
+                self.floors.partition_point(|&floor| floor < number) as u32
             }),
         }
         if !ranks.contains(&UNKNOWN) {
@@ -62,21 +52,11 @@ impl Ladder {
             let unknown = ranks.iter_mut().filter(|rank| **rank == UNKNOWN);
             for ((rank, number), &row) in unknown.zip(&numbers).zip(&others) {
                 match number {
-                    Some(number) => *rank = self.rank_number(number) as u32,
+                    Some(number) => *rank = self.ladder.rank(number) as u32,
                     // For a bad number, the fault that was noted first is the one that counts.
                     None => faults.add(row, Some(field), Problem::Other(NO_VALUE.into())),
                 }
             }
         }
-    }
-
-    #[inline(always)]
-    fn rank_number(&self, number: &Number) -> usize {
-        if let &Number::Small { units, scale } = number
-            && let Some(floors) = self.floors.get(usize::from(scale))
-        {
-            return floors.partition_point(|&floor| floor < i128::from(units));
-        }
-        self.bounds.partition_point(|bound| bound < number)
     }
 }
