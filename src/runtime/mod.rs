@@ -10,6 +10,7 @@ pub mod pool;
 pub mod progress;
 mod resources;
 mod scatter;
+mod schedule;
 pub mod spill;
 pub mod spool;
 pub mod threads;
