@@ -78,7 +78,12 @@ pub fn string(bytes: &[u8]) -> i32 {
 
 /// UTF-8 as Java reads it. Unlike Rust, it takes an encoded surrogate for one fault, not three.
 fn decoded(mut bytes: &[u8]) -> impl Iterator<Item = &str> {
+    let mut whole = simdutf8::basic::from_utf8(bytes).ok();
     std::iter::from_fn(move || {
+        if let Some(whole) = whole.take() {
+            bytes = &[];
+            return Some(whole);
+        }
         let chunk = bytes.utf8_chunks().next()?;
         let (piece, len) = match (chunk.valid(), bytes) {
             ("", [0xed, 0xa0..0xc0, 0x80..0xc0, ..]) => ("\u{fffd}", 3),

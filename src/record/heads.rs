@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Simd, prelude::*, u8x64};
+
 use super::Span;
 
 /// How many spans are worked on together.
@@ -58,4 +60,12 @@ impl<'a, F: Fn(usize) -> Span<'a> + Copy> Spans<'a> for F {
     fn get(&self, index: usize) -> Span<'a> {
         self(index)
     }
+}
+
+/// A bit for each flag that is zero.
+#[inline(always)]
+pub fn zero_bits<S: Simd>(simd: S, flags: &[u8; STRIDE]) -> u128 {
+    let low = u8x64::from_slice(simd, &flags[..64]).simd_eq(0).to_bitmask();
+    let high = u8x64::from_slice(simd, &flags[64..]).simd_eq(0).to_bitmask();
+    u128::from(low) | u128::from(high) << 64
 }

@@ -25,7 +25,7 @@ pub use decimals::Decimals;
 pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, MAX_FIELD, Names, Run, Schema, Selection};
-pub use heads::{Heads, STRIDE, Spans, set_bits};
+pub use heads::{Heads, STRIDE, Spans, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use number::Number;
 pub use number_reader::NumberReader;

@@ -5,7 +5,10 @@ use fearless_simd::{Level, dispatch};
 use super::digits::ZEROS;
 use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
 use super::number_vector::{Digits, find_digits};
-use super::{Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide};
+use super::{
+    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, set_bits,
+    zero_bits,
+};
 
 /// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
 /// True if all were parsed.
@@ -39,9 +42,8 @@ fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
 /// Fills `heads` as `parse_heads` leaves them, but parses none if many are long. Compiled once,
 /// apart from its callers, whose loops would otherwise keep it off the vectors.
 #[inline(never)]
-pub(super) fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
+fn parse_gathered(count: usize, heads: &mut Heads<1>) -> bool {
     let level = Level::new();
-    texts.gather(0..count, heads);
     // The lanes past the end must not speak for the rest.
     heads.words[0][count..].fill(ZEROS);
     heads.lens[count..].fill(1);
@@ -51,6 +53,32 @@ pub(super) fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> b
             return false;
         }
         parse_integers(heads) || parse_heads(heads)
+    })
+}
+
+pub(super) fn parse_batch(texts: Strip, count: usize, heads: &mut Heads<1>) -> bool {
+    texts.gather(0..count, heads);
+    parse_gathered(count, heads)
+}
+
+/// Turns the texts that are empty or one of the short `spellings` into "0". Gives their steps, as bits.
+#[inline(never)]
+fn blank_out(spellings: &[(u64, u32)], Heads { words: [words], lens }: &mut Heads<1>) -> u128 {
+    dispatch!(Level::new(), simd => {
+        let mut flags = lens.map(|len| u8::from(len == 0));
+        for &(spelling, len) in spellings {
+            let mask = u64::MAX >> (64 - 8 * len);
+            for ((flag, word), its) in flags.iter_mut().zip(&*words).zip(&*lens) {
+                *flag |= u8::from((word & mask == spelling) & (*its == len));
+            }
+        }
+        let found = !zero_bits(simd, &flags);
+        if found != 0 {
+            for ((flag, word), len) in flags.iter().zip(words).zip(lens) {
+                (*word, *len) = if *flag == 0 { (*word, *len) } else { (ZEROS, 1) };
+            }
+        }
+        found
     })
 }
 
@@ -96,6 +124,8 @@ fn rank_words(Heads { words: [words], lens: scales }: &mut Heads<1>, rank_of: im
 #[derive(Clone, Default)]
 pub struct NumberReader {
     missing: Vec<Vec<u8>>,
+    /// Those that fit in a word, with their lengths.
+    short: Vec<(u64, u32)>,
     /// A spelling such as `-999` must be looked for before parsing, not only after a failure.
     some_are_numbers: bool,
 }
@@ -104,7 +134,9 @@ impl NumberReader {
     pub fn new(missing: &[String]) -> Self {
         let missing: Vec<Vec<u8>> = missing.iter().map(|text| text.trim().into()).collect();
         let some_are_numbers = missing.iter().any(|text| parse_any(text).is_ok());
-        NumberReader { missing, some_are_numbers }
+        let short = missing.iter().filter(|text| (1..=8).contains(&text.len()));
+        let short = short.map(|text| (Span::from(&text[..]).word(), text.len() as u32)).collect();
+        NumberReader { missing, short, some_are_numbers }
     }
 
     pub fn is_missing(&self, text: &[u8]) -> bool {
@@ -145,8 +177,14 @@ impl NumberReader {
         column.clear();
         let mut heads = Heads::default();
         for batch in list.chunks(STRIDE) {
-            let are_parsed =
-                parse_batch(rows.strip(batch, field, field + 1), batch.len(), &mut heads);
+            rows.strip(batch, field, field + 1).gather(0..batch.len(), &mut heads);
+            let has_empty =
+                heads.lens[..batch.len()].iter().fold(false, |any, &len| any | (len == 0));
+            let missing = match has_empty || !self.short.is_empty() {
+                true => blank_out(&self.short, &mut heads) & u128::MAX >> (STRIDE - batch.len()),
+                false => 0,
+            };
+            let are_parsed = parse_gathered(batch.len(), &mut heads);
             let (start, Heads { words: [words], lens }) = (column.len(), &mut heads);
             column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
                 Some(Number::Small { units: units as i64, scale: scale as u8 })
@@ -154,7 +192,13 @@ impl NumberReader {
             let numbers = &mut column[start..];
             if self.some_are_numbers {
                 lens.fill(u32::MAX);
-            } else if are_parsed || parse_others(rows.strip(batch, field, field + 1), lens, numbers)
+            }
+            for step in set_bits(missing) {
+                std::mem::forget(numbers[step].take());
+                lens[step] = 0;
+            }
+            if !self.some_are_numbers
+                && (are_parsed || parse_others(rows.strip(batch, field, field + 1), lens, numbers))
             {
                 continue;
             }
@@ -202,9 +246,12 @@ mod tests {
             }
             rows.index(b'\t');
             let faults = &mut Faults::default();
-            NumberReader::default().read_rows(&rows, rows.list(), 0, &mut column, faults);
+            let missing = &["1".into(), "-".into(), "0.".into()][..longest % 4];
+            let reader = NumberReader::new(&missing[missing.len().min(longest % 3)..]);
+            reader.read_rows(&rows, rows.list(), 0, &mut column, faults);
             for (row, number) in rows.iter().zip(&column) {
-                let expected = parse_any(rows.line(row).bytes()).ok();
+                let text = rows.line(row).bytes();
+                let expected = parse_any(text).ok().filter(|_| !reader.is_missing(text));
                 assert_eq!(number.as_ref().map(Number::to_string), expected.map(|x| x.to_string()));
             }
         }

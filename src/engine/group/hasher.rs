@@ -3,10 +3,10 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch};
 use foldhash::quality::RandomState;
 
-use crate::record::{Heads, STRIDE, Span, Spans};
+use crate::record::{Heads, STRIDE, Span, Spans, zero_bits};
 
 /// The longest key that its head holds whole.
 const SHORT: usize = 15;
@@ -62,8 +62,7 @@ impl Hashed {
                 let head = self.head(step);
                 *flag = u8::from((found.0 == head.0) & (found.1 == head.1) & head.is_whole());
             }
-            let half = |at: usize| u8x64::from_slice(simd, &flags[at..at + 64]).simd_eq(0);
-            u128::from(half(0).to_bitmask()) | u128::from(half(64).to_bitmask()) << 64
+            zero_bits(simd, &flags)
         })
     }
 }

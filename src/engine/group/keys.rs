@@ -249,7 +249,9 @@ impl Keys {
         }
         let unproven = hashed.unproven(&found) & all;
         if slots.len() > NEAR_SLOTS && hashed.has_long_keys {
-            self.texts.prefetch(numbers, unproven);
+            let is_likely = |step: usize| u128::from(found[step] == hashed.head(step));
+            let likely = set_bits(unproven).fold(0, |bits, step| bits | is_likely(step) << step);
+            self.texts.prefetch(numbers, likely);
         }
         unproven
     }
