@@ -6,7 +6,7 @@ use super::numbers::{NumberNode, NumberOp};
 use super::syntax::{Form, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
-use super::{Needs, Pattern, Scope};
+use super::{FieldSet, Needs, Pattern, Scope};
 use crate::record::Number;
 
 pub enum Typed {
@@ -90,10 +90,12 @@ impl Binder<'_> {
 
     fn field(&mut self, name: &str) -> anyhow::Result<Typed> {
         if name == "0" {
+            self.needs.fields = FieldSet::ALL;
             return Ok(Typed::Either(TextOp::Record.into()));
         }
         let field = self.scope.schema.find(name)?;
         self.needs.width = self.needs.width.max(field + 1);
+        self.needs.fields.insert(field);
         Ok(Typed::Either(TextOp::Field(field).into()))
     }
 

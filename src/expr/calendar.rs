@@ -9,7 +9,8 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::arithmetic::Unary;
 use super::memo::{Memo, Short};
-use crate::record::{Buffer, Number, Span, Wide, excerpt};
+use super::stencil::Stencil;
+use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
@@ -32,6 +33,8 @@ pub struct Reader {
     format: Vec<u8>,
     /// The one that last succeeded comes first.
     spellings: Vec<Vec<u8>>,
+    /// By the length of the text.
+    stencils: Vec<Vec<Stencil>>,
     memo: Memo<Short, (i64, u8)>,
 }
 
@@ -42,13 +45,27 @@ impl Reader {
             let parts = parts.map(|part| part.replace("%:z", "%z").replace("%z", offset));
             bstr::join("%%", parts)
         };
-        let spellings = ["%z", "%:::z", "Z"].map(spelled).into_iter().dedup().collect();
-        Reader { format, spellings, memo: Memo::default() }
+        let spellings = ["%z", "%:::z", "Z"].map(spelled).into_iter().dedup().collect_vec();
+        let mut stencils: Vec<Vec<Stencil>> = Vec::new();
+        // A format may lack a part that the library insists on, such as the minute of a second.
+        for spelling in spellings.iter().filter(|spelling| is_complete(spelling)) {
+            let most = if spelling.contains_str("%.f") { 9 } else { 0 };
+            for stencil in (0..=most).filter_map(|decimals| Stencil::new(spelling, decimals)) {
+                stencils.resize(stencils.len().max(stencil.len + 1), Vec::new());
+                stencils[stencil.len].push(stencil);
+            }
+        }
+        Reader { format, spellings, stencils, memo: Memo::default() }
     }
 
-    /// The units and scale of its seconds, if `read` has lately been given this text.
+    /// The units and scale of its seconds, if a stencil fits it or `read` was lately given it.
     #[inline(always)]
-    pub fn recall(&mut self, text: Span) -> Option<(i64, u8)> {
+    pub fn read_quickly(&mut self, text: Span) -> Option<(i64, u8)> {
+        for stencil in self.stencils.get(text.len()).into_iter().flatten() {
+            if let Some(moment) = stencil.read(text) {
+                return seconds(moment).as_small();
+            }
+        }
         self.memo.get(&Short::new(text)?).copied()
     }
 
@@ -63,7 +80,7 @@ impl Reader {
         for index in 0..self.spellings.len() {
             if let Ok(moment) = parse(text.trim_ascii(), &self.spellings[index]) {
                 self.spellings.swap(0, index);
-                return Ok(seconds(moment));
+                return Ok(seconds(moment).into());
             }
         }
         let (text, format) = (excerpt(text), excerpt(&self.format));
@@ -71,15 +88,22 @@ impl Reader {
     }
 }
 
-fn seconds(moment: Timestamp) -> Number {
-    if moment.subsec_nanosecond() == 0 {
-        return moment.as_second().into();
+#[inline(always)]
+fn seconds(moment: Timestamp) -> Wide {
+    let (whole, mut fraction, mut scale) =
+        (moment.as_second().into(), moment.subsec_nanosecond(), 9);
+    if fraction == 0 {
+        return Wide { units: whole, scale: 0 };
     }
-    let (mut units, mut scale) = (moment.as_nanosecond(), 9);
-    while units % 10 == 0 {
-        (units, scale) = (units / 10, scale - 1);
+    while fraction % 10 == 0 {
+        (fraction, scale) = (fraction / 10, scale - 1);
     }
-    Wide { units, scale }.into()
+    Wide { units: whole * POWERS_OF_TEN[scale as usize] as i128 + i128::from(fraction), scale }
+}
+
+fn is_complete(format: &[u8]) -> bool {
+    let mut sample = Buffer::default();
+    print(SAMPLE, format, &mut sample).and_then(|()| parse(&sample, format)).is_ok()
 }
 
 /// What the format leaves out is taken from the start of 1970, in UTC.
@@ -178,4 +202,53 @@ fn print(moment: Timestamp, format: &[u8], out: &mut Buffer) -> Result<(), jiff:
     let config = Config::new().custom(PosixCustom::new());
     let time = BrokenDownTime::from(&moment.to_zoned_datetime(TimeZone::UTC));
     time.format_with_config(&config, format, &mut StdIoWrite(out))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stencils_read_what_the_library_reads() {
+        let (mut random, mut quick) = (fastrand::Rng::with_seed(3), 0);
+        let formats = [
+            "%F",
+            "%F %T",
+            "%FT%T%.f%z",
+            "%FT%T%.fZ",
+            "%d.%m.%Y %R %z",
+            "%Y%m%d%H%M%S",
+            "%M:%S%.f",
+            "%H %S",
+            "%d",
+            "%S%.f.%d",
+            "%H%.f",
+            "%Y %Y",
+            "%Y0%m",
+            "%z %F",
+            "%F %z %z",
+        ];
+        for format in formats.into_iter().cycle().take(3000) {
+            let (mut reader, mut text) = (Reader::new(format.into()), Buffer::default());
+            let second = random.i64(-62_167_219_200..253_402_200_000) >> random.u32(..9);
+            let fraction = random.i32(0..1_000_000_000) / 10i32.pow(random.u32(..=9));
+            let moment = Timestamp::new(second, fraction * 10i32.pow(8 - fraction.max(1).ilog10()));
+            print(moment.unwrap(), random.choice(&reader.spellings).unwrap(), &mut text).unwrap();
+            let mut text = text.replace("+00", random.choice(["+00", "-03", "+05:30"]).unwrap());
+            for _ in 0..4 {
+                if let Some((units, scale)) = reader.read_quickly(text[..].into()) {
+                    let expected = reader.read_anew(&text).map(|it| it.to_string());
+                    assert_eq!(
+                        Ok(Number::Small { units, scale }.to_string()),
+                        expected,
+                        "{format}"
+                    );
+                    quick += 1;
+                }
+                *random.choice(text.iter_mut()).unwrap() =
+                    *random.choice(b"0123456789,-. ").unwrap();
+            }
+        }
+        assert!(quick > 2000, "{quick}");
+    }
 }

@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::arithmetic::{self, Binary, Unary};
 use super::bind::{Binder, Typed};
-use super::calendar;
 use super::choice::{Choice, Fork};
 use super::numbers::{NumberNode, NumberOp};
 use super::strings::{Cutter, Replacer};
 use super::syntax::{Form, Function, Mistake, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
+use super::{FieldSet, calendar};
 use crate::record::is_number;
 
 fn number(op: NumberOp) -> Result<Typed, Mistake> {
@@ -161,6 +161,8 @@ impl Binder<'_> {
     }
 
     fn replacement(&mut self, parts: &[Syntax]) -> Result<Typed, Mistake> {
+        // The limit on its result goes by the length of the whole record.
+        self.needs.fields = FieldSet::ALL;
         let subject = self.text(&parts[0])?;
         let Form::Pattern(pattern) = &parts[1].form else {
             let (old, new) = (self.text(&parts[1])?, self.text(&parts[2])?);

@@ -15,6 +15,7 @@ mod numbers;
 mod parser;
 mod pattern;
 mod reals;
+mod stencil;
 mod strings;
 mod subject;
 mod syntax;
@@ -96,10 +97,34 @@ pub struct Scope<'a> {
 pub struct Needs {
     /// The fields that a record must have: see [`Rows::require_width`].
     pub width: usize,
+    pub fields: FieldSet,
     pub file: bool,
     pub line: bool,
     pub offset: bool,
     pub tokens: bool,
+}
+
+/// The fields that are read. From the last bit on, they count as one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FieldSet(u128);
+
+impl FieldSet {
+    pub const ALL: FieldSet = FieldSet(u128::MAX);
+    pub const WIDTH: usize = u128::BITS as usize;
+
+    pub fn insert(&mut self, field: usize) {
+        self.0 |= 1 << field.min(Self::WIDTH - 1);
+    }
+
+    #[inline(always)]
+    pub fn contains(self, field: usize) -> bool {
+        self.0 >> field.min(Self::WIDTH - 1) & 1 == 1
+    }
+
+    /// No field from this one on is read.
+    pub fn end(self) -> usize {
+        if self.contains(usize::MAX) { usize::MAX } else { self.0.bit_width() as usize }
+    }
 }
 
 /// Where a block's records are from. Only what [`Needs`] asks for has to be filled in.

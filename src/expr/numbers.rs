@@ -193,13 +193,14 @@ impl NumberNode {
             NumberOp::Time { text, format, reader } => {
                 let field = text.field();
                 for (text, row) in text.evaluate(batch, faults).iter().zip(rows) {
-                    if let Some((units, scale)) = format.recall(text) {
+                    if reader.is_missing(text.bytes()) {
+                        values.push(None);
+                    } else if let Some((units, scale)) = format.read_quickly(text) {
                         push(Some(Number::Small { units, scale }), values);
-                        continue;
+                    } else {
+                        let note = |why| faults.add(row, field, Problem::Other(why));
+                        values.push(format.read(text).map_err(note).ok());
                     }
-                    let text = Some(text).filter(|text| !reader.is_missing(text.bytes()));
-                    let note = |why| faults.add(row, field, Problem::Other(why));
-                    push(text.and_then(|text| format.read(text).map_err(note).ok()), values);
                 }
             }
             NumberOp::Line => {

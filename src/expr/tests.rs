@@ -9,7 +9,7 @@ fn value(source: &str, record: impl AsRef<[u8]>) -> String {
     let scope = Scope {
         schema: &Schema::named(vec![b"a".to_vec(), b"long name".to_vec()]),
         variables: &variables,
-        reader: &NumberReader::new(&["NA".into()]),
+        reader: &NumberReader::new(&["NA".into(), "1900-01-01".into()]),
         has_tokens: false,
     };
     let bind = || (source.parse::<Expression>()?).formula(scope, &mut Needs::default());
@@ -162,6 +162,7 @@ fn dates() {
         time($1, "%FT%T%.fZ") # 1970-01-01T00:00:01.250Z # 1.25
         time($1, "%F") # 2023-02-29 # bad: "2023-02-29" is not a time...
         time($1, "%F") #  # (empty)
+        time($1, "%F") # 1900-01-01 # (empty)
         date($1, "%F %T %a") # -0.5 # 1969-12-31 23:59:59 Wed
         date($1, "%F %R") # -0.5 # 1969-12-31 23:59
         date($1, "%F") # 1700000000000 # bad: "1700000000000" seconds...

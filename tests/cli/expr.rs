@@ -146,6 +146,25 @@ fn computed_fields_agree_with_awk() {
 }
 
 #[test]
+fn exploded_rows_keep_the_fields_that_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.output(r#"seq 9 | awk '{ for (i = 1; i < 140; i++) printf "%s\t", (i == 3 ? "a b c" : $1 * i); print $1 }' >in"#);
+    let each = r#"{ split($3, t, " "); for (i = 1; i < 3; i++)"#;
+    for (options, printed) in [
+        ("-f 4,1", "t[i + 1], $1"),
+        ("-f 3,6 -e '$130 + $2'", "t[i], $5, $129 + $2"),
+        ("-f 139- --where '$5 > 0'", "$138, $139, $140"),
+        ("-e 'part($0, \"\\t\", 9)'", "$8"),
+    ] {
+        agree(
+            &sandbox,
+            &format!("--explode 3 --ngram 2 {options}"),
+            &format!("{each} print {printed} }}"),
+        );
+    }
+}
+
+#[test]
 fn mistakes_are_shown_before_any_input_is_opened() {
     let caret = "mr-map: write ==\n  $4 = 1\n     ^\n";
     refuses("mr-map --where '$4 = 1' absent", "", 2, caret);

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use crate::expr::{Batch, Expression, Formula, Needs, Scope, Texts};
+use crate::expr::{Batch, Expression, FieldSet, Formula, Needs, Scope, Texts};
 use crate::format::text::put_field;
 use crate::record::{Buffer, Faults, FieldList, Names, Row, Rows, Run, Selection, Span, Usage};
 use crate::sys::claim_ahead;
@@ -59,6 +59,7 @@ impl Columns {
                 Column::Picked(list) => {
                     let selection = list.resolve(schema)?;
                     needs.width = needs.width.max(selection.needed_width());
+                    selection.positions(FieldSet::WIDTH).for_each(|it| needs.fields.insert(it));
                     let names = selection.names(schema);
                     (Part::Picked(selection), names)
                 }
@@ -86,7 +87,9 @@ impl Columns {
                 (_, part) => parts.push(part),
             }
         }
-        let names = if parts.is_empty() { all_names() } else { names };
+        if parts.is_empty() {
+            (names, needs.fields) = (all_names(), FieldSet::ALL);
+        }
         Ok((Columns(parts), names))
     }
 

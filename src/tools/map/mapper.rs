@@ -60,7 +60,7 @@ impl Mapper {
         let extracted = extractor.as_ref().map(Extractor::schema);
         let schema = extracted.as_ref().unwrap_or(input);
         let tokenizer = map.tokens.as_ref().map(|x| Tokenizer::new(x, schema));
-        let tokenizer = tokenizer.transpose()?;
+        let mut tokenizer = tokenizer.transpose()?;
         let exploded = tokenizer.as_ref().map(|tokenizer| tokenizer.schema(schema));
         let scope = Scope {
             schema: exploded.as_ref().unwrap_or(schema),
@@ -72,6 +72,7 @@ impl Mapper {
         let conditions = map.conditions.iter().map(|x| x.condition(scope, &mut needs));
         let conditions = conditions.collect::<Result<_>>()?;
         let (columns, names) = Columns::new(&map.columns, scope, &mut needs)?;
+        tokenizer.iter_mut().for_each(|tokenizer| tokenizer.wanted = needs.fields);
 
         let width = match tokenizer.as_ref().map(|x| (x.field, x.ngram)) {
             None => needs.width,

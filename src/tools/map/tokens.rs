@@ -6,11 +6,13 @@ use anyhow::Result;
 
 use super::extract::{index_derived, put_piece};
 use super::words::{Words, without_pictures};
-use crate::expr::{Class, Pattern, TokenPlace};
-use crate::record::{Buffer, Rows, Schema, Span};
+use crate::expr::{Class, FieldSet, Pattern, TokenPlace};
+use crate::record::{Buffer, Row, Rows, Schema, Span};
 
 /// Token records are passed on in portions of about this many bytes, as one line can make many.
 const PORTION: usize = 32 << 10;
+/// Copying so many bytes of a row's other fields costs less than leaving some out.
+const CHEAP_COPIES: usize = 512;
 
 pub struct Tokens {
     /// The field to explode; `None` is the whole line.
@@ -25,6 +27,9 @@ pub struct Tokens {
 pub struct Tokenizer {
     pub field: Option<usize>,
     pub ngram: usize,
+    /// Of the token records. The others may be left empty, as each token would get a copy.
+    pub wanted: FieldSet,
+    thinned: Buffer,
     pattern: Option<Pattern>,
     keeps_empty: bool,
     /// The quick way, where there is no pattern or a plain one.
@@ -61,6 +66,8 @@ impl Tokenizer {
         Ok(Tokenizer {
             field: field.transpose()?,
             ngram: tokens.ngram,
+            wanted: FieldSet::ALL,
+            thinned: Buffer::default(),
             pattern: tokens.pattern.clone(),
             keeps_empty: tokens.keeps_empty,
             words: match &tokens.pattern {
@@ -128,9 +135,14 @@ impl Tokenizer {
                 (rows.offset(row, field), rows.field(row, field).len())
             });
             let text = searched.span(start..start + len);
-            let (before, after) =
-                (line.slice(0..start - line_start), line.skip(start - line_start + len));
             find(self.pattern.as_mut(), self.words.as_ref(), text, found);
+            let is_costly = found.len() * (line.len() - len) > CHEAP_COPIES;
+            let (before, after) = match self.field {
+                Some(field) if is_costly && self.wanted != FieldSet::ALL => {
+                    wanted_around(rows, row, field, self.ngram, self.wanted, &mut self.thinned)
+                }
+                _ => (line.slice(0..start - line_start), line.skip(start - line_start + len)),
+            };
             let (count, mut first) = (found.len() as u32, 1);
             if found.len() < self.ngram && self.keeps_empty {
                 first = u32::from(count > 0);
@@ -161,6 +173,30 @@ impl Tokenizer {
         found.clear();
         pass_on(portion)
     }
+}
+
+/// What stands before and after `field`, with the TABs next to it, less what is not `wanted`.
+#[inline(always)]
+fn wanted_around<'a>(
+    rows: &Rows,
+    row: Row,
+    field: usize,
+    ngram: usize,
+    wanted: FieldSet,
+    out: &'a mut Buffer,
+) -> (Span<'a>, Span<'a>) {
+    let text = |at: usize, shift: usize| match wanted.contains(at + shift) {
+        true => rows.field(row, at),
+        false => rows.field(row, at).slice(0..0),
+    };
+    out.clear();
+    (0..field).for_each(|at| out.put_then(text(at, 0), b'\t'));
+    let middle = out.len();
+    for at in field + 1..row.width().min(wanted.end().saturating_sub(ngram - 1)) {
+        out.push(b'\t');
+        out.put(text(at, ngram - 1));
+    }
+    (out.span(0..middle), out.span(middle..out.len()))
 }
 
 #[inline(always)]

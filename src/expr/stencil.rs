@@ -1,0 +1,102 @@
+//! Reads a time whose parts are all digits in fixed places, as most are. Any other text, a wrong
+//! one too, is left to the library.
+
+use bstr::ByteSlice;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
+use crate::record::Span;
+
+/// The longest text.
+const WIDTH: usize = 48;
+/// The codes of the parts; `<` and `>` are the hours and minutes of the offset.
+const CODES: &[u8; 9] = b"YmdHMSf<>";
+const DEFAULTS: [i32; 9] = [1970, 1, 1, 0, 0, 0, 0, 0, 0];
+
+/// The texts of one length that a format makes.
+#[derive(Clone)]
+pub struct Stencil {
+    pub len: usize,
+    /// For each place, the lowest byte and how many higher ones may stand there.
+    lowest: [u8; WIDTH],
+    leeway: [u8; WIDTH],
+    /// Where each part starts, and its digits.
+    parts: [(u8, u8); 9],
+    sign: Option<usize>,
+}
+
+impl Stencil {
+    /// With so many `decimals` for `%.f`. `None` if the format has more than digits and plain marks.
+    pub fn new(format: &[u8], decimals: usize) -> Option<Self> {
+        let fraction = if decimals == 0 { "" } else { ".%f" };
+        let longhand = [
+            ("%F", "%Y-%m-%d"),
+            ("%T", "%H:%M:%S"),
+            ("%R", "%H:%M"),
+            ("%.f", fraction),
+            ("%z", "+%<%>"),
+            ("%:::z", "+%<:%>"),
+        ];
+        // What follows a fraction must not pass for more of it.
+        let after = format.split_once_str("%.f").map_or(&b""[..], |(_, after)| after);
+        let ends_fraction = matches!(after.trim_ascii(), b"" | b"Z" | b"%z" | b"%:::z");
+        let clashes = ["%f", "%%", "+"].iter().any(|clash| format.contains_str(clash));
+        (ends_fraction && !clashes).then_some(())?;
+        let format = longhand.iter().fold(format.to_vec(), |it, (old, new)| it.replace(old, new));
+
+        let (lowest, leeway) = ([0; WIDTH], [u8::MAX; WIDTH]);
+        let mut stencil = Stencil { len: 0, lowest, leeway, parts: [(0, 0); 9], sign: None };
+        let mut rest = &format[..];
+        while let Some(&byte) = rest.split_off_first() {
+            let (count, lowest, leeway) = match byte {
+                b'%' => {
+                    let code = *rest.split_off_first()?;
+                    let count = if code == b'f' { decimals } else { 2 << u8::from(code == b'Y') };
+                    let part = &mut stencil.parts[CODES.find_byte(code)?];
+                    (std::mem::replace(part, (stencil.len as u8, count as u8)).1 == 0)
+                        .then_some(())?;
+                    (count, b'0', 9)
+                }
+                b'+' => {
+                    stencil.sign = Some(stencil.len);
+                    (1, b'+', b'-' - b'+')
+                }
+                b'0'..=b'9' => return None,
+                _ => (1, byte, 0),
+            };
+            let places = stencil.len..stencil.len + count;
+            stencil.lowest.get_mut(places.clone())?.fill(lowest);
+            stencil.leeway[places].fill(leeway);
+            stencil.len += count;
+        }
+        Some(stencil)
+    }
+
+    /// For a text of its length.
+    #[inline(always)]
+    pub fn read(&self, text: Span) -> Option<Timestamp> {
+        let (mut values, mut fits) = (text.head::<WIDTH>(), true);
+        for ((value, lowest), leeway) in values.iter_mut().zip(self.lowest).zip(self.leeway) {
+            *value = value.wrapping_sub(lowest);
+            fits &= *value <= leeway;
+        }
+        fits.then_some(())?;
+        let part = |index: usize| match self.parts[index] {
+            (_, 0) => DEFAULTS[index],
+            (start, count) => {
+                let digits = values[start.into()..][..count.into()].iter();
+                digits.fold(0, |value, &digit| 10 * value + i32::from(digit))
+            }
+        };
+        let [month, day, hour, minute, second] = [1, 2, 3, 4, 5].map(|index| part(index) as i8);
+        let nanosecond = part(6) * 10i32.pow(9 - u32::from(self.parts[6].1));
+        let time = DateTime::new(part(0) as i16, month, day, hour, minute, second, nanosecond);
+        let offset = match self.sign.map(|at| 1 - i32::from(values[at])) {
+            None => Offset::UTC,
+            Some(sign) if sign == 0 || part(8) > 59 => return None,
+            Some(sign) => Offset::from_seconds(sign * (3600 * part(7) + 60 * part(8))).ok()?,
+        };
+        offset.to_timestamp(time.ok()?).ok()
+    }
+}
