@@ -63,6 +63,7 @@ INPUTS = {
     "addresses.csv": replace(
         STAFF, make=tables.employees_with_addresses, separator=",", quoted=True
     ),
+    "inches.csv": replace(STAFF, make=tables.employees_with_inches, separator=","),
     "staff.tsv": STAFF,
     "staff-named.tsv": replace(STAFF, header=True),
     "staff-commas.txt": replace(STAFF, separator=","),
@@ -84,6 +85,7 @@ INPUTS = {
     "cyrillic.txt": Input(tables.cyrillic_prose, 200_000),
     "wide.tsv": Input(tables.wide, 190_000),
     "readings.tsv": Input(tables.readings, 150_000),
+    "sparse.tsv": Input(tables.sparse, 300_000),
     "one-column.tsv": Input(tables.one_column, 10 * MILLION),
     "long-keys.tsv": Input(tables.long_keys, 95_000),
     "equal-keys.tsv": Input(tables.equal_keys, 2_500_000),

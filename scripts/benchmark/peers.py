@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from .inputs import INPUTS
 from .install import HADOOP_SEQ, PROJECT
-from .model import Case, Rival
+from .model import EXACT, Case, Check, Rival
 
 CORES = len(os.sched_getaffinity(0))
 GNU_SORT = f"sort -t $'\\t' -S 50% --parallel {CORES}"
@@ -216,3 +216,10 @@ def duckdb(query: str) -> Rival:
 
 def awk(program: str) -> Rival:
     return Rival("mawk", f"{AWK} {shlex.quote(program)} $IN")
+
+
+def against_polars(
+    name: str, file: str, ours: str, query: str, check: Check = EXACT
+) -> Case:
+    """A case whose target is only to be no slower."""
+    return Case(name, file, f"{ours} $IN", [polars(query)], check, target=1)

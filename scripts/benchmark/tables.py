@@ -83,6 +83,12 @@ def employees_with_addresses(rng: Generator, rows: int) -> pl.DataFrame:
     return employees(rng, rows).with_columns(name)
 
 
+def employees_with_inches(rng: Generator, rows: int) -> pl.DataFrame:
+    """Names hold a quote."""
+    name = pl.format('{} {}"', "name", "age")
+    return employees(rng, rows).with_columns(name)
+
+
 def employees_with_gaps(rng: Generator, rows: int) -> pl.DataFrame:
     """One salary in ten is missing."""
     is_known = pl.Series(rng.random(rows) > 0.1)
@@ -220,6 +226,12 @@ def readings(rng: Generator, rows: int) -> pl.DataFrame:
     """80 columns of two decimals. Rounding error gives one in eight a long tail."""
     columns = {f"c{n}": rng.integers(0, 100_000, rows) * 0.01 for n in range(2, 82)}
     return pl.DataFrame({"key": integers(rng, rows, 0, DEPARTMENTS), **columns})
+
+
+def sparse(rng: Generator, rows: int) -> pl.DataFrame:
+    """200 columns, in which nine fields in ten are empty."""
+    values = pl.Series([1] + [None] * 9)
+    return pl.DataFrame({f"c{n}": uniform(rng, rows, values) for n in range(200)})
 
 
 def one_column(rng: Generator, rows: int) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from ..inputs import NUMBERS
 from ..model import EXACT, Case, Check
-from ..peers import polars
+from ..peers import against_polars
 
 FLOAT = Check(floats=(2,))
 
@@ -23,10 +23,9 @@ JOBS: Jobs = {
 
 
 def on_table(kind: str, jobs: Jobs) -> list[Case]:
-    file = f"{kind}.tsv"
     return [
-        Case(f"{kind}-{job}", file, f"{ours} $IN", [polars(frame)], check, target=1)
-        for job, (ours, frame, check) in jobs.items()
+        against_polars(f"{kind}-{name}", f"{kind}.tsv", *job)
+        for name, job in jobs.items()
     ]
 
 

@@ -2,8 +2,8 @@
 
 import shlex
 
-from ..model import ANY_ORDER, EXACT, Case, Check
-from ..peers import polars
+from ..model import ANY_ORDER
+from ..peers import against_polars as job
 
 PATTERNS = {
     "rare-match": ("access.log", r"(.*)/(.*)/(.*) (.*) 404"),
@@ -12,11 +12,6 @@ PATTERNS = {
     "lazy-groups": ("events.log", r'"level":"(.*?)".*?"user":"(.*?)".*?"ms":(\d+)'),
     "quoted-group": ("events.log", r'"message":"((?:[^"\\]|\\.)*)"'),
 }  # fmt: skip
-
-
-def job(name: str, file: str, ours: str, query: str, check: Check = EXACT) -> Case:
-    return Case(name, file, f"{ours} $IN", [polars(query)], check, target=1)
-
 
 CASES = [
     *(

@@ -1,0 +1,32 @@
+"""Everyday questions whose cost lies in their size or in the order of the rows."""
+
+import itertools
+import string
+
+from ..model import ANY_ORDER, Check
+from ..peers import against_polars as job
+
+STEPS = range(1, 21)
+BANDS = "".join(f"if($5 < {3000 * n}, {n}, " for n in STEPS) + "0" + ")" * len(STEPS)
+WHENS = "pl" + "".join(f".when(c.salary < {3000 * n}).then({n})" for n in STEPS)
+NAMES = "".join(f'if($6 == "dept{n}", "unit{n}", ' for n in STEPS) + '"other"' + ")" * len(STEPS)  # fmt: skip
+UNITS = {f"dept{n}": f"unit{n}" for n in STEPS}
+EITHER = " || ".join(f"$5 == {3000 * n}" for n in STEPS)
+WORDS = list(map("".join, itertools.product(string.ascii_lowercase, repeat=4)))[::229]
+# Polars may pick another of the rows that tie.
+SALARIES = Check(ignored=(1, 3, 4, 6, 7))
+
+CASES = [
+    job("if-bands", "employees.tsv", f"mr-map -e '{BANDS}'", f"t.select({WHENS}.otherwise(0))"),
+    job("if-names", "employees.tsv", f"mr-map -e '{NAMES}'", f"t.select(c.dept.replace_strict({UNITS}, default='other'))"),
+    job("any-of-numbers", "employees.tsv", f"mr-map --where '{EITHER}'", f"t.filter(c.salary.is_in({[3000 * n for n in STEPS]}))"),
+    job("any-of-words", "employees.tsv", f"mr-map --where '$2 ~ /{'|'.join(WORDS)}/i'", f"t.filter(c.name.str.contains_any({WORDS}, ascii_case_insensitive=True))"),
+    job("read-times", "orders.tsv", """mr-map -e 'time($4, "%F %T")'""", "t.select(c.placed.str.to_datetime('%F %T', cache=False).dt.epoch('s'))"),
+    job("write-days", "orders.tsv", """mr-map -e 'date($5, "%F")'""", "t.select(pl.from_epoch(c.epoch).dt.date())"),
+    job("latest-of-each", "employees.tsv", "mr-reduce -g 2 --top 1:1", "t.group_by('name').agg(pl.all().get(c.id.arg_max())).select(t.collect_schema().names())", ANY_ORDER),
+    job("best-of-each", "employees.tsv", "mr-reduce -g 2 --top 5:1", "t.group_by('name').agg(pl.all().get(c.salary.arg_max())).select(t.collect_schema().names())", SALARIES),
+    job("latest-by-reduce", "employees.tsv", "mr-reduce --all --top 1:100000", "t.top_k(100000, by='id')", ANY_ORDER),
+    job("latest-by-sort", "employees.tsv", "mr-sort -k1,1nr --head 10000", "t.sort('id', descending=True).head(10000)"),
+    job("sparse-sums", "sparse.tsv", "mr-reduce --all --sum 1-", "t.sum()"),
+    job("bare-quotes", "inches.csv", "mr-map -f 1,5", "t.select('id', 'salary')"),
+]  # fmt: skip
