@@ -226,6 +226,7 @@ mod tests {
             "%Y %Y",
             "%Y0%m",
             "%z %F",
+            "%z%F",
             "%F %z %z",
         ];
         for format in formats.into_iter().cycle().take(3000) {

@@ -41,7 +41,8 @@ impl Stencil {
         // What follows a fraction must not pass for more of it.
         let after = format.split_once_str("%.f").map_or(&b""[..], |(_, after)| after);
         let ends_fraction = matches!(after.trim_ascii(), b"" | b"Z" | b"%z" | b"%:::z");
-        let clashes = ["%f", "%%", "+"].iter().any(|clash| format.contains_str(clash));
+        // `+` is about to mean the offset's sign, and digits after an offset pass for its seconds.
+        let clashes = ["%f", "%%", "+", "z%", "z:"].iter().any(|clash| format.contains_str(clash));
         (ends_fraction && !clashes).then_some(())?;
         let format = longhand.iter().fold(format.to_vec(), |it, (old, new)| it.replace(old, new));
 
@@ -52,7 +53,11 @@ impl Stencil {
             let (count, lowest, leeway) = match byte {
                 b'%' => {
                     let code = *rest.split_off_first()?;
-                    let count = if code == b'f' { decimals } else { 2 << u8::from(code == b'Y') };
+                    let count = match code {
+                        b'f' => decimals,
+                        b'Y' => 4,
+                        _ => 2,
+                    };
                     let part = &mut stencil.parts[CODES.find_byte(code)?];
                     (std::mem::replace(part, (stencil.len as u8, count as u8)).1 == 0)
                         .then_some(())?;

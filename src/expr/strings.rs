@@ -117,7 +117,7 @@ fn size_of_first(mut count: usize, text: &[u8]) -> usize {
 /// Finds a separator, which may differ from row to row. An empty one cuts nothing.
 #[derive(Clone)]
 pub struct Cutter {
-    /// For a constant separator.
+    /// Made ahead, where the separator of every call will be the same.
     finder: Option<Box<Finder<'static>>>,
 }
 

@@ -44,8 +44,8 @@ impl Ladder {
         &self.rungs
     }
 
-    /// For each rung, the units of that scale that a number must exceed, unless it has the fewest
-    /// that there can be.
+    /// For each rung, the units of that scale that a number must exceed. They do not hold for
+    /// units of `i64::MIN`.
     #[inline(always)]
     pub fn floors(&mut self, scale: u8) -> &[i64] {
         #[cold]

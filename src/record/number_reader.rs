@@ -194,6 +194,7 @@ impl NumberReader {
                 lens.fill(u32::MAX);
             }
             for step in set_bits(missing) {
+                // It is small, so there is nothing to drop.
                 std::mem::forget(numbers[step].take());
                 lens[step] = 0;
             }

@@ -55,6 +55,7 @@ impl Route for Rules {
                 block.faults.add(row, None, Problem::Other(problem.into()));
             }
         } else {
+            // One more, which the rows after the last open one read and do not use.
             self.hashed.resize(open.len() + 1, 0);
             self.rest.assign(block.rows, open, block.faults, &mut self.hashed);
             let mut next = 0;

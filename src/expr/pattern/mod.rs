@@ -52,7 +52,7 @@ fn compile(source: &str, is_unicode: bool) -> Result<Regex, regex::Error> {
     let factored = trie::factored(source, is_unicode);
     let mut builder = RegexBuilder::new(factored.as_deref().unwrap_or(source));
     // With less, a list of some hundred words keeps making the same states again.
-    builder.dfa_size_limit(8 << 20).unicode(is_unicode).build()
+    builder.dfa_size_limit(8 << 20).unicode(is_unicode || factored.is_some()).build()
 }
 
 impl FromStr for Pattern {
@@ -251,6 +251,20 @@ mod tests {
                 let text: String = (0..200).map(|_| *random.choice(letters).unwrap()).collect();
                 check_by_characters(&mut ours, &theirs, &text);
             }
+        }
+    }
+
+    #[test]
+    fn a_long_list_leaves_the_rest_of_its_pattern_alone() {
+        let words: String = (0..70).map(|n| format!("|w{n}")).collect();
+        for (start, text, last) in [
+            (r"(?:\d{2})?(x", &b"x"[..], 1),
+            ("(?:1+)?(x", b"x", 1),
+            ("(a){0}(x", b"x", 2),
+            ("(x.|caf\u{e9}|caf\u{e8}", b"x\xff", 1),
+        ] {
+            let mut pattern = Pattern::from_str(&format!("(?i){start}{words})")).unwrap();
+            assert_eq!(all_groups(&mut pattern, text.into())[0][last], 0..text.len(), "{start}");
         }
     }
 

@@ -12,11 +12,17 @@ const LONG_LIST: usize = 64;
 /// Deeper in a word, little is left to share, and the library limits nesting.
 const DEEPEST: usize = 8;
 
-/// A pattern with the same matches and groups, if `source` has such a list.
+/// A pattern with the same matches and groups, if `source` has such a list. It is to be read with
+/// Unicode on, and says where that is off.
 pub fn factored(source: &str, is_unicode: bool) -> Option<String> {
     (source.matches('|').count() >= LONG_LIST).then_some(())?;
-    let hir = ParserBuilder::new().utf8(false).unicode(is_unicode).build().parse(source).ok()?;
-    Some(rewritten(&hir)).filter(|new| *new != hir).map(|new| new.to_string())
+    let parse = |source: &str, is_unicode: bool| {
+        ParserBuilder::new().utf8(false).unicode(is_unicode).build().parse(source).ok()
+    };
+    let old = parse(source, is_unicode)?;
+    let new = Some(rewritten(&old)).filter(|new| *new != old)?;
+    // The library does not print every pattern faithfully: `(?:a+)?` comes out as `a+?`.
+    Some(new.to_string()).filter(|printed| parse(printed, true).is_some_and(|it| it == new))
 }
 
 fn rewritten(hir: &Hir) -> Hir {

@@ -65,18 +65,26 @@ impl Entrant {
 
     #[cold]
     fn compare_exactly(&self, other: &Entrant, entries: &Buffer, is_descending: bool) -> Ordering {
-        let [ours, its] = [self, other].map(|entrant| {
-            known_number(parts(Entries(entrant.entry(entries)).next().expect("it was written")).0)
-        });
-        let rank = if is_descending { its.cmp(&ours) } else { ours.cmp(&its) };
-        rank.then(self.score.position.cmp(&other.score.position))
+        let [ours, its] = [self, other].map(|entrant| number_at(entrant.start, entries));
+        compare_exactly((&ours, self.score.position), (&its, other.score.position), is_descending)
     }
+}
+
+fn number_at(start: usize, entries: &Buffer) -> Number {
+    known_number(parts(Entries(entries.whole().skip(start)).next().expect("it was written")).0)
+}
+
+/// Each is a number and its position.
+fn compare_exactly(a: (&Number, u64), b: (&Number, u64), is_descending: bool) -> Ordering {
+    (if is_descending { b.0.cmp(a.0) } else { a.0.cmp(b.0) }).then(a.1.cmp(&b.1))
 }
 
 #[derive(Clone, Copy)]
 pub struct Standing {
     /// The last of the group's winners, when the log was last thinned out.
     bound: Score,
+    /// Where the entry of that winner starts.
+    start: usize,
     /// Of its entrants in the log.
     count: usize,
 }
@@ -89,11 +97,13 @@ struct Log {
 
 #[derive(Default)]
 pub struct Contest {
-    limit: usize,
-    is_descending: bool,
+    pub limit: usize,
+    pub is_descending: bool,
     log: Log,
     spare: Log,
     pub standings: Vec<Standing>,
+    /// The numbers of the bounds, where scores could not tell.
+    exact_bounds: Vec<Option<Number>>,
     /// The entrants that cannot win, whichever those are.
     surplus: usize,
 }
@@ -114,20 +124,21 @@ impl Contest {
     }
 
     pub fn resize(&mut self, groups: usize) {
-        self.standings.resize(groups, Standing { bound: Score::WORST, count: 0 });
+        self.standings.resize(groups, Standing { bound: Score::WORST, start: 0, count: 0 });
     }
 
     pub fn clear(&mut self) {
         self.resize(0);
         self.log.entrants.clear();
         self.log.entries.clear();
+        self.exact_bounds.clear();
         self.surplus = 0;
     }
 
     /// With the spare log, and room to grow.
     pub fn memory(&self) -> usize {
         let log = size_of_val(&self.log.entrants[..]) + self.log.entries.len();
-        3 * log + size_of_val(&self.standings[..])
+        3 * log + size_of_val(&self.standings[..]) + size_of_val(&self.exact_bounds[..])
     }
 
     /// Takes in the entry that `write` appends, unless it is plainly out.
@@ -139,11 +150,12 @@ impl Contest {
         position: u64,
         write: impl FnOnce(&mut Buffer),
     ) {
-        let (score, standing) =
-            (Score::new(number, self.is_descending, position), &mut self.standings[group]);
-        if score.compare(standing.bound) == Some(Ordering::Greater) {
+        let score = Score::new(number, self.is_descending, position);
+        let rank = score.compare(self.standings[group].bound);
+        if rank.unwrap_or_else(|| self.compare_with_bound(group, number, position)).is_gt() {
             return;
         }
+        let standing = &mut self.standings[group];
         let Log { entrants, entries } = &mut self.log;
         let start = entries.len();
         write(entries);
@@ -160,6 +172,15 @@ impl Contest {
         }
     }
 
+    #[inline(never)]
+    fn compare_with_bound(&mut self, group: usize, number: &Number, position: u64) -> Ordering {
+        let Standing { bound, start, .. } = self.standings[group];
+        self.exact_bounds.resize(self.standings.len(), None);
+        let exact =
+            self.exact_bounds[group].get_or_insert_with(|| number_at(start, &self.log.entries));
+        compare_exactly((number, position), (exact, bound.position), self.is_descending)
+    }
+
     /// Leaves the winners so far, by group.
     #[inline(never)]
     fn thin_out(&mut self) {
@@ -171,7 +192,7 @@ impl Contest {
                 .unwrap_or_else(|| a.compare_exactly(b, &log.entries, *is_descending))
         };
         let mut start = 0;
-        for Standing { bound, count } in &mut self.standings {
+        for Standing { bound, count, .. } in &mut self.standings {
             let entrants = &mut spare.entrants[std::mem::replace(&mut start, *count)..*count];
             if entrants.len() >= *limit {
                 *bound = entrants.select_nth_unstable_by(*limit - 1, compare).1.score;
@@ -180,6 +201,7 @@ impl Contest {
             log.entrants.extend(entrants[..*count].iter().copied());
         }
         self.drop_losing_entries();
+        self.exact_bounds.clear();
         self.surplus = 0;
     }
 
@@ -208,6 +230,8 @@ impl Contest {
             }
             let entry = entrants[index].entry(all);
             entrants[index].start = entries.len();
+            // A group's bound is its last entrant.
+            self.standings[entrants[index].group as usize].start = entries.len();
             entries.put(entry);
         }
     }

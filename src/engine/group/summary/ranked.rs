@@ -16,8 +16,6 @@ use crate::record::key::encode_number;
 use crate::record::{Buffer, Number, Span};
 
 pub struct Ranked {
-    limit: usize,
-    is_descending: bool,
     contest: Contest,
     value: Buffer,
 }
@@ -41,8 +39,7 @@ fn put_row(batch: &Batch, index: usize, value: &mut Buffer, out: &mut Buffer) {
 
 impl Ranked {
     pub fn new(limit: usize, is_descending: bool) -> Self {
-        let contest = Contest::new(limit, is_descending);
-        Ranked { limit, is_descending, contest, value: Buffer::default() }
+        Ranked { contest: Contest::new(limit, is_descending), value: Buffer::default() }
     }
 }
 
@@ -65,7 +62,7 @@ impl Digest for Ranked {
         batch.prefetch(&self.contest.standings);
         // Where the numbers get ever better, as times do, going backwards admits fewer.
         let ends = batch.numbers().next().zip(batch.numbers().next_back());
-        let better = if self.is_descending { Ordering::Greater } else { Ordering::Less };
+        let better = if self.contest.is_descending { Ordering::Greater } else { Ordering::Less };
         let is_improving = ends.is_some_and(|((.., first), (.., last))| last.cmp(first) == better);
         let count = batch.groups.len();
         for step in 0..count {
@@ -109,8 +106,8 @@ impl Digest for Ranked {
         sorting: &mut Sorting,
         mut visit: impl FnMut(Entry) -> Result<()> + Send,
     ) -> Result<()> {
-        let mut places = 0..self.limit;
-        sorting.visit(values, by_rank(self.is_descending), |entry| {
+        let mut places = 0..self.contest.limit;
+        sorting.visit(values, by_rank(self.contest.is_descending), |entry| {
             places.next().map_or(Ok(()), |_| visit(entry))
         })
     }
