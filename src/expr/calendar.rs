@@ -98,7 +98,7 @@ fn seconds(moment: Timestamp) -> Wide {
     while fraction % 10 == 0 {
         (fraction, scale) = (fraction / 10, scale - 1);
     }
-    Wide { units: whole * POWERS_OF_TEN[scale as usize] as i128 + i128::from(fraction), scale }
+    Wide { units: whole * POWERS_OF_TEN[scale as usize] + i128::from(fraction), scale }
 }
 
 fn is_complete(format: &[u8]) -> bool {
