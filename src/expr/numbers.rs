@@ -9,7 +9,7 @@ use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
 use super::{Batch, calendar, strings};
-use crate::record::{Faults, Number, NumberReader, Problem, Row, Wide};
+use crate::record::{Faults, Number, NumberReader, POWERS_OF_TEN, Problem, Row, Wide};
 
 #[derive(Clone)]
 pub enum NumberOp {
@@ -236,9 +236,28 @@ fn small(number: &Option<Number>) -> Option<Small> {
     }
 }
 
+/// The units of both at the finer scale. Trimmed decimals vary from row to row, so this does not
+/// branch on which is finer.
 #[inline(always)]
-fn like(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Option<Small> {
-    Some((operation(a.0, b.0).filter(|_| a.1 == b.1)?, a.1))
+fn aligned(a: Small, b: Small) -> Option<(i64, i64, u8)> {
+    let scale = a.1.max(b.1);
+    let shifted = |(units, its): Small| {
+        units.checked_mul(*POWERS_OF_TEN[..19].get(usize::from(scale - its))? as i64)
+    };
+    Some((shifted(a)?, shifted(b)?, scale))
+}
+
+#[inline(always)]
+fn combined(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Option<Small> {
+    let (a, b, scale) = aligned(a, b)?;
+    Some((operation(a, b)?, scale))
+}
+
+/// `a` as it was written, unless `b` is better.
+#[inline(always)]
+fn better(a: Small, b: Small, is_better: fn(&i64, &i64) -> bool) -> Option<Small> {
+    let (first, second, _) = aligned(a, b)?;
+    Some(std::hint::select_unpredictable(is_better(&second, &first), b, a))
 }
 
 #[inline(always)]
@@ -262,14 +281,18 @@ impl Pairs<'_> {
     /// Picks a loop that was compiled for the operation.
     fn apply(self) {
         match self.function {
-            Binary::Operator(Operator::Add) => self.each(|a, b| like(a, b, i64::checked_add)),
-            Binary::Operator(Operator::Subtract) => self.each(|a, b| like(a, b, i64::checked_sub)),
+            Binary::Operator(Operator::Add) => self.each(|a, b| combined(a, b, i64::checked_add)),
+            Binary::Operator(Operator::Subtract) => {
+                self.each(|a, b| combined(a, b, i64::checked_sub))
+            }
             Binary::Operator(Operator::Multiply) => {
                 self.each(|a, b| Some((a.0.checked_mul(b.0)?, a.1.checked_add(b.1)?)))
             }
-            Binary::Operator(Operator::Remainder) => self.each(|a, b| like(a, b, i64::checked_rem)),
-            Binary::Min => self.each(|a, b| like(a, b, |a, b| Some(a.min(b)))),
-            Binary::Max => self.each(|a, b| like(a, b, |a, b| Some(a.max(b)))),
+            Binary::Operator(Operator::Remainder) => {
+                self.each(|a, b| combined(a, b, i64::checked_rem))
+            }
+            Binary::Min => self.each(|a, b| better(a, b, i64::lt)),
+            Binary::Max => self.each(|a, b| better(a, b, i64::gt)),
             Binary::Round | Binary::Fixed => {
                 let most = if matches!(self.function, Binary::Round) { 0 } else { u8::MAX };
                 self.each(|x, (places, scale)| {
