@@ -4,91 +4,18 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::gatherer::Gatherer;
 use super::giant::{SMALLEST_GIANT, print_lone_group};
 use super::plan::Plan;
-use super::shuffle::{Deal, Dealer, Reorder, Writer, limit_within, new_frames};
-use super::table::{Grouping, Table};
+use super::shuffle::{Deal, Reorder, Writer, limit_within, new_frames};
+use super::table::Table;
 use super::twins::Twins;
 use crate::engine::sort::Frames;
-use crate::input::{Block, Input, Reading};
+use crate::input::{Input, Reading};
 use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use crate::runtime::driver::{self, POISON};
-
-/// Past this, a worker's table is slower than saving it and starting again.
-const MOST_GROUPS: usize = 256 << 10;
-/// Each list is appended to in a place of its own, and more than these miss the cache.
-const MOST_LISTS: usize = 16 << 10;
-/// Where looking keys up did not pay, this many times as many rows go by before the next try.
-const RESPITE: usize = 32;
-/// After so many blocks in a row that foretell too many groups, a table is given up early.
-const OMENS: usize = 3;
-/// The rows that then go by before the next try.
-const RESPITE_AFTER_OMENS: usize = 8 * MOST_GROUPS;
-/// An estimate past this rests on too few repeats.
-const MOST_FORETOLD: usize = 32 * MOST_GROUPS;
-
-struct Gatherer<'a> {
-    table: Table<'a>,
-    dealer: Dealer,
-    most_groups: usize,
-    /// With fewer rows for each group, looking keys up does not pay.
-    paying_rows: usize,
-    /// Since the table was last saved.
-    rows: usize,
-    /// Omens can mislead, so only the first table heeds them.
-    omens: Option<usize>,
-    /// How many more rows are to be saved without looking their keys up.
-    unlisted_rows: usize,
-}
-
-impl Gatherer<'_> {
-    fn add(
-        &mut self,
-        block: &mut Block,
-        input: &Input,
-        deal: &Deal,
-        limit: usize,
-        out: &mut Scattered,
-    ) {
-        let reader = &input.options().numbers;
-        if self.unlisted_rows > 0 {
-            self.table.save_rows(block, reader, &mut self.dealer.frames);
-            self.unlisted_rows = self.unlisted_rows.saturating_sub(block.rows.len());
-            return self.dealer.deal(Some(deal), out);
-        }
-        let known = self.table.len();
-        self.table.add(block, Grouping::ByKey, reader);
-        self.rows += block.rows.len();
-        let is_omen = foretells_too_many(known, self.table.len() - known, block.rows.len());
-        self.omens = self.omens.map(|omens| if is_omen { omens + 1 } else { 0 });
-        if self.omens == Some(OMENS) {
-            self.unlisted_rows = RESPITE_AFTER_OMENS;
-        } else if self.table.len() <= self.most_groups && self.table.memory() <= limit {
-            if !self.table.is_ripe() {
-                return;
-            }
-        } else if self.rows < self.paying_rows * self.table.len() {
-            self.unlisted_rows = RESPITE * self.rows;
-        }
-        self.save(deal, out);
-    }
-
-    fn save(&mut self, deal: &Deal, out: &mut Scattered) {
-        self.table.save(0..self.table.len(), &mut self.dealer.frames);
-        self.dealer.deal(Some(deal), out);
-        self.table.clear();
-        (self.rows, self.omens) = (0, None);
-    }
-}
-
-/// Keys that come at random repeat as often as the `known` ones are a share of them all.
-/// Keys that hardly ever repeat may be going round a list, and tell nothing.
-fn foretells_too_many(known: usize, added: usize, rows: usize) -> bool {
-    let keys = ((known + added / 2) * rows).checked_div(rows - added);
-    keys.is_some_and(|keys| (MOST_GROUPS..MOST_FORETOLD).contains(&keys))
-}
 
 /// Writes a line for each key, in the order of first records.
 pub fn group_keys(
@@ -100,30 +27,17 @@ pub fn group_keys(
     let deal = Deal::new(resources);
     let bucket_limit = resources.memory / 8 * 3;
     let mut buckets = Buckets::new(bucket_limit, resources);
-    let table_limit = Table::limit(plan, resources);
-    let (most_groups, paying_rows) = match plan.growing_lists() {
-        0 => (MOST_GROUPS, 2),
-        lists => (MOST_LISTS.div_ceil(lists), 4),
-    };
     let gatherers = input.process(
         Reading::default(),
-        || Gatherer {
-            table: Table::new(plan),
-            dealer: Dealer::new(resources),
-            most_groups,
-            paying_rows,
-            rows: 0,
-            omens: Some(0),
-            unlisted_rows: 0,
-        },
+        || Gatherer::new(plan, input, &deal, resources),
         |gatherer, block, out| {
-            gatherer.add(block, input, &deal, table_limit, out);
+            gatherer.add(block, out);
             Ok(())
         },
         |out| buckets.add(out),
     )?;
     let save = |(): &mut (), mut gatherer: Gatherer, out: &mut Scattered| {
-        gatherer.save(&deal, out);
+        gatherer.save(out);
         Ok(())
     };
     driver::each(gatherers, resources.collecting(), || (), save, |out| buckets.add(out))?;

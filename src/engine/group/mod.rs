@@ -8,6 +8,7 @@
 //! States carry the positions of the records they came from, so they merge in any order.
 
 mod adjacent;
+mod gatherer;
 mod giant;
 mod hashed;
 mod hasher;

@@ -20,6 +20,8 @@ use crate::runtime::buckets::{Bucket, Scatter, Scattered, read_extents};
 
 /// Past this, a worker's table is slower than saving it and starting again.
 const LARGEST_TABLE: usize = 48 << 20;
+/// A table is saved as one piece, whose offsets have 32 bits.
+const LARGEST_SAVED: usize = 1 << 30;
 const SAVED_AT_ONCE: usize = 32;
 /// Between one look at the memory and the next.
 const MERGED_AT_ONCE: usize = 1024;
@@ -67,7 +69,17 @@ impl<'a> Table<'a> {
     pub fn limit(plan: &Plan, resources: &Resources) -> usize {
         // The best records of a group keep most others out, for as long as they are held.
         let largest = if plan.prints_records() { usize::MAX } else { LARGEST_TABLE };
-        (resources.memory / 6 / resources.threads).min(largest)
+        Table::utmost_limit(resources).min(largest)
+    }
+
+    /// The same, for a table that is known to be worth its size.
+    pub fn utmost_limit(resources: &Resources) -> usize {
+        (resources.memory / 6 / resources.threads).min(LARGEST_SAVED)
+    }
+
+    /// How many rows of the latest block fell in the first so many groups.
+    pub fn rows_in_first(&self, groups: usize) -> usize {
+        self.groups.iter().map(|&group| u32::from(group < groups as u32)).sum::<u32>() as usize
     }
 
     pub fn len(&self) -> usize {

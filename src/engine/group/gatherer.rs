@@ -1,0 +1,131 @@
+//! A worker's side of grouping by key. It gathers rows in a table for as long as that pays, and
+//! otherwise deals them out one by one.
+
+use super::plan::Plan;
+use super::shuffle::{Deal, Dealer};
+use super::table::{Grouping, Table};
+use crate::input::{Block, Input};
+use crate::runtime::Resources;
+use crate::runtime::buckets::Scattered;
+
+/// Past this, a worker's table misses the cache.
+const MOST_GROUPS: usize = 256 << 10;
+/// Such a table still beats dealing the rows out, if the worker has so many for each group.
+const ROWS_FOR_LARGE_TABLE: usize = 10;
+/// Each list is appended to in a place of its own, and more than these miss the cache.
+const MOST_LISTS: usize = 16 << 10;
+/// Where looking keys up did not pay, this many times as many rows go by before the next try.
+const RESPITE: usize = 32;
+/// After so many blocks in a row that foretell too many groups, a table is given up early.
+const OMENS: usize = 3;
+/// The rows that then go by before the next try.
+const RESPITE_AFTER_OMENS: usize = 8 * MOST_GROUPS;
+/// An estimate past this rests on too few repeats.
+const MOST_FORETOLD: usize = 32 * MOST_GROUPS;
+
+pub struct Gatherer<'a> {
+    input: &'a Input,
+    deal: &'a Deal,
+    table: Table<'a>,
+    dealer: Dealer,
+    most_groups: usize,
+    /// The table's memory, as a rule and at most.
+    limit: usize,
+    utmost_limit: usize,
+    /// The worker's share of the input, where its size is known.
+    share: usize,
+    /// All that the worker has had.
+    all_rows: usize,
+    /// With fewer rows for each group, looking keys up does not pay.
+    paying_rows: usize,
+    /// Since the table was last saved.
+    rows: usize,
+    /// Omens can mislead, so only the first table heeds them.
+    omens: Option<usize>,
+    /// How many more rows are to be saved without looking their keys up.
+    unlisted_rows: usize,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(plan: &'a Plan, input: &'a Input, deal: &'a Deal, resources: &Resources) -> Self {
+        let (most_groups, paying_rows, utmost_limit) = match plan.growing_lists() {
+            0 => (MOST_GROUPS, 2, Table::utmost_limit(resources)),
+            lists => (MOST_LISTS.div_ceil(lists), 4, 0),
+        };
+        Gatherer {
+            input,
+            deal,
+            table: Table::new(plan),
+            dealer: Dealer::new(resources),
+            most_groups,
+            limit: Table::limit(plan, resources),
+            utmost_limit,
+            share: input.size().unwrap_or(0) as usize / resources.threads,
+            all_rows: 0,
+            paying_rows,
+            rows: 0,
+            omens: Some(0),
+            unlisted_rows: 0,
+        }
+    }
+
+    pub fn add(&mut self, block: &mut Block, out: &mut Scattered) {
+        let reader = &self.input.options().numbers;
+        self.all_rows += block.rows.len();
+        if self.unlisted_rows > 0 {
+            self.table.save_rows(block, reader, &mut self.dealer.frames);
+            self.unlisted_rows = self.unlisted_rows.saturating_sub(block.rows.len());
+            return self.dealer.deal(Some(self.deal), out);
+        }
+        let known = self.table.len();
+        self.table.add(block, Grouping::ByKey, reader);
+        self.rows += block.rows.len();
+        let is_omen = foretells_too_many(known, self.table.len() - known, block.rows.len());
+        let is_full = self.table.len() > self.most_groups || self.table.memory() > self.limit;
+        if (is_omen || is_full) && self.is_worth_growing(known, block) {
+            self.omens = self.omens.map(|_| 0);
+            return;
+        }
+        self.omens = self.omens.map(|omens| if is_omen { omens + 1 } else { 0 });
+        if self.omens == Some(OMENS) {
+            self.unlisted_rows = RESPITE_AFTER_OMENS;
+        } else if !is_full {
+            if !self.table.is_ripe() {
+                return;
+            }
+        } else if self.rows < self.paying_rows * self.table.len() {
+            self.unlisted_rows = RESPITE * self.rows;
+        }
+        self.save(out);
+    }
+
+    /// Whether all the keys will fit, and come often enough. The table had `known` before `block`.
+    fn is_worth_growing(&self, known: usize, block: &Block) -> bool {
+        let (rows, memory) = (block.rows.len(), self.table.memory());
+        // A pipe is expected to bring as much again as it has.
+        let expected = self.all_rows.max(self.share / block.rows.text.len().max(1) * rows);
+        let fitting = self.utmost_limit / memory.div_ceil(self.table.len().max(1)).max(1);
+        // A table that has grown already is not given up on the word of one block.
+        let keys = match known > self.most_groups {
+            true => self.table.len() / 2,
+            false => {
+                (known * rows).checked_div(self.table.rows_in_first(known)).unwrap_or(usize::MAX)
+            }
+        };
+        memory <= self.utmost_limit && keys <= fitting.min(expected / ROWS_FOR_LARGE_TABLE)
+    }
+
+    pub fn save(&mut self, out: &mut Scattered) {
+        self.table.save(0..self.table.len(), &mut self.dealer.frames);
+        self.dealer.deal(Some(self.deal), out);
+        self.table.clear();
+        (self.rows, self.omens) = (0, None);
+    }
+}
+
+/// Keys that come at random repeat as often as the `known` ones are a share of them all.
+/// Keys that hardly ever repeat may be going round a list, and tell nothing.
+fn foretells_too_many(known: usize, added: usize, rows: usize) -> bool {
+    let keys = ((known + added / 2) * rows).checked_div(rows - added);
+    keys.is_some_and(|keys| (MOST_GROUPS..MOST_FORETOLD).contains(&keys))
+}
