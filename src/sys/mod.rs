@@ -37,7 +37,16 @@ pub fn give_up(why: std::fmt::Arguments) -> ! {
 /// Asks the processor to start loading `value`, which will be needed soon.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
-    let address: *const T = value;
+    let first = std::ptr::from_ref(value).cast::<u8>();
+    prefetch_line(first);
+    // It may lie across two cache lines.
+    if size_of::<T>() > align_of::<T>() {
+        prefetch_line(first.wrapping_add(size_of::<T>() - 1));
+    }
+}
+
+#[inline(always)]
+fn prefetch_line(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch changes no state, and every x86-64 processor has SSE.
     unsafe {

@@ -16,6 +16,7 @@ pub mod keys;
 mod line;
 mod long_list;
 mod plan;
+pub mod repeats;
 pub mod shuffle;
 mod summary;
 mod table;

@@ -16,6 +16,7 @@ use anyhow::Result;
 pub use sides::{Side, Sides};
 
 use super::group::keys::Keys;
+use super::group::repeats::Repeats;
 use super::group::shuffle::{Deal, Dealer};
 use crate::input::{Block, Input, Reading};
 use crate::runtime::Resources;
@@ -75,13 +76,17 @@ fn read_other(
     resources: &Resources,
 ) -> Result<Vec<Bucket>> {
     let mut buckets = Buckets::new(resources.memory / 8, resources);
-    let work =
-        |(dealer, scratch): &mut (Dealer, Scratch), block: &mut Block, out: &mut Scattered| {
-            sides.read_other(block, wanted.as_ref(), scratch, &mut dealer.frames);
-            dealer.deal(deal, out);
-            Ok(())
-        };
-    let new_worker = || (Dealer::new(resources), Scratch::default());
+    let work = |(dealer, scratch, repeats): &mut (Dealer, Scratch, Repeats),
+                block: &mut Block,
+                out: &mut Scattered| {
+        sides.read_other(block, wanted.as_ref(), scratch, &mut dealer.frames);
+        if !sides.kind.adds_fields() {
+            repeats.drop_from(&mut dealer.frames, block.position());
+        }
+        dealer.deal(deal, out);
+        Ok(())
+    };
+    let new_worker = || (Dealer::new(resources), Scratch::default(), Repeats::new(resources));
     other.process(Reading::default(), new_worker, work, |out| buckets.add(out))?;
     match deal {
         Some(deal) => deal.finish(buckets),

@@ -2,7 +2,6 @@
 
 mod check;
 mod merge;
-mod repeats;
 mod tournament;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,13 +11,13 @@ use bstr::ByteSlice;
 
 pub use check::Disorder;
 
+use crate::engine::group::repeats::Repeats;
 use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Sorter, Storage};
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
 use crate::record::Rows;
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
 use crate::runtime::Resources;
-use repeats::Repeats;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {

@@ -1,11 +1,11 @@
-//! For `-u`: drops the records whose keys a worker has lately seen, so that they are neither held
-//! nor sorted. The sorter drops the rest.
+//! Where only a key's first record matters: drops those whose keys a worker has lately seen, so
+//! that they are not held. Some repeats get through.
 
-use crate::engine::group::keys::Keys;
+use super::keys::Keys;
 use crate::engine::sort::Frames;
 use crate::runtime::Resources;
 
-/// More keys than fit in this would be as slow to look up as to sort.
+/// More keys than fit in this would be as slow to look up as to hold.
 const MOST_MEMORY: usize = 16 << 20;
 /// Where repeats proved few, so many times as many records pass before the next try.
 const PAUSE: usize = 32;
