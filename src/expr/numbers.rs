@@ -144,9 +144,8 @@ impl NumberNode {
                 reader.read_rows(batch.rows, batch.list, *field, values, faults);
             }
             NumberOp::Parse(text, reader) => {
-                for (text, row) in text.evaluate(batch, faults).iter().zip(rows) {
-                    push(reader.read_noting(text, row, None, faults), values);
-                }
+                let texts = text.evaluate(batch, faults);
+                reader.read_texts(|index| texts.get(index), batch.list, values, faults);
             }
             NumberOp::Truth(truth) => {
                 let flags = truth.evaluate(batch, faults);

@@ -177,42 +177,71 @@ impl NumberReader {
         column.clear();
         let mut heads = Heads::default();
         for batch in list.chunks(STRIDE) {
-            rows.strip(batch, field, field + 1).gather(0..batch.len(), &mut heads);
-            let has_empty =
-                heads.lens[..batch.len()].iter().fold(false, |any, &len| any | (len == 0));
-            let missing = match has_empty || !self.short.is_empty() {
-                true => blank_out(&self.short, &mut heads) & u128::MAX >> (STRIDE - batch.len()),
-                false => 0,
-            };
-            let are_parsed = parse_gathered(batch.len(), &mut heads);
-            let (start, Heads { words: [words], lens }) = (column.len(), &mut heads);
-            column.extend(words.iter().zip(&lens[..batch.len()]).map(|(&units, &scale)| {
-                Some(Number::Small { units: units as i64, scale: scale as u8 })
-            }));
-            let numbers = &mut column[start..];
-            if self.some_are_numbers {
-                lens.fill(u32::MAX);
-            }
-            for step in set_bits(missing) {
-                // It is small, so there is nothing to drop.
-                std::mem::forget(numbers[step].take());
-                lens[step] = 0;
-            }
-            if !self.some_are_numbers
-                && (are_parsed || parse_others(rows.strip(batch, field, field + 1), lens, numbers))
-            {
+            let (texts, start) = (rows.strip(batch, field, field + 1), column.len());
+            texts.gather(0..batch.len(), &mut heads);
+            let are_read = self.read_gathered(batch.len(), &mut heads, column);
+            let (numbers, scales) = (&mut column[start..], &mut heads.lens);
+            if are_read || (!self.some_are_numbers && parse_others(texts, scales, numbers)) {
                 continue;
             }
-            for step in (0..batch.len()).filter(|&step| lens[step] == u32::MAX) {
-                let (row, text) = (batch[step], rows.field(batch[step], field));
-                numbers[step] = self.read_noting(text, row, Some(field), faults);
+            for step in (0..batch.len()).filter(|&step| scales[step] == u32::MAX) {
+                numbers[step] = self.read_noting(texts.get(step), batch[step], Some(field), faults);
             }
         }
     }
 
+    /// Like `read_rows`, for a text that was computed from each row.
+    pub fn read_texts<'a>(
+        &self,
+        texts: impl Spans<'a>,
+        list: &[Row],
+        column: &mut Vec<Option<Number>>,
+        faults: &mut Faults,
+    ) {
+        column.clear();
+        let mut heads = Heads::default();
+        for start in (0..list.len()).step_by(STRIDE) {
+            let indices = start..list.len().min(start + STRIDE);
+            texts.gather(indices.clone(), &mut heads);
+            self.read_gathered(indices.len(), &mut heads, column);
+            for (index, _) in indices.zip(heads.lens).filter(|&(_, scale)| scale == u32::MAX) {
+                column[index] = self.read_noting(texts.get(index), list[index], None, faults);
+            }
+        }
+    }
+
+    /// Adds a value for each of `count` texts. True if all are right; else those are not whose
+    /// length is left as `u32::MAX`.
+    fn read_gathered(
+        &self,
+        count: usize,
+        heads: &mut Heads<1>,
+        column: &mut Vec<Option<Number>>,
+    ) -> bool {
+        let has_empty = heads.lens[..count].iter().fold(false, |any, &len| any | (len == 0));
+        let missing = match has_empty || !self.short.is_empty() {
+            true => blank_out(&self.short, heads) & u128::MAX >> (STRIDE - count),
+            false => 0,
+        };
+        let are_parsed = parse_gathered(count, heads);
+        let (start, Heads { words: [words], lens }) = (column.len(), heads);
+        column.extend(words.iter().zip(&lens[..count]).map(|(&units, &scale)| {
+            Some(Number::Small { units: units as i64, scale: scale as u8 })
+        }));
+        if self.some_are_numbers {
+            lens.fill(u32::MAX);
+        }
+        for step in set_bits(missing) {
+            // It is small, so there is nothing to drop.
+            std::mem::forget(column[start + step].take());
+            lens[step] = 0;
+        }
+        are_parsed && !self.some_are_numbers
+    }
+
     /// Reads `text`, from `field` if it is one. A bad number is noted, and counts as missing.
     #[inline(never)]
-    pub fn read_noting(
+    fn read_noting(
         &self,
         text: Span,
         row: Row,

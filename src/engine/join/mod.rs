@@ -1,13 +1,14 @@
 //! A hash join. The other side is read first. Where it fits in memory, the main side streams past
 //! it; otherwise both are dealt into buckets, which are joined in [`pairs`]. A main side
-//! that is far the smaller is held instead: it is then the table itself, in [`reversed`], or else
-//! says which records of the other to keep.
+//! that is far the smaller is held instead: it is then [`sifted`], or is the table itself, in
+//! [`reversed`], or else says which records of the other to keep.
 
 mod lookup;
 mod main_side;
 mod pairs;
 mod reversed;
 mod sides;
+mod sifted;
 mod stream;
 mod table;
 
@@ -52,10 +53,12 @@ pub fn join(
 ) -> Result<()> {
     let main = Main::beside(main, other, sides, resources)?;
     let keys = main.keys(resources)?;
-    if let (Main::Held(main), Some(keys)) = (&main, &keys)
-        && let Some(reversed) = Reversed::of(main, keys, resources)?
-    {
-        return reversed.join(sides, other, |lines| write(lines, true));
+    if let (Main::Held(main), Some(keys)) = (&main, &keys) {
+        if !sides.kind.adds_fields() {
+            return sifted::join(sides, main, keys, other, resources, |lines| write(lines, true));
+        } else if let Some(reversed) = Reversed::of(main, keys, resources)? {
+            return reversed.join(sides, other, |lines| write(lines, true));
+        }
     }
     // Where the table's size can be foreseen, dealing it as it is read spares a copy.
     let size = other.size().filter(|&size| keys.is_none() && size < resources.memory as u64);

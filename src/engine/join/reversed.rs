@@ -1,5 +1,5 @@
-//! The join for a held main side whose keys all differ. It is the table, the other side streams
-//! past it, and the sorter puts the joined lines in its order.
+//! A join that adds fields, for a held main side whose keys all differ. It is the table, the
+//! other side streams past it, and the sorter puts the joined lines in its order.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -100,7 +100,7 @@ impl<'a> Reversed<'a> {
             (0..numbers.len()).for_each(|at| mark(&self.is_matched[number(at)]));
         }
         packer.frames().extend_in_parts(
-            if sides.kind.adds_fields() { numbers.len() } else { 0 },
+            numbers.len(),
             #[inline(always)]
             |at| self.row(number(at)).0,
             #[inline(always)]
@@ -116,9 +116,7 @@ impl<'a> Reversed<'a> {
         if sides.kind == Kind::Inner {
             return Ok(());
         }
-        let is_lone = |&number: &usize| {
-            self.is_matched[number].load(Ordering::Relaxed) == (sides.kind == Kind::Semi)
-        };
+        let is_lone = |&number: &usize| !self.is_matched[number].load(Ordering::Relaxed);
         let (mut packer, mut packed) = (sorter.packers().make(), Packed::default());
         let numbers = Vec::from_iter((0..self.keys.len()).filter(is_lone));
         for numbers in numbers.chunks(self.resources.block_size.div_ceil(LONGEST_LINE)) {
