@@ -298,10 +298,10 @@ impl<'a> Table<'a> {
             self.firsts.resize(self.keys.len(), u64::MAX);
             states.clear();
             for (index, &group) in (start..).zip(&self.groups) {
-                let (mut state, first) =
-                    (frames.record(index).value, &mut self.firsts[group as usize]);
-                *first = take_word(&mut state).min(*first);
-                states.push(state);
+                let mut state = frames.record(index).value;
+                let first = take_word(&mut state);
+                self.firsts[group as usize] = self.firsts[group as usize].min(first);
+                states.push((first, state));
             }
             for column in &mut self.columns {
                 column.resize(self.keys.len());

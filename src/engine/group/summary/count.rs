@@ -35,7 +35,7 @@ impl Column for Counts {
     }
 
     #[inline(always)]
-    fn merge(&mut self, group: usize, saved: &mut Span) {
+    fn merge(&mut self, group: usize, _: u64, saved: &mut Span) {
         self.0[group] = self.0[group].saturating_add(take_small(saved));
     }
 

@@ -381,7 +381,7 @@ impl<D: Digest> Column for ListColumn<D> {
     }
 
     #[inline(always)]
-    fn merge(&mut self, group: usize, saved: &mut Span) {
+    fn merge(&mut self, group: usize, _: u64, saved: &mut Span) {
         self.digest.merge(&mut self.lists, group, take_text(saved));
     }
 

@@ -206,13 +206,13 @@ pub trait Column: Send {
         save_rows_as_groups(self, batch, saved);
     }
 
-    /// Takes a saved state off the front of `saved`.
-    fn merge(&mut self, group: usize, saved: &mut Span);
+    /// Takes a saved state off the front of `saved`, whose group was first seen at `first`.
+    fn merge(&mut self, group: usize, first: u64, saved: &mut Span);
 
-    fn merge_all(&mut self, groups: &[u32], saved: &mut [Span]) {
-        for (&group, saved) in groups.iter().zip(saved) {
+    fn merge_all(&mut self, groups: &[u32], saved: &mut [(u64, Span)]) {
+        for (&group, (first, saved)) in groups.iter().zip(saved) {
             let mut rest = *saved;
-            self.merge(group as usize, &mut rest);
+            self.merge(group as usize, *first, &mut rest);
             *saved = rest;
         }
     }

@@ -189,7 +189,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     }
 
     #[inline(always)]
-    fn merge(&mut self, group: usize, saved: &mut Span) {
+    fn merge(&mut self, group: usize, _: u64, saved: &mut Span) {
         let totals = &mut self.totals[group];
         totals.count = totals.count.saturating_add(take_small(saved));
         for sum in &mut totals.sums {

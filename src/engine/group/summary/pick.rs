@@ -194,21 +194,21 @@ fn compare_texts(a: Span, b: Span) -> Ordering {
     start(a).cmp(&start(b))
 }
 
+/// With no `position`, it is that of the group's first record, which is saved anyway.
 #[inline(always)]
-fn save_pick(position: u64, text: Span, out: &mut Buffer) {
-    put_word(position, out);
+fn save_pick(position: Option<u64>, text: Span, number: Option<&Number>, out: &mut Buffer) {
+    // Moved up by two, `NOWHERE` is short too.
+    put_word(position.map_or(0, |position| position.wrapping_add(2)), out);
     put_text(text, out);
-}
-
-/// Spares the merge from parsing a small number again.
-#[inline(always)]
-fn save_number(number: &Number, out: &mut Buffer) {
-    let (units, scale) = match *number {
-        Number::Small { units, scale } => (units, scale.into()),
-        _ => (0, BIG),
-    };
-    out.put_varint(scale);
-    put_signed(units, out);
+    // A long text would be slow to parse again.
+    match number.filter(|_| text.len() > WORD) {
+        Some(&Number::Small { units, scale }) => {
+            out.put_varint(scale.into());
+            put_signed(units, out);
+        }
+        Some(_) => out.put_varint(BIG),
+        None => {}
+    }
 }
 
 /// Leaves the value of a state in `value`.
@@ -263,10 +263,8 @@ impl Column for Picks {
     #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
         let pick = &self.picks[group];
-        save_pick(pick.position, self.text(pick), out);
-        if self.rule.is_numeric() {
-            save_number(&pick.number, out);
-        }
+        let number = self.rule.is_numeric().then_some(&pick.number);
+        save_pick(Some(pick.position), self.text(pick), number, out);
     }
 
     fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
@@ -277,37 +275,37 @@ impl Column for Picks {
         saved.extend_with(
             0..batch.groups.len(),
             #[inline(always)]
-            |index, out| {
-                let (position, text) = (batch.position + index as u64, batch.text(index));
-                if !is_numeric {
-                    return save_pick(position, text, out);
-                }
-                let number = batch.numbers[index].as_ref();
-                save_pick(number.map_or(NOWHERE, |_| position), text, out);
-                save_number(number.unwrap_or(&Number::ZERO), out);
+            |index, out| match is_numeric.then(|| batch.numbers[index].as_ref()) {
+                Some(None) => save_pick(Some(NOWHERE), Span::default(), None, out),
+                number => save_pick(None, batch.text(index), number.flatten(), out),
             },
         );
     }
 
     #[inline(always)]
-    fn merge(&mut self, group: usize, saved: &mut Span) {
-        let (position, text) = (take_word(saved), take_text(saved));
-        if !self.rule.is_numeric() {
-            if position != NOWHERE {
-                self.offer(group, position, text, &Number::ZERO);
-            }
+    fn merge(&mut self, group: usize, first: u64, saved: &mut Span) {
+        let position = Some(take_word(saved))
+            .filter(|&word| word != 0)
+            .map_or(first, |word| word.wrapping_sub(2));
+        let text = take_text(saved);
+        if position == NOWHERE {
             return;
+        } else if !self.rule.is_numeric() {
+            return self.offer(group, position, text, &Number::ZERO);
         }
-        let (scale, units) = (u8::try_from(take_small(saved)).ok(), take_signed(saved));
-        if position != NOWHERE {
-            match scale {
-                Some(scale)
-                    if self.offer_short(group, position, text, (units, scale)).is_some() => {}
-                Some(scale) => {
-                    self.offer_apart(group, position, text, &Number::Small { units, scale })
-                }
-                None => self.offer_text(group, position, text),
+        let small = match text.len() {
+            ..=WORD => match known_number(text) {
+                Number::Small { units, scale } => Some((units, scale)),
+                _ => None,
+            },
+            _ => u8::try_from(take_small(saved)).ok().map(|scale| (take_signed(saved), scale)),
+        };
+        match small {
+            Some(small) if self.offer_short(group, position, text, small).is_some() => {}
+            Some((units, scale)) => {
+                self.offer_apart(group, position, text, &Number::Small { units, scale })
             }
+            None => self.offer_text(group, position, text),
         }
     }
 
