@@ -238,6 +238,12 @@ def one_column(rng: Generator, rows: int) -> pl.DataFrame:
     return pl.DataFrame({"x": integers(rng, rows, 0, 1_000_000)})
 
 
+def visits(rng: Generator, rows: int) -> pl.DataFrame:
+    """More keys than the cache holds, each some 50 times."""
+    user = integers(rng, rows, 0, max(1, rows // 50))
+    return pl.DataFrame({"user": user, "seconds": integers(rng, rows, 0, 10_000)})
+
+
 def long_keys(rng: Generator, rows: int) -> pl.DataFrame:
     return keyed(rng, "k" * 1000 + uniform(rng, rows, letters(rng, 10_000, 24)))
 

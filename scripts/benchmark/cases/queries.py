@@ -27,6 +27,8 @@ CASES = [
     job("best-of-each", "employees.tsv", "mr-reduce -g 2 --top 5:1", "t.group_by('name').agg(pl.all().get(c.salary.arg_max())).select(t.collect_schema().names())", SALARIES),
     job("latest-by-reduce", "employees.tsv", "mr-reduce --all --top 1:100000", "t.top_k(100000, by='id')", ANY_ORDER),
     job("latest-by-sort", "employees.tsv", "mr-sort -k1,1nr --head 10000", "t.sort('id', descending=True).head(10000)"),
+    job("frequent-keys", "visits.tsv", "mr-reduce --count --max 2", "t.group_by('user').agg(pl.len(), c.seconds.max())", ANY_ORDER),
+    job("unlike-scales", "employees.tsv", "mr-map -e '$5 - 0.25'", "t.select(c.salary - 0.25)"),
     job("sparse-sums", "sparse.tsv", "mr-reduce --all --sum 1-", "t.sum()"),
     job("bare-quotes", "inches.csv", "mr-map -f 1,5", "t.select('id', 'salary')"),
 ]  # fmt: skip
