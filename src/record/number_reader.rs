@@ -210,8 +210,8 @@ impl NumberReader {
         }
     }
 
-    /// Adds a value for each of `count` texts. True if all are right; else those are not whose
-    /// length is left as `u32::MAX`.
+    /// Adds a value for each of `count` texts. True if all were read; the length of any that was not
+    /// is left as `u32::MAX`.
     fn read_gathered(
         &self,
         count: usize,

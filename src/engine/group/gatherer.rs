@@ -10,7 +10,7 @@ use crate::runtime::buckets::Scattered;
 
 /// Past this, a worker's table misses the cache.
 const MOST_GROUPS: usize = 256 << 10;
-/// Such a table still beats dealing the rows out, if the worker has so many for each group.
+/// Such a table still beats dealing the rows out, if the worker has so many for each value kept.
 const ROWS_FOR_LARGE_TABLE: usize = 10;
 /// Each list is appended to in a place of its own, and more than these miss the cache.
 const MOST_LISTS: usize = 16 << 10;
@@ -36,6 +36,8 @@ pub struct Gatherer<'a> {
     share: usize,
     /// All that the worker has had.
     all_rows: usize,
+    /// Of all the keys, from when the table was last allowed to outgrow the cache.
+    estimate: usize,
     /// With fewer rows for each group, looking keys up does not pay.
     paying_rows: usize,
     /// Since the table was last saved.
@@ -48,9 +50,9 @@ pub struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub fn new(plan: &'a Plan, input: &'a Input, deal: &'a Deal, resources: &Resources) -> Self {
-        let (most_groups, paying_rows, utmost_limit) = match plan.growing_lists() {
-            0 => (MOST_GROUPS, 2, Table::utmost_limit(resources)),
-            lists => (MOST_LISTS.div_ceil(lists), 4, 0),
+        let (most_groups, paying_rows) = match plan.growing_lists() {
+            0 => (MOST_GROUPS, 2),
+            lists => (MOST_LISTS.div_ceil(lists), 4),
         };
         Gatherer {
             input,
@@ -59,9 +61,10 @@ impl<'a> Gatherer<'a> {
             dealer: Dealer::new(resources),
             most_groups,
             limit: Table::limit(plan, resources),
-            utmost_limit,
+            utmost_limit: Table::utmost_limit(resources),
             share: input.size().unwrap_or(0) as usize / resources.threads,
             all_rows: 0,
+            estimate: 0,
             paying_rows,
             rows: 0,
             omens: Some(0),
@@ -100,19 +103,23 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Whether all the keys will fit, and come often enough. The table had `known` before `block`.
-    fn is_worth_growing(&self, known: usize, block: &Block) -> bool {
-        let (rows, memory) = (block.rows.len(), self.table.memory());
+    fn is_worth_growing(&mut self, known: usize, block: &Block) -> bool {
+        let (plan, groups, memory) = (self.table.plan, self.table.len(), self.table.memory());
+        if plan.growing_lists() > 0 || memory > self.utmost_limit {
+            return false;
+        }
         // A pipe is expected to bring as much again as it has.
+        let rows = block.rows.len();
         let expected = self.all_rows.max(self.share / block.rows.text.len().max(1) * rows);
-        let fitting = self.utmost_limit / memory.div_ceil(self.table.len().max(1)).max(1);
-        // A table that has grown already is not given up on the word of one block.
-        let keys = match known > self.most_groups {
-            true => self.table.len() / 2,
-            false => {
-                (known * rows).checked_div(self.table.rows_in_first(known)).unwrap_or(usize::MAX)
-            }
-        };
-        memory <= self.utmost_limit && keys <= fitting.min(expected / ROWS_FOR_LARGE_TABLE)
+        let affordable = expected / ROWS_FOR_LARGE_TABLE / plan.values_kept();
+        if known > self.most_groups {
+            // Heavy keys hide a long tail, which shows as a table that outgrows its estimate.
+            return groups <= (self.estimate + self.estimate / 4).max(affordable / 10);
+        }
+        // Only repeats of earlier blocks' keys count: sorted keys repeat too, and never come back.
+        self.estimate = (known * rows).checked_div(self.table.rows_in_first(known)).unwrap_or(0);
+        let fitting = self.utmost_limit / memory.div_ceil(groups.max(1)).max(1);
+        (1..=fitting.min(affordable)).contains(&self.estimate)
     }
 
     pub fn save(&mut self, out: &mut Scattered) {

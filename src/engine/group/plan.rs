@@ -127,6 +127,11 @@ impl Plan {
         self.states.iter().filter(|(state, _)| grows(*state)).count()
     }
 
+    /// By a group whose lists do not grow.
+    pub(super) fn values_kept(&self) -> usize {
+        if let [(State::Ranked { limit, .. }, _)] = self.states[..] { limit } else { 1 }
+    }
+
     pub(super) fn list_count(&self) -> usize {
         self.states.iter().take_while(|(state, _)| state.is_list()).count()
     }

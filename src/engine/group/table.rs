@@ -68,7 +68,7 @@ impl<'a> Table<'a> {
     /// The memory for a table that a worker gathers records in. Saving copies it several times over.
     pub fn limit(plan: &Plan, resources: &Resources) -> usize {
         // The best records of a group keep most others out, for as long as they are held.
-        let largest = if plan.prints_records() { usize::MAX } else { LARGEST_TABLE };
+        let largest = if plan.prints_records() { LARGEST_SAVED } else { LARGEST_TABLE };
         Table::utmost_limit(resources).min(largest)
     }
 

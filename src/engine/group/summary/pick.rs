@@ -211,6 +211,11 @@ fn save_pick(position: Option<u64>, text: Span, number: Option<&Number>, out: &m
     }
 }
 
+#[inline(always)]
+fn take_position(saved: &mut Span) -> Option<u64> {
+    Some(take_word(saved)).filter(|&word| word != 0).map(|word| word.wrapping_sub(2))
+}
+
 /// Leaves the value of a state in `value`.
 fn parse_state(state: &[u8], value: &mut Buffer) -> Option<()> {
     unescape(state.strip_prefix(&[VALUES_MARK])?, value).filter(|()| !value.contains(&b'\t'))
@@ -284,9 +289,7 @@ impl Column for Picks {
 
     #[inline(always)]
     fn merge(&mut self, group: usize, first: u64, saved: &mut Span) {
-        let position = Some(take_word(saved))
-            .filter(|&word| word != 0)
-            .map_or(first, |word| word.wrapping_sub(2));
+        let position = take_position(saved).unwrap_or(first);
         let text = take_text(saved);
         if position == NOWHERE {
             return;
