@@ -12,6 +12,8 @@ use crate::sys::prefetch;
 
 /// Less surplus than this is not worth a pass.
 const LEAST_SURPLUS: usize = 32;
+/// A buffer past this, as very long records make it, is not kept once the winners are known.
+const BULKY: usize = 16 << 20;
 /// In entrants.
 const AHEAD: usize = 8;
 /// Numbers of fewer units are *plain*: they differ by several steps of a double, or not at all.
@@ -95,6 +97,16 @@ struct Log {
     entries: Buffer,
 }
 
+impl Log {
+    fn clear(&mut self) {
+        self.entrants.clear();
+        self.entries.clear();
+        if self.entries.capacity() > BULKY {
+            self.entries = Buffer::default();
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Contest {
     pub limit: usize,
@@ -129,8 +141,7 @@ impl Contest {
 
     pub fn clear(&mut self) {
         self.resize(0);
-        self.log.entrants.clear();
-        self.log.entries.clear();
+        self.log.clear();
         self.exact_bounds.clear();
         self.surplus = 0;
     }
@@ -243,6 +254,7 @@ impl Contest {
             return;
         }
         self.thin_out();
+        self.spare.clear();
         let (Log { entrants, entries }, mut taken) = (&self.log, 0);
         let start_of = |index: usize| entrants.get(index).map_or(entries.len(), |it| it.start);
         for (group, Standing { count, .. }) in self.standings.iter().enumerate() {
