@@ -10,6 +10,8 @@ use crate::sys::{Padded, claim_ahead};
 const SLACK: usize = 128;
 /// The most that copying a short span writes.
 pub const OVERRUN: usize = 64;
+/// Only very long lines make a block this large.
+pub const BULKY: usize = 16 << 20;
 
 /// Some bytes, along with whatever follows them in memory.
 #[derive(Clone, Copy, Default)]
@@ -152,6 +154,14 @@ impl Buffer {
     #[inline(always)]
     pub fn clear(&mut self) {
         self.len = 0;
+    }
+
+    /// Like `clear`, and gives back what a very long line made it take.
+    pub fn release(&mut self) {
+        if self.len > BULKY {
+            *self = Buffer::default();
+        }
+        self.clear();
     }
 
     #[inline(always)]

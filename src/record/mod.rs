@@ -20,7 +20,7 @@ mod scan;
 mod sum;
 
 pub use bitmask::write_kept;
-pub use buffer::{Buffer, OVERRUN, Span, take_varint, varint_len};
+pub use buffer::{BULKY, Buffer, OVERRUN, Span, take_varint, varint_len};
 pub use decimals::Decimals;
 pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};

@@ -12,6 +12,8 @@ use crate::runtime::buckets::Scattered;
 const MOST_GROUPS: usize = 256 << 10;
 /// Such a table still beats dealing the rows out, if the worker has so many for each value kept.
 const ROWS_FOR_LARGE_TABLE: usize = 10;
+/// So small a share of what it can afford costs a worker little, even if the keys never repeat.
+const TRIFLING_SHARE: usize = 10;
 /// Each list is appended to in a place of its own, and more than these miss the cache.
 const MOST_LISTS: usize = 16 << 10;
 /// Where looking keys up did not pay, this many times as many rows go by before the next try.
@@ -114,7 +116,7 @@ impl<'a> Gatherer<'a> {
         let affordable = expected / ROWS_FOR_LARGE_TABLE / plan.values_kept();
         if known > self.most_groups {
             // Heavy keys hide a long tail, which shows as a table that outgrows its estimate.
-            return groups <= (self.estimate + self.estimate / 4).max(affordable / 10);
+            return groups <= (self.estimate + self.estimate / 4).max(affordable / TRIFLING_SHARE);
         }
         // Only repeats of earlier blocks' keys count: sorted keys repeat too, and never come back.
         self.estimate = (known * rows).checked_div(self.table.rows_in_first(known)).unwrap_or(0);

@@ -18,7 +18,7 @@ use crate::record::{
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Scatter, Scattered, read_extents};
 
-/// Past this, a worker's table is slower than saving it and starting again.
+/// Past this, a worker's table is as a rule slower than saving it and starting again.
 const LARGEST_TABLE: usize = 48 << 20;
 /// A table is saved as one piece, whose offsets have 32 bits.
 const LARGEST_SAVED: usize = 1 << 30;
@@ -67,9 +67,9 @@ impl<'a> Table<'a> {
 
     /// The memory for a table that a worker gathers records in. Saving copies it several times over.
     pub fn limit(plan: &Plan, resources: &Resources) -> usize {
+        let utmost = Table::utmost_limit(resources);
         // The best records of a group keep most others out, for as long as they are held.
-        let largest = if plan.prints_records() { LARGEST_SAVED } else { LARGEST_TABLE };
-        Table::utmost_limit(resources).min(largest)
+        if plan.prints_records() { utmost } else { utmost.min(LARGEST_TABLE) }
     }
 
     /// The same, for a table that is known to be worth its size.

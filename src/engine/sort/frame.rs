@@ -114,9 +114,6 @@ fn put_frame(
 }
 
 impl Frames {
-    /// Only very long lines make a block this large.
-    pub(super) const BULKY: usize = 16 << 20;
-
     pub fn new(order: Order) -> Self {
         Frames { order, bytes: Buffer::default(), places: Vec::new() }
     }
@@ -138,12 +135,10 @@ impl Frames {
         self.places.clear();
     }
 
-    /// Like `clear`, and gives back what a very long line made it take.
+    /// See [`Buffer::release`].
     pub(super) fn release(&mut self) {
-        if self.size() > Frames::BULKY {
-            self.bytes = Buffer::default();
-        }
-        self.clear();
+        self.bytes.release();
+        self.places.clear();
     }
 
     /// Growing step by step would touch three times the memory.

@@ -10,7 +10,7 @@ use super::frame::Frames;
 use super::leaf::Leaf;
 use super::splitters::Splitters;
 use super::storage::Storage;
-use crate::record::Buffer;
+use crate::record::{BULKY, Buffer};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Scatter, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
@@ -71,7 +71,7 @@ impl Packer {
         let plan = self.plan.clone();
         if let Some(limit) = plan.limit {
             self.prune(limit);
-            let may_climb = !self.storage.order.is_unique && self.frames.size() < Frames::BULKY;
+            let may_climb = !self.storage.order.is_unique && self.frames.size() < BULKY;
             out.extremes = may_climb.then(|| Extremes::of(&self.frames)).flatten();
         }
         let splitters = plan.splitters.get().or_else(|| {

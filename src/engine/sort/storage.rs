@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 
 use super::frame::{Frames, Order};
-use crate::record::Rows;
 use crate::record::key::KeyEncoder;
+use crate::record::{BULKY, Rows};
 use crate::runtime::buckets::{Extent, Scatter, Scattered, read_extents};
 
 /// Keys of up to this many bytes, on average, are cheaper to keep than to make again.
@@ -92,7 +92,7 @@ impl Storage {
             frames.records().for_each(|record| rows.text.put_then(record.value, b'\n'));
             rows.index(*separator);
             frames.load_lines(rows, encoder);
-            if rows.text.len() > Frames::BULKY {
+            if rows.text.len() > BULKY {
                 *rows = Rows::default();
             }
         }

@@ -12,8 +12,6 @@ use crate::sys::prefetch;
 
 /// Less surplus than this is not worth a pass.
 const LEAST_SURPLUS: usize = 32;
-/// A buffer past this, as very long records make it, is not kept once the winners are known.
-const BULKY: usize = 16 << 20;
 /// In entrants.
 const AHEAD: usize = 8;
 /// Numbers of fewer units are *plain*: they differ by several steps of a double, or not at all.
@@ -100,10 +98,7 @@ struct Log {
 impl Log {
     fn clear(&mut self) {
         self.entrants.clear();
-        self.entries.clear();
-        if self.entries.capacity() > BULKY {
-            self.entries = Buffer::default();
-        }
+        self.entries.release();
     }
 }
 
