@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::Tool;
 use super::options::{ExecArgs, InputArgs, OutputArgs, ResourceArgs, parse_size};
 use crate::expr::Variable;
+use crate::output::To;
 use crate::record::{FieldList, Usage};
 use crate::tools::map::{Column, Exec, Map, Tokens};
 
@@ -94,11 +95,14 @@ impl Tool for MapArgs {
     fn run(self, matches: &ArgMatches) -> Result<()> {
         let map = self.steps(matches)?;
         let resources = self.resources.start(Self::NAME);
-        let (input, output) = (self.input.options()?, self.output.options()?);
-        match (self.exec.shell(), self.split) {
-            (Some(shell), split) => Exec { shell, split }.run(input, &output, &resources),
-            (None, _) => map.run(input, &output, &resources),
-        }
+        let input = self.input.options()?;
+        let Some(shell) = self.exec.shell() else {
+            return map.run(input, &self.output.options()?, &resources);
+        };
+        // A command may print any format.
+        let (to, output) = (self.output.to, self.output.options_for_any_name()?);
+        let is_csv_implied = to.is_none() && output.format.to == To::Csv;
+        Exec { shell, split: self.split, is_csv_implied }.run(input, &output, &resources)
     }
 }
 

@@ -11,8 +11,8 @@ use itertools::Itertools;
 use super::container::Container;
 use crate::exec::Shell;
 use crate::format::codec::Codec;
-use crate::format::seq;
 use crate::format::writable::Writable;
+use crate::format::{foreign_suffix, seq};
 use crate::input::{From, Header, InputOptions};
 use crate::output::{Format, OutputOptions, To};
 use crate::record::NumberReader;
@@ -123,7 +123,15 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    /// For one file of records.
     pub fn options(self) -> Result<OutputOptions> {
+        if let (None, Some(kind)) = (self.to, self.output.as_deref().and_then(foreign_suffix)) {
+            usage!(".{kind} files cannot be written: name it .csv or .tsv, or add --to tsv");
+        }
+        self.options_for_any_name()
+    }
+
+    pub fn options_for_any_name(self) -> Result<OutputOptions> {
         let mut format = Format::of(self.output.as_deref(), self.to, self.compress);
         if format.to == To::Seq {
             check_seq_output(self.output.as_deref(), self.compress, self.seq_mode)?;

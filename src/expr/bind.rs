@@ -2,12 +2,13 @@
 
 use super::arithmetic::Binary;
 use super::cases::Cases;
+use super::lexer::starts_with_date;
 use super::numbers::{NumberNode, NumberOp};
 use super::syntax::{Form, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope};
-use crate::record::Number;
+use crate::record::{Number, excerpt, is_decorated_number};
 
 pub enum Typed {
     Truth(TruthNode),
@@ -58,6 +59,10 @@ impl Binder<'_> {
         match typed {
             Typed::Number(number) => Ok(number),
             Typed::Truth(truth) => Ok(NumberOp::Truth(truth).into()),
+            Typed::Text(text) if text.constant().is_some_and(starts_with_date) => Err(mistake(
+                &syntax.place,
+                r#"expected a number; for a date's seconds, write time("2024-06-30", "%F")"#,
+            )),
             Typed::Text(text) if text.constant().is_some() => Err(mistake(
                 &syntax.place,
                 "expected a number, but this is text; to join texts, write concat(a, b)",
@@ -152,6 +157,10 @@ impl Binder<'_> {
         right: &Syntax,
     ) -> Result<TruthNode, Mistake> {
         let (a, b) = (self.bind(left)?, self.bind(right)?);
+        if !relation.is_equality() {
+            require_plain_bound(&a, &b, right)?;
+            require_plain_bound(&b, &a, left)?;
+        }
         let is_numeric = match (&a, &b) {
             (Typed::Either(_), Typed::Either(_)) => !relation.is_equality(),
             _ => a.is_numeric() || b.is_numeric(),
@@ -193,6 +202,19 @@ impl Binder<'_> {
         let value = self.as_number(value, subject)?;
         Ok(Cases::among_numbers(self.spelling(subject), value, numbers).into())
     }
+}
+
+/// A `-v` value such as `1,000` is text, so a field would be compared with it byte by byte.
+fn require_plain_bound(value: &Typed, bound: &Typed, syntax: &Syntax) -> Result<(), Mistake> {
+    if let (Typed::Either(_), Typed::Text(text), Form::Variable(name)) =
+        (value, bound, &syntax.form)
+        && let Some(text) = text.constant().filter(|text| is_decorated_number(text))
+    {
+        let text = excerpt(text);
+        let why = format!("{text} is not a number: write it plainly, or compare with text({name})");
+        return Err(mistake(&syntax.place, why));
+    }
+    Ok(())
 }
 
 fn compare_numbers(

@@ -15,6 +15,7 @@ use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt};
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
 const SAMPLE: Timestamp = Timestamp::constant(1_700_000_000, 123_456_789);
+const YEAR_101: Timestamp = Timestamp::constant(-58_979_923_200, 0);
 
 pub fn check_for_writing(format: &[u8]) -> Result<(), jiff::Error> {
     print(SAMPLE, format, &mut Buffer::default())
@@ -80,12 +81,28 @@ impl Reader {
         for index in 0..self.spellings.len() {
             if let Ok(moment) = parse(text.trim_ascii(), &self.spellings[index]) {
                 self.spellings.swap(0, index);
+                require_whole_year(text, moment, &self.spellings[0])?;
                 return Ok(seconds(moment).into());
             }
         }
         let (text, format) = (excerpt(text), excerpt(&self.format));
         Err(format!("{text} is not a time in the format {format}"))
     }
+}
+
+/// The library's `%Y` takes `24` for the year 24.
+fn require_whole_year(text: &[u8], moment: Timestamp, format: &[u8]) -> Result<(), String> {
+    if moment < YEAR_101
+        && let Ok(time) = BrokenDownTime::parse(format, text.trim_ascii())
+        && let Some(year @ 0..100) = time.year()
+        && !text.contains_str(format!("{year:04}"))
+    {
+        return Err(format!(
+            "{} has a short year, but %Y is for four digits: use %y",
+            excerpt(text)
+        ));
+    }
+    Ok(())
 }
 
 #[inline(always)]

@@ -40,6 +40,11 @@ fn leading_word(text: &str) -> &str {
     &text[..end.unwrap_or(text.len())]
 }
 
+pub fn starts_with_date(text: &[u8]) -> bool {
+    let shape = text.iter().map(|&byte| if byte.is_ascii_digit() { b'9' } else { byte });
+    shape.take(10).eq(*b"9999-99-99")
+}
+
 pub fn is_name(text: &str) -> bool {
     leading_word(text) == text && text.starts_with(|c: char| !c.is_ascii_digit()) && text != "in"
 }
@@ -78,6 +83,9 @@ fn token(text: &str, first: char, follows_value: bool) -> Lexed {
         ',' => Ok((Token::Comma, 1)),
         '$' => field(&text[1..]),
         '"' | '\'' => quoted(text, first),
+        '0'..='9' if starts_with_date(text.as_bytes()) => {
+            Err(r#"a date needs quotes, as in $1 < "2024-06-30"; to subtract, add spaces"#.into())
+        }
         '0'..='9' | '.' => number(text),
         '=' if text.starts_with("=~") => Err("to match a pattern, write ~".into()),
         '=' | '&' | '|' => Err(format!("write {first}{first}")),

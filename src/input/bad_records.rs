@@ -20,6 +20,7 @@ pub struct Findings {
     /// The line within the block, and the message that follows its number.
     earliest: Option<(u32, String)>,
     is_fatal: bool,
+    has_repeated_header: bool,
     rejects: Buffer,
     /// From before the work, which may drop rows.
     pub(super) points: Points<u32>,
@@ -35,7 +36,7 @@ impl Findings {
     pub(super) fn gather(&mut self, input: &Input, block: &mut Block) {
         (self.source, self.lines_before, self.lines) =
             (block.origin.source, block.origin.lines_before, block.line_count);
-        (self.bad, self.earliest) = (0, None);
+        (self.bad, self.earliest, self.has_repeated_header) = (0, None, block.has_repeated_header);
         self.rejects.clear();
         if block.faults.is_empty() {
             return;
@@ -68,6 +69,8 @@ pub struct BadRecords<'a> {
     skipped: usize,
     first_skipped: Option<String>,
     points: Points<String>,
+    /// The first source in which the header came again.
+    repeats_header: Option<String>,
     rejects: Option<Output>,
 }
 
@@ -84,6 +87,7 @@ impl<'a> BadRecords<'a> {
             skipped: 0,
             first_skipped: None,
             points: Points::default(),
+            repeats_header: None,
             rejects: rejects.transpose()?,
         })
     }
@@ -95,6 +99,9 @@ impl<'a> BadRecords<'a> {
         let place =
             |line| format!("{}: line {}", source.name(), lines_before + u64::from(line) + 1);
         self.points.add(std::mem::take(&mut findings.points), place);
+        if findings.has_repeated_header {
+            self.repeats_header.get_or_insert_with(|| source.name());
+        }
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());
         };
@@ -110,6 +117,9 @@ impl<'a> BadRecords<'a> {
 
     pub fn finish(self) -> Result<()> {
         self.points.notice().into_iter().for_each(notices::add);
+        if let Some(source) = self.repeats_header {
+            notices::add(format!("{source}: passed over lines that repeat the header"));
+        }
         if let Some(first) = self.first_skipped {
             let plural = if self.skipped == 1 { "" } else { "s" };
             notices::add(format!(

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::handover::Handover;
 use super::stream::shrank;
-use super::{Input, Reading};
+use super::{Input, Reading, repeated_header};
 use crate::format::text::Shape;
 use crate::format::text::csv::{Defect, Note};
 use crate::record::{Buffer, Faults, Problem, Rows};
@@ -35,6 +35,8 @@ pub struct Block {
     pub rows: Rows,
     /// Tools note their bad records here.
     pub faults: Faults,
+    /// Such lines are in the text of `rows`, but not in its list.
+    pub has_repeated_header: bool,
     pub(super) origin: Origin,
     /// A range that is still to be read into `raw`.
     pub(super) unread: Option<(Arc<File>, Range<u64>, Option<Handover>)>,
@@ -89,7 +91,7 @@ impl Block {
         self.read().with_context(|| input.sources[self.origin.source].name())?;
         self.faults.clear();
         self.notes.clear();
-        self.fatal_line = None;
+        (self.fatal_line, self.has_repeated_header) = (None, false);
         self.rows.text.clear();
         let (shape, options) = (self.origin.shape, &input.options);
         if !self.raw.is_empty() && !self.raw.ends_with(b"\n") {
@@ -114,9 +116,16 @@ impl Block {
         } else if self.origin.is_table && !reading.keeps_empty_lines {
             self.rows.drop_empty_lines();
         }
+        // In one column, the name may well be a value too.
+        if let Some(names @ [_, _, ..]) = input.schema.names.as_deref()
+            && options.verbatim_separator.is_none()
+        {
+            self.has_repeated_header = repeated_header::drop_from(&mut self.rows, names);
+        }
         counters::INPUT_RECORDS.add(self.rows.len());
         if let Some(width) = header_width {
-            self.find_surplus_fields(width);
+            let cause = " (a field that holds the separator needs quotes)";
+            self.rows.refuse_surplus(width, cause, &mut self.faults);
         }
         self.rows.drop_faulty(&mut self.faults);
         Ok(())
@@ -219,18 +228,5 @@ impl Block {
             self.faults.add(row, Some(field), Problem::Other(problem.into()));
         }
         self.line_count += u64::from(extra_lines);
-    }
-
-    /// In CSV, data past the header's last field means an unquoted separator, which shifts fields.
-    fn find_surplus_fields(&mut self, width: usize) {
-        for row in self.rows.iter().filter(|row| row.width() > width) {
-            if !self.rows.fields(row, width, row.width()).bytes().trim_ascii().is_empty() {
-                let problem = format!(
-                    "{} fields, but the header has {width} (a field that holds the separator needs quotes)",
-                    row.width()
-                );
-                self.faults.add(row, None, Problem::Other(problem));
-            }
-        }
     }
 }

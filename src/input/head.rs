@@ -8,11 +8,13 @@ use super::{From, Header, InputOptions, Source, Stream, hints};
 use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
-use crate::record::{Buffer, MAX_FIELD, Names, Schema, excerpt};
+use crate::record::{Buffer, Context, MAX_FIELD, Names, Schema, excerpt};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
-/// How many of them, blank rows aside, can show that a header of one name is a title.
+/// And how much of each earlier line.
+const CONTEXT_LEN: usize = 4096;
+/// How many lines, blank rows aside, can show that a header is a title, or lacks a name.
 const TELLING_LINES: usize = 4;
 
 pub struct Head {
@@ -28,13 +30,16 @@ struct HeadReader<'a> {
     options: &'a InputOptions,
     shape: Shape,
     lines: u64,
+    is_separator_sure: bool,
+    context: Context,
 }
 
 pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Result<Head> {
-    let mut reader = HeadReader { stream, options, shape: Shape::Tsv, lines: 0 };
+    let (is_separator_sure, context) = (options.separator.is_some(), Context::default());
+    let mut reader =
+        HeadReader { stream, options, shape: Shape::Tsv, lines: 0, is_separator_sure, context };
     reader.refuse_bare_returns()?;
     let mut shape = shape_of(source, options);
-    let mut is_separator_sure = options.separator.is_some();
     if let Shape::Separated(dialect @ Dialect { has_quoting: true, .. }) = &mut shape
         && let Some(len) = reader.peek(0)?
         && let Some(&[separator]) = reader.stream.ahead()[..len]
@@ -43,15 +48,19 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
     {
         // Excel's way of naming the separator.
         dialect.separator = options.separator.unwrap_or(separator);
-        is_separator_sure = true;
+        (reader.is_separator_sure, reader.context.uncounted) = (true, 1);
         reader.take(len);
     }
     for _ in 0..options.skip {
         let Some(len) = reader.peek(0)? else { break };
+        if reader.context.skipped.len() < CONTEXT_LINES {
+            let (line, _) = converted(&reader.stream.ahead()[..len], shape);
+            reader.context.skipped.push(line[..line.len().min(CONTEXT_LEN)].to_vec());
+        }
         reader.take(len);
     }
     reader.shape = shape;
-    let schema = reader.schema(is_separator_sure)?;
+    let schema = reader.schema()?;
     Ok(Head { shape, lines: reader.lines, schema })
 }
 
@@ -68,6 +77,17 @@ fn shape_of(source: &Source, options: &InputOptions) -> Shape {
         }
         (From::Blanks, _) => Shape::Blanks,
     }
+}
+
+/// A record as TSV without its ending, and whether it is well formed.
+fn converted(record: &[u8], shape: Shape) -> (Buffer, bool) {
+    let (mut record, mut line, mut notes) = (Buffer::from(record), Buffer::default(), Vec::new());
+    if !record.ends_with(b"\n") {
+        record.push(b'\n');
+    }
+    shape.convert(&record, &mut line, &mut notes);
+    line.truncate(line.len() - 1);
+    (line, notes.iter().all(|note| note.defect.is_none()))
 }
 
 impl HeadReader<'_> {
@@ -100,16 +120,16 @@ impl HeadReader<'_> {
         Ok(())
     }
 
-    /// A record that lies ahead, converted and without its ending, and whether it is well formed.
-    fn line(&self, at: usize, len: usize) -> (Buffer, bool) {
-        let (mut record, mut line, mut notes) =
-            (Buffer::from(&self.stream.ahead()[at..at + len]), Buffer::default(), Vec::new());
-        if !record.ends_with(b"\n") {
-            record.push(b'\n');
+    /// Fails if the record that lies `at` bytes ahead speaks against commas as the separator.
+    fn require_commas(&self, at: usize, len: usize) -> Result<()> {
+        let ahead = self.stream.ahead();
+        if self.shape.quoted().is_some()
+            && !self.is_separator_sure
+            && let Some(doubt) = hints::other_separator(&ahead[at..at + len])
+        {
+            bail!("line {}: {doubt}", self.lines + 1 + ahead[..at].lines().count() as u64);
         }
-        self.shape.convert(&record, &mut line, &mut notes);
-        line.truncate(line.len() - 1);
-        (line, notes.iter().all(|note| note.defect.is_none()))
+        Ok(())
     }
 
     fn fields<'a>(&self, line: &'a [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
@@ -117,7 +137,7 @@ impl HeadReader<'_> {
         line.split(move |&byte| byte == separator)
     }
 
-    fn schema(&mut self, is_separator_sure: bool) -> Result<Option<Schema>> {
+    fn schema(&mut self) -> Result<Option<Schema>> {
         let has_header = self.options.header != Header::Absent;
         let mut at = 0;
         let (len, line, is_well_formed) = loop {
@@ -127,7 +147,7 @@ impl HeadReader<'_> {
             let Some(len) = self.peek(at)?.filter(|_| at <= self.options.max_line) else {
                 return Ok(None);
             };
-            let (line, is_well_formed) = self.line(at, len);
+            let (line, is_well_formed) = converted(&self.stream.ahead()[at..at + len], self.shape);
             // A header may stand below a spreadsheet's blank rows, as well as below empty lines.
             if self.fields(&line).any(|field| !field.is_empty()) || !(line.is_empty() || has_header)
             {
@@ -138,18 +158,12 @@ impl HeadReader<'_> {
                 at += len;
             }
         };
-        if self.shape.quoted().is_some()
-            && !is_separator_sure
-            && let Some(doubt) = hints::other_separator(&self.stream.ahead()[at..at + len])
-        {
-            bail!(
-                "line {}: {doubt}",
-                self.lines + 1 + self.stream.ahead()[..at].lines().count() as u64
-            );
-        }
+        self.require_commas(at, len)?;
+        self.context.first = line[..line.len().min(CONTEXT_LEN)].to_vec();
         let width = self.fields(&line).count();
         if !has_header {
-            return Ok(Some(Schema { width, ..Schema::default() }));
+            let context = std::mem::take(&mut self.context);
+            return Ok(Some(Schema { width, context, ..Schema::default() }));
         } else if !is_well_formed {
             bail!(
                 "line {}: the header has a misplaced quote: {}",
@@ -161,41 +175,65 @@ impl HeadReader<'_> {
         }
         let fields = self.fields(&line).map(<[u8]>::to_vec).collect();
         self.take(len);
-        let later = self.lines_after_header(&fields)?;
-        Ok(Some(Schema { context: (self.lines, later), ..Schema::named(fields) }))
+        let (header_line, later) = (self.lines, self.lines_after_header(&fields)?);
+        let context = Context { header_line, later, ..std::mem::take(&mut self.context) };
+        Ok(Some(Schema { context, ..Schema::named(fields) }))
     }
 
-    /// The next few lines. Fails if they show that the supposed header is a title.
+    /// The next few lines. Fails if they show that the supposed header is a title, or lacks a name.
     fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
         let is_filled = |field: &[u8]| !field.trim().is_empty();
         let has_one_name =
             names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
         // One column from `tail -f` must not be held up.
         let telling = if names.len() == 1 && !self.stream.is_regular { 1 } else { TELLING_LINES };
-        let (mut at, mut lines) = (0, Vec::<Vec<u8>>::new());
+        // In CSV, such rows are bad records anyway.
+        let mut may_lack_name = self.shape.quoted().is_none()
+            && self.options.verbatim_separator.is_none()
+            && !has_one_name;
+        let (mut places, mut lines, mut filled) = (vec![0], Vec::<Vec<u8>>::new(), 0);
         while lines.len() < CONTEXT_LINES {
             // A slow pipe is waited for only to settle a doubt. Lines that merely happen to have
             // come must not settle it.
-            let may_be_title =
-                has_one_name && lines.iter().filter(|line| is_filled(line)).count() < telling;
-            let len = match may_be_title {
+            let (at, may_be_title) = (places[lines.len()], has_one_name && filled < telling);
+            let is_doubted = may_lack_name && filled < TELLING_LINES;
+            let len = match may_be_title || is_doubted {
                 true => self.peek(at)?,
                 false => self.shape.first_record_end(&self.stream.ahead()[at..]),
             };
             let Some(len) = len else { break };
-            let (line, _) = self.line(at, len);
-            if may_be_title && self.fields(&line).filter(|field| is_filled(field)).count() > 1 {
+            places.push(at + len);
+            let (line, _) = converted(&self.stream.ahead()[at..at + len], self.shape);
+            let fields = self.fields(&line).collect_vec();
+            if may_be_title && fields.iter().filter(|field| is_filled(field)).count() > 1 {
+                // With the wrong separator, the header may have passed for a part of the title.
+                for (&start, &end) in places.iter().tuple_windows() {
+                    self.require_commas(start, end - start)?;
+                }
                 let above = self.lines + lines.len() as u64;
                 bail!(
-                    "line {} has one name, {}, but line {} has {} fields: if that is the header, below a title, add --skip {above}",
+                    "line {} has one name, {}, but line {} has {} fields: if that is the header, below a title, add --skip {}",
                     self.lines,
                     excerpt(&names[0]),
                     above + 1,
-                    self.fields(&line).count()
+                    fields.len(),
+                    above - self.context.uncounted
                 );
+            } else if is_doubted && is_filled(&line) {
+                may_lack_name = fields.len() == names.len() + 1
+                    && (filled > 0 || is_filled(fields[names.len()]));
             }
-            lines.push(bstr::join("\t", self.fields(&line)));
-            at += len;
+            filled += usize::from(is_filled(&line));
+            lines.push(bstr::join("\t", fields));
+        }
+        if may_lack_name && filled > 0 {
+            bail!(
+                "line {}: the header has {} names, but the rows have {} fields, as where R writes row names: add the missing name, as with sed '{}s/^/name\\t/'",
+                self.lines,
+                names.len(),
+                names.len() + 1,
+                self.lines
+            );
         }
         Ok(lines)
     }

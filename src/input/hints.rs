@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{Block, Header, Input};
 use crate::format::text::Shape;
-use crate::record::{Fault, Number, Problem, excerpt, is_number};
+use crate::record::{Fault, Number, Problem, excerpt, is_decorated_number, is_number};
 
 /// How far into a file a title or a header may stand.
 const TOP_LINES: u64 = 10;
@@ -68,6 +68,8 @@ struct Top<'a> {
     /// The fields of each line that is not blank, with its number.
     lines: Vec<(u64, Vec<&'a [u8]>)>,
     bad_line: u64,
+    /// See [`crate::record::Context`].
+    uncounted: u64,
     has_header: bool,
     /// Whether what `-H` took for the header has so few names that it may be a title.
     may_be_titled: bool,
@@ -86,16 +88,22 @@ impl<'a> Top<'a> {
         Some(Top {
             lines: lines.map(|(number, line)| (number, line.split_str("\t").collect())).collect(),
             bad_line: first + u64::from(fault.line),
+            uncounted: input.schema.context.uncounted,
             has_header: input.options.header != Header::Absent,
             may_be_titled: (input.schema.names.as_ref()).is_none_or(|names| filled(names) <= 2),
         })
+    }
+
+    /// The option that drops all that stands above this line.
+    fn skip_to(&self, line: u64) -> String {
+        format!("--skip {}", (line - 1).saturating_sub(self.uncounted))
     }
 
     fn title(&self, needed: usize) -> Option<String> {
         let (number, _) = self.lines.iter().find(|(_, fields)| fields.len() >= needed)?;
         let (_, bad) = self.lines.iter().find(|(number, _)| *number == self.bad_line)?;
         (*number > self.bad_line && bad.len() == 1 && !self.has_header).then(|| {
-            format!("line {} looks like a title: add --skip {}", self.bad_line, number - 1)
+            format!("line {} looks like a title: add {}", self.bad_line, self.skip_to(*number))
         })
     }
 
@@ -105,9 +113,9 @@ impl<'a> Top<'a> {
         let has_names = !fields.iter().any(|field| is_number(field));
         (*table > self.bad_line && !self.has_header).then(|| {
             format!(
-                "line {} is nearly empty, like a title: add --skip {}{}",
+                "line {} is nearly empty, like a title: add {}{}",
                 self.bad_line,
-                table - 1,
+                self.skip_to(*table),
                 if has_names { " -H" } else { "" }
             )
         })
@@ -130,10 +138,13 @@ impl<'a> Top<'a> {
         Some(match (above.next(), self.has_header) {
             (None, false) => format!("line {line} looks like a header: add -H"),
             (Some(_), false) => {
-                format!("line {line} looks like a header below a title: add --skip {} -H", line - 1)
+                format!(
+                    "line {line} looks like a header below a title: add {} -H",
+                    self.skip_to(line)
+                )
             }
             (_, true) => {
-                format!("if line {line} is the header, below a title, add --skip {}", line - 1)
+                format!("if line {line} is the header, below a title, add {}", self.skip_to(line))
             }
         })
     }
@@ -195,7 +206,9 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
         "it has a thousands separator: remove that"
     } else if text.matches(',').count() == 1 && without(&[',', '.', ' ', '\u{a0}', '\u{202f}']) {
         "it has a decimal comma: write a point, and no thousands separator"
-    } else if without(&['$', '\u{20ac}', '\u{a3}', '\u{a5}', '%', ',', ' ']) {
+    } else if text.contains(['$', '\u{20ac}', '\u{a3}', '\u{a5}', '%'])
+        && is_decorated_number(text.as_bytes())
+    {
         "it has a currency or percent sign: remove that"
     } else {
         return None;
@@ -233,7 +246,10 @@ pub fn other_separator(record: &[u8]) -> Option<String> {
     [(b';', "semicolon", "';'"), (b'\t', "TAB", "'\\t'"), (b'|', "bar", "'|'")].iter().find_map(
         |(byte, name, option)| {
             let amount = unquoted.iter().filter(|found| *found == byte).count();
-            let outnumbers = amount > commas && *byte != b'|';
+            // In `Name;Price, EUR`, the comma is punctuation and the semicolon is not.
+            let has_prose = unquoted.find_iter(", ").count() + decimal_commas == commas
+                && !unquoted.contains_str([*byte, b' ']);
+            let outnumbers = amount + usize::from(has_prose) > commas && *byte != b'|';
             (amount > 0 && (outnumbers || commas == decimal_commas)).then(|| {
             let (found, commas) = (count(amount, name), count(commas, "comma"));
             format!(

@@ -10,11 +10,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::format::has_extension;
+use crate::format::foreign_suffix;
 use crate::format::seq::packed::Member;
 use crate::sys::file::duplicate;
-
-const REFUSED: [&str; 5] = ["parquet", "orc", "avro", "zip", "xlsx"];
 
 /// One file or pipe, or a member of a packed file.
 #[derive(Clone, Default)]
@@ -42,7 +40,7 @@ impl Source {
     }
 
     pub(super) fn require_readable(&self) -> Result<()> {
-        if let Some(kind) = REFUSED.iter().find(|kind| has_extension(&self.path, kind)) {
+        if let Some(kind) = foreign_suffix(&self.path) {
             bail!(
                 "{}: .{kind} files cannot be read; export or unpack the data as CSV or TSV",
                 self.name()

@@ -9,6 +9,7 @@ mod list;
 mod packed;
 mod points;
 mod reader;
+mod repeated_header;
 mod stream;
 mod stretch;
 

@@ -18,7 +18,7 @@ use crate::record::Buffer;
 use crate::runtime::{Resources, counters};
 use crate::sys::{file::open_at_once, lend, pipe};
 
-const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(super) const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
 /// How long a pipe that has just filled a block is given to fill the next.

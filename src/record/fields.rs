@@ -22,12 +22,31 @@ pub struct Schema {
     pub width: usize,
     /// A header was expected, but the input is empty. Any name will then do: no record has it.
     pub is_void: bool,
-    /// The number of the header's line, and the first few lines after it, for hints.
-    pub context: (u64, Vec<Vec<u8>>),
+    pub context: Context,
+}
+
+/// The lines around the header or the first record, for hints.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// The first few that `--skip` took, as TSV.
+    pub skipped: Vec<Vec<u8>>,
+    /// The header, or else the first record.
+    pub first: Vec<u8>,
+    /// The number of the header's line, and the first few lines after it.
+    pub header_line: u64,
+    pub later: Vec<Vec<u8>>,
+    /// The lines at the very top that `--skip` does not count.
+    pub uncounted: u64,
 }
 
 fn loosely(name: &[u8]) -> Vec<u8> {
     name.trim().to_lowercase()
+}
+
+/// Whether one of the parts of `line` is that name.
+pub fn holds_name(line: &[u8], separator: &str, name: &[u8]) -> bool {
+    let wanted = loosely(name);
+    line.split_str(separator).any(|part| loosely(part).trim_with(|c| c == '"') == wanted)
 }
 
 impl Schema {
@@ -68,7 +87,7 @@ impl Schema {
         }
     }
 
-    fn has_name(&self, name: &str) -> bool {
+    pub fn has_name(&self, name: &str) -> bool {
         !self.matches(name).is_empty()
     }
 
@@ -86,14 +105,13 @@ impl Schema {
         let Some(names) = &self.names else {
             return "if the first line names the fields, add -H".into();
         };
-        let wanted = loosely(name.as_bytes());
-        let holds_name = |line: &[u8], separator: &str| {
-            line.split_str(separator).any(|part| loosely(part).trim_with(|c| c == '"') == wanted)
-        };
-        let (header_line, later_lines) = &self.context;
-        if let Some(index) = later_lines.iter().position(|line| holds_name(line, "\t")) {
-            let skipped = header_line + index as u64;
-            return format!("line {} looks like the header: add --skip {skipped}", skipped + 1);
+        let holds_name =
+            |line: &[u8], separator: &str| holds_name(line, separator, name.as_bytes());
+        let Context { header_line, later, uncounted, .. } = &self.context;
+        if let Some(index) = later.iter().position(|line| holds_name(line, "\t")) {
+            let above = header_line + index as u64;
+            let skipped = above - uncounted;
+            return format!("line {} looks like the header: add --skip {skipped}", above + 1);
         }
         let header = names.join(&b'\t');
         if !header.is_utf8() && !name.is_ascii() {
@@ -191,7 +209,7 @@ pub struct Run {
     /// Past the last field that must be present.
     end: usize,
     /// Takes any later fields too.
-    is_open: bool,
+    pub is_open: bool,
 }
 
 impl Run {

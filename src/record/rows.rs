@@ -263,6 +263,23 @@ impl Rows {
         self.min_width = width;
     }
 
+    /// Drops, as bad records, the rows with data past a header of `width` names.
+    pub fn refuse_surplus(&mut self, width: usize, cause: &str, faults: &mut Faults) {
+        for row in self.iter().filter(|row| row.width() > width) {
+            if !self.fields(row, width, row.width()).bytes().trim_ascii().is_empty() {
+                let problem = format!("{} fields, but the header has {width}{cause}", row.width());
+                faults.add(row, None, Problem::Other(problem));
+            }
+        }
+        self.drop_faulty(faults);
+    }
+
+    /// Adds a row's line, cut or padded to `width` fields, without its ending.
+    pub fn put_fitted(&self, row: Row, width: usize, out: &mut Buffer) {
+        out.put(self.fields(row, 0, row.width().min(width)));
+        (row.width()..width).for_each(|_| out.push(b'\t'));
+    }
+
     /// Drops the rows from lines that have a fault. True if there were any.
     pub fn drop_faulty(&mut self, faults: &mut Faults) -> bool {
         let (faults, before) = (faults.in_order(), self.len());

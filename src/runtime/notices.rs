@@ -4,10 +4,16 @@ use std::sync::Mutex;
 
 use super::driver::POISON;
 
+const RECENT: usize = 16;
+
 static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
+/// An input that is read twice gives its notices once.
 pub fn add(notice: String) {
-    NOTICES.lock().expect(POISON).push(notice);
+    let mut notices = NOTICES.lock().expect(POISON);
+    if notices.iter().rev().take(RECENT).all(|earlier| *earlier != notice) {
+        notices.push(notice);
+    }
 }
 
 pub fn take() -> Vec<String> {

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
 use crate::engine::join::{Kind, Side, Sides, join};
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions};
-use crate::record::{FieldList, Names, Schema};
+use crate::record::{FieldList, Names, Schema, excerpt, holds_name};
 use crate::runtime::{Resources, notices};
 use crate::usage;
 
@@ -25,6 +25,30 @@ fn resolve(list: Option<&FieldList>, schema: &Schema) -> Result<Option<Vec<usize
         return Ok(None);
     };
     Ok(Some(list.resolve(schema)?.positions(schema.width).collect()))
+}
+
+/// Both sides are read with the same options, and the keys of one that they do not suit would match
+/// nothing. `key` is a field of its `partner`.
+fn require_same_reading(name: &str, side: &Schema, partner: &Schema, key: usize) -> Result<()> {
+    const CURE: &str = "the input options apply to both sides, so pass one through mr-map first";
+    const SEPARATORS: [&str; 4] = [",", ";", "|", "\u{2409}"];
+    let (first, key_name) = (&side.context.first, partner.name(key));
+    let mut separators =
+        SEPARATORS.into_iter().filter(|it| side.width == 1 && first.contains_str(it));
+    let one_field = || format!("{name} is read as one field, {}: {CURE}", excerpt(first));
+    if partner.names.is_none() {
+        let sample = partner.context.first.split_str("\t").nth(key).unwrap_or_default();
+        if partner.width > 1 && separators.any(|separator| !sample.contains_str(separator)) {
+            notices::add(one_field());
+        }
+    } else if side.has_name(&key_name.to_str_lossy()) || key_name.is_empty() {
+        return Ok(());
+    } else if separators.any(|separator| holds_name(first, separator, &key_name)) {
+        bail!(one_field());
+    } else if side.context.skipped.iter().any(|line| holds_name(line, "\t", &key_name)) {
+        bail!("--skip drops the line of {name} that has the name {}: {CURE}", excerpt(&key_name));
+    }
+    Ok(())
 }
 
 impl Join {
@@ -77,6 +101,13 @@ impl Join {
             [main_key, other_key].map(|key| key.unwrap_or_else(|| (0..width).collect()));
         if main_key.len() != other_key.len() {
             usage!("-f has {} fields, but --with-fields has {}", main_key.len(), other_key.len());
+        }
+        // A side in which a name was found is read as it should be.
+        if !self.other_fields.as_ref().is_some_and(FieldList::has_names) {
+            require_same_reading(&self.other.display().to_string(), other, main, main_key[0])?;
+        }
+        if named.is_none() {
+            require_same_reading("the input", main, other, other_key[0])?;
         }
         if is_defaulted
             && main.names.is_some()

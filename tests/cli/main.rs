@@ -10,6 +10,7 @@ mod join;
 mod limits;
 mod map;
 mod map_exec;
+mod misreadings;
 mod number_sizes;
 mod output;
 mod partition;

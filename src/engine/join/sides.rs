@@ -9,7 +9,7 @@ use crate::engine::group::keys::{ABSENT, Keys, RowKeys, Texts};
 use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{Buffer, Names, Problem, Row, Rows, Schema, Selection, Span, Spans, Strip};
+use crate::record::{Buffer, Names, Row, Rows, Schema, Selection, Span, Spans, Strip};
 
 pub struct Side {
     key: Selection,
@@ -58,16 +58,9 @@ impl Side {
     /// Drops, as bad, the records that lack the key or that no padding would fit to the header.
     fn check(&self, Block { rows, faults, .. }: &mut Block, kind: Kind) {
         rows.require_width(self.key.needed_width(), faults);
-        if !(self.has_header && kind.adds_fields()) {
-            return;
+        if self.has_header && kind.adds_fields() {
+            rows.refuse_surplus(self.width, "", faults);
         }
-        for row in rows.iter().filter(|row| row.width() > self.width) {
-            if !rows.fields(row, self.width, row.width()).bytes().trim_ascii().is_empty() {
-                let problem = format!("{} fields, but the header has {}", row.width(), self.width);
-                faults.add(row, None, Problem::Other(problem));
-            }
-        }
-        rows.drop_faulty(faults);
     }
 }
 
@@ -188,10 +181,7 @@ impl Sides {
             && rows.iter().any(|row| row.width() != width);
         scratch.lines.clear();
         for row in rows.iter().take(if is_ragged { rows.len() } else { 0 }) {
-            scratch.lines.push_with(|line| {
-                line.put(rows.fields(row, 0, row.width().min(width)));
-                (row.width()..width).for_each(|_| line.push(b'\t'));
-            });
+            scratch.lines.push_with(|line| rows.put_fitted(row, width, line));
         }
         let fitted = &scratch.lines;
         (

@@ -262,7 +262,8 @@ impl Dialect {
             }
             let end = memchr::memchr2(self.separator, b'\n', rest).expect("the text ends in LF");
             let is_last = rest[end] == b'\n';
-            let plain = rest[..end].strip_suffix(b"\r").filter(|_| is_last).unwrap_or(&rest[..end]);
+            // On Windows, a program that writes CRLF to a text file ends its lines in CR CR LF.
+            let plain = rest[..end].trim_end_with(|last| is_last && last == '\r');
             if !is_quoted {
                 put_field(plain, out);
             } else if !plain.iter().all(|&byte| self.is_padding(byte)) {

@@ -10,7 +10,6 @@ mod version;
 pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
-use super::number_text::Numeral;
 use super::{Buffer, Faults, Problem, Row, Rows, Span};
 
 /// How the text of a key is read.
@@ -54,6 +53,10 @@ impl Key {
     /// The field in which the key starts, from 0.
     pub fn first_field(&self) -> usize {
         self.start.field
+    }
+
+    fn is_strict_number(&self) -> bool {
+        self.is_strict && matches!(self.kind, Kind::Numeric | Kind::General)
     }
 
     /// The key's text. As in GNU sort, a field that is absent is empty.
@@ -120,11 +123,13 @@ pub struct KeyEncoder {
     folded: Buffer,
     /// For each key.
     codes: Vec<stride::Codes>,
+    /// A strict key has lately met something other than a plain number.
+    may_have_misread: bool,
 }
 
 impl KeyEncoder {
     pub fn new(keys: Vec<Key>) -> Self {
-        KeyEncoder { keys, folded: Buffer::default(), codes: Vec::new() }
+        KeyEncoder { keys, folded: Buffer::default(), codes: Vec::new(), may_have_misread: false }
     }
 
     /// The same keys, each in the opposite direction.
@@ -137,26 +142,21 @@ impl KeyEncoder {
         &self.keys
     }
 
-    /// Drops, as bad records, the rows where a strict key would read `50,000` as 50.
-    pub fn refuse_commas(&self, rows: &mut Rows, faults: &mut Faults) {
-        let mut keys = self
-            .keys
-            .iter()
-            .filter(|key| key.is_strict && matches!(key.kind, Kind::Numeric | Kind::General))
-            .peekable();
-        if keys.peek().is_none() || memchr::memchr(b',', &rows.text).is_none() {
-            return;
+    /// To follow the strides of `rows`. Drops, as bad records, those in which a strict key reads
+    /// `50,000` as 50, or `$30` as 0. True if there were any.
+    pub fn refuse_misread(&mut self, rows: &mut Rows, faults: &mut Faults) -> bool {
+        if !std::mem::take(&mut self.may_have_misread) {
+            return false;
         }
-        for key in keys {
+        for key in self.keys.iter().filter(|key| key.is_strict_number()) {
             for row in rows.iter() {
                 let text = key.text(rows, row).bytes();
-                let numeral = Numeral::starting(text.trim_ascii());
-                if numeral.digit_count() > 0 && matches!(numeral.rest, [b',', b'0'..=b'9', ..]) {
+                if numeric::leaves_digits(text, key.kind == Kind::General) {
                     faults.add(row, Some(key.start.field), Problem::NotANumber(text.to_vec()));
                 }
             }
         }
-        rows.drop_faulty(faults);
+        rows.drop_faulty(faults)
     }
 
     #[inline(always)]

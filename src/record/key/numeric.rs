@@ -146,6 +146,17 @@ pub fn encode_numeric(text: Span, out: &mut Buffer) {
     }
 }
 
+/// Whether there are digits that are no part of the number which starts the text.
+pub(super) fn leaves_digits(text: &[u8], reads_hexadecimal: bool) -> bool {
+    let numeral = Numeral::starting(&text[blank_count(text)..]);
+    let rest = match numeral.rest {
+        [b'x' | b'X', ..] if reads_hexadecimal && numeral.whole == b"0" => return false,
+        rest if numeral.digit_count() == 0 => rest,
+        rest => split_exponent(rest, b'e').map_or(rest, |(_, rest)| rest),
+    };
+    rest.iter().any(u8::is_ascii_digit)
+}
+
 /// `-h`: by sign, then by suffix, then by number.
 pub fn encode_human(text: &[u8], out: &mut Buffer) {
     let text = &text[blank_count(text)..];

@@ -32,6 +32,8 @@ impl KeyEncoder {
                 }
                 None => codes.heads.lens.fill(UNCODED),
             }
+            self.may_have_misread |=
+                key.is_strict_number() && codes.heads.lens[..list.len()].contains(&UNCODED);
         }
         Stride { encoder: self, rows, list }
     }
@@ -92,7 +94,7 @@ impl Stride<'_> {
     /// Appends the keys of the row at `step`.
     #[inline(always)]
     pub fn encode(&mut self, step: usize, out: &mut Buffer) {
-        let KeyEncoder { keys, folded, codes } = self.encoder;
+        let KeyEncoder { keys, folded, codes, .. } = self.encoder;
         for (key, Codes { heads: Heads { words: [words], lens }, tails }) in
             keys.iter().zip(&*codes)
         {

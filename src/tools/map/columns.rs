@@ -97,6 +97,15 @@ impl Columns {
         self.0.is_empty()
     }
 
+    /// Whether a field would move with the width of the record.
+    pub fn follow_open_end(&self) -> bool {
+        let ends = self.0.iter().flat_map(|part| match part {
+            Part::Picked(selection) => selection.runs().iter().map(|run| run.is_open).collect(),
+            Part::Computed(formula) => vec![formula.is_whole_record()],
+        });
+        ends.rev().skip(1).any(|is_open| is_open)
+    }
+
     /// Writes every row, bad ones too.
     pub fn write(&mut self, batch: Batch, faults: &mut Faults, out: &mut Buffer) {
         if let [Part::Picked(selection)] = &self.0[..] {

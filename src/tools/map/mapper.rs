@@ -9,9 +9,9 @@ use super::columns::Columns;
 use super::extract::{Extractor, index_derived};
 use super::tokens::Tokenizer;
 use crate::expr::{Batch, Condition, Needs, Origin, Scope};
-use crate::input::{Block, Reading, Source};
+use crate::input::{Block, Input, Reading, Source};
 use crate::output::Output;
-use crate::record::{Buffer, Faults, Names, NumberReader, Rows, Schema};
+use crate::record::{Buffer, Faults, Names, Rows};
 use crate::runtime::driver::Parcel;
 use crate::usage;
 
@@ -31,6 +31,8 @@ pub struct Mapper {
     /// The fields that the input must have; 0 if it is taken as whole lines.
     input_width: usize,
     drops_blank_rows: bool,
+    /// The header's, where rows must be fitted to it for the output to stay under its names.
+    fitted_width: Option<usize>,
     /// The fields that the later steps see are numbered as those of the input.
     keeps_numbering: bool,
     /// Records that were made from the block's lines.
@@ -55,7 +57,9 @@ struct Selector {
 
 impl Mapper {
     /// Gives the names of the output's fields too.
-    pub fn new(map: &Map, input: &Schema, reader: &NumberReader) -> Result<(Self, Names)> {
+    pub fn new(map: &Map, input: &Input) -> Result<(Self, Names)> {
+        let (has_header, reader) = (input.passes_header_on(), &input.options().numbers);
+        let input = input.schema();
         let extractor = (map.regex.as_ref()).map(|regex| Extractor::new(regex, map.only_matching));
         let extracted = extractor.as_ref().map(Extractor::schema);
         let schema = extracted.as_ref().unwrap_or(input);
@@ -86,11 +90,14 @@ impl Mapper {
         if extractor.is_some() && width > schema.width {
             usage!("--regex has no group {width}");
         }
+        let has_input_fields =
+            extractor.is_none() && tokenizer.as_ref().is_none_or(|x| x.field.is_some());
+        let is_fitted = has_header && has_input_fields && columns.follow_open_end();
         let mapper = Mapper {
+            fitted_width: is_fitted.then_some(input.width.max(width)),
             input_width: if extractor.is_some() { 0 } else { width },
             drops_blank_rows: input.width > 1 && !map.keeps_blank_rows,
-            keeps_numbering: extractor.is_none()
-                && (tokenizer.as_ref()).is_none_or(|x| x.field.is_some() && x.ngram == 1),
+            keeps_numbering: has_input_fields && tokenizer.as_ref().is_none_or(|x| x.ngram == 1),
             extractor,
             steps: Steps { tokenizer, selector: Selector { conditions, columns } },
             needs,
@@ -104,7 +111,7 @@ impl Mapper {
     pub fn reading(&self) -> Reading {
         Reading {
             is_streaming: true,
-            whole_lines: self.input_width == 0,
+            whole_lines: self.input_width == 0 && self.fitted_width.is_none(),
             counts_lines: self.needs.line,
             ..Reading::default()
         }
@@ -124,16 +131,18 @@ impl Mapper {
             offsets: &self.offsets,
             tokens: &[],
         };
-        let Block { rows, faults, .. } = block;
+        let Block { rows, faults, has_repeated_header, .. } = block;
         if self.drops_blank_rows && (self.input_width > 0 || self.extractor.is_some()) {
             rows.drop_blank_rows();
         }
         rows.require_width(self.input_width, faults);
+        let fitted_width =
+            self.fitted_width.filter(|&width| rows.iter().any(|row| row.width() != width));
 
         let is_idle = self.steps.selector.is_idle();
         let needs_places = self.needs.line || self.needs.offset || self.needs.tokens;
-        // The text still holds the rows that were dropped as bad.
-        if self.extractor.is_none() && faults.is_empty() && !needs_places {
+        // The text still holds the rows that were dropped.
+        if self.extractor.is_none() && faults.is_empty() && !*has_repeated_header && !needs_places {
             if self.steps.run_on_words(&rows.text, &mut self.derived, origin, out) {
                 return Ok(());
             }
@@ -148,6 +157,16 @@ impl Mapper {
                 self.derived.text.clear();
                 extractor.extract(rows, faults, &mut self.derived.text, &mut self.lines);
                 index_derived(&mut self.derived, &self.lines);
+                &mut self.derived
+            }
+            (None, _) if let Some(width) = fitted_width => {
+                rows.refuse_surplus(width, "", faults);
+                self.derived.text.clear();
+                for row in rows.iter() {
+                    rows.put_fitted(row, width, &mut self.derived.text);
+                    self.derived.text.push(b'\n');
+                }
+                index_derived(&mut self.derived, &Vec::from_iter(rows.iter().map(|row| row.line)));
                 &mut self.derived
             }
             (None, _) => rows,

@@ -44,7 +44,7 @@ impl Map {
         self.check_types(&input)?;
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
-        let (mapper, names) = Mapper::new(&self, input.schema(), &input.options().numbers)?;
+        let (mapper, names) = Mapper::new(&self, &input)?;
         let has_no_header = input.options().header == Header::Absent;
         if input.passes_header_on() || (self.adds_header && has_no_header && !names.is_empty()) {
             output.write_header(&names)?;

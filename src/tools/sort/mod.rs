@@ -190,8 +190,10 @@ impl Sort {
             if !reading.whole_lines {
                 watch.see(&block.rows);
             }
-            comparison.encoder.refuse_commas(&mut block.rows, &mut block.faults);
             comparison.load(&block.rows, packer.frames());
+            if comparison.encoder.refuse_misread(&mut block.rows, &mut block.faults) {
+                comparison.load(&block.rows, packer.frames());
+            }
             if self.is_unique {
                 repeats.drop_from(packer.frames(), block.position());
             }

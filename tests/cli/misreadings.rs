@@ -1,0 +1,135 @@
+//! Files and command lines that invite a wrong result: each gives the right one, or names the cause.
+
+use bstr::ByteSlice;
+
+use crate::sandbox::{Sandbox, TINY, filter, refuses};
+
+#[test]
+fn a_command_that_prints_csv_is_not_quoted_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x.csv", "k,v\na,1\n");
+    let edit = "mr-map --exec 'sed s/a/b/' x.csv -o x.csv";
+    sandbox.fails(edit, 1, "seems to print CSV already: add --to tsv");
+    assert_eq!(
+        sandbox.output(&format!("cat x.csv; {edit} --to tsv; cat x.csv")),
+        "k,v\na,1\nk,v\nb,1\n"
+    );
+    let script = r"mr-map --exec 'sed s/$/\\tz/' x.csv -o y.csv; mr-map --exec cat x.csv --to csv";
+    assert_eq!(sandbox.output(script), "\"k,v\"\n\"b,1\"\n");
+    assert_eq!(sandbox.read("y.csv"), "\"k,v\",z\n\"b,1\",z\n");
+}
+
+#[test]
+fn following_the_advice_on_a_title_loses_no_row() {
+    let sum = "mr-reduce --csv -H --all --sum";
+    let statement = "Account\nday;n;pay\n1.1.;1;1,50\n2.1.;2;2,50\n";
+    refuses(&format!("{sum} 2"), statement, 1, "line 2: 2 semicolons and 0 commas: add -d ';'");
+    refuses(&format!("{sum} 2 -d ';'"), statement, 1, "add --skip 1\n");
+
+    for (title, options) in [("Title;", "2"), ("Title;2024", "v"), ("Title;a", "2")] {
+        let titled = format!("sep=;\n{title}\nk;v\na;1\nb;2\n");
+        let refused =
+            Sandbox::new().write("in", &titled).run(&format!("{sum} {options} in")).failure();
+        assert!(refused.get_output().stderr.contains_str("add --skip 1\n"), "{title}");
+        assert_eq!(filter(&format!("{sum} {options} --skip 1"), titled), "v_sum\n3\n");
+    }
+}
+
+#[test]
+fn a_comma_in_a_name_does_not_hide_the_semicolons() {
+    refuses("mr-map --csv -H", "Name;Price, EUR\na;1,5\n", 1, "add -d ';'");
+    assert_eq!(filter("mr-map --csv -f 2", "1, a; b\n"), " a; b\n");
+}
+
+#[test]
+fn a_join_names_the_side_that_the_options_do_not_suit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("semi.csv", "k;v\na;1\n").write("comma.csv", "k,z\na,7\nb,8\n");
+    sandbox.write("titled.csv", "Title\nk,v\na,1\n").write("list", "user k\na\n");
+    let join = "mr-join -d ';' --anti --with comma.csv semi.csv";
+    sandbox.fails(&format!("{join} -H -f k"), 1, "comma.csv is read as one field, \"k,z\"");
+    sandbox.fails(join, 0, "comma.csv is read as one field");
+    let piped = "mr-map -H -d ';' semi.csv | mr-join -H -d ';' --with semi.csv";
+    sandbox.fails(piped, 1, "the input is read as one field");
+    sandbox.fails("mr-join -H --skip 1 --with comma.csv titled.csv", 1, "line of comma.csv");
+    sandbox.fails("mr-join -H --skip 1 --with titled.csv comma.csv", 1, "line of the input");
+    let cured = "mr-map -H --skip 1 titled.csv | mr-join -H --with comma.csv 2>&1";
+    assert_eq!(sandbox.output(cured), "k\tv\tz\na\t1\t7\n");
+    assert_eq!(sandbox.output("mr-join -H --with list comma.csv 2>&1"), "k\tz\na\t7\n");
+}
+
+#[test]
+fn a_header_that_lacks_a_name_for_the_rows_is_refused() {
+    let sum = "mr-reduce --drop-header --all --sum pay";
+    let table = "age\tpay\n1\t30\t500\n2\t40\t600\n";
+    refuses(sum, table, 1, "the header has 2 names, but the rows have 3 fields");
+    refuses(&format!("{sum} -w"), table.replace('\t', " "), 1, "R writes row names");
+    assert_eq!(filter(&format!(r"sed '1s/^/name\t/' | {sum}"), table), "1100\n");
+    assert_eq!(filter(sum, "age\tpay\n30\t5\tnote\n40\t6\n"), "11\n");
+    assert_eq!(filter(sum, "age\tpay\n30\t5\t\n40\t6\t\n"), "11\n");
+}
+
+#[test]
+fn a_column_after_all_the_fields_stays_under_its_name() {
+    let ragged = "k\tv\tw\na\t1\nb\t2\t3\t\n\nc\t4\t5\n";
+    for columns in ["-e '$0' -e x=9", "-f 1- -e x=9", &format!("-f 1,2- -e x=9 {TINY}")] {
+        let printed = filter(&format!("mr-map -H {columns}"), ragged);
+        assert_eq!(printed, "k\tv\tw\tx\na\t1\t\t9\nb\t2\t3\t9\nc\t4\t5\t9\n", "{columns}");
+    }
+    let surplus = "k\tv\na\t1\nb\t2\t3\n";
+    refuses("mr-map -H -f 2-,1", surplus, 1, "line 3: 3 fields, but the header has 2");
+    assert_eq!(filter("mr-map -H -f 2,1-", surplus), "v\tk\tv\n1\ta\t1\n2\tb\t2\t3\n");
+}
+
+#[test]
+fn files_joined_by_cat_give_what_the_files_give() {
+    for saved in ["k,v\na,1\n", "\u{feff}k,v\r\na,1\r\n", "\u{feff}\"k\",\"v\"\n\"a\",1\n"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("in", saved);
+        for tool in ["mr-reduce", "mr-reduce --sum v", "mr-sort -r", "mr-map --words"] {
+            let expected = sandbox.output(&format!("{tool} --csv -H in in in"));
+            let joined = format!("cat in in in | {tool} --csv -H");
+            assert_eq!(sandbox.output(&format!("{joined} {TINY}")), expected, "{tool}");
+            sandbox.fails(&joined, 0, "passed over lines that repeat the header");
+        }
+    }
+    assert_eq!(filter("mr-map -H", "word\nword\n"), "word\nword\n");
+}
+
+#[test]
+fn a_doubled_return_ends_a_line_of_csv() {
+    assert_eq!(filter("mr-map --csv", "a,x\r\r\nb,\"y\"\r\r\n"), "a\tx\nb\ty\n");
+}
+
+#[test]
+fn a_named_numeric_key_must_hold_all_the_digits() {
+    for cell in ["$30", "1 200", "1'200", "1\u{a0}200", "(5)", "2024-01-05", "1.200.000"] {
+        refuses("mr-sort -k 2:n", format!("a\t700\nb\t{cell}\n"), 1, "line 2, field 2");
+    }
+    let sorted = "NA\n2e-1\n3 kg\n45%\n1234567890123\n";
+    assert_eq!(filter("tac | mr-sort -k 1:n", sorted), sorted);
+    assert_eq!(filter("mr-sort -k 1:g --skip-bad", "0x1f\n$9\n20\n"), "20\n0x1f\n");
+}
+
+#[test]
+fn a_short_year_is_not_taken_for_antiquity() {
+    let read = r#"mr-map -e 'date(time($1, "%d/%m/%Y"), "%F")'"#;
+    refuses(read, "03/04/24\n", 1, "use %y");
+    assert_eq!(filter(read, "1/1/0001\n3/4/2024\n"), "0001-01-01\n2024-04-03\n");
+}
+
+#[test]
+fn a_bound_that_would_be_misread_is_refused() {
+    refuses(r#"mr-map --where 'time($1, "%F") > 2024-01-01'"#, "", 2, "a date needs quotes");
+    refuses(r#"mr-map --where 'time($1, "%F") > "2024-01-01"'"#, "", 2, "write time(");
+    refuses("mr-map -v least=1,000 --where '$1 > least'", "", 2, "\"1,000\" is not a number");
+    assert_eq!(filter("mr-map -v least=1,0 --where '$1 > text(least)'", "1\n2\n"), "2\n");
+}
+
+#[test]
+fn archives_are_neither_read_nor_feigned() {
+    let sandbox = Sandbox::new();
+    sandbox.fails("echo a >a; tar czf a.tar.gz a; mr-map a.tar.gz", 1, ".tar files cannot be read");
+    sandbox.fails("mr-sort a -o a.xlsx", 2, ".xlsx files cannot be written");
+    assert_eq!(sandbox.output("mr-sort a -o a.xlsx --to tsv; cat a.xlsx"), "a\n");
+}
