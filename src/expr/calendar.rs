@@ -154,6 +154,7 @@ pub struct Writer {
     format: Vec<u8>,
     /// The seconds for which its text stays the same.
     grain: i64,
+    stencil: Option<Stencil>,
     memo: Memo<i64, Short>,
 }
 
@@ -168,7 +169,14 @@ impl Writer {
                 _ => 1,
             }
         });
-        Writer { grain: grains.min().unwrap_or(1), format, memo: Memo::default() }
+        // The library leaves zero minutes out of this offset.
+        let stencil = Stencil::new(&format, 0).filter(|_| !format.contains_str("%:::z"));
+        Writer { grain: grains.min().unwrap_or(1), stencil, format, memo: Memo::default() }
+    }
+
+    pub fn writes_separators(&self) -> bool {
+        let mut sample = Buffer::default();
+        print(SAMPLE, &self.format, &mut sample).is_err() || sample.find_byteset("\t\n\r").is_some()
     }
 
     #[inline]
@@ -191,7 +199,9 @@ impl Writer {
             return Ok(());
         }
         let start = out.len();
-        write(seconds, &self.format, out)?;
+        if self.stencil.as_ref().and_then(|it| it.write(key * self.grain, out)).is_none() {
+            write(seconds, &self.format, out)?;
+        }
         self.memo.insert(|| Some((key, Short::new(out.span(start..out.len()))?)));
         Ok(())
     }
@@ -268,5 +278,19 @@ mod tests {
             }
         }
         assert!(quick > 2000, "{quick}");
+    }
+
+    #[test]
+    fn stencils_write_what_the_library_writes() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let formats = ["%Y", "%F %T", "%FT%T%.f%z", "%d.%m.%Y %R", "%Y%m%d%H", "%S %:::z", "%H h"];
+        for format in formats.into_iter().cycle().take(3000) {
+            let units = random.i64(-377_705_000_000..253_402_200_000) >> random.u32(..9);
+            let seconds = Number::Small { units, scale: random.choice([0, 0, 1]).unwrap() };
+            let (mut found, mut expected) = (Buffer::default(), Buffer::default());
+            Writer::new(format.into()).write(&seconds, &mut found).unwrap();
+            write(&seconds, format.as_bytes(), &mut expected).unwrap();
+            assert_eq!(found.as_bstr(), expected.as_bstr());
+        }
     }
 }

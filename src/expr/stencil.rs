@@ -1,12 +1,12 @@
-//! Reads a time whose parts are all digits in fixed places, as most are. Any other text, a wrong
-//! one too, is left to the library.
+//! Reads and writes a time whose parts are all digits in fixed places, as most are. Any other text,
+//! a wrong one too, is left to the library.
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
-use crate::record::Span;
+use crate::record::{Buffer, Span};
 
 /// The longest text.
 const WIDTH: usize = 48;
@@ -76,6 +76,30 @@ impl Stencil {
             stencil.len += count;
         }
         Some(stencil)
+    }
+
+    /// Writes a whole second, in UTC. `None` for a year before 0.
+    #[inline]
+    pub fn write(&self, second: i64, out: &mut Buffer) -> Option<()> {
+        let time = Offset::UTC.to_datetime(Timestamp::from_second(second).ok()?);
+        let year = u16::try_from(time.year()).ok()?;
+        let others = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
+        let text = &mut out.room(WIDTH)[..WIDTH];
+        text.copy_from_slice(&self.lowest);
+        let mut put_pair = |at: u8, value: u8| {
+            text[at.into()..][..2].copy_from_slice(&[b'0' + value / 10, b'0' + value % 10]);
+        };
+        if let (start, 1..) = self.parts[0] {
+            put_pair(start, (year / 100) as u8);
+            put_pair(start + 2, (year % 100) as u8);
+        }
+        for (&(start, count), value) in self.parts[1..].iter().zip(others) {
+            if count > 0 {
+                put_pair(start, value as u8);
+            }
+        }
+        out.advance(self.len);
+        Some(())
     }
 
     /// For a text of its length.

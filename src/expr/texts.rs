@@ -153,7 +153,8 @@ impl TextNode {
     /// True if no value can hold a separator that the input's fields did not.
     fn is_one_field(&self) -> bool {
         match &*self.op {
-            TextOp::Record | TextOp::File | TextOp::Date { .. } => false,
+            TextOp::Record | TextOp::File => false,
+            TextOp::Date { format, .. } => !format.writes_separators(),
             TextOp::Field(_) | TextOp::Md5(_) | TextOp::OneField(_) => true,
             TextOp::Number(_) | TextOp::Real(_) => true,
             TextOp::Constant(text) => !has_separators(text),

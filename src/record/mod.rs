@@ -11,6 +11,7 @@ mod heads;
 pub mod key;
 mod ladder;
 mod number;
+mod number_pair;
 mod number_reader;
 mod number_text;
 mod number_vector;
@@ -33,7 +34,7 @@ pub use number_text::{NotANumber, is_decorated_number, is_number};
 pub use rows::{Row, Rows, Strip};
 pub use scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 pub use scan::find_field_starts;
-pub use sum::Sum;
+pub use sum::{Overflows, Sum};
 
 /// A mistake in the command line, as opposed to a failure while working.
 #[derive(Debug, thiserror::Error)]

@@ -397,12 +397,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for count in (1..12).cycle().take(1000) {
             let (mut sum, mut expected) = (crate::record::Sum::ZERO, Number::ZERO);
+            let overflows = &mut crate::record::Overflows::default();
             for _ in 0..count {
                 let term = random_number(&mut random);
-                sum.add(&term, &mut 0);
+                sum.add(&term, overflows);
                 expected = expected.by_big(&term, |a, b| a + b);
             }
-            let totals = [Some(sum.total()), sum.as_long().map(Number::from)];
+            let totals = [Some(sum.total(overflows)), sum.as_long(overflows).map(Number::from)];
             assert!(totals.iter().flatten().all(|it| it.to_string() == expected.to_string()));
         }
     }

@@ -1,13 +1,15 @@
 //! Reads a field of many rows as numbers, a stride at a time.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch};
 
 use super::digits::ZEROS;
 use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
 use super::number_vector::{Digits, find_digits};
 use super::{
-    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, set_bits,
-    zero_bits,
+    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, number_pair,
+    set_bits, zero_bits,
 };
 
 /// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
@@ -42,7 +44,7 @@ fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
 /// Fills `heads` as `parse_heads` leaves them, but parses none if many are long. Compiled once,
 /// apart from its callers, whose loops would otherwise keep it off the vectors.
 #[inline(never)]
-fn parse_gathered(count: usize, heads: &mut Heads<1>) -> bool {
+pub(super) fn parse_gathered(count: usize, heads: &mut Heads<1>) -> bool {
     let level = Level::new();
     // The lanes past the end must not speak for the rest.
     heads.words[0][count..].fill(ZEROS);
@@ -178,8 +180,7 @@ impl NumberReader {
         let mut heads = Heads::default();
         for batch in list.chunks(STRIDE) {
             let (texts, start) = (rows.strip(batch, field, field + 1), column.len());
-            texts.gather(0..batch.len(), &mut heads);
-            let are_read = self.read_gathered(batch.len(), &mut heads, column);
+            let are_read = self.read_stride(texts, 0..batch.len(), &mut heads, column);
             let (numbers, scales) = (&mut column[start..], &mut heads.lens);
             if are_read || (!self.some_are_numbers && parse_others(texts, scales, numbers)) {
                 continue;
@@ -202,28 +203,54 @@ impl NumberReader {
         let mut heads = Heads::default();
         for start in (0..list.len()).step_by(STRIDE) {
             let indices = start..list.len().min(start + STRIDE);
-            texts.gather(indices.clone(), &mut heads);
-            self.read_gathered(indices.len(), &mut heads, column);
+            self.read_stride(texts, indices.clone(), &mut heads, column);
             for (index, _) in indices.zip(heads.lens).filter(|&(_, scale)| scale == u32::MAX) {
                 column[index] = self.read_noting(texts.get(index), list[index], None, faults);
             }
         }
     }
 
-    /// Adds a value for each of `count` texts. True if all were read; the length of any that was not
+    /// Adds a value for each of these texts. True if all were read; the length of any that was not
     /// is left as `u32::MAX`.
+    #[inline(always)]
+    fn read_stride<'a>(
+        &self,
+        texts: impl Spans<'a>,
+        indices: Range<usize>,
+        heads: &mut Heads<1>,
+        column: &mut Vec<Option<Number>>,
+    ) -> bool {
+        texts.gather(indices.clone(), heads);
+        self.read_gathered(
+            indices.len(),
+            heads,
+            &|both| texts.gather(indices.clone(), both),
+            column,
+        )
+    }
+
     fn read_gathered(
         &self,
         count: usize,
         heads: &mut Heads<1>,
+        gather_pairs: &dyn Fn(&mut Heads<2>),
         column: &mut Vec<Option<Number>>,
     ) -> bool {
-        let has_empty = heads.lens[..count].iter().fold(false, |any, &len| any | (len == 0));
+        let length_bits = heads.lens[..count].iter().fold(0, |all, len| all | len.wrapping_sub(1));
+        let (has_empty, has_long) = (length_bits == u32::MAX, length_bits >= 8);
         let missing = match has_empty || !self.short.is_empty() {
             true => blank_out(&self.short, heads) & u128::MAX >> (STRIDE - count),
             false => 0,
         };
-        let are_parsed = parse_gathered(count, heads);
+        let are_parsed = if has_long && number_pair::are_worthwhile(&heads.lens[..count]) {
+            let mut pairs = Heads::default();
+            gather_pairs(&mut pairs);
+            number_pair::parse(count, &pairs, heads);
+            set_bits(missing).for_each(|step| heads.lens[step] = 0);
+            heads.lens[..count].iter().fold(0, |all, scale| all | scale) != u32::MAX
+        } else {
+            parse_gathered(count, heads)
+        };
         let (start, Heads { words: [words], lens }) = (column.len(), heads);
         column.extend(words.iter().zip(&lens[..count]).map(|(&units, &scale)| {
             Some(Number::Small { units: units as i64, scale: scale as u8 })
@@ -269,7 +296,9 @@ mod tests {
                 let (len, zeros) = (random.usize(..longest), random.usize(..longest / 2));
                 let digit = |at| if at < zeros { b'0' } else { random.u8(b'0'..=b'9') };
                 let mut text: Vec<u8> = (0..len).map(digit).collect();
-                for (byte, reach) in [(b'.', 30), (b'-', 3), (b'e', 60), (b'.', 200), (b' ', 90)] {
+                for (byte, reach) in
+                    [(b'.', 30), (b'-', 3), (b'e', 60), (b'.', 200), (b' ', 90), (b'-', 99)]
+                {
                     text.get_mut(random.usize(..reach)).into_iter().for_each(|place| *place = byte);
                 }
                 rows.text.put_then(text[..].into(), b'\n');

@@ -1,16 +1,46 @@
 //! An exact running total.
 
+use std::num::NonZeroU32;
+
 use super::Number;
 use super::scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 
 /// Adds in 128 bits what fits there, then in sums of 256, and the rest in a big decimal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy)]
 pub struct Sum {
     wide: Wide,
-    overflow: Option<Box<Overflow>>,
+    /// Its place among the [`Overflows`], from 1.
+    overflow: Option<NonZeroU32>,
 }
 
-#[derive(Clone, Debug)]
+/// What some sums keep beyond 128 bits. It lies apart, so that a cache line holds two of them.
+#[derive(Default)]
+pub struct Overflows {
+    all: Vec<Overflow>,
+    /// About what those have allocated.
+    heap: usize,
+}
+
+impl Overflows {
+    pub fn memory(&self) -> usize {
+        self.all.capacity() * size_of::<Overflow>() + self.heap
+    }
+
+    #[inline(always)]
+    fn of(&self, sum: &Sum) -> Option<&Overflow> {
+        sum.overflow.map(|place| &self.all[place.get() as usize - 1])
+    }
+
+    #[inline(never)]
+    fn open(&mut self, sum: &mut Sum) -> (&mut Overflow, &mut usize) {
+        let place = sum.overflow.get_or_insert_with(|| {
+            self.all.push(Overflow { long: Long::whole(0), bands: Vec::new(), rest: None });
+            NonZeroU32::new(self.all.len() as u32).expect("a table has fewer sums than that")
+        });
+        (&mut self.all[place.get() as usize - 1], &mut self.heap)
+    }
+}
+
 struct Overflow {
     long: Long,
     /// Once `long` has been outgrown: a sum for each `BAND` of scales that has come, in order.
@@ -21,26 +51,33 @@ struct Overflow {
 /// So many scales leave room in 256 bits for sums of 38 digits.
 const BAND: i32 = 16;
 
-/// Each way to add also adds to `heap` about what the sum has allocated.
+/// Each method must be given the same `overflows`.
 impl Sum {
     pub const ZERO: Sum = Sum { wide: Scaled { units: 0, scale: 0 }, overflow: None };
 
     #[inline(always)]
-    pub fn add(&mut self, number: &Number, heap: &mut usize) {
+    pub fn add(&mut self, number: &Number, overflows: &mut Overflows) {
         match *number {
             Number::Small { units, scale } => {
                 // Where scales are mixed, multiplying by 1 costs less than a branch.
                 let factor = POWERS_OF_TEN[..19].get((self.wide.scale - i32::from(scale)) as usize);
                 let shifted = factor.map(|&factor| i128::from(units) * i128::from(factor as i64));
-                self.add_shifted(shifted, Scaled { units: units.into(), scale: scale.into() }, heap)
+                self.add_shifted(
+                    shifted,
+                    Scaled { units: units.into(), scale: scale.into() },
+                    overflows,
+                )
             }
-            Number::Wide(term) => self.add_wide(term, heap),
-            Number::Big(_) => self.overflow(heap).set_aside(number, heap),
+            Number::Wide(term) => self.add_wide(term, overflows),
+            Number::Big(_) => {
+                let (overflow, heap) = overflows.open(self);
+                overflow.set_aside(number, heap)
+            }
         }
     }
 
     #[inline(always)]
-    pub fn add_wide(&mut self, Scaled { units, scale }: Wide, heap: &mut usize) {
+    pub fn add_wide(&mut self, Scaled { units, scale }: Wide, overflows: &mut Overflows) {
         let term = Scaled { units, scale };
         // The scale soon is the finest in the data, and then only the term needs shifting.
         let units = match self.wide.scale - scale {
@@ -48,20 +85,20 @@ impl Sum {
             1..19 => term.units_at(self.wide.scale),
             _ => None,
         };
-        self.add_shifted(units, term, heap)
+        self.add_shifted(units, term, overflows)
     }
 
     /// `units` are those of `term` at the sum's scale, where that was easy.
     #[inline(always)]
-    fn add_shifted(&mut self, units: Option<i128>, term: Wide, heap: &mut usize) {
+    fn add_shifted(&mut self, units: Option<i128>, term: Wide, overflows: &mut Overflows) {
         match units.and_then(|units| self.wide.units.plus(units)) {
             Some(total) => self.wide.units = total,
-            None => self.add_unlike(term.units, term.scale, heap),
+            None => self.add_unlike(term.units, term.scale, overflows),
         }
     }
 
     #[inline(never)]
-    fn add_unlike(&mut self, units: i128, scale: i32, heap: &mut usize) {
+    fn add_unlike(&mut self, units: i128, scale: i32, overflows: &mut Overflows) {
         let mut term = Scaled { units, scale };
         if let Some(total) = self.wide.plus(term) {
             return self.wide = total;
@@ -70,22 +107,19 @@ impl Sum {
         if (0..=self.wide.scale).contains(&scale) {
             std::mem::swap(&mut self.wide, &mut term);
         }
-        self.overflow(heap).add(term.into(), heap)
+        self.overflow(term.into(), overflows)
     }
 
-    pub fn add_long(&mut self, term: Long, heap: &mut usize) {
+    pub fn add_long(&mut self, term: Long, overflows: &mut Overflows) {
         match term.narrowed() {
-            Some(term) => self.add_wide(term, heap),
-            None => self.overflow(heap).add(term, heap),
+            Some(term) => self.add_wide(term, overflows),
+            None => self.overflow(term, overflows),
         }
     }
 
-    #[inline(never)]
-    fn overflow(&mut self, heap: &mut usize) -> &mut Overflow {
-        self.overflow.get_or_insert_with(|| {
-            *heap += size_of::<Overflow>() + ALLOCATION;
-            Box::new(Overflow { long: Long::whole(0), bands: Vec::new(), rest: None })
-        })
+    fn overflow(&mut self, term: Long, overflows: &mut Overflows) {
+        let (overflow, heap) = overflows.open(self);
+        overflow.add(term, heap)
     }
 
     /// The total's units and scale, where a word holds them.
@@ -94,8 +128,8 @@ impl Sum {
         self.wide.as_small().filter(|_| self.overflow.is_none())
     }
 
-    pub fn as_long(&self) -> Option<Long> {
-        match self.overflow.as_deref() {
+    pub fn as_long(&self, overflows: &Overflows) -> Option<Long> {
+        match overflows.of(self) {
             None => Some(self.wide.into()),
             Some(Overflow { long, bands, rest: None }) => {
                 bands.iter().try_fold(long.plus(self.wide.into())?, |sum, &band| sum.plus(band))
@@ -105,8 +139,8 @@ impl Sum {
     }
 
     #[inline(always)]
-    pub fn total(&self) -> Number {
-        match &self.overflow {
+    pub fn total(&self, overflows: &Overflows) -> Number {
+        match overflows.of(self) {
             None => self.wide.into(),
             Some(overflow) => overflow.total_with(self.wide),
         }

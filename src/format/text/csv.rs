@@ -12,6 +12,9 @@ use fearless_simd::{Level, Simd, dispatch, mask8x64, prelude::*, u8x64};
 use super::{put_field, stand_in};
 use crate::record::{Buffer, OVERRUN, Span, set_bits, write_kept};
 
+/// After so many vectors with nothing but separators to change, more of them are expected.
+const DULL_VECTORS: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dialect {
     pub separator: u8,
@@ -145,7 +148,17 @@ impl Dialect {
         let (mut ended_at, mut ended) = (start, 0u64);
         let (mut line, mut next_padding) = (LastLine::after(out), 0);
         let taken = |ended_at: usize, ended: u64, at| ended_at + ended.bit_width() as usize..at;
-        for at in (start..text.len()).step_by(64) {
+        let (mut at, mut is_plain, mut dull) = (start, false, 0);
+        while at < text.len() {
+            if is_plain && let len @ 1.. = self.convert_plain(simd, &text[at..], out) {
+                if let Some(ending) = text[at..at + len].rfind_byte(b'\n') {
+                    (ended_at, ended) = (at + ending, 1);
+                }
+                at += len;
+                was_boundary = u64::from([self.separator, b'\n'].contains(&text[at - 1])) << 63;
+                (is_plain, dull) = (false, 0);
+                continue;
+            }
             let bytes = u8x64::from_slice(simd, &text.with_slack()[at..at + 64]);
             let valid = u64::MAX >> (at + 64).saturating_sub(text.len());
             let mut quotes = if self.has_quoting { bytes.simd_eq(b'"').to_bitmask() } else { 0 };
@@ -197,6 +210,9 @@ impl Dialect {
             let converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
             // Of a doubled quote, the second stays.
             let kept = (!(quotes | returns | padding) | opening & after_closing) & valid;
+            let is_dull = quotes | all_returns | replaced | inside | padding | next_padding == 0;
+            dull = if is_dull { dull + 1 } else { 0 };
+            (at, is_plain) = (at + 64, dull >= DULL_VECTORS);
             if replaced != 0 {
                 let mut packed = [0; 2 * OVERRUN];
                 let len = write_kept(simd, converted, kept, &mut packed);
@@ -217,6 +233,27 @@ impl Dialect {
             out.advance(kept.count_ones() as usize);
         }
         Some(taken(ended_at, ended, text.len())).filter(|unclosed| !unclosed.is_empty())
+    }
+
+    /// Converts whole vectors for as long as only their separators change. Gives the length of those.
+    #[inline(always)]
+    fn convert_plain<S: Simd>(self, simd: S, text: &[u8], out: &mut Buffer) -> usize {
+        let quote = if self.has_quoting { b'"' } else { b'\r' };
+        let tab = if self.separator == b'\t' { b'\r' } else { b'\t' };
+        let (rooms, mut len) = (out.room(text.len()).as_chunks_mut::<64>().0, 0);
+        for (chunk, room) in text.as_chunks::<64>().0.iter().zip(rooms) {
+            let bytes = u8x64::from_slice(simd, chunk);
+            if (bytes.simd_eq(quote) | bytes.simd_eq(tab) | bytes.simd_eq(b'\r')).any_true() {
+                break;
+            }
+            bytes
+                .simd_eq(self.separator)
+                .select(u8x64::splat(simd, b'\t'), bytes)
+                .store_slice(room);
+            len += 64;
+        }
+        out.advance(len);
+        len
     }
 
     /// What makes the byte at `at` acceptable, where RFC 4180 does not allow it.
@@ -315,6 +352,10 @@ mod tests {
             for _ in 0..random.usize(..90) {
                 let fields =
                     if random.usize(..=round % 25) == 0 { &unusual[..] } else { &ordinary[..] };
+                if round % 5 == 0 && random.usize(..20) == 0 {
+                    let plain = [b'u', b' ', dialect.separator, b'\n'];
+                    (0..random.usize(500..900)).for_each(|_| text.push(plain[random.usize(..4)]));
+                }
                 text.append(random.choice(fields).unwrap().as_bytes());
                 text.append(
                     [&[dialect.separator][..], b"\n", b"\r\n"][random.usize(..9).saturating_sub(6)],

@@ -9,13 +9,14 @@ use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, checked_count, parse_count};
 use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_signed, put_text, take_signed, take_small, take_text};
-use crate::record::{Buffer, Long, Number, Span, Sum, Wide};
+use crate::record::{Buffer, Long, Number, Overflows, Span, Sum, Wide};
 
 /// Saved in place of the scale of a sum that a word cannot hold.
 const LONG: u64 = 256;
 const BIG: u64 = 257;
 
-#[derive(Clone)]
+/// Each lies within one cache line.
+#[repr(align(32))]
 struct Totals<const POWERS: usize> {
     count: u64,
     sums: [Sum; POWERS],
@@ -25,75 +26,81 @@ struct Totals<const POWERS: usize> {
 #[derive(Default)]
 pub struct Moments<const POWERS: usize> {
     totals: Vec<Totals<POWERS>>,
-    /// What the sums have allocated.
-    heap: usize,
+    overflows: Overflows,
 }
 
 #[inline(always)]
-fn add_square(squares: &mut Sum, number: &Number, heap: &mut usize) {
+fn add_square(squares: &mut Sum, number: &Number, overflows: &mut Overflows) {
     #[inline(never)]
-    fn add_large(squares: &mut Sum, number: &Number, heap: &mut usize) {
+    fn add_large(squares: &mut Sum, number: &Number, overflows: &mut Overflows) {
         match number.wide().map(Long::from).and_then(|long| long.times(long)) {
-            Some(square) => squares.add_long(square, heap),
-            None => squares.add(&(number * number), heap),
+            Some(square) => squares.add_long(square, overflows),
+            None => squares.add(&(number * number), overflows),
         }
     }
     let &Number::Small { units, scale } = number else {
-        return add_large(squares, number, heap);
+        return add_large(squares, number, overflows);
     };
     let square = Wide { units: i128::from(units) * i128::from(units), scale: 2 * i32::from(scale) };
-    squares.add_wide(square, heap);
+    squares.add_wide(square, overflows);
 }
 
 #[inline(always)]
-fn save_sum(sum: &Sum, out: &mut Buffer) {
+fn save_sum(sum: &Sum, overflows: &Overflows, out: &mut Buffer) {
     #[inline(never)]
-    fn save_large(sum: &Sum, out: &mut Buffer) {
-        if let Some(Long { units, scale }) = sum.as_long() {
+    fn save_large(sum: &Sum, overflows: &Overflows, out: &mut Buffer) {
+        if let Some(Long { units, scale }) = sum.as_long(overflows) {
             out.put_varint(LONG);
             put_signed(scale.into(), out);
             let bytes = units.to_le_bytes();
             let words = bytes.as_chunks().0.iter();
             return words.for_each(|word| put_signed(i64::from_le_bytes(*word), out));
         }
-        let (units, scale) = sum.total().to_big().into_bigint_and_scale();
+        let (units, scale) = sum.total(overflows).to_big().into_bigint_and_scale();
         out.put_varint(BIG);
         put_signed(scale, out);
         put_text(units.to_signed_bytes_le()[..].into(), out);
     }
     let Some((units, scale)) = sum.as_small() else {
-        return save_large(sum, out);
+        return save_large(sum, overflows, out);
     };
     out.put_varint(scale.into());
     put_signed(units, out);
 }
 
 #[inline(always)]
-fn merge_sum(sum: &mut Sum, saved: &mut Span, heap: &mut usize) {
+fn merge_sum(sum: &mut Sum, saved: &mut Span, overflows: &mut Overflows) {
     #[inline(never)]
-    fn merge_large(sum: &mut Sum, size: u64, scale: i64, saved: &mut Span, heap: &mut usize) {
+    fn merge_large(
+        sum: &mut Sum,
+        size: u64,
+        scale: i64,
+        saved: &mut Span,
+        overflows: &mut Overflows,
+    ) {
         if size == BIG {
             let units = BigInt::from_signed_bytes_le(take_text(saved).bytes());
-            return sum.add(&BigDecimal::new(units, scale).into(), heap);
+            return sum.add(&BigDecimal::new(units, scale).into(), overflows);
         }
         let mut bytes = [0; 32];
         bytes.as_chunks_mut().0.fill_with(|| take_signed(saved).to_le_bytes());
-        sum.add_long(Long { units: I256::from_le_bytes(bytes), scale: scale as i32 }, heap);
+        sum.add_long(Long { units: I256::from_le_bytes(bytes), scale: scale as i32 }, overflows);
     }
     match (take_small(saved), take_signed(saved)) {
         (size @ LONG.., scale) => {
             // A copy, so that the caller's can stay in registers.
             let mut rest = *saved;
-            merge_large(sum, size, scale, &mut rest, heap);
+            merge_large(sum, size, scale, &mut rest, overflows);
             *saved = rest;
         }
-        (scale, units) => sum.add_wide(Wide { units: units.into(), scale: scale as i32 }, heap),
+        (scale, units) => {
+            sum.add_wide(Wide { units: units.into(), scale: scale as i32 }, overflows)
+        }
     }
 }
 
 /// The variance of numbers whose squares are too long for 128 bits, where 256 suffice.
-fn long_variance(count: i64, sum: &Sum, squares: &Sum) -> Option<f64> {
-    let (sum, squares) = (sum.as_long()?, squares.as_long()?);
+fn long_variance(count: i64, sum: Long, squares: Long) -> Option<f64> {
     let spread = squares.times(Long::whole(count))?.minus(sum.times(sum)?)?;
     spread.ratio_to(Long::whole(i128::from(count) * i128::from(count - 1)))
 }
@@ -111,14 +118,22 @@ fn square_root(number: &Number) -> Option<Number> {
     }
 }
 
-fn print_variance(count: i64, sum: &Sum, squares: &Sum, is_root: bool, out: &mut Buffer) {
+fn print_variance(
+    count: i64,
+    [sum, squares]: [&Sum; 2],
+    overflows: &Overflows,
+    is_root: bool,
+    out: &mut Buffer,
+) {
     if squares.as_small().is_none()
+        && let (Some(sum), Some(squares)) = (sum.as_long(overflows), squares.as_long(overflows))
         && let Some(variance) = long_variance(count, sum, squares)
     {
         return print_double(variance, is_root, out);
     }
     let pairs = &Number::from(count) * &(count - 1).into();
-    print_ratio(&spread(&count.into(), &sum.total(), &squares.total()), &pairs, is_root, out)
+    let (sum, squares) = (sum.total(overflows), squares.total(overflows));
+    print_ratio(&spread(&count.into(), &sum, &squares), &pairs, is_root, out)
 }
 
 #[inline(always)]
@@ -159,22 +174,22 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
 
     fn clear(&mut self) {
         self.totals.clear();
-        self.heap = 0;
+        self.overflows = Overflows::default();
     }
 
     fn memory(&self) -> usize {
-        size_of_val(&self.totals[..]) + self.heap
+        size_of_val(&self.totals[..]) + self.overflows.memory()
     }
 
     fn update(&mut self, batch: &Batch) {
         batch.prefetch(&self.totals);
-        let (all, heap) = (&mut self.totals[..], &mut self.heap);
+        let (all, overflows) = (&mut self.totals[..], &mut self.overflows);
         for (group, _, number) in batch.numbers() {
             let totals = &mut all[group];
             totals.count += 1;
-            totals.sums[0].add(number, heap);
+            totals.sums[0].add(number, overflows);
             if let Some(squares) = totals.sums.get_mut(1) {
-                add_square(squares, number, heap);
+                add_square(squares, number, overflows);
             }
         }
     }
@@ -184,7 +199,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         let totals = &self.totals[group];
         out.put_varint(totals.count);
         for sum in &totals.sums {
-            save_sum(sum, out);
+            save_sum(sum, &self.overflows, out);
         }
     }
 
@@ -193,7 +208,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         let totals = &mut self.totals[group];
         totals.count = totals.count.saturating_add(take_small(saved));
         for sum in &mut totals.sums {
-            merge_sum(sum, saved, &mut self.heap);
+            merge_sum(sum, saved, &mut self.overflows);
         }
     }
 
@@ -202,13 +217,21 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         let (count, sum) = (checked_count(totals.count)?, &totals.sums[0]);
         match summary {
             _ if count == 0 => {}
-            Summary::Mean => print_ratio(&sum.total(), &count.into(), false, line.out),
+            Summary::Mean => {
+                print_ratio(&sum.total(&self.overflows), &count.into(), false, line.out)
+            }
             Summary::Variance | Summary::Deviation if count == 1 => {}
             Summary::Variance | Summary::Deviation => {
                 let is_root = *summary == Summary::Deviation;
-                print_variance(count, sum, &totals.sums[POWERS - 1], is_root, line.out)
+                print_variance(
+                    count,
+                    [sum, &totals.sums[POWERS - 1]],
+                    &self.overflows,
+                    is_root,
+                    line.out,
+                )
             }
-            _ => sum.total().write(line.out),
+            _ => sum.total(&self.overflows).write(line.out),
         }
         Ok(())
     }
@@ -218,7 +241,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         line.put_count_state(totals.count)?;
         for sum in totals.sums.iter().filter(|_| totals.count > 0) {
             line.out.push(b',');
-            sum.total().write(line.out);
+            sum.total(&self.overflows).write(line.out);
         }
         Ok(())
     }
@@ -236,7 +259,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
             let totals = &mut self.totals[group];
             totals.count = totals.count.saturating_add(count);
             for (sum, number) in totals.sums.iter_mut().zip(&sums) {
-                sum.add(number, &mut self.heap);
+                sum.add(number, &mut self.overflows);
             }
         }
     }
