@@ -56,7 +56,7 @@ impl Reader {
                 stencils[stencil.len].push(stencil);
             }
         }
-        Reader { format, spellings, stencils, memo: Memo::default() }
+        Reader { format, spellings, stencils, memo: Memo::new(false) }
     }
 
     /// The units and scale of its seconds, if a stencil fits it or `read` was lately given it.
@@ -171,7 +171,8 @@ impl Writer {
         });
         // The library leaves zero minutes out of this offset.
         let stencil = Stencil::new(&format, 0).filter(|_| !format.contains_str("%:::z"));
-        Writer { grain: grains.min().unwrap_or(1), stencil, format, memo: Memo::default() }
+        let memo = Memo::new(stencil.is_some());
+        Writer { grain: grains.min().unwrap_or(1), stencil, format, memo }
     }
 
     pub fn writes_separators(&self) -> bool {

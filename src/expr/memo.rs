@@ -40,16 +40,17 @@ impl Short {
 pub struct Memo<Key, Value> {
     known: HashMap<Key, Value>,
     hits: usize,
+    /// With fewer hits by the time that it is full, remembering does not pay.
+    paying_hits: usize,
     resting: usize,
 }
 
-impl<Key, Value> Default for Memo<Key, Value> {
-    fn default() -> Self {
-        Memo { known: HashMap::default(), hits: 0, resting: 0 }
-    }
-}
-
 impl<Key: Eq + Hash, Value> Memo<Key, Value> {
+    pub fn new(is_function_quick: bool) -> Self {
+        let paying_hits = if is_function_quick { 8 * MOST_VALUES } else { MOST_VALUES / 2 };
+        Memo { known: HashMap::default(), hits: 0, paying_hits, resting: 0 }
+    }
+
     #[inline(always)]
     pub fn get(&mut self, key: &Key) -> Option<&Value> {
         if self.resting > 0 {
@@ -64,7 +65,7 @@ impl<Key: Eq + Hash, Value> Memo<Key, Value> {
         if self.resting > 0 {
             self.resting -= 1;
         } else if self.known.len() == MOST_VALUES {
-            self.resting = if self.hits < MOST_VALUES / 2 { RESPITE } else { 0 };
+            self.resting = if self.hits < self.paying_hits { RESPITE } else { 0 };
             self.hits = 0;
             self.known.clear();
         } else if let Some((key, value)) = entry() {

@@ -10,8 +10,10 @@ pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
     let mut header = names.join(&b'\t');
     header.push(b'\n');
     let [start, mark] = [&header[..], UTF8_MARK].map(|text| Span::from(text).word());
+    let mask = u64::MAX >> (64 - 8 * header.len().min(8));
     let may_be_header = |line: Span| {
-        ((line.word() == start) & (line.len() == header.len())) | (line.word() & 0xff_ffff == mark)
+        let word = u64::from_le_bytes(line.head());
+        (word & mask == start) | (word & 0xff_ffff == mark)
     };
     if !rows.ended_lines().fold(false, |any, line| any | may_be_header(line)) {
         return false;

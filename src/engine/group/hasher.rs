@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use foldhash::quality::RandomState;
 
-use crate::record::{Heads, STRIDE, Span, Spans, zero_bits};
+use crate::record::{Heads, STRIDE, Span, Spans, set_bits, zero_bits};
 
 /// The longest key that its head holds whole.
 const SHORT: usize = 15;
@@ -51,6 +51,14 @@ impl Hashed {
     #[inline(always)]
     pub fn head(&self, step: usize) -> Head {
         Head(self.heads.words[0][step], self.heads.words[1][step])
+    }
+
+    /// Their steps, as bits. Among keys of mixed lengths, a branch for each would often be missed.
+    #[inline(never)]
+    fn long_keys(&self) -> u128 {
+        dispatch!(Level::new(), simd => {
+            zero_bits(simd, &self.heads.lens.map(|len| u8::from(len as usize <= SHORT)))
+        })
     }
 
     /// As bits, the steps at which `found` does not prove that the key is the same.
@@ -103,12 +111,10 @@ impl KeyHasher {
         if !out.has_long_keys {
             return;
         }
-        for (step, index) in indices.enumerate() {
-            if out.heads.lens[step] as usize > SHORT {
-                let head = self.long_head(keys.get(index));
-                (out.heads.words[0][step], out.heads.words[1][step]) = (head.0, head.1);
-                out.hashes[step] = self.mix(head);
-            }
+        for step in set_bits(out.long_keys() & u128::MAX >> (STRIDE - indices.len())) {
+            let head = self.long_head(keys.get(indices.start + step));
+            (out.heads.words[0][step], out.heads.words[1][step]) = (head.0, head.1);
+            out.hashes[step] = self.mix(head);
         }
     }
 
