@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::Tool;
 use super::options::{ExecArgs, InputArgs, OutputArgs, ResourceArgs, parse_size};
 use crate::expr::Variable;
-use crate::output::To;
 use crate::record::{FieldList, Usage};
 use crate::tools::map::{Column, Exec, Map, Tokens};
 
@@ -99,10 +98,11 @@ impl Tool for MapArgs {
         let Some(shell) = self.exec.shell() else {
             return map.run(input, &self.output.options()?, &resources);
         };
-        // A command may print any format.
-        let (to, output) = (self.output.to, self.output.options_for_any_name()?);
-        let is_csv_implied = to.is_none() && output.format.to == To::Csv;
-        Exec { shell, split: self.split, is_csv_implied }.run(input, &output, &resources)
+        Exec { shell, split: self.split }.run(
+            input,
+            &self.output.options_for_any_name(true)?,
+            &resources,
+        )
     }
 }
 

@@ -20,8 +20,8 @@ use anyhow::{Error, Result};
 use clap::{ArgMatches, CommandFactory, Parser};
 use signal_hook::consts::SIGPIPE;
 
-use crate::record::Usage;
-use crate::runtime::{cleanup, counters, notices, progress};
+use crate::record::{Usage, notices};
+use crate::runtime::{cleanup, counters, progress};
 use crate::sys::{self, pipe, signal};
 
 /// A program's parsed command line.

@@ -128,11 +128,13 @@ impl OutputArgs {
         if let (None, Some(kind)) = (self.to, self.output.as_deref().and_then(foreign_suffix)) {
             usage!(".{kind} files cannot be written: name it .csv or .tsv, or add --to tsv");
         }
-        self.options_for_any_name()
+        self.options_for_any_name(false)
     }
 
-    pub fn options_for_any_name(self) -> Result<OutputOptions> {
+    /// For a folder, or for what a command prints, which may be in any format.
+    pub fn options_for_any_name(self, has_command: bool) -> Result<OutputOptions> {
         let mut format = Format::of(self.output.as_deref(), self.to, self.compress);
+        format.may_be_csv_already = has_command && self.to.is_none();
         if format.to == To::Seq {
             check_seq_output(self.output.as_deref(), self.compress, self.seq_mode)?;
         } else if self.seq_types.is_some() || self.seq_mode.is_some() {

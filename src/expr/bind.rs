@@ -2,13 +2,12 @@
 
 use super::arithmetic::Binary;
 use super::cases::Cases;
-use super::lexer::starts_with_date;
 use super::numbers::{NumberNode, NumberOp};
 use super::syntax::{Form, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope};
-use crate::record::{Number, excerpt, is_decorated_number};
+use crate::record::{Number, excerpt, is_decorated_number, starts_with_date};
 
 pub enum Typed {
     Truth(TruthNode),

@@ -17,14 +17,40 @@ const NANOSECONDS: i64 = 1_000_000_000;
 const SAMPLE: Timestamp = Timestamp::constant(1_700_000_000, 123_456_789);
 const YEAR_101: Timestamp = Timestamp::constant(-58_979_923_200, 0);
 
-pub fn check_for_writing(format: &[u8]) -> Result<(), jiff::Error> {
-    print(SAMPLE, format, &mut Buffer::default())
+pub fn check_for_writing(format: &[u8]) -> anyhow::Result<()> {
+    Ok(print(SAMPLE, format, &mut Buffer::default())?)
 }
 
-pub fn check_for_reading(format: &[u8]) -> Result<(), jiff::Error> {
+pub fn check_for_reading(format: &[u8]) -> anyhow::Result<()> {
+    if let Some(why) = mistaken_code(format) {
+        anyhow::bail!(why);
+    }
     let mut sample = Buffer::default();
     print(SAMPLE, format, &mut sample)?;
-    BrokenDownTime::parse(format, &sample[..]).map(drop)
+    Ok(BrokenDownTime::parse(format, &sample[..]).map(drop)?)
+}
+
+/// A mix-up of codes by which a format for reading would give another moment.
+fn mistaken_code(format: &[u8]) -> Option<&'static str> {
+    let count = |wanted: &[u8]| codes(format).filter(|code| wanted.contains(code)).count();
+    if count(b"mFD") > 1 {
+        Some("the month is in it twice; minutes are %M")
+    } else if count(b"MTR") > 1 || (count(b"M") > 0 && count(b"d") > 0 && count(b"HIkl") == 0) {
+        Some("%M is the minutes; the month is %m")
+    } else if count(b"s") > 0 && count(b"HIMF") > 0 {
+        Some("%s is the seconds since 1970; those of a minute are %S")
+    } else {
+        None
+    }
+}
+
+/// The byte that follows each `%` and its flags.
+fn codes(format: &[u8]) -> impl Iterator<Item = u8> {
+    let mut bytes = format.iter().copied();
+    std::iter::from_fn(move || {
+        bytes.find(|&byte| byte == b'%')?;
+        bytes.find(|byte| !b"-_^#0123456789".contains(byte))
+    })
 }
 
 /// A format for reading, in each spelling of its offset: as in C, `%z` takes `+0200`, `+02:00`
@@ -160,14 +186,11 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(format: Vec<u8>) -> Self {
-        let codes = format.replace("%%", "");
-        let grains = codes.split_str("%").skip(1).map(|rest| {
-            match rest.iter().find(|byte| !b"-_^#0123456789".contains(byte)) {
-                Some(code) if b"AaBbCDdeFGghjmnqtUuVWwxYyZz".contains(code) => 24 * 3600,
-                Some(code) if b"HIklPp".contains(code) => 3600,
-                Some(b'M' | b'R') => 60,
-                _ => 1,
-            }
+        let grains = codes(&format).map(|code| match code {
+            _ if b"%AaBbCDdeFGghjmnqtUuVWwxYyZz".contains(&code) => 24 * 3600,
+            _ if b"HIklPp".contains(&code) => 3600,
+            b'M' | b'R' => 60,
+            _ => 1,
         });
         // The library leaves zero minutes out of this offset.
         let stencil = Stencil::new(&format, 0).filter(|_| !format.contains_str("%:::z"));

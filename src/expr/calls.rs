@@ -178,7 +178,7 @@ impl Binder<'_> {
     fn format(
         &mut self,
         syntax: &Syntax,
-        check: fn(&[u8]) -> Result<(), jiff::Error>,
+        check: fn(&[u8]) -> anyhow::Result<()>,
     ) -> Result<Vec<u8>, Mistake> {
         let format = self.constant(syntax, r#"a format in quotes, such as "%Y-%m-%d""#)?;
         if !format.contains(&b'%') {

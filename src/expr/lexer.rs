@@ -2,7 +2,7 @@
 
 use super::Pattern;
 use super::syntax::{Form, Infix, Mistake, Operator, Place, Relation, mistake};
-use crate::record::Number;
+use crate::record::{Number, starts_with_date};
 
 #[derive(Debug)]
 pub enum Token {
@@ -38,11 +38,6 @@ const OPERATORS: [(&str, Infix); 15] = [
 fn leading_word(text: &str) -> &str {
     let end = text.find(|c: char| !c.is_alphanumeric() && c != '_');
     &text[..end.unwrap_or(text.len())]
-}
-
-pub fn starts_with_date(text: &[u8]) -> bool {
-    let shape = text.iter().map(|&byte| if byte.is_ascii_digit() { b'9' } else { byte });
-    shape.take(10).eq(*b"9999-99-99")
 }
 
 pub fn is_name(text: &str) -> bool {
@@ -84,7 +79,8 @@ fn token(text: &str, first: char, follows_value: bool) -> Lexed {
         '$' => field(&text[1..]),
         '"' | '\'' => quoted(text, first),
         '0'..='9' if starts_with_date(text.as_bytes()) => {
-            Err(r#"a date needs quotes, as in $1 < "2024-06-30"; to subtract, add spaces"#.into())
+            Err(r#"a date needs quotes, as in $1 < "2024-06-30"; for arithmetic, add spaces"#
+                .into())
         }
         '0'..='9' | '.' => number(text),
         '=' if text.starts_with("=~") => Err("to match a pattern, write ~".into()),

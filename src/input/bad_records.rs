@@ -6,9 +6,9 @@ use bstr::ByteSlice;
 use super::points::Points;
 use super::{Block, Input, hints};
 use crate::output::{Format, Output, OutputOptions, To};
-use crate::record::Buffer;
+use crate::record::{Buffer, notices};
+use crate::runtime::counters;
 use crate::runtime::driver::Parcel;
-use crate::runtime::{counters, notices};
 
 /// What a worker found wrong in one block.
 #[derive(Default)]

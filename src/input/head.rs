@@ -8,7 +8,7 @@ use super::{From, Header, InputOptions, Source, Stream, hints};
 use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
-use crate::record::{Buffer, Context, MAX_FIELD, Names, Schema, excerpt};
+use crate::record::{Buffer, Context, MAX_FIELD, Names, Schema, excerpt, is_number};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
@@ -180,7 +180,7 @@ impl HeadReader<'_> {
         Ok(Some(Schema { context, ..Schema::named(fields) }))
     }
 
-    /// The next few lines. Fails if they show that the supposed header is a title, or lacks a name.
+    /// The next few lines. They may show that the header lacks a name, or is a title, which fails.
     fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
         let is_filled = |field: &[u8]| !field.trim().is_empty();
         let has_one_name =
@@ -191,6 +191,7 @@ impl HeadReader<'_> {
         let mut may_lack_name = self.shape.quoted().is_none()
             && self.options.verbatim_separator.is_none()
             && !has_one_name;
+        let mut has_surplus = false;
         let (mut places, mut lines, mut filled) = (vec![0], Vec::<Vec<u8>>::new(), 0);
         while lines.len() < CONTEXT_LINES {
             // A slow pipe is waited for only to settle a doubt. Lines that merely happen to have
@@ -220,21 +221,17 @@ impl HeadReader<'_> {
                     above - self.context.uncounted
                 );
             } else if is_doubted && is_filled(&line) {
+                let last = fields[fields.len() - 1];
+                has_surplus |= is_filled(last);
+                // Between blanks, the last field is often a phrase.
                 may_lack_name = fields.len() == names.len() + 1
-                    && (filled > 0 || is_filled(fields[names.len()]));
+                    && (has_surplus || self.stream.is_regular)
+                    && (self.shape != Shape::Blanks || is_number(last));
             }
             filled += usize::from(is_filled(&line));
             lines.push(bstr::join("\t", fields));
         }
-        if may_lack_name && filled > 0 {
-            bail!(
-                "line {}: the header has {} names, but the rows have {} fields, as where R writes row names: add the missing name, as with sed '{}s/^/name\\t/'",
-                self.lines,
-                names.len(),
-                names.len() + 1,
-                self.lines
-            );
-        }
+        self.context.lacks_name = may_lack_name && has_surplus;
         Ok(lines)
     }
 }

@@ -5,7 +5,9 @@ use itertools::Itertools;
 
 use super::{Block, Header, Input};
 use crate::format::text::Shape;
-use crate::record::{Fault, Number, Problem, excerpt, is_decorated_number, is_number};
+use crate::record::{
+    Fault, Number, Problem, excerpt, is_decorated_number, is_number, starts_with_date,
+};
 
 /// How far into a file a title or a header may stand.
 const TOP_LINES: u64 = 10;
@@ -194,6 +196,8 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
     };
     let cure = if is_number(text.as_bytes()) || !text.contains(|c: char| c.is_ascii_digit()) {
         return None;
+    } else if starts_with_date(text.as_bytes()) {
+        "it is a date: treat it as text, or give it to mr-map's time()"
     } else if text.starts_with('"') && without(&['"', ',']) {
         "the field is quoted: add --csv -d '\\t'"
     } else if without(&[',']) && groups_of_three(',') && text.matches([',', '.']).count() == 1 {

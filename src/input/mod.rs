@@ -27,7 +27,7 @@ pub use stream::{Stream, shrank};
 pub use stretch::Stretch;
 
 use crate::format::codec::Codec;
-use crate::record::{Names, NumberReader, Schema};
+use crate::record::{Names, NumberReader, Schema, notices};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, counters, progress};
 use bad_records::Findings;
@@ -130,6 +130,9 @@ impl Input {
             let schema = reader.read_head(&input).with_context(|| source.name())?;
             opened.push(Some(reader));
             if let Some(schema) = schema {
+                if schema.context.lacks_name {
+                    notices::add(format!("{}: {}", source.name(), schema.missing_name()));
+                }
                 (input.schema, input.schema_source) = (schema, index);
                 break;
             }
@@ -311,6 +314,15 @@ impl Cursor<'_> {
 
     /// Loads the next block, possibly an empty one; false at the end of the source.
     pub fn advance(&mut self, bad_records: &mut BadRecords) -> Result<bool> {
+        self.advance_with(bad_records, |_| ())
+    }
+
+    /// Like `advance`, with `work` that may find more bad records.
+    pub fn advance_with(
+        &mut self,
+        bad_records: &mut BadRecords,
+        work: impl FnOnce(&mut Block),
+    ) -> Result<bool> {
         if !self.has_more {
             self.reader = None;
             return Ok(false);
@@ -319,6 +331,7 @@ impl Cursor<'_> {
         self.has_more =
             driver::Source::cut(&self.lanes, self.source, &mut self.reader, &mut self.block)?;
         self.block.load(input, self.lanes.reading)?;
+        work(&mut self.block);
         let mut findings = Findings::default();
         findings.gather(input, &mut self.block);
         bad_records.commit(&mut findings)?;

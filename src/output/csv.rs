@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use bstr::ByteSlice;
+
 use super::Sink;
 use crate::format::text::csv_out;
 use crate::record::Buffer;
@@ -13,13 +15,27 @@ const BULKY: usize = 16 << 20;
 pub struct CsvSink {
     inner: Box<dyn Sink>,
     partial_line: Vec<u8>,
+    /// Until the first line has shown otherwise.
+    may_be_csv_already: bool,
     pool: OrderedPool<Buffer>,
 }
 
 impl CsvSink {
-    pub fn new(inner: Box<dyn Sink>, threads: usize) -> Self {
-        CsvSink { inner, partial_line: Vec::new(), pool: OrderedPool::new(threads) }
+    pub fn new(inner: Box<dyn Sink>, may_be_csv_already: bool, threads: usize) -> Self {
+        let pool = OrderedPool::new(threads);
+        CsvSink { inner, partial_line: Vec::new(), may_be_csv_already, pool }
     }
+}
+
+/// CSV would become one quoted column.
+fn refuse_csv(line: &[u8]) -> io::Result<()> {
+    if line.contains(&b'\t') || line.find_byteset(",;").is_none() {
+        return Ok(());
+    }
+    Err(io::Error::other(
+        "the command seems to print CSV already: add --to tsv to write its lines as they are, or \
+         --to csv if they are one column",
+    ))
 }
 
 impl Write for CsvSink {
@@ -28,6 +44,9 @@ impl Write for CsvSink {
             bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |ending| ending + 1));
         if !lines.is_empty() {
             let lines = [&std::mem::take(&mut self.partial_line), lines].concat();
+            if std::mem::take(&mut self.may_be_csv_already) {
+                lines.lines().take(1).try_for_each(refuse_csv)?;
+            }
             self.pool.push(move || {
                 let mut csv = Buffer::default();
                 csv.room(lines.len() + lines.len() / 8);

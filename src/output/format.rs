@@ -47,6 +47,8 @@ pub struct Format {
     /// For a SequenceFile, the codec inside it.
     pub codec: Option<Codec>,
     pub seq: SeqLayout,
+    /// The lines are a command's, and only a suffix asks for their conversion.
+    pub may_be_csv_already: bool,
 }
 
 /// A writer whose output is complete only after `finish`.
@@ -63,7 +65,7 @@ impl Format {
         Format {
             to: to.or(named.map(|(_, to)| to)).unwrap_or_default(),
             codec: codec.or_else(|| Codec::from_suffix(path?)),
-            seq: SeqLayout::default(),
+            ..Format::default()
         }
     }
 
@@ -88,7 +90,7 @@ impl Format {
         Ok(match self.to {
             To::Tsv => compressed(file),
             To::Seq => Box::new(LineWriter::new(file, &self.seq.header(self.codec), threads)?),
-            To::Csv => Box::new(CsvSink::new(compressed(file), threads)),
+            To::Csv => Box::new(CsvSink::new(compressed(file), self.may_be_csv_already, threads)),
         })
     }
 }

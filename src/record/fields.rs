@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::{Buffer, Row, Rows, Span, Strip, Usage, excerpt};
+use super::{Buffer, Row, Rows, Span, Strip, Usage, excerpt, notices};
 use crate::usage;
 
 /// The highest field number that a list may name.
@@ -37,6 +37,8 @@ pub struct Context {
     pub later: Vec<Vec<u8>>,
     /// The lines at the very top that `--skip` does not count.
     pub uncounted: u64,
+    /// The first rows have one field more than the header, so it is unclear which a name is for.
+    pub lacks_name: bool,
 }
 
 fn loosely(name: &[u8]) -> Vec<u8> {
@@ -69,7 +71,19 @@ impl Schema {
             }
             Ok(0) => usage!("fields are numbered from 1"),
             Ok(number) if number > MAX_FIELD => usage!("field numbers go up to {MAX_FIELD}"),
-            Ok(number) => Ok(number - 1),
+            // The key, by convention and by default.
+            Ok(1) => Ok(0),
+            Ok(number) => {
+                if let [named] = self.matches(field)[..]
+                    && named != number - 1
+                {
+                    notices::add(format!(
+                        "{number} was taken for a position; the field named {number} is field {}",
+                        named + 1
+                    ));
+                }
+                Ok(number - 1)
+            }
             Err(_) => self.find_name(field),
         }
     }
@@ -77,6 +91,7 @@ impl Schema {
     /// The position of the field with this name: exactly, else ignoring case and outer spaces.
     pub fn find_name(&self, name: &str) -> Result<usize> {
         match self.matches(name)[..] {
+            [_] if self.context.lacks_name => usage!("{}", self.missing_name()),
             [field] => Ok(field),
             [] if self.is_void => Ok(0),
             [] => usage!("no field is named {name:?}: {}", self.why_unknown(name)),
@@ -85,6 +100,16 @@ impl Schema {
                 usage!("fields {numbers} are each named {name:?}: give the number")
             }
         }
+    }
+
+    /// See [`Context::lacks_name`].
+    pub fn missing_name(&self) -> String {
+        format!(
+            "the header has {} names, but the rows have {} fields, as where R writes row names: \
+             add the missing name, or give fields by number",
+            self.width,
+            self.width + 1
+        )
     }
 
     pub fn has_name(&self, name: &str) -> bool {

@@ -150,13 +150,6 @@ pub fn is_number(text: &[u8]) -> bool {
     Number::parse(text.into()).is_ok()
 }
 
-/// Whether it would be a number without separators of thousands, currency signs and the like.
-pub fn is_decorated_number(text: &[u8]) -> bool {
-    const MARKS: &str = ", '_\u{a0}\u{202f}$\u{20ac}\u{a3}\u{a5}%";
-    let plain = String::from_utf8_lossy(text).replace(|mark| MARKS.contains(mark), "");
-    is_number(plain.as_bytes())
-}
-
 #[inline(never)]
 fn parse_long(text: Span) -> Result<Number, NotANumber> {
     let wide = dispatch!(Level::new(), simd => find_digits(simd, text).map(|it| it.value(simd)));

@@ -5,7 +5,6 @@ pub mod cleanup;
 pub mod counters;
 pub mod driver;
 mod extent;
-pub mod notices;
 pub mod pool;
 pub mod progress;
 mod resources;

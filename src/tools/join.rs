@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use crate::engine::join::{Kind, Side, Sides, join};
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions};
-use crate::record::{FieldList, Names, Schema, excerpt, holds_name};
-use crate::runtime::{Resources, notices};
+use crate::record::{FieldList, Names, Schema, excerpt, holds_name, notices};
+use crate::runtime::Resources;
 use crate::usage;
 
 pub struct Join {
@@ -94,7 +94,10 @@ impl Join {
             .map_err(|error| error.context("--with-fields"))?;
         // A key that is given by name is sought under that name on both sides.
         let named = self.fields.as_ref().filter(|list| list.has_names());
-        let other_key = other_key.or_else(|| resolve(named, other).ok().flatten());
+        let other_key = match other_key {
+            None if other.context.lacks_name => resolve(named, other).context("--with")?,
+            key => key.or_else(|| resolve(named, other).ok().flatten()),
+        };
         let is_defaulted = other_key.is_none();
         let width = main_key.as_ref().or(other_key.as_ref()).map_or(1, Vec::len);
         let [main_key, other_key] =

@@ -37,7 +37,7 @@ fn headers_join_and_short_rows_stay_under_them() {
         "id\tnote\tcity\tzip\n1\t\tOslo\t\n2\tb\tRome\t7\n"
     );
     assert_eq!(join("-H --with-fields code --semi", main, other), main);
-    tables("id\tnote\n2\tb\n1\ta\textra\n", other).fails(
+    tables("id\tnote\n1\ta\textra\n", other).fails(
         "mr-join -H --with other main",
         1,
         "3 fields, but the header has 2",

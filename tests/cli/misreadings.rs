@@ -14,6 +14,8 @@ fn a_command_that_prints_csv_is_not_quoted_again() {
         sandbox.output(&format!("cat x.csv; {edit} --to tsv; cat x.csv")),
         "k,v\na,1\nk,v\nb,1\n"
     );
+    let parts = "mr-partition -n 1 --exec 'mr-map --to csv' -o parts.csv x.csv";
+    sandbox.fails(parts, 1, "seems to print CSV already");
     let script = r"mr-map --exec 'sed s/$/\\tz/' x.csv -o y.csv; mr-map --exec cat x.csv --to csv";
     assert_eq!(sandbox.output(script), "\"k,v\"\n\"b,1\"\n");
     assert_eq!(sandbox.read("y.csv"), "\"k,v\",z\n\"b,1\",z\n");
@@ -62,8 +64,12 @@ fn a_join_names_the_side_that_the_options_do_not_suit() {
 fn a_header_that_lacks_a_name_for_the_rows_is_refused() {
     let sum = "mr-reduce --drop-header --all --sum pay";
     let table = "age\tpay\n1\t30\t500\n2\t40\t600\n";
-    refuses(sum, table, 1, "the header has 2 names, but the rows have 3 fields");
-    refuses(&format!("{sum} -w"), table.replace('\t', " "), 1, "R writes row names");
+    refuses(sum, table, 2, "the header has 2 names, but the rows have 3 fields");
+    refuses(&format!("{sum} -w"), table.replace('\t', " "), 2, "R writes row names");
+    refuses(sum, table.replace("500", ""), 2, "R writes row names");
+    refuses("mr-reduce -H --all --sum 3", table, 0, "R writes row names");
+    refuses("mr-join -H --semi -f age --with - <(echo age)", table, 2, "--with: the header");
+    assert_eq!(filter("mr-map -w -H -f PID 2>&1", "PID CMD\n7 python a.py\n"), "PID\n7\n");
     assert_eq!(filter(&format!(r"sed '1s/^/name\t/' | {sum}"), table), "1100\n");
     assert_eq!(filter(sum, "age\tpay\n30\t5\tnote\n40\t6\n"), "11\n");
     assert_eq!(filter(sum, "age\tpay\n30\t5\t\n40\t6\t\n"), "11\n");
@@ -106,6 +112,8 @@ fn a_named_numeric_key_must_hold_all_the_digits() {
     for cell in ["$30", "1 200", "1'200", "1\u{a0}200", "(5)", "2024-01-05", "1.200.000"] {
         refuses("mr-sort -k 2:n", format!("a\t700\nb\t{cell}\n"), 1, "line 2, field 2");
     }
+    refuses("mr-sort -c -k 1:n", "$30\n$4\n", 1, "line 1, field 1");
+    refuses("mr-sort -m -k 1:n", "2024-06-30\n", 1, "it is a date");
     let sorted = "NA\n2e-1\n3 kg\n45%\n1234567890123\n";
     assert_eq!(filter("tac | mr-sort -k 1:n", sorted), sorted);
     assert_eq!(filter("mr-sort -k 1:g --skip-bad", "0x1f\n$9\n20\n"), "20\n0x1f\n");
@@ -119,8 +127,35 @@ fn a_short_year_is_not_taken_for_antiquity() {
 }
 
 #[test]
+fn a_format_that_mixes_up_its_codes_is_refused() {
+    for (format, cure) in [("%F %H:%m", "are %M"), ("%Y-%M-%d", "is %m"), ("%F %H:%M:%s", "are %S")]
+    {
+        refuses(&format!("mr-map -e 'time($1, \"{format}\")'"), "", 2, cure);
+    }
+}
+
+#[test]
+fn a_number_that_is_also_a_name_gets_a_notice() {
+    let table = "k\t1\t2\t3\nx\t5\t7\t9\n";
+    refuses("mr-reduce -H --sum 3", table, 0, "the field named 3 is field 4");
+    assert_eq!(filter("mr-reduce --drop-header --sum 4 2>&1", table), "x\t9\n");
+}
+
+#[test]
+fn bounds_that_only_seem_numbers_are_pointed_out() {
+    refuses("mr-partition --range 20,30,inf --tag", "5\n", 2, "leave out inf");
+    for bounds in ["1k,5k", "0-20,21-30", "'$100,$500'"] {
+        refuses(&format!("mr-partition --range {bounds} --tag"), "5\n", 0, "compare as bytes");
+    }
+    assert_eq!(filter("mr-partition --range 2024-01,2024-07 --tag 2>&1", "2\n"), "0\t2\n");
+}
+
+#[test]
 fn a_bound_that_would_be_misread_is_refused() {
-    refuses(r#"mr-map --where 'time($1, "%F") > 2024-01-01'"#, "", 2, "a date needs quotes");
+    for date in ["2024-01-01", "2024/6/30", "6/30/2024"] {
+        refuses(&format!("mr-map --where '$1 > {date}'"), "", 2, "a date needs quotes");
+    }
+    assert_eq!(filter("mr-map -e 6/60/1000 -e '2024 - 1 - 1'", "a\n"), "0.0001\t2022\n");
     refuses(r#"mr-map --where 'time($1, "%F") > "2024-01-01"'"#, "", 2, "write time(");
     refuses("mr-map -v least=1,000 --where '$1 > least'", "", 2, "\"1,000\" is not a number");
     assert_eq!(filter("mr-map -v least=1,0 --where '$1 > text(least)'", "1\n2\n"), "2\n");

@@ -59,7 +59,7 @@ fn tool<T: Tool>(line: &str) -> impl FnMut(&[u8]) -> bool + use<T> {
         let words = words.map(|word| OsStr::from_bytes(&word).to_owned());
         let run = |matches: ArgMatches| T::from_arg_matches(&matches)?.run(&matches);
         let succeeded = command.try_get_matches_from_mut(words).is_ok_and(|it| run(it).is_ok());
-        mr_tools::runtime::notices::take();
+        mr_tools::record::notices::take();
         succeeded
     }
 }

@@ -6,9 +6,8 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::table::Table;
-use crate::record::excerpt;
+use crate::record::{excerpt, notices};
 use crate::runtime::driver::POISON;
-use crate::runtime::notices;
 
 /// Larger results are not tables for people to read, and are not looked at.
 const MOST_SAVED_GROUPS: u64 = 20_000;

@@ -9,7 +9,9 @@ use super::bounds::Thresholds;
 use super::numeric::NumericRanges;
 use super::{Route, Routing, needing_width, write_key};
 use crate::expr::Needs;
-use crate::record::{Buffer, Number, NumberReader, Selection, Usage};
+use crate::record::{
+    Buffer, Number, NumberReader, Selection, Usage, is_decorated_number, is_number, notices,
+};
 use crate::usage;
 
 /// The highest value of each range but the last, rising.
@@ -30,6 +32,12 @@ impl FromStr for Bounds {
         if texts.contains(&"") {
             usage!("a bound is empty; bounds look like 20,30 or g,n,t");
         }
+        if let [numbers @ .., last] = &texts[..]
+            && numbers.last().is_some_and(|text| is_number(text.as_bytes()))
+            && ["inf", "infinity"].contains(&&*last.trim_start_matches('+').to_ascii_lowercase())
+        {
+            usage!("leave out {last}: the last range has no upper bound");
+        }
         let numbers = texts.iter().map(|text| Number::parse(text.as_bytes().into()));
         let (disorder, kind, bounds) = match numbers.collect::<Result<Vec<_>, _>>() {
             Ok(numbers) => (first_disorder(&numbers), "", Bounds::Numbers(numbers)),
@@ -43,8 +51,18 @@ impl FromStr for Bounds {
             let (earlier, later) = (texts[at], texts[at + 1]);
             usage!("the bounds must rise, but {later} follows {earlier}{kind}");
         }
+        if matches!(bounds, Bounds::Texts(_)) && texts.iter().any(|text| seems_quantity(text)) {
+            let why = "not all bounds are plain numbers, so keys compare as bytes: 100 is below 20";
+            notices::add(why.into());
+        }
         Ok(bounds)
     }
+}
+
+/// Years, dates and times of day do compare as bytes.
+fn seems_quantity(text: &str) -> bool {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    is_decorated_number(text.as_bytes()) || (!matches!(digits, 0 | 4) && !text.contains(':'))
 }
 
 impl Bounds {

@@ -19,7 +19,8 @@ use bstr::ByteSlice;
 pub use in_task::{Duty, run_in_task, task_arguments};
 
 use super::{Args, Failed};
-use crate::runtime::{cleanup, notices, progress};
+use crate::record::notices;
+use crate::runtime::{cleanup, progress};
 use crate::sys::signal;
 use command_line::{CANNOT_RUN, CommandLine};
 use install::Hadoop;

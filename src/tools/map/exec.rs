@@ -21,8 +21,6 @@ const OUTPUT_MEMORY: usize = 24 << 20;
 pub struct Exec {
     pub shell: Shell,
     pub split: Option<usize>,
-    /// Only the name of the output asks for CSV.
-    pub is_csv_implied: bool,
 }
 
 impl Exec {
@@ -48,7 +46,7 @@ impl Exec {
             share: resources.share(at_once),
             spooling: resources.with_memory(resources.memory.min(OUTPUT_MEMORY)).share(at_once),
             crew: Crew::reading(&input),
-            relay: Relay::new(&mut output, input.kept_header(), self.is_csv_implied),
+            relay: Relay::new(&mut output, input.kept_header()),
         };
         let result = match size {
             Some(size) => job.run_pieces(size, resources),

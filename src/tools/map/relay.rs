@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::exec::{Ending, Paced, require_repeated_header};
@@ -29,7 +29,7 @@ pub struct Relay<'a> {
 
 impl<'a> Relay<'a> {
     /// Commands that are `given` a header all start their output with the same header.
-    pub fn new(output: &'a mut Output, given: Option<&'a Names>, is_csv_implied: bool) -> Self {
+    pub fn new(output: &'a mut Output, given: Option<&'a Names>) -> Self {
         Relay {
             due: AtomicUsize::new(0),
             joiner: Mutex::new(Joiner {
@@ -38,7 +38,6 @@ impl<'a> Relay<'a> {
                 header: None,
                 first_line: given.map(|_| Vec::new()),
                 ending: Ending::default(),
-                doubt: is_csv_implied.then(CsvDoubt::default),
             }),
         }
     }
@@ -95,28 +94,6 @@ struct Joiner<'a> {
     /// The start of this command's header, until that is complete.
     first_line: Option<Vec<u8>>,
     ending: Ending,
-    /// Until the first line has ended.
-    doubt: Option<CsvDoubt>,
-}
-
-/// What is converted to CSV must not be CSV already, or it would become one quoted column.
-#[derive(Default)]
-struct CsvDoubt {
-    has_separator: bool,
-}
-
-impl CsvDoubt {
-    /// Takes the next bytes of the output. True once they show that it is TSV.
-    fn is_settled_by(&mut self, bytes: &[u8]) -> Result<bool> {
-        let end = bytes.find_byteset("\t\n");
-        self.has_separator |= bytes[..end.unwrap_or(bytes.len())].find_byteset(",;").is_some();
-        ensure!(
-            !self.has_separator || end.is_none_or(|end| bytes[end] == b'\t'),
-            "the command seems to print CSV already: add --to tsv to write its lines as they are, \
-             or --to csv if they are one column"
-        );
-        Ok(end.is_some())
-    }
 }
 
 impl Joiner<'_> {
@@ -125,11 +102,6 @@ impl Joiner<'_> {
             return Ok(());
         }
         self.ending.see(bytes);
-        if let Some(doubt) = &mut self.doubt
-            && doubt.is_settled_by(bytes)?
-        {
-            self.doubt = None;
-        }
         if let Some(mut line) = self.first_line.take() {
             let end = bytes.find_byte(b'\n').map_or(bytes.len(), |at| at + 1);
             line.extend(&bytes[..end]);

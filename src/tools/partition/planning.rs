@@ -10,9 +10,9 @@ use super::Scheme;
 use crate::engine::route::{Balance, Method, Placement, Plan, TotalOrder};
 use crate::format::codec::Codec;
 use crate::input::{self, Input, InputOptions, Source, Stream};
-use crate::record::Schema;
 use crate::record::key::{Key, KeyDef, KeyFlags};
-use crate::runtime::{Resources, counters, notices, spill};
+use crate::record::{Schema, notices};
+use crate::runtime::{Resources, counters, spill};
 use crate::usage;
 
 impl Scheme {

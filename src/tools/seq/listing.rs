@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use crate::format::has_extension;
 use crate::format::seq::packed::MAX_MEMBER;
-use crate::runtime::notices;
+use crate::record::notices;
 
 pub struct Entry {
     pub path: PathBuf,

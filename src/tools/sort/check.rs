@@ -41,16 +41,15 @@ pub(super) fn check(input: &Input, comparison: &Comparison) -> Result<()> {
     let work = |(frames, comparison): &mut (Frames, Comparison),
                 block: &mut Block,
                 checked: &mut Checked| {
-        let rows = &block.rows;
         *checked = Checked::default();
-        watch.see(rows);
-        comparison.load(rows, frames);
+        watch.see(&block.rows);
+        comparison.load(block, frames);
         let Some(last) = frames.len().checked_sub(1) else {
             return Ok(());
         };
         let disorder = |index: usize| Disorder {
             path: input.sources()[block.source()].path.display().to_string(),
-            line: block.first_line() + u64::from(rows.list()[index].line),
+            line: block.first_line() + u64::from(block.rows.list()[index].line),
             text: frames.record(index).value.bytes().as_bstr().into(),
         };
         let compared = |index: usize| frames.compared(index).bytes();

@@ -125,11 +125,13 @@ impl Merger<'_> {
         while run.next == run.frames.len() {
             match &mut run.supply {
                 Supply::Input(cursor) => {
-                    if !cursor.advance(&mut self.bad_records)? {
+                    let has_block = cursor.advance_with(&mut self.bad_records, |block| {
+                        self.watch.see(&block.rows);
+                        self.comparison.load(block, &mut run.frames);
+                    })?;
+                    if !has_block {
                         return Ok(false);
                     }
-                    self.watch.see(&cursor.block.rows);
-                    self.comparison.load(&cursor.block.rows, &mut run.frames);
                 }
                 Supply::Merged(extents) => {
                     let Some(extent) = extents.next() else {

@@ -52,9 +52,12 @@ impl Comparison {
         }
     }
 
-    /// Replaces `frames` with the records of `rows`.
-    fn load(&mut self, rows: &Rows, frames: &mut Frames) {
+    /// Replaces `frames` with the block's good records.
+    fn load(&mut self, Block { rows, faults, .. }: &mut Block, frames: &mut Frames) {
         frames.load_lines(rows, &mut self.encoder);
+        if self.encoder.refuse_misread(rows, faults) {
+            frames.load_lines(rows, &mut self.encoder);
+        }
     }
 }
 
@@ -190,10 +193,7 @@ impl Sort {
             if !reading.whole_lines {
                 watch.see(&block.rows);
             }
-            comparison.load(&block.rows, packer.frames());
-            if comparison.encoder.refuse_misread(&mut block.rows, &mut block.faults) {
-                comparison.load(&block.rows, packer.frames());
-            }
+            comparison.load(block, packer.frames());
             if self.is_unique {
                 repeats.drop_from(packer.frames(), block.position());
             }

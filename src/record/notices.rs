@@ -2,20 +2,18 @@
 
 use std::sync::Mutex;
 
-use super::driver::POISON;
-
 const RECENT: usize = 16;
 
 static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// An input that is read twice gives its notices once.
 pub fn add(notice: String) {
-    let mut notices = NOTICES.lock().expect(POISON);
+    let mut notices = NOTICES.lock().expect("a panic aborts");
     if notices.iter().rev().take(RECENT).all(|earlier| *earlier != notice) {
         notices.push(notice);
     }
 }
 
 pub fn take() -> Vec<String> {
-    std::mem::take(&mut NOTICES.lock().expect(POISON))
+    std::mem::take(&mut NOTICES.lock().expect("a panic aborts"))
 }
