@@ -21,7 +21,7 @@ const PREFIX: usize = 16;
 /// With so many records for each key, regrouping them pays.
 const LONG_CHAIN: usize = 3;
 /// How far ahead of the record at hand its matches are loaded.
-pub const LEAD: usize = 8;
+const LEAD: usize = 8;
 
 pub struct Lookup<'a> {
     sides: &'a Sides,
@@ -31,6 +31,8 @@ pub struct Lookup<'a> {
     lasts: Vec<usize>,
     is_matched: Vec<AtomicBool>,
     records: Buffer,
+    /// Some key's records lie apart.
+    is_scattered: bool,
     frames: Frames,
     numbers: Vec<u32>,
 }
@@ -59,6 +61,29 @@ pub fn mark(flag: &AtomicBool) {
     }
 }
 
+/// Starts loading the matches of the `keys` that follow the one at `index`. Each step needs what
+/// the one before it loaded: where a key's first record is, that record, and the next.
+#[inline(always)]
+pub fn look_ahead<'a, Key: Copy>(
+    keys: &[Key],
+    index: usize,
+    locate: impl Fn(Key) -> (&'a Lookup<'a>, u32),
+) {
+    let Some(keys) = keys.get(index..=index + 3 * LEAD) else { return };
+    let first = |lead: usize| {
+        let (lookup, key) = locate(keys[lead * LEAD]);
+        lookup.firsts.get(key as usize).map(|start| (lookup, start))
+    };
+    first(3).inspect(|(_, start)| prefetch(*start));
+    first(2).inspect(|(lookup, start)| lookup.expect_record(**start));
+    if locate(keys[LEAD]).0.is_scattered
+        && let Some((lookup, &start)) = first(1)
+    {
+        let next = lookup.record(start).next;
+        lookup.expect_record(std::hint::select_unpredictable(next == END, start, next));
+    }
+}
+
 impl<'a> Lookup<'a> {
     pub fn new(sides: &'a Sides) -> Self {
         Lookup {
@@ -68,6 +93,7 @@ impl<'a> Lookup<'a> {
             lasts: Vec::new(),
             is_matched: Vec::new(),
             records: Buffer::default(),
+            is_scattered: false,
             frames: new_frames(),
             numbers: Vec::new(),
         }
@@ -88,6 +114,7 @@ impl<'a> Lookup<'a> {
         self.lasts.clear();
         self.is_matched.clear();
         self.records.clear();
+        self.is_scattered = false;
         for batch in batches {
             self.frames.load_with(|bytes| read_extents(batch, bytes))?;
             self.add_frames();
@@ -129,7 +156,7 @@ impl<'a> Lookup<'a> {
             *at += size;
         }
         grouped.advance(self.records.len());
-        self.records = grouped;
+        (self.records, self.is_scattered) = (grouped, false);
     }
 
     fn add_frames(&mut self) {
@@ -139,6 +166,12 @@ impl<'a> Lookup<'a> {
             return;
         }
         self.is_matched.resize_with(self.keys.len(), AtomicBool::default);
+        self.is_scattered |= self.keys.len() < self.lasts.len() + frames.len();
+        if self.is_scattered {
+            let lasts = || self.numbers.iter().filter_map(|&key| self.lasts.get(key as usize));
+            lasts().for_each(prefetch);
+            lasts().for_each(|&last| prefetch(&records[last]));
+        }
         for (index, &key) in self.numbers.iter().enumerate() {
             let (start, value) = (records.len(), frames.record(index).value);
             let prefix = END as u128 | u128::from(key) << 64 | (value.len() as u128) << 96;
@@ -167,24 +200,14 @@ impl<'a> Lookup<'a> {
     /// Starts loading the matches of the records that follow the one at `index`.
     #[inline(always)]
     pub fn look_ahead(&self, keys: &[u32], index: usize) {
-        if let Some(&[near, .., far]) = keys.get(index + LEAD..=index + 2 * LEAD) {
-            self.expect_later(far);
-            self.expect_soon(near);
-        }
+        look_ahead(keys, index, |key| (self, key));
     }
 
     #[inline(always)]
-    pub fn expect_later(&self, key: u32) {
-        self.firsts.get(key as usize).map(prefetch);
-    }
-
-    #[inline(always)]
-    pub fn expect_soon(&self, key: u32) {
-        if let Some(&start) = self.firsts.get(key as usize) {
-            prefetch(&self.records.with_slack()[start]);
-            // The last byte that copying a short value reads.
-            prefetch(&self.records.with_slack()[start + PREFIX + OVERRUN / 2 - 1]);
-        }
+    fn expect_record(&self, start: usize) {
+        prefetch(&self.records.with_slack()[start]);
+        // The last byte that copying a short value reads.
+        prefetch(&self.records.with_slack()[start + PREFIX + OVERRUN / 2 - 1]);
     }
 
     /// Writes the lines for a record whose key has this number, or is `ABSENT`. Between lines,

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::lookup::{LEAD, Lookup};
+use super::lookup::{Lookup, look_ahead};
 use super::sides::Sides;
 use crate::engine::group::shuffle::Deal;
 use crate::record::{Buffer, Span, Spans};
@@ -123,10 +123,7 @@ impl<'a> Table<'a> {
     /// Starts loading the matches that follow the one at `index`.
     #[inline(always)]
     pub fn look_ahead(&self, matches: &[Match], index: usize) {
-        if let Some(&[near, .., far]) = matches.get(index + LEAD..=index + 2 * LEAD) {
-            self.shards[far.shard as usize].expect_later(far.key);
-            self.shards[near.shard as usize].expect_soon(near.key);
-        }
+        look_ahead(matches, index, |Match { shard, key }| (&self.shards[shard as usize], key));
     }
 
     /// See [`Lookup::write`].

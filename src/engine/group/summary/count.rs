@@ -25,6 +25,7 @@ impl Column for Counts {
     }
 
     fn update(&mut self, batch: &Batch) {
+        batch.prefetch(&self.0);
         let counts = &mut self.0[..];
         batch.groups.iter().for_each(|&group| counts[group as usize] += 1);
     }
