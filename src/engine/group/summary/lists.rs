@@ -39,6 +39,7 @@ impl Lists {
     pub fn clear(&mut self) {
         // The next groups are likely to need as much as these did, and no more is kept.
         self.own.truncate(self.owners);
+        self.own.retain(|buffer| buffer.len() > LONGEST_MOVED);
         for buffer in self.own.iter_mut().chain([&mut self.shared]) {
             if buffer.capacity() > BUFFER_COST + 2 * buffer.len() {
                 *buffer = Buffer::default();
@@ -94,7 +95,8 @@ impl Lists {
     #[inline]
     fn make_room(&mut self, group: usize) {
         let (len, start) = (self.get(group).len(), self.shared.len());
-        if len <= LONGEST_MOVED {
+        // A spare buffer says that the last lists grew long, and each move would miss the cache.
+        if len <= LONGEST_MOVED && (len == 0 || self.owners == self.own.len()) {
             let moved = self.get(group).head::<LONGEST_MOVED>();
             self.shared.room(LONGEST_MOVED)[..LONGEST_MOVED].copy_from_slice(&moved);
             self.shared.advance(len);
