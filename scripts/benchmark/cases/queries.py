@@ -23,6 +23,8 @@ CASES = [
     job("any-of-words", "employees.tsv", f"mr-map --where '$2 ~ /{'|'.join(WORDS)}/i'", f"t.filter(c.name.str.contains_any({WORDS}, ascii_case_insensitive=True))"),
     job("read-times", "orders.tsv", """mr-map -e 'time($4, "%F %T")'""", "t.select(c.placed.str.to_datetime('%F %T', cache=False).dt.epoch('s'))"),
     job("write-days", "orders.tsv", """mr-map -e 'date($5, "%F")'""", "t.select(pl.from_epoch(c.epoch).dt.date())"),
+    job("write-times", "orders.tsv", """mr-map -e 'date($5, "%F %T")'""", "t.select(pl.from_epoch(c.epoch).dt.strftime('%F %T'))"),
+    job("ten-digits", "orders.tsv", "mr-reduce --all --min 5 --max 5", "t.select(c.epoch.min(), last=c.epoch.max())"),
     job("latest-of-each", "employees.tsv", "mr-reduce -g 2 --top 1:1", "t.group_by('name').agg(pl.all().get(c.id.arg_max())).select(t.collect_schema().names())", ANY_ORDER),
     job("best-of-each", "employees.tsv", "mr-reduce -g 2 --top 5:1", "t.group_by('name').agg(pl.all().get(c.salary.arg_max())).select(t.collect_schema().names())", SALARIES),
     job("latest-by-reduce", "employees.tsv", "mr-reduce --all --top 1:100000", "t.top_k(100000, by='id')", ANY_ORDER),
