@@ -3,7 +3,8 @@
 use super::arithmetic::Binary;
 use super::cases::Cases;
 use super::numbers::{NumberNode, NumberOp};
-use super::syntax::{Form, Infix, Mistake, Relation, Syntax, mistake};
+use super::slips::OrderWatch;
+use super::syntax::{Form, Function, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope};
@@ -169,7 +170,12 @@ impl Binder<'_> {
             let (a, b) = (self.as_number(a, left)?, self.as_number(b, right)?);
             compare_numbers(relation, a, b, spellings)
         } else {
-            compare_texts(relation, a.into_text(), b.into_text(), spellings)
+            let is_meant = |side: &Syntax| {
+                matches!(side.form, Form::Call(Function::Text) | Form::Text(_) | Form::Variable(_))
+            };
+            let watch =
+                OrderWatch::new(!(relation.is_equality() || is_meant(left) || is_meant(right)));
+            compare_texts(relation, [a.into_text(), b.into_text()], spellings, watch)
         })
     }
 
@@ -232,7 +238,12 @@ fn compare_numbers(
     }
 }
 
-fn compare_texts(relation: Relation, a: TextNode, b: TextNode, spellings: [&str; 2]) -> TruthNode {
+fn compare_texts(
+    relation: Relation,
+    [a, b]: [TextNode; 2],
+    spellings: [&str; 2],
+    watch: OrderWatch,
+) -> TruthNode {
     let equal = match (a.constant(), b.constant()) {
         (_, Some(it)) if relation.is_equality() => {
             Cases::among_texts(spellings[0], a, vec![it.into()])
@@ -240,7 +251,7 @@ fn compare_texts(relation: Relation, a: TextNode, b: TextNode, spellings: [&str;
         (Some(it), _) if relation.is_equality() => {
             Cases::among_texts(spellings[1], b, vec![it.into()])
         }
-        _ => return TruthOp::Texts(relation, a, b).into(),
+        _ => return TruthOp::Texts(relation, a, b, watch).into(),
     };
     let equal = TruthNode::from(equal);
     if relation == Relation::EQUAL { equal } else { equal.negated() }

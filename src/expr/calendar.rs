@@ -9,6 +9,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::arithmetic::Unary;
 use super::memo::{Memo, Short};
+use super::slips;
 use super::stencil::Stencil;
 use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt};
 
@@ -17,35 +18,21 @@ const NANOSECONDS: i64 = 1_000_000_000;
 const SAMPLE: Timestamp = Timestamp::constant(1_700_000_000, 123_456_789);
 const YEAR_101: Timestamp = Timestamp::constant(-58_979_923_200, 0);
 
-pub fn check_for_writing(format: &[u8]) -> anyhow::Result<()> {
-    Ok(print(SAMPLE, format, &mut Buffer::default())?)
+pub fn check_for_writing(format: &[u8]) -> Result<(), String> {
+    slips::in_format(format).map_or(Ok(()), Err)?;
+    print(SAMPLE, format, &mut Buffer::default()).map_err(|why| why.to_string())
 }
 
-pub fn check_for_reading(format: &[u8]) -> anyhow::Result<()> {
-    if let Some(why) = mistaken_code(format) {
-        anyhow::bail!(why);
-    }
+pub fn check_for_reading(format: &[u8]) -> Result<(), String> {
+    slips::in_format_for_reading(format).map_or(Ok(()), Err)?;
     let mut sample = Buffer::default();
-    print(SAMPLE, format, &mut sample)?;
-    Ok(BrokenDownTime::parse(format, &sample[..]).map(drop)?)
-}
-
-/// A mix-up of codes by which a format for reading would give another moment.
-fn mistaken_code(format: &[u8]) -> Option<&'static str> {
-    let count = |wanted: &[u8]| codes(format).filter(|code| wanted.contains(code)).count();
-    if count(b"mFD") > 1 {
-        Some("the month is in it twice; minutes are %M")
-    } else if count(b"MTR") > 1 || (count(b"M") > 0 && count(b"d") > 0 && count(b"HIkl") == 0) {
-        Some("%M is the minutes; the month is %m")
-    } else if count(b"s") > 0 && count(b"HIMF") > 0 {
-        Some("%s is the seconds since 1970; those of a minute are %S")
-    } else {
-        None
-    }
+    let read = print(SAMPLE, format, &mut sample)
+        .and_then(|()| BrokenDownTime::parse(format, &sample[..]));
+    read.map(drop).map_err(|why| why.to_string())
 }
 
 /// The byte that follows each `%` and its flags.
-fn codes(format: &[u8]) -> impl Iterator<Item = u8> {
+pub fn codes(format: &[u8]) -> impl Iterator<Item = u8> {
     let mut bytes = format.iter().copied();
     std::iter::from_fn(move || {
         bytes.find(|&byte| byte == b'%')?;
@@ -111,8 +98,11 @@ impl Reader {
                 return Ok(seconds(moment).into());
             }
         }
+        let is_leap_day = BrokenDownTime::parse(&self.format, text.trim_ascii())
+            .is_ok_and(|time| (time.year(), time.month(), time.day()) == (None, Some(2), Some(29)));
+        let cure = if is_leap_day { ", whose year is 1970: add one with concat()" } else { "" };
         let (text, format) = (excerpt(text), excerpt(&self.format));
-        Err(format!("{text} is not a time in the format {format}"))
+        Err(format!("{text} is not a time in the format {format}{cure}"))
     }
 }
 

@@ -10,8 +10,8 @@ use super::strings::{Cutter, Replacer};
 use super::syntax::{Form, Function, Mistake, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
-use super::{FieldSet, calendar};
-use crate::record::is_number;
+use super::{FieldSet, calendar, slips};
+use crate::record::{Number, is_number};
 
 fn number(op: NumberOp) -> Result<Typed, Mistake> {
     Ok(Typed::Number(op.into()))
@@ -37,13 +37,14 @@ impl Binder<'_> {
             Function::Len => number(NumberOp::Length(self.text(&parts[0])?)),
             Function::Substr => text(TextOp::Substring {
                 text: self.text(&parts[0])?,
-                start: self.number(&parts[1])?,
+                start: self.position(&parts[1])?,
                 length: self.optional(parts.get(2), i64::MAX)?,
             }),
             Function::Replace => self.replacement(parts),
             Function::Part => {
                 let (subject, separator) = (self.text(&parts[0])?, self.text(&parts[1])?);
-                let (cutter, index) = (Cutter::new(separator.constant()), self.number(&parts[2])?);
+                let (cutter, index) =
+                    (Cutter::new(separator.constant()), self.position(&parts[2])?);
                 text(TextOp::Part { text: subject, separator, index, cutter })
             }
             Function::Concat => {
@@ -101,6 +102,14 @@ impl Binder<'_> {
             typed => typed,
         };
         self.as_number(typed, syntax)
+    }
+
+    fn position(&mut self, syntax: &Syntax) -> Result<NumberNode, Mistake> {
+        let position = self.number(syntax)?;
+        if position.constant().is_some_and(Number::is_zero) {
+            return Err(mistake(&syntax.place, "positions count from 1"));
+        }
+        Ok(position)
     }
 
     fn optional(&mut self, syntax: Option<&Syntax>, default: i64) -> Result<NumberNode, Mistake> {
@@ -170,6 +179,9 @@ impl Binder<'_> {
             return text(TextOp::Replace(subject, old, new, cutter));
         };
         let template = self.constant(&parts[2], "text in quotes, where $1 is the first group")?;
+        if let Some(why) = slips::in_replacement(&template, pattern.group_names().len() - 1) {
+            return Err(mistake(&parts[2].place, why));
+        }
         let replacer = Replacer::new((**pattern).clone(), &template)
             .map_err(|why| mistake(&parts[2].place, why))?;
         text(TextOp::ReplaceMatches(subject, replacer.into()))
@@ -178,7 +190,7 @@ impl Binder<'_> {
     fn format(
         &mut self,
         syntax: &Syntax,
-        check: fn(&[u8]) -> anyhow::Result<()>,
+        check: fn(&[u8]) -> Result<(), String>,
     ) -> Result<Vec<u8>, Mistake> {
         let format = self.constant(syntax, r#"a format in quotes, such as "%Y-%m-%d""#)?;
         if !format.contains(&b'%') {

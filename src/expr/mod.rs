@@ -15,6 +15,7 @@ mod numbers;
 mod parser;
 mod pattern;
 mod reals;
+mod slips;
 mod stencil;
 mod strings;
 mod subject;

@@ -149,7 +149,7 @@ fn texts() {
         let first = if start < 0 { 80 + start } else { start - 1 };
         let chosen = long.chars().zip(0..).filter(|(_, at)| (first..first + length).contains(at));
         let expected: String = chosen.map(|(character, _)| character).collect();
-        assert_eq!(value(&format!("substr($1, {start}, {length})"), &long), expected);
+        assert_eq!(value(&format!("substr($1, {start} + 0, {length})"), &long), expected);
     }
     let doubling = format!("{}$1{}", "replace(".repeat(60), r#","a","aa")"#.repeat(60));
     assert!(value(&format!("len({doubling})"), "a").starts_with("bad: replace"));

@@ -6,6 +6,7 @@ use super::cases::Cases;
 use super::choice::Fork;
 use super::numbers::NumberNode;
 use super::reals::{Real, RealNode};
+use super::slips::OrderWatch;
 use super::syntax::Relation;
 use super::texts::TextNode;
 use super::{Batch, Pattern, select};
@@ -24,7 +25,7 @@ pub enum TruthOp {
     If(Box<Fork<TruthNode>>),
     Numbers(Relation, NumberNode, NumberNode),
     Reals(Relation, RealNode, RealNode),
-    Texts(Relation, TextNode, TextNode),
+    Texts(Relation, TextNode, TextNode, OrderWatch),
     Cases(Box<Cases>),
     Matches {
         text: TextNode,
@@ -141,9 +142,10 @@ impl TruthNode {
                 let left = left.evaluate(batch, faults);
                 relate(*relation, left, right.evaluate(batch, faults), Real::compare, flags);
             }
-            TruthOp::Texts(relation, left, right) => {
-                let left = left.evaluate(batch, faults).iter();
-                let pairs = left.zip(right.evaluate(batch, faults).iter());
+            TruthOp::Texts(relation, left, right, watch) => {
+                let (left, right) = (left.evaluate(batch, faults), right.evaluate(batch, faults));
+                watch.see(left, right);
+                let pairs = left.iter().zip(right.iter());
                 let orderings = pairs.map(|(a, b)| a.bytes().cmp(b.bytes()));
                 fill(flags, orderings.map(|order| relation.accepts(order)));
             }

@@ -9,14 +9,19 @@ pub fn is_decorated_number(text: &[u8]) -> bool {
     is_number(plain.as_bytes())
 }
 
-/// Such as `2024-06-30` or `6/30/2024`.
+/// Such as `2024-06-30`, `2024-06` or `6/30/2024`.
 pub fn starts_with_date(text: &[u8]) -> bool {
     let is_year = |part: &[u8]| matches!(part, [b'1', b'9', _, _] | [b'2', b'0', _, _]);
     let is_short = |part: &[u8]| matches!(part, [_] | [..=b'3', _]);
     b"-/".iter().any(|mark| {
         let len = text.iter().take_while(|byte| byte.is_ascii_digit() || *byte == mark).count();
         let parts: Vec<&[u8]> = text[..len].splitn(4, |byte| byte == mark).collect();
-        matches!(parts[..], [first, middle, last] if is_short(middle)
-            && (is_year(first) && is_short(last) || is_short(first) && is_year(last)))
+        match parts[..] {
+            [first, middle, last] if is_short(middle) => {
+                is_year(first) && is_short(last) || is_short(first) && is_year(last)
+            }
+            [year, [b'0', _] | [b'1', ..=b'2']] => is_year(year) && *mark == b'-',
+            _ => false,
+        }
     })
 }

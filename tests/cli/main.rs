@@ -28,5 +28,6 @@ mod sandbox;
 mod saved_forms;
 mod seq_packed;
 mod seq_records;
+mod slips;
 mod sort;
 mod translation;

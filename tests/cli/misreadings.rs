@@ -120,21 +120,6 @@ fn a_named_numeric_key_must_hold_all_the_digits() {
 }
 
 #[test]
-fn a_short_year_is_not_taken_for_antiquity() {
-    let read = r#"mr-map -e 'date(time($1, "%d/%m/%Y"), "%F")'"#;
-    refuses(read, "03/04/24\n", 1, "use %y");
-    assert_eq!(filter(read, "1/1/0001\n3/4/2024\n"), "0001-01-01\n2024-04-03\n");
-}
-
-#[test]
-fn a_format_that_mixes_up_its_codes_is_refused() {
-    for (format, cure) in [("%F %H:%m", "are %M"), ("%Y-%M-%d", "is %m"), ("%F %H:%M:%s", "are %S")]
-    {
-        refuses(&format!("mr-map -e 'time($1, \"{format}\")'"), "", 2, cure);
-    }
-}
-
-#[test]
 fn a_number_that_is_also_a_name_gets_a_notice() {
     let table = "k\t1\t2\t3\nx\t5\t7\t9\n";
     refuses("mr-reduce -H --sum 3", table, 0, "the field named 3 is field 4");
@@ -148,17 +133,6 @@ fn bounds_that_only_seem_numbers_are_pointed_out() {
         refuses(&format!("mr-partition --range {bounds} --tag"), "5\n", 0, "compare as bytes");
     }
     assert_eq!(filter("mr-partition --range 2024-01,2024-07 --tag 2>&1", "2\n"), "0\t2\n");
-}
-
-#[test]
-fn a_bound_that_would_be_misread_is_refused() {
-    for date in ["2024-01-01", "2024/6/30", "6/30/2024"] {
-        refuses(&format!("mr-map --where '$1 > {date}'"), "", 2, "a date needs quotes");
-    }
-    assert_eq!(filter("mr-map -e 6/60/1000 -e '2024 - 1 - 1'", "a\n"), "0.0001\t2022\n");
-    refuses(r#"mr-map --where 'time($1, "%F") > "2024-01-01"'"#, "", 2, "write time(");
-    refuses("mr-map -v least=1,000 --where '$1 > least'", "", 2, "\"1,000\" is not a number");
-    assert_eq!(filter("mr-map -v least=1,0 --where '$1 > text(least)'", "1\n2\n"), "2\n");
 }
 
 #[test]

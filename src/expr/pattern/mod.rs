@@ -59,6 +59,7 @@ impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(source: &str) -> Result<Self, String> {
+        super::slips::in_pattern(source).map_or(Ok(()), Err)?;
         let by_characters = compile(source, true).map_err(|error| {
             // The last line has the reason; the others repeat the pattern.
             let error = error.to_string();

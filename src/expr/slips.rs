@@ -1,0 +1,101 @@
+//! Habits from other languages, and slips of the hand, that would give a wrong result in silence.
+//! Each check gives the message.
+
+use std::cmp::Ordering;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::Texts;
+use super::calendar::codes;
+use crate::record::{Number, notices};
+
+const MONTH: &str = "%M is the minutes; the month is %m";
+const MINUTES: &str = "%m is the month; the minutes are %M";
+
+/// In a format for reading or writing.
+pub fn in_format(format: &[u8]) -> Option<&'static str> {
+    let has_hour = codes(format).any(|code| b"HIkl".contains(&code));
+    let is_day = |code: &u8| b"Yyd".contains(code);
+    let is_misplaced = |(a, b): (u8, u8)| (is_day(&a) && b == b'M') || (a == b'M' && is_day(&b));
+    if format.contains_str("%H:%m") {
+        Some(MINUTES)
+    } else if format.contains_str("%Y-%M")
+        || (!has_hour && codes(format).tuple_windows().any(is_misplaced))
+    {
+        Some(MONTH)
+    } else {
+        None
+    }
+}
+
+/// In a format for reading, where one part would replace another or be taken from 1970.
+pub fn in_format_for_reading(format: &[u8]) -> Option<&'static str> {
+    let count = |wanted: &[u8]| codes(format).filter(|code| wanted.contains(code)).count();
+    let slips = [
+        (count(b"mFD") > 1, MINUTES),
+        (count(b"MTR") > 1, MONTH),
+        (count(b"s") > 0 && count(b"HIM") > 0, "%s counts from 1970; a minute's seconds are %S"),
+        (count(b"Gg") > 0 && count(b"VYyF") == 0, "%G goes with the week, %V; the year is %Y"),
+        (count(b"Il") > 0 && count(b"pP") == 0, "%I needs %p, for AM or PM; 24 hours are %H"),
+    ];
+    in_format(format).or(slips.into_iter().find_map(|(is_made, why)| is_made.then_some(why)))
+}
+
+/// `[:digit:]` outside brackets is a set of letters.
+pub fn in_pattern(source: &str) -> Option<String> {
+    const CLASSES: &str =
+        "alnum alpha blank cntrl digit graph lower print punct space upper xdigit";
+    let (mut depth, mut bytes) = (0usize, source.bytes().enumerate());
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b']' => depth = depth.saturating_sub(1),
+            b'[' => {
+                let name = source[at..].strip_prefix("[:").and_then(|rest| rest.split_once(":]"));
+                if let (0, Some((name, _))) = (depth, name)
+                    && CLASSES.split(' ').contains(&name)
+                {
+                    return Some(format!("bad pattern: write [[:{name}:]]"));
+                }
+                depth += 1;
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// sed's `\1`, for a pattern with so many groups.
+pub fn in_replacement(template: &[u8], groups: usize) -> Option<String> {
+    let group = (1..=groups.min(9)).find(|group| template.contains_str(format!("\\{group}")))?;
+    Some(format!("for a group, write ${group}"))
+}
+
+/// Watches `<` between texts, such as `trim($1)` and `$2`, for a sign that they are numbers.
+#[derive(Clone, Copy)]
+pub struct OrderWatch {
+    /// The pairs that may still be parsed.
+    tries: usize,
+}
+
+impl OrderWatch {
+    pub fn new(is_wanted: bool) -> Self {
+        OrderWatch { tries: if is_wanted { 4096 } else { 0 } }
+    }
+
+    pub fn see(&mut self, left: Texts, right: Texts) {
+        for (a, b) in left.iter().zip(right.iter()).take(self.tries) {
+            self.tries -= 1;
+            if let (Ok(x), Ok(y)) = (Number::parse(a), Number::parse(b))
+                && x.cmp(&y) != Ordering::Equal
+                && x.cmp(&y) != a.bytes().cmp(b.bytes())
+            {
+                let why = "numbers were compared as text, where 10 is below 9: \
+                           put num() or text() around one side";
+                self.tries = 0;
+                return notices::add(why.into());
+            }
+        }
+    }
+}

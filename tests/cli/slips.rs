@@ -1,0 +1,65 @@
+//! Expressions as people mistype them, or as other languages would have them.
+
+use crate::sandbox::{filter, refuses};
+
+#[test]
+fn each_slip_is_refused_with_its_cure() {
+    let slips = [
+        (r#"time($1, "%F %H:%m")"#, "the minutes are %M"),
+        (r#"date($1, "%F %H:%m")"#, "the minutes are %M"),
+        (r#"date($1, "%Y-%M-%d %H")"#, "the month is %m"),
+        (r#"time($1, "%M/%Y")"#, "the month is %m"),
+        (r#"time($1, "%d.%M.%Y %T")"#, "the month is %m"),
+        (r#"time($1, "%F %H:%M:%s")"#, "seconds are %S"),
+        (r#"time($1, "%G-%m-%d")"#, "the year is %Y"),
+        (r#"time($1, "%I:%M")"#, "%I needs %p"),
+        ("$1 > 2024-01-01", "a date needs quotes"),
+        ("$1 > 2024/6/30", "a date needs quotes"),
+        ("$1 > 6/30/2024", "a date needs quotes"),
+        ("$1 > 2024-06", "a date needs quotes"),
+        (r#"time($1, "%F") > "2024-01-01""#, "write time("),
+        ("$1 > least", r#""1,000" is not a number"#),
+        ("substr($1, 0, 3)", "count from 1"),
+        (r#"part($1, "/", 0)"#, "count from 1"),
+        ("$1 ~ /a[b][:digit:]/", "write [[:digit:]]"),
+        (r#"replace($1, /(a) (b)/, "\2")"#, "write $2"),
+    ];
+    for (slip, cure) in slips {
+        refuses(&format!("mr-map -v least=1,000 -e '{slip}'"), "", 2, cure);
+    }
+}
+
+#[test]
+fn what_only_resembles_a_slip_works() {
+    let cases = [
+        ("6/60/1000", "0.0001"),
+        ("2024 - 1 - 1", "2022"),
+        ("2000-50", "1950"),
+        ("$1 > text(least)", "1"),
+        (r"$1 ~ /[a[:digit:]]|\[:digit:]/", "1"),
+        (r#"replace($1, /9/, "\1")"#, r"\1"),
+        (r#"date($1, "%H:%M %d/%m/%Y, %F")"#, "00:00 01/01/1970, 1970-01-01"),
+        (r#"time("12:01 AM", "%I:%M %p")"#, "60"),
+        (r#"time("1970-W01-5", "%G-W%V-%u")"#, "86400"),
+    ];
+    for (source, value) in cases {
+        let printed = filter(&format!("mr-map -v least=1,000 -e '{source}' 2>&1"), "9\n");
+        assert_eq!(printed, format!("{value}\n"), "{source}");
+    }
+}
+
+#[test]
+fn a_year_that_is_short_or_absent_is_named() {
+    let read = r#"mr-map -e 'date(time($1, "%d/%m/%Y"), "%F")'"#;
+    refuses(read, "03/04/24\n", 1, "use %y");
+    assert_eq!(filter(read, "1/1/0001\n3/4/2024\n"), "0001-01-01\n2024-04-03\n");
+    refuses(r#"mr-map -e 'time($1, "%b %d")'"#, "Feb 29\n", 1, "add one with concat()");
+}
+
+#[test]
+fn numbers_that_are_ordered_as_text_get_a_notice() {
+    refuses("mr-map -e 'trim($1) < $2'", "1\t2\n9\t10\n", 0, "compared as text");
+    let meant = "mr-map -e 'text($1) < $2' -e 'num(trim($1)) < $2' -e 'trim($2) == $1' 2>&1";
+    assert_eq!(filter(meant, "9\t10\n"), "0\t1\t0\n");
+    assert_eq!(filter("mr-map -e 'trim($1) < $2' 2>&1", "09\t10\nb\taa\n"), "1\n0\n");
+}
