@@ -134,7 +134,7 @@ impl OutputArgs {
     /// For a folder, or for what a command prints, which may be in any format.
     pub fn options_for_any_name(self, has_command: bool) -> Result<OutputOptions> {
         let mut format = Format::of(self.output.as_deref(), self.to, self.compress);
-        format.may_be_csv_already = has_command && self.to.is_none();
+        format.is_for_command = has_command;
         if format.to == To::Seq {
             check_seq_output(self.output.as_deref(), self.compress, self.seq_mode)?;
         } else if self.seq_types.is_some() || self.seq_mode.is_some() {

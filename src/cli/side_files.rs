@@ -1,4 +1,5 @@
-//! Keeps `--rejects` and `--save-plan` off the files that a tool reads or writes otherwise.
+//! Keeps `--rejects` and `--save-plan` off the files that a tool reads or writes otherwise, and
+//! points out an output that is read back.
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -7,8 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::ArgMatches;
 
-use crate::input::{Source, sources};
+use crate::input::{Source, is_left_out, sources};
 use crate::output::{follow_links, own_descriptor};
+use crate::record::notices;
 use crate::sys::file::duplicate;
 use crate::usage;
 
@@ -20,6 +22,9 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
         given.into_iter().flatten().cloned().collect()
     };
     let mut outputs = Vec::from_iter(paths("output").pop().map(|path| ("-o", path)));
+    if let Some((_, output)) = outputs.first() {
+        notice_rerun(output, &paths("files"));
+    }
     for (id, option) in [("rejects", "--rejects"), ("save_plan", "--save-plan")] {
         let Some(path) = paths(id).pop() else {
             continue;
@@ -63,6 +68,18 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
         outputs.push((option, path));
     }
     Ok(())
+}
+
+/// A result that is written into an input folder is counted again by the next run.
+fn notice_rerun(output: &Path, inputs: &[PathBuf]) {
+    let Ok(file) = output.canonicalize() else { return };
+    let mut folders = inputs.iter().filter_map(|input| input.canonicalize().ok());
+    if folders.any(|folder| {
+        file != folder && file.starts_with(&folder) && !is_left_out(&file, |path| path == folder)
+    }) {
+        let name = output.display();
+        notices::add(format!("{name} lies in an input folder, so what it held was read too"));
+    }
 }
 
 /// Where an output leads. Creating it will report a path that leads nowhere.

@@ -12,6 +12,7 @@ use super::numbers::NumberNode;
 use super::syntax::Relation;
 use super::texts::TextNode;
 use crate::record::{Faults, Ladder, Number, Rung, Span};
+use crate::runtime::heap_sorted;
 
 /// Up to so many texts are quicker to compare with than to hash.
 const FEW_TEXTS: usize = 4;
@@ -59,8 +60,8 @@ impl Cases {
         Cases::new(spelling, Table::Numbers(number, ladder, outcomes))
     }
 
-    pub fn among_numbers(spelling: &str, number: NumberNode, mut members: Vec<Number>) -> Self {
-        members.sort();
+    pub fn among_numbers(spelling: &str, number: NumberNode, members: Vec<Number>) -> Self {
+        let mut members = heap_sorted(members);
         members.dedup();
         let higher = members.iter().flat_map(|member| rungs_at(member).into_iter().zip([1, 0]));
         let (ladder, outcomes) = steps(0, higher);

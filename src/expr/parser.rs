@@ -1,9 +1,8 @@
 //! Builds the syntax tree by precedence climbing.
 
-use itertools::Itertools;
-
 use super::lexer::{self, Token};
 use super::syntax::{FUNCTIONS, Form, Function, Infix, Mistake, Operator, Place, Syntax, mistake};
+use crate::runtime::heap_sorted;
 
 /// Everything that walks the tree recurses, so its height is what bounds the stack.
 const MAX_NESTING: usize = 100;
@@ -140,8 +139,8 @@ impl Parser {
         let Some((signature, function, count)) =
             FUNCTIONS.iter().find(|(signature, ..)| name_of(signature).eq_ignore_ascii_case(name))
         else {
-            let names = FUNCTIONS.iter().map(|entry| name_of(entry.0)).sorted();
-            let message = format!("no such function; there are {}", { names }.join(" "));
+            let names = heap_sorted(FUNCTIONS.iter().map(|entry| name_of(entry.0)));
+            let message = format!("no such function; there are {}", names.join(" "));
             return Err(mistake(&place, message));
         };
         let mut arguments = Vec::new();

@@ -59,7 +59,7 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
         }
         reader.take(len);
     }
-    reader.shape = shape;
+    (reader.shape, reader.context.is_converted) = (shape, shape != Shape::Tsv);
     let schema = reader.schema()?;
     Ok(Head { shape, lines: reader.lines, schema })
 }
@@ -191,7 +191,7 @@ impl HeadReader<'_> {
         let mut may_lack_name = self.shape.quoted().is_none()
             && self.options.verbatim_separator.is_none()
             && !has_one_name;
-        let mut has_surplus = false;
+        let mut surplus = 0;
         let (mut places, mut lines, mut filled) = (vec![0], Vec::<Vec<u8>>::new(), 0);
         while lines.len() < CONTEXT_LINES {
             // A slow pipe is waited for only to settle a doubt. Lines that merely happen to have
@@ -222,16 +222,18 @@ impl HeadReader<'_> {
                 );
             } else if is_doubted && is_filled(&line) {
                 let last = fields[fields.len() - 1];
-                has_surplus |= is_filled(last);
+                surplus += usize::from(is_filled(last));
                 // Between blanks, the last field is often a phrase.
                 may_lack_name = fields.len() == names.len() + 1
-                    && (has_surplus || self.stream.is_regular)
+                    && (surplus > 0 || self.stream.is_regular)
                     && (self.shape != Shape::Blanks || is_number(last));
             }
             filled += usize::from(is_filled(&line));
             lines.push(bstr::join("\t", fields));
         }
-        self.context.lacks_name = may_lack_name && has_surplus;
+        // A last field that is mostly empty holds remarks.
+        let telling = filled.clamp(1, TELLING_LINES);
+        self.context.lacks_name = may_lack_name && 2 * surplus >= telling;
         Ok(lines)
     }
 }

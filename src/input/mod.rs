@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 pub use bad_records::BadRecords;
 pub use block::Block;
@@ -27,6 +27,7 @@ pub use stream::{Stream, shrank};
 pub use stretch::Stretch;
 
 use crate::format::codec::Codec;
+use crate::output::{Format, SEEMS_CSV, To, seems_csv};
 use crate::record::{Names, NumberReader, Schema, notices};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, counters, progress};
@@ -190,6 +191,19 @@ impl Input {
     /// Whether the output should start with a header.
     pub fn passes_header_on(&self) -> bool {
         self.kept_header().is_some()
+    }
+
+    /// For a tool that passes lines on whole. Fails if they are CSV that was read as one column.
+    pub fn refuse_requoting(&self, output: Format) -> Result<()> {
+        let context = &self.schema.context;
+        let converts = output.to == To::Csv && output.is_implied && !output.is_for_command;
+        if converts && !context.is_converted && seems_csv(&context.first) {
+            bail!(
+                "{} {SEEMS_CSV}; --csv reads its fields",
+                self.sources[self.schema_source].name()
+            );
+        }
+        Ok(())
     }
 
     /// Runs `work` on every block, on all threads, and `commit` on the results in input order.

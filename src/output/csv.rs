@@ -11,32 +11,31 @@ use crate::runtime::pool::OrderedPool;
 
 /// So much at once is converted before more is taken.
 const BULKY: usize = 16 << 20;
+/// A table may start below a title.
+const TOP_LINES: usize = 10;
 
 pub struct CsvSink {
     inner: Box<dyn Sink>,
     partial_line: Vec<u8>,
-    /// Until the first line has shown otherwise.
-    may_be_csv_already: bool,
+    /// Those that may still show the output to be CSV already.
+    doubted_lines: usize,
     pool: OrderedPool<Buffer>,
 }
 
 impl CsvSink {
     pub fn new(inner: Box<dyn Sink>, may_be_csv_already: bool, threads: usize) -> Self {
-        let pool = OrderedPool::new(threads);
-        CsvSink { inner, partial_line: Vec::new(), may_be_csv_already, pool }
+        let doubted_lines = if may_be_csv_already { TOP_LINES } else { 0 };
+        CsvSink { inner, partial_line: Vec::new(), doubted_lines, pool: OrderedPool::new(threads) }
     }
 }
 
-/// CSV would become one quoted column.
-fn refuse_csv(line: &[u8]) -> io::Result<()> {
-    if line.contains(&b'\t') || line.find_byteset(",;").is_none() {
-        return Ok(());
-    }
-    Err(io::Error::other(
-        "the command seems to print CSV already: add --to tsv to write its lines as they are, or \
-         --to csv if they are one column",
-    ))
+/// Whether a line of TSV is in fact CSV, which conversion would make one quoted column.
+pub fn seems_csv(line: &[u8]) -> bool {
+    !line.contains(&b'\t') && line.find_byteset(",;").is_some()
 }
+
+pub const SEEMS_CSV: &str = "seems to be CSV already: add --to tsv to write its lines as they are, \
+                             or --to csv if they are one column";
 
 impl Write for CsvSink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -44,8 +43,14 @@ impl Write for CsvSink {
             bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |ending| ending + 1));
         if !lines.is_empty() {
             let lines = [&std::mem::take(&mut self.partial_line), lines].concat();
-            if std::mem::take(&mut self.may_be_csv_already) {
-                lines.lines().take(1).try_for_each(refuse_csv)?;
+            for line in lines.lines().take(self.doubted_lines) {
+                if seems_csv(line) {
+                    return Err(io::Error::other(format!("the command's output {SEEMS_CSV}")));
+                } else if line.contains(&b'\t') {
+                    self.doubted_lines = 0;
+                    break;
+                }
+                self.doubted_lines -= 1;
             }
             self.pool.push(move || {
                 let mut csv = Buffer::default();

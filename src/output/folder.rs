@@ -114,7 +114,9 @@ impl PendingFolder {
             let mut paths: Vec<PathBuf> =
                 fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
             paths.retain(|path| *path != self.staging);
-            paths.sort_by_key(|path| !path.ends_with(SUCCESS));
+            if let Some(at) = paths.iter().position(|path| path.ends_with(SUCCESS)) {
+                paths.swap(0, at);
+            }
             Ok(paths)
         };
         for old in listing(&self.target)? {

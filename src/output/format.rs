@@ -47,8 +47,9 @@ pub struct Format {
     /// For a SequenceFile, the codec inside it.
     pub codec: Option<Codec>,
     pub seq: SeqLayout,
-    /// The lines are a command's, and only a suffix asks for their conversion.
-    pub may_be_csv_already: bool,
+    /// Only a suffix asks for this shape.
+    pub is_implied: bool,
+    pub is_for_command: bool,
 }
 
 /// A writer whose output is complete only after `finish`.
@@ -65,6 +66,7 @@ impl Format {
         Format {
             to: to.or(named.map(|(_, to)| to)).unwrap_or_default(),
             codec: codec.or_else(|| Codec::from_suffix(path?)),
+            is_implied: to.is_none(),
             ..Format::default()
         }
     }
@@ -90,7 +92,11 @@ impl Format {
         Ok(match self.to {
             To::Tsv => compressed(file),
             To::Seq => Box::new(LineWriter::new(file, &self.seq.header(self.codec), threads)?),
-            To::Csv => Box::new(CsvSink::new(compressed(file), self.may_be_csv_already, threads)),
+            To::Csv => Box::new(CsvSink::new(
+                compressed(file),
+                self.is_implied && self.is_for_command,
+                threads,
+            )),
         })
     }
 }

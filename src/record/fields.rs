@@ -32,6 +32,7 @@ pub struct Context {
     pub skipped: Vec<Vec<u8>>,
     /// The header, or else the first record.
     pub first: Vec<u8>,
+    pub is_converted: bool,
     /// The number of the header's line, and the first few lines after it.
     pub header_line: u64,
     pub later: Vec<Vec<u8>>,

@@ -15,3 +15,8 @@ pub mod spool;
 pub mod threads;
 
 pub use resources::Resources;
+
+/// For what is sorted once in a run. The usual sort adds 7 KB to a program for each type.
+pub fn heap_sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    std::collections::BinaryHeap::from_iter(items).into_sorted_vec()
+}

@@ -38,7 +38,12 @@ fn require_same_reading(name: &str, side: &Schema, partner: &Schema, key: usize)
     let one_field = || format!("{name} is read as one field, {}: {CURE}", excerpt(first));
     if partner.names.is_none() {
         let sample = partner.context.first.split_str("\t").nth(key).unwrap_or_default();
-        if partner.width > 1 && separators.any(|separator| !sample.contains_str(separator)) {
+        // A list of keys may have punctuation, as in `Smith, J`.
+        let is_prose = first.contains_str(", ") || first.len() < 3;
+        if partner.width > 1
+            && !is_prose
+            && separators.any(|separator| !sample.contains_str(separator))
+        {
             notices::add(one_field());
         }
     } else if side.has_name(&key_name.to_str_lossy()) || key_name.is_empty() {

@@ -9,16 +9,45 @@ fn a_command_that_prints_csv_is_not_quoted_again() {
     let sandbox = Sandbox::new();
     sandbox.write("x.csv", "k,v\na,1\n");
     let edit = "mr-map --exec 'sed s/a/b/' x.csv -o x.csv";
-    sandbox.fails(edit, 1, "seems to print CSV already: add --to tsv");
+    sandbox.fails(edit, 1, "seems to be CSV already: add --to tsv");
     assert_eq!(
         sandbox.output(&format!("cat x.csv; {edit} --to tsv; cat x.csv")),
         "k,v\na,1\nk,v\nb,1\n"
     );
     let parts = "mr-partition -n 1 --exec 'mr-map --to csv' -o parts.csv x.csv";
-    sandbox.fails(parts, 1, "seems to print CSV already");
+    sandbox.fails(parts, 1, "seems to be CSV already");
     let script = r"mr-map --exec 'sed s/$/\\tz/' x.csv -o y.csv; mr-map --exec cat x.csv --to csv";
     assert_eq!(sandbox.output(script), "\"k,v\"\n\"b,1\"\n");
     assert_eq!(sandbox.read("y.csv"), "\"k,v\",z\n\"b,1\",z\n");
+}
+
+#[test]
+fn csv_that_was_read_as_one_column_is_not_quoted_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x.csv", "b,1\na,2\n").write("names.csv", "\"Ng, Al\"\n");
+    for tool in ["mr-sort", "mr-map", "mr-partition -n 1", "sed '1i Title' | mr-map --exec cat"] {
+        sandbox.fails(&format!("cat x.csv | {tool} -o y.csv"), 1, "seems to be CSV already");
+    }
+    let script = "mr-sort <x.csv --to tsv -o y.csv; mr-sort names.csv -o z.csv; cat y.csv z.csv";
+    assert_eq!(sandbox.output(script), "a,2\nb,1\n\"Ng, Al\"\n");
+}
+
+#[test]
+fn a_result_that_is_read_back_from_its_folder_gets_a_notice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a", "a\t1\n");
+    let sum = "mr-reduce --sum 2 logs -o logs";
+    assert_eq!(sandbox.output(&format!("({sum}/_sum; {sum}/_sum; {sum}/sum) 2>&1")), "");
+    sandbox.fails(&format!("{sum}/sum"), 0, "logs/sum lies in an input folder");
+}
+
+#[test]
+fn patterns_see_the_line_breaks_within_csv_fields() {
+    let record = "1,\"good\r\nbad \u{e9}\"\n";
+    let tokens = filter(r"mr-map --csv --explode 2 --token '[^\s,]+' -f 2", record);
+    assert_eq!(tokens, "good\nbad\n\u{e9}\n");
+    let steps = r#"-e 'replace($2, /\s+/, "_")' -e '$2 ~ /d\r\nb/' -e '$2 ~ /^\S+ |\\n|[\n-\r]/'"#;
+    assert_eq!(filter(&format!("mr-map --csv {steps}"), record), "good_bad_\u{e9}\t1\t0\n");
 }
 
 #[test]
@@ -55,6 +84,7 @@ fn a_join_names_the_side_that_the_options_do_not_suit() {
     sandbox.fails(piped, 1, "the input is read as one field");
     sandbox.fails("mr-join -H --skip 1 --with comma.csv titled.csv", 1, "line of comma.csv");
     sandbox.fails("mr-join -H --skip 1 --with titled.csv comma.csv", 1, "line of the input");
+    assert_eq!(sandbox.output("echo 'Ng, Al' | mr-join --semi --with - comma.csv 2>&1"), "");
     let cured = "mr-map -H --skip 1 titled.csv | mr-join -H --with comma.csv 2>&1";
     assert_eq!(sandbox.output(cured), "k\tv\tz\na\t1\t7\n");
     assert_eq!(sandbox.output("mr-join -H --with list comma.csv 2>&1"), "k\tz\na\t7\n");
@@ -73,6 +103,7 @@ fn a_header_that_lacks_a_name_for_the_rows_is_refused() {
     assert_eq!(filter(&format!(r"sed '1s/^/name\t/' | {sum}"), table), "1100\n");
     assert_eq!(filter(sum, "age\tpay\n30\t5\tnote\n40\t6\n"), "11\n");
     assert_eq!(filter(sum, "age\tpay\n30\t5\t\n40\t6\t\n"), "11\n");
+    assert_eq!(filter(sum, "age\tpay\n30\t5\t\n35\t0\tnote\n40\t6\t\n"), "11\n");
 }
 
 #[test]
@@ -114,6 +145,7 @@ fn a_named_numeric_key_must_hold_all_the_digits() {
     }
     refuses("mr-sort -c -k 1:n", "$30\n$4\n", 1, "line 1, field 1");
     refuses("mr-sort -m -k 1:n", "2024-06-30\n", 1, "it is a date");
+    assert_eq!(filter("mr-sort -k 1:n --missing '#DIV/0!'", "2\n#DIV/0!\n"), "#DIV/0!\n2\n");
     let sorted = "NA\n2e-1\n3 kg\n45%\n1234567890123\n";
     assert_eq!(filter("tac | mr-sort -k 1:n", sorted), sorted);
     assert_eq!(filter("mr-sort -k 1:g --skip-bad", "0x1f\n$9\n20\n"), "20\n0x1f\n");
@@ -132,7 +164,9 @@ fn bounds_that_only_seem_numbers_are_pointed_out() {
     for bounds in ["1k,5k", "0-20,21-30", "'$100,$500'"] {
         refuses(&format!("mr-partition --range {bounds} --tag"), "5\n", 0, "compare as bytes");
     }
-    assert_eq!(filter("mr-partition --range 2024-01,2024-07 --tag 2>&1", "2\n"), "0\t2\n");
+    for bounds in ["2024-01,2024-07", "3f,7f"] {
+        assert_eq!(filter(&format!("mr-partition --range {bounds} --tag 2>&1"), "2\n"), "0\t2\n");
+    }
 }
 
 #[test]

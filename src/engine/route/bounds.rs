@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::engine::sort::{Frames, Order, Splitters};
 use crate::record::{Buffer, Row, Rows, Span};
+use crate::runtime::heap_sorted;
 
 /// The keys at which ranges begin.
 pub(super) struct Thresholds {
@@ -24,7 +25,7 @@ impl Clone for Thresholds {
 
 impl Thresholds {
     pub fn new(keys: impl Iterator<Item = Vec<u8>>) -> Self {
-        let keys = keys.sorted().collect_vec();
+        let keys = heap_sorted(keys);
         // The empty key is the least of all, and makes sure that there is a splitter.
         let distinct = [&[][..]].into_iter().chain(keys.iter().map(Vec::as_slice)).dedup();
         let mut thresholds = Thresholds::of(Splitters::exactly(distinct).into(), Arc::default());

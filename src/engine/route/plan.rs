@@ -14,6 +14,7 @@ use super::balance::SPREAD;
 use super::{Balance, MAX_PARTS, Route, TotalOrder};
 use crate::record::key::{KeyDef, KeyFlags};
 use crate::record::{FieldList, Schema, excerpt};
+use crate::runtime::heap_sorted;
 
 const TITLE: &str = "mr-partition plan";
 const VERSION: &str = "1";
@@ -80,7 +81,7 @@ impl Plan {
                 }
             }
             Placement::Balanced(balance) => {
-                for (key, &home) in balance.heavy.iter().sorted() {
+                for (key, &home) in heap_sorted(&balance.heavy) {
                     match home {
                         SPREAD => line("spread", key.escape_bytes().to_string()),
                         _ => line("place", format!("{}\t{home}", key.escape_bytes())),

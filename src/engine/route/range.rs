@@ -51,7 +51,11 @@ impl FromStr for Bounds {
             let (earlier, later) = (texts[at], texts[at + 1]);
             usage!("the bounds must rise, but {later} follows {earlier}{kind}");
         }
-        if matches!(bounds, Bounds::Texts(_)) && texts.iter().any(|text| seems_quantity(text)) {
+        let are_hexadecimal = list.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b',');
+        if matches!(bounds, Bounds::Texts(_))
+            && !are_hexadecimal
+            && texts.iter().any(|text| seems_quantity(text))
+        {
             let why = "not all bounds are plain numbers, so keys compare as bytes: 100 is below 20";
             notices::add(why.into());
         }

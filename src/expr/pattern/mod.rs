@@ -1,6 +1,7 @@
 //! Regular expressions that read UTF-8 by characters and any other text by bytes.
 
 mod backtrack;
+mod breaks;
 mod class;
 mod program;
 mod sieve;
@@ -60,7 +61,10 @@ impl FromStr for Pattern {
 
     fn from_str(source: &str) -> Result<Self, String> {
         super::slips::in_pattern(source).map_or(Ok(()), Err)?;
-        let by_characters = compile(source, true).map_err(|error| {
+        // Where `(?-u)` is in force, the pictures cannot be added.
+        let widened = breaks::with_pictures(source);
+        let by_characters = compile(&widened, true).or_else(|_| compile(source, true));
+        let by_characters = by_characters.map_err(|error| {
             // The last line has the reason; the others repeat the pattern.
             let error = error.to_string();
             let reason = error.lines().next_back().unwrap_or_default();
@@ -73,7 +77,7 @@ impl FromStr for Pattern {
             backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)),
             wide_backtracker: None,
             by_bytes: by_bytes.map(Engine::from),
-            sieve: Sieve::new(source),
+            sieve: Sieve::new(&widened),
             sifted: Vec::new(),
         })
     }

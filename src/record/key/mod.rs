@@ -10,7 +10,7 @@ mod version;
 pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
-use super::{Buffer, Faults, Problem, Row, Rows, Span};
+use super::{Buffer, Faults, NumberReader, Problem, Row, Rows, Span};
 
 /// How the text of a key is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -144,14 +144,21 @@ impl KeyEncoder {
 
     /// To follow the strides of `rows`. Drops, as bad records, those in which a strict key reads
     /// `50,000` as 50, or `$30` as 0. True if there were any.
-    pub fn refuse_misread(&mut self, rows: &mut Rows, faults: &mut Faults) -> bool {
+    pub fn refuse_misread(
+        &mut self,
+        rows: &mut Rows,
+        reader: &NumberReader,
+        faults: &mut Faults,
+    ) -> bool {
         if !std::mem::take(&mut self.may_have_misread) {
             return false;
         }
         for key in self.keys.iter().filter(|key| key.is_strict_number()) {
             for row in rows.iter() {
                 let text = key.text(rows, row).bytes();
-                if numeric::leaves_digits(text, key.kind == Kind::General) {
+                if numeric::leaves_digits(text, key.kind == Kind::General)
+                    && !reader.is_missing(text)
+                {
                     faults.add(row, Some(key.start.field), Problem::NotANumber(text.to_vec()));
                 }
             }

@@ -42,8 +42,11 @@ impl Map {
         resources: &Resources,
     ) -> Result<()> {
         self.check_types(&input)?;
-        let mut output = Output::create(output, resources)?;
+        let (format, mut output) = (output.format, Output::create(output, resources)?);
         let input = Input::open(input, resources)?;
+        if self.regex.is_none() && self.tokens.is_none() && self.columns.is_empty() {
+            input.refuse_requoting(format)?;
+        }
         let (mapper, names) = Mapper::new(&self, &input)?;
         let has_no_header = input.options().header == Header::Absent;
         if input.passes_header_on() || (self.adds_header && has_no_header && !names.is_empty()) {

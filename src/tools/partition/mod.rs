@@ -74,6 +74,7 @@ impl Partition {
             }
             _ => (None, Input::open(input, resources)?),
         };
+        input.refuse_requoting(output.format)?;
         let Bound { route, parts, key } = self.scheme.bind(&input, plan.as_ref())?;
         let layout = &Layout { parts, stems: self.stems.clone(), suffix: output.format.suffix() };
         let dealer = Dealer {

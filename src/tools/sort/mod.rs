@@ -15,8 +15,8 @@ use crate::engine::group::repeats::Repeats;
 use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Sorter, Storage};
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
-use crate::record::Rows;
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
+use crate::record::{NumberReader, Rows};
 use crate::runtime::Resources;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +41,7 @@ pub struct Sort {
 struct Comparison {
     encoder: KeyEncoder,
     order: Order,
+    reader: NumberReader,
 }
 
 impl Comparison {
@@ -55,7 +56,7 @@ impl Comparison {
     /// Replaces `frames` with the block's good records.
     fn load(&mut self, Block { rows, faults, .. }: &mut Block, frames: &mut Frames) {
         frames.load_lines(rows, &mut self.encoder);
-        if self.encoder.refuse_misread(rows, faults) {
+        if self.encoder.refuse_misread(rows, &self.reader, faults) {
             frames.load_lines(rows, &mut self.encoder);
         }
     }
@@ -116,10 +117,11 @@ impl Sort {
         resources: &Resources,
     ) -> Result<()> {
         let resources = &resources.beside_buckets();
-        let mut output = Output::create(output, resources)?;
+        let (format, mut output) = (output.format, Output::create(output, resources)?);
         output.expect_more(true);
         let open = if self.mode == Mode::Merge { merge::open } else { Input::open };
         let input = open(input, resources)?;
+        input.refuse_requoting(format)?;
         let comparison = self.comparison(&input)?;
         if self.mode == Mode::Check {
             return check::check(&input, &comparison);
@@ -169,6 +171,7 @@ impl Sort {
         Ok(Comparison {
             encoder: if self.is_reversed { encoder.reversed() } else { encoder },
             order,
+            reader: input.options().numbers.clone(),
         })
     }
 
