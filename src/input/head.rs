@@ -16,6 +16,8 @@ const CONTEXT_LINES: usize = 8;
 const CONTEXT_LEN: usize = 4096;
 /// How many lines, blank rows aside, can show that a header is a title, or lacks a name.
 const TELLING_LINES: usize = 4;
+/// Longer ones are not read ahead to look for a missing name.
+const LONGEST_TELLING: usize = 1 << 20;
 
 pub struct Head {
     pub shape: Shape,
@@ -94,7 +96,11 @@ impl HeadReader<'_> {
     /// The length of the record that starts `at` bytes ahead. `None` at the end of the data, or
     /// where the record is too long; the block that holds it will say so.
     fn peek(&mut self, at: usize) -> Result<Option<usize>> {
-        let (shape, longest) = (self.shape, self.options.max_line + 1);
+        self.peek_within(at, self.options.max_line)
+    }
+
+    fn peek_within(&mut self, at: usize, max_line: usize) -> Result<Option<usize>> {
+        let (shape, longest) = (self.shape, max_line + 1);
         self.stream.look_while(|ahead| {
             ahead.len() - at <= longest && shape.first_record_end(&ahead[at..]).is_none()
         })?;
@@ -176,39 +182,35 @@ impl HeadReader<'_> {
         let fields = self.fields(&line).map(<[u8]>::to_vec).collect();
         self.take(len);
         let (header_line, later) = (self.lines, self.lines_after_header(&fields)?);
-        let context = Context { header_line, later, ..std::mem::take(&mut self.context) };
+        let lacks_name = self.lacks_name(width)?;
+        let context =
+            Context { header_line, later, lacks_name, ..std::mem::take(&mut self.context) };
         Ok(Some(Schema { context, ..Schema::named(fields) }))
     }
 
-    /// The next few lines. They may show that the header lacks a name, or is a title, which fails.
+    /// The next few lines. Fails if they show that the supposed header is a title.
     fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
-        let is_filled = |field: &[u8]| !field.trim().is_empty();
         let has_one_name =
             names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
         // One column from `tail -f` must not be held up.
         let telling = if names.len() == 1 && !self.stream.is_regular { 1 } else { TELLING_LINES };
-        // In CSV, such rows are bad records anyway.
-        let mut may_lack_name = self.shape.quoted().is_none()
-            && self.options.verbatim_separator.is_none()
-            && !has_one_name;
-        let mut surplus = 0;
-        let (mut places, mut lines, mut filled) = (vec![0], Vec::<Vec<u8>>::new(), 0);
+        let (mut bounds, mut lines) = (vec![0], Vec::<Vec<u8>>::new());
         while lines.len() < CONTEXT_LINES {
             // A slow pipe is waited for only to settle a doubt. Lines that merely happen to have
             // come must not settle it.
-            let (at, may_be_title) = (places[lines.len()], has_one_name && filled < telling);
-            let is_doubted = may_lack_name && filled < TELLING_LINES;
-            let len = match may_be_title || is_doubted {
+            let may_be_title =
+                has_one_name && lines.iter().filter(|line| is_filled(line)).count() < telling;
+            let at = bounds[lines.len()];
+            let len = match may_be_title {
                 true => self.peek(at)?,
                 false => self.shape.first_record_end(&self.stream.ahead()[at..]),
             };
             let Some(len) = len else { break };
-            places.push(at + len);
+            bounds.push(at + len);
             let (line, _) = converted(&self.stream.ahead()[at..at + len], self.shape);
-            let fields = self.fields(&line).collect_vec();
-            if may_be_title && fields.iter().filter(|field| is_filled(field)).count() > 1 {
+            if may_be_title && self.fields(&line).filter(|field| is_filled(field)).count() > 1 {
                 // With the wrong separator, the header may have passed for a part of the title.
-                for (&start, &end) in places.iter().tuple_windows() {
+                for (&start, &end) in bounds.iter().tuple_windows() {
                     self.require_commas(start, end - start)?;
                 }
                 let above = self.lines + lines.len() as u64;
@@ -217,25 +219,47 @@ impl HeadReader<'_> {
                     self.lines,
                     excerpt(&names[0]),
                     above + 1,
-                    fields.len(),
+                    self.fields(&line).count(),
                     above - self.context.uncounted
                 );
-            } else if is_doubted && is_filled(&line) {
-                let last = fields[fields.len() - 1];
-                surplus += usize::from(is_filled(last));
-                // Between blanks, the last field is often a phrase.
-                may_lack_name = fields.len() == names.len() + 1
-                    && (surplus > 0 || self.stream.is_regular)
-                    && (self.shape != Shape::Blanks || is_number(last));
             }
-            filled += usize::from(is_filled(&line));
-            lines.push(bstr::join("\t", fields));
+            lines.push(bstr::join("\t", self.fields(&line)));
         }
-        // A last field that is mostly empty holds remarks.
-        let telling = filled.clamp(1, TELLING_LINES);
-        self.context.lacks_name = may_lack_name && 2 * surplus >= telling;
         Ok(lines)
     }
+
+    /// Whether the first rows each have one field more than a header of `width` names.
+    fn lacks_name(&mut self, width: usize) -> Result<bool> {
+        // In CSV, such rows are bad records anyway.
+        if width == 1 || self.shape.quoted().is_some() || self.options.verbatim_separator.is_some()
+        {
+            return Ok(false);
+        }
+        let (mut at, mut rows, mut filled) = (0, 0, 0);
+        while rows < TELLING_LINES
+            && at < LONGEST_TELLING
+            && let Some(len) = self.peek_within(at, LONGEST_TELLING)?
+        {
+            let (line, _) = converted(&self.stream.ahead()[at..at + len], self.shape);
+            at += len;
+            let Some(last) = self.fields(&line).last().filter(|_| is_filled(&line)) else {
+                continue;
+            };
+            (rows, filled) = (rows + 1, filled + usize::from(is_filled(last)));
+            // Between blanks, the last field is often a phrase.
+            let is_phrase = self.shape == Shape::Blanks && !is_number(last);
+            let is_worth_waiting = filled > 0 || self.stream.is_regular;
+            if self.fields(&line).count() != width + 1 || is_phrase || !is_worth_waiting {
+                return Ok(false);
+            }
+        }
+        // A last field that is mostly empty holds remarks.
+        Ok(2 * filled >= rows.max(1))
+    }
+}
+
+fn is_filled(field: &[u8]) -> bool {
+    !field.trim().is_empty()
 }
 
 /// Letter case and outer spaces may differ, as they may where a field is named.

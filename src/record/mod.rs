@@ -20,6 +20,7 @@ mod number_vector;
 mod rows;
 mod scaled;
 mod scan;
+mod schema;
 mod sum;
 
 pub use bitmask::write_kept;
@@ -27,7 +28,7 @@ pub use buffer::{BULKY, Buffer, OVERRUN, Span, take_varint, varint_len};
 pub use decimals::Decimals;
 pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
-pub use fields::{Context, FieldList, MAX_FIELD, Names, Run, Schema, Selection, holds_name};
+pub use fields::{FieldList, Run, Selection};
 pub use heads::{Heads, STRIDE, Spans, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{is_decorated_number, starts_with_date};
@@ -37,6 +38,7 @@ pub use number_text::{NotANumber, is_number};
 pub use rows::{Row, Rows, Strip};
 pub use scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 pub use scan::find_field_starts;
+pub use schema::{Context, MAX_FIELD, Names, Schema, holds_name};
 pub use sum::{Overflows, Sum};
 
 /// A mistake in the command line, as opposed to a failure while working.

@@ -13,7 +13,7 @@ use super::{put_field, stand_in};
 use crate::record::{Buffer, OVERRUN, Span, set_bits, write_kept};
 
 /// After so many vectors with nothing but separators to change, more of them are expected.
-const DULL_VECTORS: usize = 8;
+const PLAIN_RUN: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dialect {
@@ -148,15 +148,17 @@ impl Dialect {
         let (mut ended_at, mut ended) = (start, 0u64);
         let (mut line, mut next_padding) = (LastLine::after(out), 0);
         let taken = |ended_at: usize, ended: u64, at| ended_at + ended.bit_width() as usize..at;
-        let (mut at, mut is_plain, mut dull) = (start, false, 0);
+        let (mut at, mut plain_vectors) = (start, 0);
         while at < text.len() {
-            if is_plain && let len @ 1.. = self.convert_plain(simd, &text[at..], out) {
+            if plain_vectors >= PLAIN_RUN
+                && let len @ 1.. = self.convert_plain(simd, &text[at..], out)
+            {
                 if let Some(ending) = text[at..at + len].rfind_byte(b'\n') {
                     (ended_at, ended) = (at + ending, 1);
                 }
                 at += len;
                 was_boundary = u64::from([self.separator, b'\n'].contains(&text[at - 1])) << 63;
-                (is_plain, dull) = (false, 0);
+                plain_vectors = 0;
                 continue;
             }
             let bytes = u8x64::from_slice(simd, &text.with_slack()[at..at + 64]);
@@ -210,9 +212,8 @@ impl Dialect {
             let converted = between_fields.select(u8x64::splat(simd, b'\t'), bytes);
             // Of a doubled quote, the second stays.
             let kept = (!(quotes | returns | padding) | opening & after_closing) & valid;
-            let is_dull = quotes | all_returns | replaced | inside | padding | next_padding == 0;
-            dull = if is_dull { dull + 1 } else { 0 };
-            (at, is_plain) = (at + 64, dull >= DULL_VECTORS);
+            let is_plain = quotes | all_returns | replaced | inside | padding | next_padding == 0;
+            (at, plain_vectors) = (at + 64, if is_plain { plain_vectors + 1 } else { 0 });
             if replaced != 0 {
                 let mut packed = [0; 2 * OVERRUN];
                 let len = write_kept(simd, converted, kept, &mut packed);

@@ -1,0 +1,160 @@
+//! The names of fields, and finding a field by its name or number.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::{excerpt, notices};
+use crate::usage;
+
+/// The highest field number that a list may name.
+pub const MAX_FIELD: usize = 1_000_000;
+
+pub type Names = Vec<Vec<u8>>;
+
+/// What is known of the fields before the records are read.
+#[derive(Clone, Default)]
+pub struct Schema {
+    pub names: Option<Names>,
+    /// The number of fields in the header, or else in the first record.
+    pub width: usize,
+    /// A header was expected, but the input is empty. Any name will then do: no record has it.
+    pub is_void: bool,
+    pub context: Context,
+}
+
+/// The lines around the header or the first record, for hints.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// The first few that `--skip` took, as TSV.
+    pub skipped: Vec<Vec<u8>>,
+    /// The header, or else the first record.
+    pub first: Vec<u8>,
+    pub is_converted: bool,
+    /// The number of the header's line, and the first few lines after it.
+    pub header_line: u64,
+    pub later: Vec<Vec<u8>>,
+    /// The lines at the very top that `--skip` does not count.
+    pub uncounted: u64,
+    /// The first rows have one field more than the header, so it is unclear which a name is for.
+    pub lacks_name: bool,
+}
+
+fn loosely(name: &[u8]) -> Vec<u8> {
+    name.trim().to_lowercase()
+}
+
+/// Whether one of the parts of `line` is that name.
+pub fn holds_name(line: &[u8], separator: &str, name: &[u8]) -> bool {
+    let wanted = loosely(name);
+    line.split_str(separator).any(|part| loosely(part).trim_with(|c| c == '"') == wanted)
+}
+
+impl Schema {
+    pub fn named(names: Names) -> Self {
+        Schema { width: names.len(), names: Some(names), ..Schema::default() }
+    }
+
+    /// The header's name for a field; failing that, `f` and its number.
+    pub fn name(&self, field: usize) -> Vec<u8> {
+        let name = self.names.as_ref().and_then(|names| names.get(field));
+        name.cloned().unwrap_or_else(|| format!("f{}", field + 1).into_bytes())
+    }
+
+    /// The position, from 0, of the field with this number or name.
+    pub fn find(&self, field: &str) -> Result<usize> {
+        match field.trim().parse::<usize>() {
+            // A number past the last field can only mean a name, such as a year.
+            Ok(number) if (number == 0 || number > self.width) && self.has_name(field) => {
+                self.find_name(field)
+            }
+            Ok(0) => usage!("fields are numbered from 1"),
+            Ok(number) if number > MAX_FIELD => usage!("field numbers go up to {MAX_FIELD}"),
+            // The key, by convention and by default.
+            Ok(1) => Ok(0),
+            Ok(number) => {
+                if let [named] = self.matches(field)[..]
+                    && named != number - 1
+                {
+                    notices::add(format!(
+                        "{number} was taken for a position; the field named {number} is field {}",
+                        named + 1
+                    ));
+                }
+                Ok(number - 1)
+            }
+            Err(_) => self.find_name(field),
+        }
+    }
+
+    /// The position of the field with this name: exactly, else ignoring case and outer spaces.
+    pub fn find_name(&self, name: &str) -> Result<usize> {
+        match self.matches(name)[..] {
+            [_] if self.context.lacks_name => usage!("{}", self.missing_name()),
+            [field] => Ok(field),
+            [] if self.is_void => Ok(0),
+            [] => usage!("no field is named {name:?}: {}", self.why_unknown(name)),
+            ref fields => {
+                let numbers = fields.iter().map(|field| field + 1).join(" and ");
+                usage!("fields {numbers} are each named {name:?}: give the number")
+            }
+        }
+    }
+
+    /// See [`Context::lacks_name`].
+    pub fn missing_name(&self) -> String {
+        format!(
+            "the header has {} names, but the rows have {} fields, as where R writes row names: \
+             add the missing name, or give fields by number",
+            self.width,
+            self.width + 1
+        )
+    }
+
+    pub fn has_name(&self, name: &str) -> bool {
+        !self.matches(name).is_empty()
+    }
+
+    fn matches(&self, name: &str) -> Vec<usize> {
+        let names = || self.names.iter().flatten();
+        let exact = names().positions(|other| other == name.as_bytes()).collect_vec();
+        if !exact.is_empty() {
+            return exact;
+        }
+        let wanted = loosely(name.as_bytes());
+        names().positions(|other| loosely(other) == wanted).collect()
+    }
+
+    fn why_unknown(&self, name: &str) -> String {
+        let Some(names) = &self.names else {
+            return "if the first line names the fields, add -H".into();
+        };
+        let holds_name =
+            |line: &[u8], separator: &str| holds_name(line, separator, name.as_bytes());
+        let Context { header_line, later, uncounted, .. } = &self.context;
+        if let Some(index) = later.iter().position(|line| holds_name(line, "\t")) {
+            let above = header_line + index as u64;
+            let skipped = above - uncounted;
+            return format!("line {} looks like the header: add --skip {skipped}", above + 1);
+        }
+        let header = names.join(&b'\t');
+        if !header.is_utf8() && !name.is_ascii() {
+            return "the header is not UTF-8: convert the file with iconv, or give the number"
+                .into();
+        }
+        let cures = [
+            ("\t", "the names are quoted: add --csv -d '\\t'"),
+            (",", "the header has commas: add --csv"),
+            (";", "the header has semicolons: add --csv -d ';'"),
+            ("|", "the header has bars: add -d '|'"),
+            (" ", "the header has spaces between its names: add -w"),
+        ];
+        match cures.iter().find(|(separator, _)| holds_name(&header, separator)) {
+            Some((separator, cure)) if names.len() == 1 || *separator == "\t" => (*cure).into(),
+            _ => format!(
+                "the header has {}",
+                names.iter().take(40).map(|name| excerpt(name)).join(", ")
+            ),
+        }
+    }
+}
