@@ -73,7 +73,10 @@ impl Schema {
             // The key, by convention and by default.
             Ok(1) => Ok(0),
             Ok(number) => {
-                if let [named] = self.matches(field)[..]
+                // Digits have no letter case, which `matches` would fold in every name.
+                let digits = field.trim().as_bytes();
+                if self.names.iter().flatten().any(|name| name.trim() == digits)
+                    && let [named] = self.matches(field)[..]
                     && named != number - 1
                 {
                     notices::add(format!(
