@@ -26,10 +26,10 @@ pub struct JoinArgs {
     with: PathBuf,
     /// The fields of the key [default: 1]
     #[arg(short, long, value_name = "LIST")]
-    fields: Option<FieldList>,
+    fields: Vec<FieldList>,
     /// The fields of the key in OTHER [default: its first, as many as -f has]
     #[arg(long, value_name = "LIST")]
-    with_fields: Option<FieldList>,
+    with_fields: Vec<FieldList>,
     /// Also print the records that have no match, with empty fields for OTHER
     #[arg(long, group = "kind")]
     left: bool,
@@ -66,8 +66,8 @@ impl Tool for JoinArgs {
                 .find(|(is_given, _)| *is_given)
                 .map_or(Kind::Inner, |(_, kind)| kind),
             other: self.with,
-            fields: self.fields,
-            other_fields: self.with_fields,
+            fields: FieldList::joined(&self.fields),
+            other_fields: FieldList::joined(&self.with_fields),
         };
         join.run(self.input.options()?, &self.output.options()?, &self.resources.start(Self::NAME))
     }

@@ -17,12 +17,17 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::{Error, Result};
-use clap::{ArgMatches, CommandFactory, Parser};
+use clap::ArgAction::Append;
+use clap::{Arg, ArgMatches, CommandFactory, Parser};
 use signal_hook::consts::SIGPIPE;
 
 use crate::record::{Usage, notices};
 use crate::runtime::{cleanup, counters, progress};
 use crate::sys::{self, pipe, signal};
+use crate::usage;
+
+/// A later option overrides an earlier one, but a second of these would be meant to add to the first.
+const SINGLE: [&str; 7] = ["exec", "explode", "index", "range", "regex", "token", "with"];
 
 /// A program's parsed command line.
 pub trait Tool: Parser {
@@ -97,8 +102,15 @@ pub fn main<T: Tool>() -> ExitCode {
 }
 
 fn parse_and_run<T: Tool>() -> Result<()> {
-    match T::command().try_get_matches_from(T::arguments()) {
+    let is_single = |arg: &Arg| SINGLE.contains(&arg.get_id().as_str());
+    let command =
+        T::command().mut_args(|arg| if is_single(&arg) { arg.action(Append) } else { arg });
+    match command.try_get_matches_from(T::arguments()) {
         Ok(matches) => {
+            let count = |id| matches.try_get_raw(id).ok().flatten().map_or(0, |all| all.len());
+            if let Some(option) = SINGLE.into_iter().find(|id| count(id) > 1) {
+                usage!("--{option} can be given only once");
+            }
             side_files::check(&matches)?;
             T::from_arg_matches(&matches)?.run(&matches)
         }

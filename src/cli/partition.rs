@@ -38,7 +38,7 @@ pub struct PartitionArgs {
     count: Option<u32>,
     /// The key's fields, by number or name [default: 1]
     #[arg(short, long, value_name = "LIST", allow_hyphen_values = true)]
-    fields: Option<FieldList>,
+    fields: Vec<FieldList>,
     #[command(flatten)]
     exec: ExecArgs,
     /// Write no files: print each record behind its partition number and a TAB
@@ -216,7 +216,7 @@ impl Tool for PartitionArgs {
         let scheme = Scheme {
             count: self.count(&strategy)?,
             strategy,
-            fields: self.fields,
+            fields: FieldList::joined(&self.fields),
             keys: self.strategy.keys,
             hash: self.strategy.hash.unwrap_or_default(),
             variables: self.strategy.variables,

@@ -159,10 +159,9 @@ impl Tool for ReduceArgs {
             if has_states { Form::States } else { Form::Plain }
         };
         let reduce = Reduce {
-            key: match (self.all, self.group.is_empty()) {
-                (true, _) => Key::None,
-                (false, true) => Key::Default,
-                (false, false) => Key::Fields(self.group.iter().join(",").parse()?),
+            key: match FieldList::joined(&self.group) {
+                _ if self.all => Key::None,
+                list => list.map_or(Key::Default, Key::Fields),
             },
             asked: asked(matches)?,
             is_adjacent: self.adjacent,

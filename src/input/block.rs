@@ -11,8 +11,8 @@ use anyhow::{Context, Result};
 use super::handover::Handover;
 use super::stream::shrank;
 use super::{Input, Reading, repeated_header};
-use crate::format::text::Shape;
 use crate::format::text::csv::{Defect, Note};
+use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::{Buffer, Faults, Problem, Rows};
 use crate::runtime::counters;
 
@@ -22,6 +22,7 @@ pub(super) struct Origin {
     pub shape: Shape,
     pub is_table: bool,
     pub is_first: bool,
+    pub may_have_marks: bool,
     /// Known for a source's first block, and wherever lines are counted.
     pub lines_before: Option<u64>,
     /// In the decoded bytes of the source.
@@ -104,10 +105,14 @@ impl Block {
 
         let is_csv = shape.quoted().is_some();
         let header_width = input.schema.names.as_ref().map(Vec::len).filter(|_| is_csv);
-        self.convert_and_index(match options.verbatim_separator {
+        let separator = match options.verbatim_separator {
             _ if reading.whole_lines && header_width.is_none() => b'\n',
             separator => separator.unwrap_or(b'\t'),
-        });
+        };
+        self.convert_and_index(separator);
+        if self.origin.may_have_marks && self.rows.highest_byte >= BYTE_ORDER_MARK[0] {
+            self.drop_marks(separator);
+        }
         self.line_count = self.rows.len() as u64;
         self.apply_notes();
 
@@ -125,7 +130,7 @@ impl Block {
         counters::INPUT_RECORDS.add(self.rows.len());
         if let Some(width) = header_width {
             let cause = " (a field that holds the separator needs quotes)";
-            self.rows.refuse_surplus(width, cause, &mut self.faults);
+            self.rows.refuse_surplus(width, "the header", cause, &mut self.faults);
         }
         self.rows.drop_faulty(&mut self.faults);
         Ok(())
@@ -144,6 +149,17 @@ impl Block {
             self.is_converted = true;
         }
         shape.convert(&self.raw, &mut self.rows.text, &mut self.notes);
+        self.rows.index(separator);
+    }
+
+    fn drop_marks(&mut self, separator: u8) {
+        let Some(unmarked) = self.origin.shape.without_marks(self.original()) else { return };
+        if !std::mem::replace(&mut self.is_converted, true) {
+            std::mem::swap(&mut self.raw, &mut self.rows.text);
+        }
+        self.notes.clear();
+        self.rows.text.clear();
+        self.origin.shape.convert(&unmarked, &mut self.rows.text, &mut self.notes);
         self.rows.index(separator);
     }
 

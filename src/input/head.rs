@@ -8,6 +8,7 @@ use super::{From, Header, InputOptions, Source, Stream, hints};
 use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
+use crate::output::{TOP_LINES, seems_csv};
 use crate::record::{Buffer, Context, MAX_FIELD, Names, Schema, excerpt, is_number};
 
 /// How many lines after a header are kept for hints.
@@ -116,9 +117,13 @@ impl HeadReader<'_> {
     }
 
     fn refuse_bare_returns(&mut self) -> Result<()> {
-        self.peek(0)?;
+        let len = self.peek(0)?.unwrap_or(0);
         let ahead = self.stream.ahead();
-        if ahead.find_byte(b'\n').is_none() && ahead.find_byte(b'\r').is_some() {
+        let has_only_returns = ahead.find_byte(b'\n').is_none() && ahead.find_byte(b'\r').is_some();
+        // An editor ends such a file with one LF.
+        if has_only_returns
+            || (hints::is_table_with_returns(&ahead[..len]) && self.peek(len)?.is_none())
+        {
             bail!(
                 "its lines end in CR alone, as on classic Mac OS: convert it with tr '\\r' '\\n'"
             );
@@ -260,6 +265,18 @@ impl HeadReader<'_> {
 
 fn is_filled(field: &[u8]) -> bool {
     !field.trim().is_empty()
+}
+
+/// Whether a source that is read as TSV seems to be CSV: from its `first` line on, or below a title.
+pub fn is_unread_csv(first: &[u8], stream: &mut Stream) -> Result<bool> {
+    stream.look_while(|ahead| {
+        ahead.len() < LONGEST_TELLING && ahead.lines().nth(TOP_LINES).is_none()
+    })?;
+    let lines = stream.ahead()[..stream.ahead().len().min(LONGEST_TELLING)].lines().take(TOP_LINES);
+    let below_title = lines.filter(|line| is_filled(line)).skip_while(|line| !seems_csv(line));
+    let (count, are_all) =
+        below_title.fold((0, true), |(count, all), line| (count + 1, all && seems_csv(line)));
+    Ok(seems_csv(first) || (count > 1 && are_all))
 }
 
 /// Letter case and outer spaces may differ, as they may where a field is named.

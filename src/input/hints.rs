@@ -263,3 +263,13 @@ pub fn other_separator(record: &[u8]) -> Option<String> {
         },
     )
 }
+
+/// Whether CRs cut a line into several rows that all have the same number of fields.
+pub fn is_table_with_returns(line: &[u8]) -> bool {
+    let rows = || line.trim_ascii_end().split_str("\r");
+    rows().nth(2).is_some()
+        && b"\t,;".iter().any(|&separator| {
+            let mut counts = rows().map(|row| memchr::memchr_iter(separator, row).count());
+            counts.all_equal_value().is_ok_and(|count| count > 0)
+        })
+}

@@ -27,7 +27,7 @@ pub use stream::{Stream, shrank};
 pub use stretch::Stretch;
 
 use crate::format::codec::Codec;
-use crate::output::{Format, SEEMS_CSV, To, seems_csv};
+use crate::output::{Format, SEEMS_CSV, To};
 use crate::record::{Names, NumberReader, Schema, notices};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, counters, progress};
@@ -197,11 +197,15 @@ impl Input {
     pub fn refuse_requoting(&self, output: Format) -> Result<()> {
         let context = &self.schema.context;
         let converts = output.to == To::Csv && output.is_implied && !output.is_for_command;
-        if converts && !context.is_converted && seems_csv(&context.first) {
-            bail!(
-                "{} {SEEMS_CSV}; --csv reads its fields",
-                self.sources[self.schema_source].name()
-            );
+        if converts
+            && !context.is_converted
+            && let Some(Some(reader)) =
+                self.opened.lock().expect(POISON).get_mut(self.schema_source)
+        {
+            let name = self.sources[self.schema_source].name();
+            if head::is_unread_csv(&context.first, &mut reader.stream).context(name.clone())? {
+                bail!("{name} {SEEMS_CSV}; --csv reads its fields");
+            }
         }
         Ok(())
     }

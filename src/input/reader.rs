@@ -33,13 +33,14 @@ impl Reader {
         let mut stream = Stream::open(source, &input.resources, input.is_abandoned.clone())?;
         stream.decode_text()?;
         Ok(Reader {
-            stream,
             next: Origin {
                 source: index,
+                may_have_marks: !stream.has_records,
                 is_first: true,
                 lines_before: Some(0),
                 ..Origin::default()
             },
+            stream,
             has_read_head: false,
             is_at_bulky_line: false,
             blocks: 0,

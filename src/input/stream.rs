@@ -13,12 +13,11 @@ use super::Source;
 use crate::format::codec::Codec;
 use crate::format::has_extension;
 use crate::format::seq::{self, packed};
-use crate::format::text::Shape;
+use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::Buffer;
 use crate::runtime::{Resources, counters};
 use crate::sys::{file::open_at_once, lend, pipe};
 
-pub(super) const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
 /// How long a pipe that has just filled a block is given to fill the next.
@@ -132,7 +131,7 @@ pub struct Stream {
     pub(super) plain: Option<Arc<File>>,
     pub(super) is_regular: bool,
     /// The lines are a SequenceFile's, so no byte-order mark stands before them.
-    has_records: bool,
+    pub(super) has_records: bool,
     /// Read, and from `taken` on not yet handed out.
     ahead: Vec<u8>,
     taken: usize,
@@ -208,12 +207,12 @@ impl Stream {
         if self.has_records {
             return Ok(());
         }
-        let marks = [UTF8_MARK, UTF16_MARKS[0], UTF16_MARKS[1]];
+        let marks = [BYTE_ORDER_MARK, UTF16_MARKS[0], UTF16_MARKS[1]];
         self.look_while(|head| {
             marks.iter().any(|mark| head.len() < mark.len() && mark.starts_with(head))
         })?;
-        if self.ahead().starts_with(UTF8_MARK) {
-            self.consume(UTF8_MARK.len());
+        if self.ahead().starts_with(BYTE_ORDER_MARK) {
+            self.consume(BYTE_ORDER_MARK.len());
         } else if UTF16_MARKS.iter().any(|mark| self.ahead().starts_with(mark)) {
             self.decode(|bytes| {
                 let wide = Paired { bytes, is_odd: false };

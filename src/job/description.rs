@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
+use super::combiner::check_combiner;
 use super::listing::local_path;
 use super::refusal::{check_properties, refuse};
 use super::{
@@ -131,16 +132,14 @@ impl Job {
         };
         ensure!(!job.output.is_empty(), "-output is empty");
         job.check_classes()?;
+        job.combiner.iter().try_for_each(|it| check_combiner(it, &job.reduce.step))?;
         Ok(job)
     }
 
     /// Each program that the job runs, with its arguments.
     pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
         let steps = [&self.map.step, &self.reduce.step].into_iter();
-        steps.chain(&self.combiner).flat_map(|step| match step {
-            Step::Commands(chain) => &chain.commands[..],
-            _ => &[],
-        })
+        steps.chain(&self.combiner).flat_map(Step::commands)
     }
 
     /// The file on this machine that a path or URI names.

@@ -4,6 +4,7 @@
 mod args;
 mod classes;
 pub mod cluster;
+mod combiner;
 mod command;
 mod description;
 mod environment;

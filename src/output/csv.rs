@@ -12,7 +12,7 @@ use crate::runtime::pool::OrderedPool;
 /// So much at once is converted before more is taken.
 const BULKY: usize = 16 << 20;
 /// A table may start below a title.
-const TOP_LINES: usize = 10;
+pub const TOP_LINES: usize = 10;
 
 pub struct CsvSink {
     inner: Box<dyn Sink>,

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 pub use aligned::AlignedFile;
-pub use csv::{SEEMS_CSV, seems_csv};
+pub use csv::{SEEMS_CSV, TOP_LINES, seems_csv};
 pub use file::{PendingFile, follow_links, own_descriptor};
 pub use folder::PendingFolder;
 pub use format::{Format, SeqLayout, Sink, To};

@@ -41,6 +41,11 @@ impl FieldList {
         !self.0.bytes().all(|byte| byte.is_ascii_digit() || b",- ".contains(&byte))
     }
 
+    /// The lists of an option that repeats, as one. `None` if it was not given.
+    pub fn joined(lists: &[FieldList]) -> Option<Self> {
+        (!lists.is_empty()).then(|| FieldList(lists.iter().join(",")))
+    }
+
     /// Field 1, the key by convention.
     pub fn first() -> Self {
         FieldList("1".into())

@@ -128,22 +128,31 @@ pub struct NumberReader {
     missing: Vec<Vec<u8>>,
     /// Those that fit in a word, with their lengths.
     short: Vec<(u64, u32)>,
-    /// A spelling such as `-999` must be looked for before parsing, not only after a failure.
-    some_are_numbers: bool,
+    /// Those such as `-999`, which programs also write as `-999.0`.
+    sentinels: Vec<Number>,
 }
 
 impl NumberReader {
     pub fn new(missing: &[String]) -> Self {
         let missing: Vec<Vec<u8>> = missing.iter().map(|text| text.trim().into()).collect();
-        let some_are_numbers = missing.iter().any(|text| parse_any(text).is_ok());
+        let sentinels = missing.iter().filter_map(|text| parse_any(text).ok()).collect();
         let short = missing.iter().filter(|text| (1..=8).contains(&text.len()));
         let short = short.map(|text| (Span::from(&text[..]).word(), text.len() as u32)).collect();
-        NumberReader { missing, short, some_are_numbers }
+        NumberReader { missing, short, sentinels }
     }
 
     pub fn is_missing(&self, text: &[u8]) -> bool {
         let text = text.trim_ascii();
-        text.is_empty() || self.missing.iter().any(|spelling| spelling == text)
+        text.is_empty()
+            || self.missing.iter().any(|spelling| spelling == text)
+            || self.sentinels.iter().any(|it| parse_any(text).is_ok_and(|number| number == *it))
+    }
+
+    #[inline(never)]
+    fn drop_sentinels(&self, column: &mut [Option<Number>]) {
+        for sentinel in &self.sentinels {
+            column.iter_mut().for_each(|place| drop(place.take_if(|number| number == sentinel)));
+        }
     }
 
     /// Sets each of `ranks` by `rank_of`, where that row's field is a plain whole number, and else
@@ -156,7 +165,7 @@ impl NumberReader {
         ranks: &mut [u32],
         rank_of: impl Fn(i64) -> u32 + Copy,
     ) {
-        if self.some_are_numbers {
+        if !self.sentinels.is_empty() {
             return ranks.fill(u32::MAX);
         }
         let (level, mut heads) = (Level::new(), Heads::default());
@@ -182,13 +191,14 @@ impl NumberReader {
             let (texts, start) = (rows.strip(batch, field, field + 1), column.len());
             let are_read = self.read_stride(texts, 0..batch.len(), &mut heads, column);
             let (numbers, scales) = (&mut column[start..], &mut heads.lens);
-            if are_read || (!self.some_are_numbers && parse_others(texts, scales, numbers)) {
+            if are_read || parse_others(texts, scales, numbers) {
                 continue;
             }
             for step in (0..batch.len()).filter(|&step| scales[step] == u32::MAX) {
                 numbers[step] = self.read_noting(texts.get(step), batch[step], Some(field), faults);
             }
         }
+        self.drop_sentinels(column);
     }
 
     /// Like `read_rows`, for a text that was computed from each row.
@@ -208,6 +218,7 @@ impl NumberReader {
                 column[index] = self.read_noting(texts.get(index), list[index], None, faults);
             }
         }
+        self.drop_sentinels(column);
     }
 
     /// Adds a value for each of these texts. True if all were read; the length of any that was not
@@ -255,15 +266,12 @@ impl NumberReader {
         column.extend(words.iter().zip(&lens[..count]).map(|(&units, &scale)| {
             Some(Number::Small { units: units as i64, scale: scale as u8 })
         }));
-        if self.some_are_numbers {
-            lens.fill(u32::MAX);
-        }
         for step in set_bits(missing) {
             // It is small, so there is nothing to drop.
             std::mem::forget(column[start + step].take());
             lens[step] = 0;
         }
-        are_parsed && !self.some_are_numbers
+        are_parsed
     }
 
     /// Reads `text`, from `field` if it is one. A bad number is noted, and counts as missing.

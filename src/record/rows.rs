@@ -69,6 +69,7 @@ pub struct Rows {
     pub(super) separator: u8,
     /// As of the last `index`.
     pub has_carriage_return: bool,
+    pub highest_byte: u8,
     may_have_blank_rows: bool,
     /// No row has fewer fields than this.
     pub(super) min_width: usize,
@@ -81,7 +82,7 @@ impl Rows {
     pub fn index(&mut self, separator: u8) {
         let found = find_field_starts(&self.text, separator, &mut self.starts);
         (self.indexed, self.has_carriage_return) = (found.lines, found.has_carriage_return);
-        self.separator = separator;
+        (self.separator, self.highest_byte) = (separator, found.highest_byte);
         let (text, ends) = (&self.text[..], &self.starts[1..=found.fields]);
         let ends_line = |end: &u32| text[*end as usize - 1] == b'\n';
 
@@ -125,6 +126,10 @@ impl Rows {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    pub fn max_width(&self) -> usize {
+        self.grid_width.unwrap_or_else(|| self.iter().map(Row::width).max().unwrap_or(0))
     }
 
     #[inline(always)]
@@ -263,11 +268,14 @@ impl Rows {
         self.min_width = width;
     }
 
-    /// Drops, as bad records, the rows with data past a header of `width` names.
-    pub fn refuse_surplus(&mut self, width: usize, cause: &str, faults: &mut Faults) {
+    /// Drops, as bad records, the rows with data past the `width` fields of the `model` line.
+    pub fn refuse_surplus(&mut self, width: usize, model: &str, cause: &str, faults: &mut Faults) {
+        if self.max_width() <= width {
+            return;
+        }
         for row in self.iter().filter(|row| row.width() > width) {
             if !self.fields(row, width, row.width()).bytes().trim_ascii().is_empty() {
-                let problem = format!("{} fields, but the header has {width}{cause}", row.width());
+                let problem = format!("{} fields, but {model} has {width}{cause}", row.width());
                 faults.add(row, None, Problem::Other(problem));
             }
         }

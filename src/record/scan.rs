@@ -14,6 +14,7 @@ pub struct Found {
     pub fields: usize,
     pub lines: usize,
     pub has_carriage_return: bool,
+    pub highest_byte: u8,
 }
 
 /// Fills `starts[..=fields]` with the offset of each field of `text`, and lastly its length.
@@ -34,18 +35,22 @@ pub fn find_field_starts(text: &Buffer, separator: u8, starts: &mut Vec<u32>) ->
 
 #[inline(always)]
 fn scan<S: Simd>(simd: S, text: &Buffer, separator: u8, starts: &mut [u32]) -> Found {
-    let mut found = Found { fields: 0, lines: 0, has_carriage_return: false };
+    let mut found = Found { fields: 0, lines: 0, has_carriage_return: false, highest_byte: 0 };
     // Zero in each lane that has held a CR.
     let mut returns = u8x64::splat(simd, 1);
+    let mut highest = u8x64::splat(simd, 0);
     let (chunks, tail) = text.as_chunks::<64>();
     let mut last = [if separator == 0 { 1 } else { 0 }; 64];
     last[..tail.len()].copy_from_slice(tail);
     for (index, chunk) in chunks.iter().enumerate() {
-        returns = returns.min(u8x64::from_slice(simd, chunk) ^ b'\r');
+        let bytes = u8x64::from_slice(simd, chunk);
+        (returns, highest) = (returns.min(bytes ^ b'\r'), highest.max(bytes));
         scan_chunk(simd, chunk, index, separator, starts, &mut found);
     }
     scan_chunk(simd, &last, chunks.len(), separator, starts, &mut found);
-    Found { has_carriage_return: returns.simd_eq(0).any_true() || tail.contains(&b'\r'), ..found }
+    found.has_carriage_return = returns.simd_eq(0).any_true() || tail.contains(&b'\r');
+    let highest: [u8; 64] = highest.max(u8x64::from_slice(simd, &last)).into();
+    Found { highest_byte: highest.into_iter().fold(0, u8::max), ..found }
 }
 
 #[inline(always)]

@@ -129,6 +129,18 @@ impl Join {
                 self.other.display()
             ));
         }
+        if self.fields.is_none()
+            && other.names.is_some()
+            && let name = other.name(other_key[0]).to_str_lossy().into_owned()
+            && main.find_name(&name).is_ok_and(|field| field > 0)
+        {
+            notices::add(format!(
+                "the input's {}, its field 1, was looked up in {name} of {}: -f chooses the input's \
+                 own {name}",
+                main.name(0).as_bstr(),
+                self.other.display()
+            ));
+        }
         let key_alone = Schema::named(other_key.iter().map(|&field| other.name(field)).collect());
         let main = if main.is_void { &key_alone } else { main };
         let sides = Sides::new(self.kind, Side::new(main_key, main), Side::new(other_key, other));

@@ -28,6 +28,12 @@ fn csv_that_was_read_as_one_column_is_not_quoted_again() {
     for tool in ["mr-sort", "mr-map", "mr-partition -n 1", "sed '1i Title' | mr-map --exec cat"] {
         sandbox.fails(&format!("cat x.csv | {tool} -o y.csv"), 1, "seems to be CSV already");
     }
+    for tool in ["mr-sort", "mr-map -H", &format!("mr-partition -n 1 {TINY}")] {
+        let titled = format!(r"sed '1i Title\n' x.csv | {tool} -o y.csv");
+        sandbox.fails(&titled, 1, "seems to be CSV already");
+    }
+    let list = r"printf 'Bo\nNg, Al\nCy\nWu, Di\n' | mr-map -o y.csv; cat y.csv";
+    assert_eq!(sandbox.output(list), "Bo\n\"Ng, Al\"\nCy\n\"Wu, Di\"\n");
     let script = "mr-sort <x.csv --to tsv -o y.csv; mr-sort names.csv -o z.csv; cat y.csv z.csv";
     assert_eq!(sandbox.output(script), "a,2\nb,1\n\"Ng, Al\"\n");
 }
@@ -119,6 +125,47 @@ fn a_column_after_all_the_fields_stays_under_its_name() {
 }
 
 #[test]
+fn byte_order_marks_that_cat_brings_along_are_dropped() {
+    for (saved, shape) in
+        [("a\t1\nb\t2\n", ""), ("\"a,c\",1\r\nb,\"2\n\"\r\n", "--csv"), ("a 1\n", "-w")]
+    {
+        for tool in ["mr-reduce", "mr-sort", "mr-map", &format!("mr-map -f 2,1 {TINY}")] {
+            let command = format!("{tool} {shape}");
+            let marked = format!("\u{feff}{saved}").repeat(30);
+            assert_eq!(filter(&command, marked), filter(&command, saved.repeat(30)), "{command}");
+        }
+    }
+    let inside = "a\u{feff},\"b\n\u{feff}\"\n";
+    let joined = format!("{inside}\u{feff}c,d\n");
+    assert_eq!(filter("mr-map --csv --to csv", joined), format!("{inside}c,d\n"));
+}
+
+#[test]
+fn a_table_with_only_returns_is_refused_though_a_line_feed_ends_it() {
+    refuses("mr-reduce --sum 2", "a\t1\rb\t2\rc\t3\n", 1, "end in CR alone");
+    refuses("mr-map --csv -f 1", "a,1\rb,2\rc,3\r\n", 1, "end in CR alone");
+    for data in ["1%, 3s\r5%, 2s\r9%, 1s\ndone\n", "k\ta\rb\rc\n"] {
+        assert_eq!(filter("mr-map", data), data);
+    }
+}
+
+#[test]
+fn a_combiner_whose_results_would_be_counted_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "a\t1\na\t2\n");
+    let job = |combiner: &str, reducer: &str| {
+        format!(
+            "rm -rf out; mr-run -q -input in -output out -mapper cat \
+             -combiner 'mr-reduce {combiner}' -reducer 'mr-reduce {reducer}'; cat out/part*"
+        )
+    };
+    sandbox.fails(&job("--count", ""), 1, "would take --count of the combiner's results");
+    sandbox.fails(&job("--mean=2", "--mean 2"), 1, "would take --mean");
+    assert_eq!(sandbox.output(&job("--count", "--sum 2")), "a\t2\n");
+    assert_eq!(sandbox.output(&job("--max 2", "--max 2")), "a\t2\n");
+}
+
+#[test]
 fn files_joined_by_cat_give_what_the_files_give() {
     for saved in ["k,v\na,1\n", "\u{feff}k,v\r\na,1\r\n", "\u{feff}\"k\",\"v\"\n\"a\",1\n"] {
         let sandbox = Sandbox::new();
@@ -175,4 +222,72 @@ fn archives_are_neither_read_nor_feigned() {
     sandbox.fails("echo a >a; tar czf a.tar.gz a; mr-map a.tar.gz", 1, ".tar files cannot be read");
     sandbox.fails("mr-sort a -o a.xlsx", 2, ".xlsx files cannot be written");
     assert_eq!(sandbox.output("mr-sort a -o a.xlsx --to tsv; cat a.xlsx"), "a\n");
+}
+
+#[test]
+fn a_state_is_not_taken_for_a_header() {
+    let partial = "mr-reduce --drop-header --sum v --partial | mr-reduce --sum v --merge";
+    refuses(&format!("{partial} --drop-header"), "k\tv\na\t1\nb\t5\n", 1, "states have no header");
+    assert_eq!(filter(partial, "k\tv\na\t1\nb\t5\n"), "a\t1\nb\t5\n");
+}
+
+#[test]
+fn a_repeated_option_adds_up_or_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("l", "y\tc\n1\ta\n").write("r", "y\tc\tp\n1\ta\t7\n2\ta\t8\n");
+    assert_eq!(sandbox.output("mr-join -H -f y -f c --with r l"), "y\tc\tp\n1\ta\t7\n");
+    assert_eq!(
+        sandbox.output("mr-partition -H --by-value -f y -f c -o o l >&2; ls o/y=1"),
+        "c=a\n"
+    );
+    sandbox.fails("mr-join --anti --with l --with r l", 2, "--with can be given only once");
+    sandbox.fails("mr-partition --tag --range 1 --range 2 l", 2, "--range can be given only once");
+    sandbox.fails("mr-map --exec cat --exec cat l", 2, "--exec can be given only once");
+}
+
+#[test]
+fn a_join_on_field_1_points_to_the_field_with_the_name_of_the_key() {
+    let sandbox = Sandbox::new();
+    sandbox.write("orders", "id\tbuyer\n1\t2\n").write("buyers", "buyer\tname\n1\tAl\n2\tBo\n");
+    sandbox.fails("mr-join -H --with buyers orders", 0, "-f chooses the input's own buyer");
+    let chosen = sandbox.output("mr-join -H -f buyer --with buyers orders 2>&1");
+    assert_eq!(chosen, "id\tbuyer\tname\n1\t2\tBo\n");
+}
+
+#[test]
+fn an_open_range_leaves_no_field_out_of_a_summary() {
+    refuses("mr-reduce -w --sum 2-", "a 1 2\nb 1 2 3\n", 1, "4 fields, but the first line has 3");
+    assert_eq!(filter("mr-reduce --sum 2-", "a\t1\t2\na\t1\t2\t\n"), "a\t2\t4\n");
+}
+
+#[test]
+fn a_sort_key_that_reads_nothing_or_too_little_is_refused() {
+    refuses("mr-sort -H -u -k 3", "id\tv\n1\ta\n2\tb\n", 1, "in field 3, but the header has 2");
+    assert_eq!(filter("mr-sort -H -k 3", "k\tv\n1\ta\tz\n2\tb\n"), "k\tv\n2\tb\n1\ta\tz\n");
+    for size in ["1.5 GB", "2g", "1,5G"] {
+        refuses("mr-sort -k 1:h", format!("900M\n{size}\n"), 1, size);
+    }
+    assert_eq!(filter("mr-sort -k 1:h", "1GiB\n2k\n12 B\n-\n"), "-\n12 B\n2k\n1GiB\n");
+}
+
+#[test]
+fn a_number_that_means_missing_counts_by_value() {
+    let values = "-999\n-999.0\n5\n-999.000000000000\n-9.99e2\n";
+    assert_eq!(filter("mr-reduce --all --mean 1 --missing -999", values), "5\n");
+    assert_eq!(filter("mr-map -e 'num(trim($1))' --missing -999.0", values), "\n\n5\n\n\n");
+}
+
+#[test]
+fn parts_that_lost_their_header_get_a_notice() {
+    let parts = "mr-partition -H -n 2 -o out --exec 'grep -v k'";
+    refuses(parts, "k\tv\na\t1\nb\t2\n", 0, "--drop-header gives them none");
+}
+
+#[test]
+fn packing_without_a_name_for_the_output_loses_no_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "one\n").write("b.txt", "two\n");
+    sandbox.fails("mr-seq pack -o *.txt", 1, "a.txt is not a SequenceFile");
+    let twice = "mr-seq pack -o all b.txt; mr-seq pack -o all *.txt; mr-map --from packed all";
+    assert_eq!(sandbox.output(twice), "one\ntwo\n");
 }

@@ -52,6 +52,8 @@ pub struct Request {
     pub key: Selection,
     /// Each with its field. Where states are read, the fields only tell which summaries share one.
     pub summaries: Vec<(Summary, usize)>,
+    /// Set where a range such as `2-` was taken to end with so many fields.
+    pub assumed_width: Option<usize>,
     pub reads: Form,
     pub writes: Form,
     /// Tells states from those of other summaries, and other releases.

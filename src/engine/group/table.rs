@@ -164,6 +164,9 @@ impl<'a> Table<'a> {
 
     fn parse_numbers(&mut self, rows: &mut Rows, faults: &mut Faults, reader: &NumberReader) {
         rows.require_width(self.plan.needed_width(), faults);
+        if let Some(width) = self.plan.request.assumed_width {
+            rows.refuse_surplus(width, "the first line", " (give the range an end)", faults);
+        }
         loop {
             for (&field, column) in self.plan.numeric_fields.iter().zip(&mut self.numbers) {
                 reader.read_rows(rows, rows.list(), field, column, faults);

@@ -59,7 +59,7 @@ impl Side {
     fn check(&self, Block { rows, faults, .. }: &mut Block, kind: Kind) {
         rows.require_width(self.key.needed_width(), faults);
         if self.has_header && kind.adds_fields() {
-            rows.refuse_surplus(self.width, "", faults);
+            rows.refuse_surplus(self.width, "the header", "", faults);
         }
     }
 }

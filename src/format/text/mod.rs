@@ -9,6 +9,8 @@ use bstr::ByteSlice;
 
 use crate::record::Buffer;
 
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
 /// What stands for TAB, LF and CR inside a converted field.
 pub const STAND_INS: [(u8, &str); 3] =
     [(b'\t', "\u{2409}"), (b'\n', "\u{240a}"), (b'\r', "\u{240d}")];
@@ -61,6 +63,19 @@ impl Shape {
             Some(dialect) => dialect.last_record_end(text),
             None => text.rfind_byte(b'\n').map(|at| at + 1),
         }
+    }
+
+    /// Whole records without the byte-order marks that `cat` leaves before some, if there are any.
+    pub fn without_marks(self, mut text: &[u8]) -> Option<Buffer> {
+        text.find_iter(BYTE_ORDER_MARK).find(|&at| at == 0 || text[at - 1] == b'\n')?;
+        let mut unmarked = Buffer::default();
+        while !text.is_empty() {
+            text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+            let (record, rest) = text.split_at(self.first_record_end(text).unwrap_or(text.len()));
+            unmarked.append(record);
+            text = rest;
+        }
+        Some(unmarked)
     }
 
     /// Adds whole records to `out` as TSV with LF endings, a line for each.

@@ -16,7 +16,7 @@ use crate::job::task::{Attempt, Counter};
 use crate::job::{Class, Classes, InputFormat, Job, Protocol, Split, Step};
 use crate::record::Buffer;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+use crate::format::text::BYTE_ORDER_MARK;
 /// How much is read at a time in search of where a split's records start.
 const SEARCH_STEP: usize = 4 << 10;
 

@@ -56,7 +56,7 @@ impl Key {
     }
 
     fn is_strict_number(&self) -> bool {
-        self.is_strict && matches!(self.kind, Kind::Numeric | Kind::General)
+        self.is_strict && matches!(self.kind, Kind::Numeric | Kind::General | Kind::Human)
     }
 
     /// The key's text. As in GNU sort, a field that is absent is empty.
@@ -143,7 +143,7 @@ impl KeyEncoder {
     }
 
     /// To follow the strides of `rows`. Drops, as bad records, those in which a strict key reads
-    /// `50,000` as 50, or `$30` as 0. True if there were any.
+    /// `50,000` as 50, `$30` as 0, or `2 GB` as 2. True if there were any.
     pub fn refuse_misread(
         &mut self,
         rows: &mut Rows,
@@ -156,9 +156,11 @@ impl KeyEncoder {
         for key in self.keys.iter().filter(|key| key.is_strict_number()) {
             for row in rows.iter() {
                 let text = key.text(rows, row).bytes();
-                if numeric::leaves_digits(text, key.kind == Kind::General)
-                    && !reader.is_missing(text)
-                {
+                let is_misread = match key.kind {
+                    Kind::Human => numeric::leaves_unit(text),
+                    kind => numeric::leaves_digits(text, kind == Kind::General),
+                };
+                if is_misread && !reader.is_missing(text) {
                     faults.add(row, Some(key.start.field), Problem::NotANumber(text.to_vec()));
                 }
             }

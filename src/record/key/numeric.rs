@@ -157,6 +157,17 @@ pub(super) fn leaves_digits(text: &[u8], reads_hexadecimal: bool) -> bool {
     rest.iter().any(u8::is_ascii_digit)
 }
 
+/// Whether a size has a unit that `-h` does not read, as in `2 GB`, `2g` or `1,5G`.
+pub(super) fn leaves_unit(text: &[u8]) -> bool {
+    let numeral = Numeral::starting(&text[blank_count(text)..]);
+    let unit = numeral.rest.trim_ascii_start().first().filter(|_| numeral.digit_count() > 0);
+    let is_read = numeral.rest.first().is_some_and(|byte| *byte == b'k' || UNITS.contains(byte));
+    numeral.rest.iter().any(u8::is_ascii_digit)
+        || (!is_read && unit.is_some_and(|unit| UNITS[..5].contains(&unit.to_ascii_uppercase())))
+}
+
+const UNITS: &[u8] = b"KMGTPEZYRQ";
+
 /// `-h`: by sign, then by suffix, then by number.
 pub fn encode_human(text: &[u8], out: &mut Buffer) {
     let text = &text[blank_count(text)..];
@@ -164,9 +175,7 @@ pub fn encode_human(text: &[u8], out: &mut Buffer) {
     let is_zero = strip_zeros(numeral.whole).is_empty() && strip_zeros(numeral.fraction).is_empty();
     let rank = match numeral.rest.first() {
         Some(b'k') if !is_zero => 1,
-        Some(suffix) if !is_zero => {
-            memchr::memchr(*suffix, b"KMGTPEZYRQ").map_or(0, |rank| rank as u8 + 1)
-        }
+        Some(suffix) if !is_zero => memchr::memchr(*suffix, UNITS).map_or(0, |rank| rank as u8 + 1),
         _ => 0,
     };
     out.push(if numeral.sign.is_some() { ZERO - rank } else { ZERO + rank });

@@ -160,7 +160,7 @@ impl Mapper {
                 &mut self.derived
             }
             (None, _) if let Some(width) = fitted_width => {
-                rows.refuse_surplus(width, "", faults);
+                rows.refuse_surplus(width, "the header", "", faults);
                 self.derived.text.clear();
                 for row in rows.iter() {
                     rows.put_fitted(row, width, &mut self.derived.text);

@@ -11,7 +11,7 @@ use super::folder::{Folder, PartFile, Tally, finish_each};
 use crate::exec::{Crew, Ending, Feed, Shell, require_repeated_header};
 use crate::input::Header;
 use crate::output::Output;
-use crate::record::Names;
+use crate::record::{Names, notices};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
 use crate::runtime::driver::{POISON, Parcel};
@@ -59,10 +59,9 @@ impl Commands<'_> {
             printed.tally.bytes = file.finish()?;
             Ok(printed)
         })?;
-        let headers = u64::from(
-            shared_header(&printed, self.dealer.input.schema().names.as_ref())
-                .is_ok_and(|line| !line.is_empty()),
-        );
+        let header = shared_header(&printed, self.dealer.input.schema().names.as_ref());
+        let headers = header.inspect_err(|doubt| notices::add(doubt.to_string()));
+        let headers = u64::from(headers.is_ok_and(|line| !line.is_empty()));
         let tallies = printed.iter().map(|printed| Tally {
             records: printed.tally.records.saturating_sub(headers),
             ..printed.tally

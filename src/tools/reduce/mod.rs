@@ -48,6 +48,7 @@ pub struct Reduce {
 struct Layout {
     key: Selection,
     summaries: Vec<(Summary, usize)>,
+    assumed_width: Option<usize>,
     key_names: Names,
     /// Of the results, or of the whole records that are printed in their place.
     names: Names,
@@ -88,6 +89,7 @@ impl Reduce {
         let plan = Plan::new(Request {
             key: layout.key,
             summaries: layout.summaries,
+            assumed_width: layout.assumed_width,
             reads: self.reads,
             writes: self.writes,
             signature: signature.map(Signature::into_text).unwrap_or_default(),
@@ -124,14 +126,18 @@ impl Reduce {
 
     fn layout(&self, schema: &Schema) -> Result<Layout> {
         let key = self.key_list().map(|list| list.resolve(schema)).transpose()?.unwrap_or_default();
-        let (mut summaries, mut names) = (Vec::new(), Names::new());
+        let (mut summaries, mut names, mut assumed_width) = (Vec::new(), Names::new(), None);
         for asked in &self.asked {
             let Some(list) = &asked.fields else {
                 summaries.push((Summary::Count, 0));
                 names.push(b"count".into());
                 continue;
             };
-            let fields = list.resolve(schema)?.positions(schema.width).collect_vec();
+            let selection = list.resolve(schema)?;
+            if selection.is_open() {
+                assumed_width = Some(schema.width.max(selection.needed_width()));
+            }
+            let fields = selection.positions(schema.width).collect_vec();
             if matches!(self.key, Key::Default)
                 && fields.contains(&0)
                 && !(schema.is_void && list.has_names())
@@ -159,7 +165,7 @@ impl Reduce {
             }
             names = Selection::of(0..schema.width).names(schema);
         }
-        Ok(Layout { key_names: key.names(schema), key, summaries, names })
+        Ok(Layout { key_names: key.names(schema), key, summaries, assumed_width, names })
     }
 
     fn header(&self, Layout { key_names, names, .. }: &Layout) -> Names {

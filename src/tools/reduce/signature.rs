@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::{Asked, Layout};
@@ -73,6 +73,7 @@ impl Signature {
             key_names: key.names(schema),
             key,
             summaries: self.summaries.clone(),
+            assumed_width: None,
             names: match schema.is_void {
                 true => self.names.clone(),
                 false => Selection::of(self.key_width + 1..schema.width).names(schema),
@@ -82,6 +83,9 @@ impl Signature {
 
     /// Refuses what `--merge` would count differently, such as a range of names.
     pub fn check(&self, layout: &Layout, schema: &Schema) -> Result<()> {
+        if schema.names.iter().flatten().any(|name| *name == self.text[..]) {
+            bail!("the states have no header: leave out -H and --drop-header, or add --no-header");
+        }
         let is_alike = layout.key_names.len() == self.key_width
             && layout.summaries.len() == self.summaries.len();
         if !is_alike && !schema.is_void {

@@ -12,8 +12,9 @@ use foldhash::HashMap;
 use super::listing::{self, Entry, is_same_file};
 use super::{BATCH, Chunks, batches, each_member, members_of, put_path};
 use crate::format::codec::Codec;
+use crate::format::has_extension;
 use crate::format::seq::packed::{self, Member};
-use crate::format::seq::{Header, Mode, Writer};
+use crate::format::seq::{Header, Mode, Writer, is_sequence_file};
 use crate::format::writable::Writable;
 use crate::input::{self, is_left_out};
 use crate::output::{Format, Output, OutputOptions, SeqLayout};
@@ -56,6 +57,7 @@ impl Parcel for Loaded<'_> {
 impl Pack {
     pub fn run(self, resources: &Resources) -> Result<()> {
         let entries = self.entries()?;
+        self.refuse_forgotten_name()?;
         let options = OutputOptions { path: Some(self.output.clone()), format: Format::default() };
         let sink = Verbatim(Output::create(&options, resources)?);
         let mut writer = Writer::new(sink, &self.header(&entries), resources.threads)?;
@@ -81,6 +83,25 @@ impl Pack {
         report.write_uncounted(&repeats)?;
         report.finish()?;
         output.finish()
+    }
+
+    /// In `pack -o *.txt`, the shell makes the first of the files the output.
+    fn refuse_forgotten_name(&self) -> Result<()> {
+        let path = &self.output;
+        let is_sibling = |other: &PathBuf| other.parent() == path.parent() && other.is_file();
+        let is_named = path == Path::new("-") || has_extension(path, "seq");
+        if !is_named && path.is_file() && self.paths.iter().any(is_sibling) {
+            let mut head = Vec::new();
+            File::open(path)
+                .and_then(|file| file.take(4).read_to_end(&mut head))
+                .with_context(|| path.display().to_string())?;
+            ensure!(
+                head.is_empty() || is_sequence_file(&head, path),
+                "{} is not a SequenceFile, and would be lost: give -o a name such as all.seq",
+                path.display()
+            );
+        }
+        Ok(())
     }
 
     fn entries(&self) -> Result<Vec<Entry>> {

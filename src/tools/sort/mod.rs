@@ -4,9 +4,9 @@ mod check;
 mod merge;
 mod tournament;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use bstr::ByteSlice;
 
 pub use check::Disorder;
@@ -62,20 +62,17 @@ impl Comparison {
     }
 }
 
-/// Notices a key past field 1 in input that has only one field, which means the wrong separator.
+/// Notices a key in a field that no line has: past a header, or where the separator is wrong.
 #[derive(Default)]
 struct FieldWatch {
-    has_fields: AtomicBool,
+    widest: AtomicUsize,
     sample: std::sync::OnceLock<Vec<u8>>,
 }
 
 impl FieldWatch {
     fn see(&self, rows: &Rows) {
-        if self.has_fields.load(Ordering::Relaxed) || rows.iter().any(|row| row.width() > 1) {
-            self.has_fields.store(true, Ordering::Relaxed);
-        } else if let Some(line) =
-            rows.iter().map(|row| rows.line(row)).find(|line| !line.is_empty())
-        {
+        self.widest.fetch_max(rows.max_width(), Ordering::Relaxed);
+        if let Some(line) = rows.iter().map(|row| rows.line(row)).find(|line| !line.is_empty()) {
             self.sample.get_or_init(|| line.bytes()[..line.len().min(1000)].to_vec());
         }
     }
@@ -83,10 +80,20 @@ impl FieldWatch {
     fn verdict(&self, comparison: &Comparison, input: &Input) -> Result<()> {
         let field =
             comparison.encoder.keys().iter().map(|key| key.first_field()).max().unwrap_or(0);
-        let has_fields = self.has_fields.load(Ordering::Relaxed);
-        let Some(sample) = self.sample.get().filter(|_| field > 0 && !has_fields) else {
+        let (widest, schema) = (self.widest.load(Ordering::Relaxed), input.schema());
+        let Some(sample) = self.sample.get().filter(|_| field >= widest) else {
             return Ok(());
         };
+        if widest > 1 {
+            let is_fine = schema.names.is_none() || field < schema.width;
+            ensure!(
+                is_fine,
+                "a key is in field {}, but the header has {}",
+                field + 1,
+                schema.width
+            );
+            return Ok(());
+        }
         let separator = input
             .options()
             .verbatim_separator
