@@ -131,6 +131,9 @@ impl MapArgs {
             (places("fields").zip(picked)).merge_by(places("expr").zip(computed), |a, b| a.0 < b.0);
         Ok(Map {
             regex: pattern("--regex", &self.regex)?,
+            seeks_commas: (self.conditions.iter().filter(|it| it.contains("$0")))
+                .chain(&self.regex)
+                .any(|it| it.contains(',')),
             only_matching: self.only_matching,
             tokens: has_tokens.then_some(tokens),
             conditions: self.conditions.iter().map(|x| x.parse()).try_collect()?,

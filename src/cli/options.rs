@@ -14,8 +14,9 @@ use crate::format::codec::Codec;
 use crate::format::writable::Writable;
 use crate::format::{foreign_suffix, seq};
 use crate::input::{From, Header, InputOptions};
+use crate::job::WHOLE_FILES;
 use crate::output::{Format, OutputOptions, To};
-use crate::record::NumberReader;
+use crate::record::{NumberReader, notices};
 use crate::runtime::{Resources, counters, progress};
 use crate::sys::{file, memory};
 use crate::usage;
@@ -78,6 +79,13 @@ impl InputArgs {
         }
         let is_inherited =
             !self.no_header && std::env::var_os("MR_HEADER").is_some_and(|value| value == "1");
+        let looks_at_top = self.header || self.drop_header || self.skip > 0;
+        if looks_at_top && !is_inherited && self.files.is_empty() && is_past_top_of_file() {
+            usage!(
+                "this task's split starts within a file, where there is no header or title: add \
+                 -D {WHOLE_FILES} to the job, or give - as FILE if a command adds one"
+            );
+        }
         Ok(InputOptions {
             paths: self.files,
             from: self
@@ -100,6 +108,10 @@ impl InputArgs {
             numbers: NumberReader::new(&self.missing),
         })
     }
+}
+
+fn is_past_top_of_file() -> bool {
+    std::env::var_os("mapreduce_map_input_start").is_some_and(|start| start != "0")
 }
 
 #[derive(Args)]
@@ -127,6 +139,8 @@ impl OutputArgs {
     pub fn options(self) -> Result<OutputOptions> {
         if let (None, Some(kind)) = (self.to, self.output.as_deref().and_then(foreign_suffix)) {
             usage!(".{kind} files cannot be written: name it .csv or .tsv, or add --to tsv");
+        } else if let Some(path) = self.output.as_deref().filter(|it| !it.starts_with("/dev")) {
+            check_codec_suffix(path, self.to, self.compress)?;
         }
         self.options_for_any_name(false)
     }
@@ -146,6 +160,23 @@ impl OutputArgs {
         }
         Ok(OutputOptions { format, path: self.output })
     }
+}
+
+/// A name that hides the file's codec, or promises one in vain, has it read back wrongly.
+fn check_codec_suffix(path: &Path, to: Option<To>, codec: Option<Codec>) -> Result<()> {
+    let (named, format) = (Codec::from_suffix(path), Format::of(Some(path), to, codec));
+    let spelled = path.extension().and_then(|it| Codec::from_str(it.to_str()?, true).ok());
+    if let (None, None, Some(meant)) = (to, format.codec, spelled) {
+        usage!("name it {}, or add --compress {meant}", meant.suffix());
+    } else if let Some(codec @ (Codec::Deflate | Codec::Snappy | Codec::Lz4)) = codec
+        && named != Some(codec)
+        && format.to != To::Seq
+        && path != Path::new("-")
+    {
+        let (name, suffix) = (path.display(), codec.suffix());
+        notices::add(format!("{name} can be read back only if its name ends in {suffix}"));
+    }
+    Ok(())
 }
 
 pub fn check_seq_output(
@@ -230,7 +261,7 @@ impl ResourceArgs {
 #[derive(Args)]
 pub struct ExecArgs {
     /// Run CMD under bash -o pipefail
-    #[arg(long, value_name = "CMD")]
+    #[arg(long, value_name = "CMD", value_parser = parse_command)]
     pub exec: Option<String>,
     /// The statuses of CMD that mean success, such as 0,1 for grep
     #[arg(
@@ -241,6 +272,11 @@ pub struct ExecArgs {
         requires = "exec"
     )]
     ok_status: Vec<u8>,
+}
+
+/// An unset shell variable would otherwise replace the data with nothing.
+fn parse_command(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.into()) }
 }
 
 impl ExecArgs {

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Parser};
-use itertools::Itertools;
 
 use super::Tool;
 use super::options::{InputArgs, OutputArgs, ResourceArgs};

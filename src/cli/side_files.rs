@@ -24,11 +24,13 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
     let mut outputs = Vec::from_iter(paths("output").pop().map(|path| ("-o", path)));
     if let Some((_, output)) = outputs.first() {
         notice_rerun(output, &paths("files"));
+        refuse_first_of_glob("-o", output, &paths("files"))?;
     }
     for (id, option) in [("rejects", "--rejects"), ("save_plan", "--save-plan")] {
         let Some(path) = paths(id).pop() else {
             continue;
         };
+        refuse_first_of_glob(option, &path, &paths("files"))?;
         let refuse = |what: &str| -> Result<()> {
             usage!("{option} {} is {what}: give it a file of its own", path.display())
         };
@@ -66,6 +68,24 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
             return refuse("also an input");
         }
         outputs.push((option, path));
+    }
+    Ok(())
+}
+
+/// In `--rejects 2024-*.tsv`, the shell makes the first of the inputs an output.
+fn refuse_first_of_glob(option: &str, path: &Path, inputs: &[PathBuf]) -> Result<()> {
+    let letters = |path: &Path| {
+        let bytes = path.as_os_str().as_encoded_bytes().iter().copied();
+        Vec::from_iter(bytes.filter(|byte| !byte.is_ascii_digit()))
+    };
+    let is_later = |input: &PathBuf| **input > *path && letters(input) == letters(path);
+    // With one input, it may well be the next step of a numbered series.
+    if inputs.len() > 1 && inputs.iter().all(is_later) && path.is_file() {
+        usage!(
+            "{option} {} would replace what looks like the first of the inputs: give {option} a \
+             name of its own, or remove that file",
+            path.display()
+        );
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use super::syntax::{Form, Function, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope};
-use crate::record::{Number, excerpt, is_decorated_number, starts_with_date};
+use crate::record::{Number, excerpt, is_meant_as_number, starts_with_date};
 
 pub enum Typed {
     Truth(TruthNode),
@@ -209,11 +209,11 @@ impl Binder<'_> {
     }
 }
 
-/// A `-v` value such as `1,000` is text, so a field would be compared with it byte by byte.
+/// A `-v` value such as `1,000`, `30k` or none is text, so a field would be compared with it byte by byte.
 fn require_plain_bound(value: &Typed, bound: &Typed, syntax: &Syntax) -> Result<(), Mistake> {
     if let (Typed::Either(_), Typed::Text(text), Form::Variable(name)) =
         (value, bound, &syntax.form)
-        && let Some(text) = text.constant().filter(|text| is_decorated_number(text))
+        && let Some(text) = text.constant().filter(|text| is_meant_as_number(text))
     {
         let text = excerpt(text);
         let why = format!("{text} is not a number: write it plainly, or compare with text({name})");

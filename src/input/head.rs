@@ -250,6 +250,10 @@ impl HeadReader<'_> {
             let Some(last) = self.fields(&line).last().filter(|_| is_filled(&line)) else {
                 continue;
             };
+            // Tables such as that of `free` leave out the last fields of some rows.
+            if rows > 0 && self.shape == Shape::Blanks && self.fields(&line).count() < width {
+                break;
+            }
             (rows, filled) = (rows + 1, filled + usize::from(is_filled(last)));
             // Between blanks, the last field is often a phrase.
             let is_phrase = self.shape == Shape::Blanks && !is_number(last);
@@ -273,9 +277,11 @@ pub fn is_unread_csv(first: &[u8], stream: &mut Stream) -> Result<bool> {
         ahead.len() < LONGEST_TELLING && ahead.lines().nth(TOP_LINES).is_none()
     })?;
     let lines = stream.ahead()[..stream.ahead().len().min(LONGEST_TELLING)].lines().take(TOP_LINES);
-    let below_title = lines.filter(|line| is_filled(line)).skip_while(|line| !seems_csv(line));
+    // Under the name of one column, `Smith, John` is a value.
+    let is_row = |line: &[u8]| seems_csv(line) && seems_csv(&line.replace(", ", ""));
+    let below_title = lines.filter(|line| is_filled(line)).skip_while(|line| !is_row(line));
     let (count, are_all) =
-        below_title.fold((0, true), |(count, all), line| (count + 1, all && seems_csv(line)));
+        below_title.fold((0, true), |(count, all), line| (count + 1, all && is_row(line)));
     Ok(seems_csv(first) || (count > 1 && are_all))
 }
 

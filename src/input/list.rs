@@ -10,8 +10,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::format::codec::Codec;
 use crate::format::foreign_suffix;
 use crate::format::seq::packed::Member;
+use crate::record::notices;
 use crate::sys::file::duplicate;
 
 /// One file or pipe, or a member of a packed file.
@@ -108,7 +110,18 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
             }
         }
     }
+    notice_compressed_twin(&sources);
     Ok(sources)
+}
+
+/// `gzip -k` leaves the same data twice, under names that are listed one after the other.
+fn notice_compressed_twin(sources: &[Source]) {
+    let is_twin = |[plain, packed]: &&[Source; 2]| {
+        Codec::from_suffix(&packed.path).is_some() && packed.path.with_extension("") == plain.path
+    };
+    if let Some([plain, packed]) = sources.array_windows().find(is_twin) {
+        notices::add(format!("both {} and {} were read", plain.name(), packed.name()));
+    }
 }
 
 /// Hadoop's rule for names that are no data.

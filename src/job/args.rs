@@ -9,6 +9,8 @@ use clap::{Arg, ArgAction, CommandFactory, Parser, ValueEnum};
 
 use super::Properties;
 use super::cluster::Duty;
+use super::slips::{WHOLE_FILES, needs_whole_files};
+use crate::record::notices;
 
 const OUR_OPTIONS: &str = "Beyond Hadoop's options";
 /// These take every word up to the next option.
@@ -165,6 +167,11 @@ impl Args {
             let may_repeat = matches!(option.get_action(), ArgAction::Append)
                 || option.get_help_heading().is_some();
             if !may_repeat && !seen.insert(option.get_id()) {
+                if !values.is_empty() {
+                    notices::add(format!(
+                        "-{name} is repeated, and as in Hadoop only the first counts"
+                    ));
+                }
                 continue;
             }
             if values.is_empty() {
@@ -196,12 +203,14 @@ impl Args {
         Ok(properties)
     }
 
-    /// `NAME=VALUE` for what `-D`, `-jobconf` and `-io` set, in that order.
+    /// `NAME=VALUE` for what `-D`, `-jobconf` and `-io` set, in that order, after our own default.
     pub(super) fn definitions(&self) -> impl Iterator<Item = String> {
         let pipes = ["map.input", "map.output", "reduce.input", "reduce.output"];
         let kinds =
             self.io.iter().flat_map(move |kind| pipes.map(|pipe| format!("stream.{pipe}={kind}")));
-        self.define.iter().chain(&self.jobconf).cloned().chain(kinds)
+        let whole_files = self.mapper.as_deref().is_some_and(needs_whole_files);
+        let default = whole_files.then(|| WHOLE_FILES.into());
+        default.into_iter().chain(self.define.iter().chain(&self.jobconf).cloned()).chain(kinds)
     }
 
     pub(super) fn reducer_count(&self, properties: &Properties) -> Result<u32> {

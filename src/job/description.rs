@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::combiner::check_combiner;
 use super::listing::local_path;
 use super::refusal::{check_properties, refuse};
+use super::slips::check_steps;
 use super::{
     Args, Class, Classes, InputFormat, LaunchError, Order, OutputFormat, Partitioner, Phase,
     Properties, Shipped, Step,
@@ -132,7 +132,7 @@ impl Job {
         };
         ensure!(!job.output.is_empty(), "-output is empty");
         job.check_classes()?;
-        job.combiner.iter().try_for_each(|it| check_combiner(it, &job.reduce.step))?;
+        check_steps(job.combiner.as_ref(), &job.reduce.step)?;
         Ok(job)
     }
 

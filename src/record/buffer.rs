@@ -1,6 +1,7 @@
 //! Byte buffers with slack after the data. A short field is then copied or loaded with one
 //! fixed-size move, where an exact copy would cost a call and a mispredicted branch.
 
+use std::cmp::Ordering;
 use std::io;
 use std::ops::{Deref, DerefMut, Range};
 
@@ -113,6 +114,16 @@ impl<'a> Span<'a> {
         }
         let tails = self.bytes()[shared..].iter().zip(&other.bytes()[shared..]);
         shared + tails.take_while(|(a, b)| a == b).count()
+    }
+
+    /// As their bytes compare. Short ones need no call.
+    #[inline(always)]
+    pub fn compare(self, other: Span) -> Ordering {
+        if self.len.min(other.len) > 8 && self.word() == other.word() {
+            return self.bytes().cmp(other.bytes());
+        }
+        let start = |text: Span| u128::from(text.word().swap_bytes()) << 64 | text.len as u128;
+        start(self).cmp(&start(other))
     }
 
     /// The first 8 bytes as a little-endian number, with zeros past the end of the span.

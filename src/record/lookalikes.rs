@@ -25,3 +25,14 @@ pub fn starts_with_date(text: &[u8]) -> bool {
         }
     })
 }
+
+/// Also one with a multiple, as in `30k`, and the nothing that an unset shell variable leaves.
+pub fn is_meant_as_number(text: &[u8]) -> bool {
+    text.trim_ascii().is_empty() || is_decorated_number(without_multiple(text).unwrap_or(text))
+}
+
+/// What stands before a last `k`, `M`, `GB`, `TiB` or the like.
+pub fn without_multiple(text: &[u8]) -> Option<&[u8]> {
+    let text = text.strip_suffix(b"iB").or(text.strip_suffix(b"B")).unwrap_or(text);
+    text.split_last().filter(|(last, _)| b"kKMGT".contains(last)).map(|(_, rest)| rest)
+}

@@ -33,6 +33,8 @@ fn csv_that_was_read_as_one_column_is_not_quoted_again() {
         sandbox.fails(&titled, 1, "seems to be CSV already");
     }
     let list = r"printf 'Bo\nNg, Al\nCy\nWu, Di\n' | mr-map -o y.csv; cat y.csv";
+    let names = r"printf 'name\nNg, Al\nWu, Di\n' | mr-sort -H -o y.csv; tail -1 y.csv";
+    assert_eq!(sandbox.output(names), "\"Wu, Di\"\n");
     assert_eq!(sandbox.output(list), "Bo\n\"Ng, Al\"\nCy\n\"Wu, Di\"\n");
     let script = "mr-sort <x.csv --to tsv -o y.csv; mr-sort names.csv -o z.csv; cat y.csv z.csv";
     assert_eq!(sandbox.output(script), "a,2\nb,1\n\"Ng, Al\"\n");
@@ -105,6 +107,7 @@ fn a_header_that_lacks_a_name_for_the_rows_is_refused() {
     refuses(sum, table.replace("500", ""), 2, "R writes row names");
     refuses("mr-reduce -H --all --sum 3", table, 0, "R writes row names");
     refuses("mr-join -H --semi -f age --with - <(echo age)", table, 2, "--with: the header");
+    refuses("mr-map -w -H -f b", "  a b c\nMem: 1 2 3\nSwap: 4\n", 2, "R writes row names");
     assert_eq!(filter("mr-map -w -H -f PID 2>&1", "PID CMD\n7 python a.py\n"), "PID\n7\n");
     assert_eq!(filter(&format!(r"sed '1s/^/name\t/' | {sum}"), table), "1100\n");
     assert_eq!(filter(sum, "age\tpay\n30\t5\tnote\n40\t6\n"), "11\n");
@@ -160,7 +163,9 @@ fn a_combiner_whose_results_would_be_counted_is_refused() {
         )
     };
     sandbox.fails(&job("--count", ""), 1, "would take --count of the combiner's results");
-    sandbox.fails(&job("--mean=2", "--mean 2"), 1, "would take --mean");
+    sandbox.fails(&job("--sum 2", "--mean=2 | mr-sort"), 1, "would take --mean");
+    sandbox.fails(&job("--unique 2", "--count-distinct 2"), 1, "would take --count-distinct");
+    sandbox.fails(&job("--sum 2", "-H --sum 2"), 1, "-H would lose a record");
     assert_eq!(sandbox.output(&job("--count", "--sum 2")), "a\t2\n");
     assert_eq!(sandbox.output(&job("--max 2", "--max 2")), "a\t2\n");
 }
@@ -267,7 +272,8 @@ fn a_sort_key_that_reads_nothing_or_too_little_is_refused() {
     for size in ["1.5 GB", "2g", "1,5G"] {
         refuses("mr-sort -k 1:h", format!("900M\n{size}\n"), 1, size);
     }
-    assert_eq!(filter("mr-sort -k 1:h", "1GiB\n2k\n12 B\n-\n"), "-\n12 B\n2k\n1GiB\n");
+    refuses("mr-sort -k 1:n", "900K\n15M\n", 1, "sort by FIELD:h");
+    assert_eq!(filter("mr-sort -k 1:h", "1GiB / 2G\n2k\n12 B\n-\n"), "-\n12 B\n2k\n1GiB / 2G\n");
 }
 
 #[test]
@@ -290,4 +296,55 @@ fn packing_without_a_name_for_the_output_loses_no_file() {
     sandbox.fails("mr-seq pack -o *.txt", 1, "a.txt is not a SequenceFile");
     let twice = "mr-seq pack -o all b.txt; mr-seq pack -o all *.txt; mr-map --from packed all";
     assert_eq!(sandbox.output(twice), "one\ntwo\n");
+}
+
+#[test]
+fn a_mapper_that_drops_a_header_loses_no_record_of_a_later_split() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", format!("k\tv\n{}", "a\t1\n".repeat(1000)));
+    let job = |mapper: &str| {
+        format!(
+            "rm -rf out; mr-run -q -D fs.local.block.size=1000 -input in -output out \
+             -mapper {mapper:?} -reducer 'mr-reduce --sum 2' && cat out/part*"
+        )
+    };
+    assert_eq!(sandbox.output(&job("mr-map --drop-header -f k,v")), "a\t1000\n");
+    assert_eq!(sandbox.output(&job("cat | mr-map --skip=1")), "a\t1000\n");
+    sandbox.fails(&job("sh -c 'mr-map --drop-header'"), 1, "split starts within a file");
+}
+
+#[test]
+fn a_forgotten_value_replaces_no_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d1", "a\t1\n").write("d2", "a\t2\n").write("d3", "a\t3\n");
+    for slip in ["mr-reduce --rejects", "mr-sort -o", "mr-partition -n 2 --balance --save-plan"] {
+        sandbox.fails(&format!("{slip} d*"), 2, "looks like the first of the inputs");
+    }
+    sandbox.fails("mr-map --exec \"$UNSET\" -o d1 d1", 2, "the command is empty");
+    let script = "cat d1; mr-sort -o d1 d*; mr-map -o d2 d3; cat d1 d2";
+    assert_eq!(sandbox.output(script), "a\t1\na\t1\na\t2\na\t3\na\t3\n");
+}
+
+#[test]
+fn names_that_mislead_about_compression_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/a", "a\t1\n");
+    sandbox.fails("mr-map d/a -o b.zstd", 2, "name it .zst, or add --compress zstd");
+    sandbox.fails("mr-map d/a -o b --compress snappy", 0, "only if its name ends in .snappy");
+    sandbox.fails("gzip -k d/a; mr-reduce d", 0, "both d/a and d/a.gz were read");
+}
+
+#[test]
+fn a_pattern_that_seeks_the_commas_of_csv_gets_a_notice() {
+    for step in ["--regex '^1,(.)' --only-matching", "--where '$0 ~ /,a/'"] {
+        refuses(&format!("mr-map --csv {step}"), "1,a\n", 0, "patterns see a TAB between fields");
+    }
+    assert_eq!(filter("mr-map --csv --regex 'a,(.)' 2>&1", "1,\"a,b\"\n"), "b\n");
+}
+
+#[test]
+fn a_bound_that_is_no_number_is_not_compared_as_text() {
+    for value in ["", "30k"] {
+        refuses(&format!("mr-map -v x={value} --where '$1 > x'"), "8000\n", 2, "is not a number");
+    }
 }

@@ -7,11 +7,12 @@ use super::giant::print_lone_group;
 use super::plan::Plan;
 use super::shuffle::new_frames;
 use super::table::{Grouping, Table};
+use crate::engine::sort::Frames;
 use crate::input::{Block, Input, Reading};
 use crate::record::Buffer;
 use crate::runtime::Resources;
-use crate::runtime::buckets::{Buckets, Scattered};
-use crate::runtime::driver::Parcel;
+use crate::runtime::buckets::{Bucket, Buckets, Extent, Scattered, read_extents};
+use crate::runtime::driver::{self, Parcel};
 
 /// A saved run at the edge of a block.
 struct Edge {
@@ -24,7 +25,7 @@ impl Edge {
         let mut frames = new_frames();
         table.save(group..group + 1, &mut frames);
         let saved = Scattered::one_run(0, 1, frames.frame(0).bytes());
-        Edge { key: table.key(group).to_vec(), saved }
+        Edge { key: table.key(group).bytes().to_vec(), saved }
     }
 }
 
@@ -34,6 +35,19 @@ struct Runs {
     inner: Buffer,
     /// Absent where the first run fills the block.
     last: Option<Edge>,
+}
+
+impl Runs {
+    fn fill(&mut self, table: &mut Table) -> Result<()> {
+        let count = table.len();
+        self.inner.clear();
+        for group in 1..count.saturating_sub(1) {
+            table.print(group, None, &mut self.inner, &mut |_| Ok(()))?;
+        }
+        self.first = (count > 0).then(|| Edge::of(table, 0));
+        self.last = (count > 1).then(|| Edge::of(table, count - 1));
+        Ok(())
+    }
 }
 
 impl Parcel for Runs {
@@ -51,7 +65,24 @@ struct OpenRun<'a, W> {
     write: W,
 }
 
-impl<W: FnMut(&[u8]) -> Result<()> + Send> OpenRun<'_, W> {
+impl<'a, W: FnMut(&[u8]) -> Result<()> + Send> OpenRun<'a, W> {
+    fn new(plan: &'a Plan, resources: &Resources, write: W) -> Self {
+        let resources = resources.with_memory(resources.memory / 3);
+        OpenRun { pieces: None, table: Table::new(plan), resources, write }
+    }
+
+    fn commit(&mut self, runs: &mut Runs) -> Result<()> {
+        if let Some(first) = runs.first.take() {
+            self.extend(first)?;
+        }
+        let Some(last) = runs.last.take() else {
+            return Ok(());
+        };
+        self.close()?;
+        (self.write)(&runs.inner)?;
+        self.extend(last)
+    }
+
     fn extend(&mut self, mut edge: Edge) -> Result<()> {
         if self.pieces.as_ref().is_some_and(|(key, _)| *key != edge.key) {
             self.close()?;
@@ -85,32 +116,34 @@ pub fn group_runs(
     resources: &Resources,
     write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let resources = resources.with_memory(resources.memory / 3);
-    let mut open = OpenRun { pieces: None, table: Table::new(plan), resources, write };
+    let mut open = OpenRun::new(plan, resources, write);
     let work = |table: &mut Table, block: &mut Block, runs: &mut Runs| {
         table.clear();
         table.add(block, Grouping::ByRun, &input.options().numbers);
-        let count = table.len();
-        runs.inner.clear();
-        for group in 1..count.saturating_sub(1) {
-            table.print(group, None, &mut runs.inner, &mut |_| Ok(()))?;
-        }
-        runs.first = (count > 0).then(|| Edge::of(table, 0));
-        runs.last = (count > 1).then(|| Edge::of(table, count - 1));
-        Ok(())
-    };
-    let commit = |runs: &mut Runs| {
-        if let Some(first) = runs.first.take() {
-            open.extend(first)?;
-        }
-        let Some(last) = runs.last.take() else {
-            return Ok(());
-        };
-        open.close()?;
-        (open.write)(&runs.inner)?;
-        open.extend(last)
+        runs.fill(table)
     };
     let reading = Reading { is_streaming: true, ..Reading::default() };
-    input.process(reading, || Table::new(plan), work, commit)?;
+    input.process(reading, || Table::new(plan), work, |runs| open.commit(runs))?;
+    open.close()
+}
+
+/// The same, for runs that were saved. `resources` do not count those.
+pub fn print_saved_runs(
+    plan: &Plan,
+    saved: Bucket,
+    resources: &Resources,
+    write: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let mut open = OpenRun::new(plan, resources, write);
+    let work = |(table, frames): &mut (Table, Frames), batch: Vec<Extent>, runs: &mut Runs| {
+        frames.load_with(|bytes| read_extents(&batch, bytes))?;
+        table.clear();
+        table.merge(frames, Grouping::ByRun, usize::MAX);
+        runs.fill(table)
+    };
+    let limits = resources.for_tasks_of([saved.largest_extent()]).streaming();
+    let batches = saved.into_batches(resources.block_size / 4);
+    let new_worker = || (Table::new(plan), new_frames());
+    driver::each(batches, limits, new_worker, work, |runs| open.commit(runs))?;
     open.close()
 }

@@ -3,6 +3,7 @@
 
 use super::plan::Plan;
 use super::shuffle::{Deal, Dealer};
+use super::sorted::Stretch;
 use super::table::{Grouping, Table};
 use crate::input::{Block, Input};
 use crate::runtime::Resources;
@@ -72,6 +73,18 @@ impl<'a> Gatherer<'a> {
             omens: Some(0),
             unlisted_rows: 0,
         }
+    }
+
+    /// In place of `add`, and only before it: saves the block's runs to bucket 0, if they are sorted.
+    pub fn save_sorted(&mut self, block: &mut Block, out: &mut Scattered) -> Option<Stretch> {
+        self.table.add(block, Grouping::ByRun, &self.input.options().numbers);
+        let stretch = Stretch::of(&self.table, block.rows.len());
+        if stretch.is_some() {
+            self.table.save(0..self.table.len(), &mut self.dealer.frames);
+            self.dealer.deal(None, out);
+        }
+        self.table.clear();
+        stretch
     }
 
     pub fn add(&mut self, block: &mut Block, out: &mut Scattered) {

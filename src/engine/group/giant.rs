@@ -96,7 +96,7 @@ pub fn print_lone_group(
     let (plan, mut lists) = (table.plan, Buckets::new(resources.memory / 8 * 3, resources));
     let work = |part: &mut Part, batch: Vec<Extent>, out: &mut Scattered| {
         part.frames.load_with(|bytes| read_extents(&batch, bytes))?;
-        part.table.merge(&part.frames, usize::MAX);
+        part.table.merge(&part.frames, Grouping::ByKey, usize::MAX);
         part.shed_if_due(out);
         Ok(())
     };
@@ -126,7 +126,7 @@ fn join_parts<'a>(
     for Part { mut table, mut frames, .. } in parts {
         frames.clear();
         table.save(0..1, &mut frames);
-        whole.merge(&frames, usize::MAX);
+        whole.merge(&frames, Grouping::ByKey, usize::MAX);
     }
     // Distinct values are dealt, tallied and sorted at once, each in as much.
     let resources = resources.with_memory(resources.memory / 5);

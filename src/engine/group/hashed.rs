@@ -4,10 +4,12 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::adjacent::print_saved_runs;
 use super::gatherer::Gatherer;
 use super::giant::{SMALLEST_GIANT, print_lone_group};
 use super::plan::Plan;
 use super::shuffle::{Deal, Reorder, Writer, limit_within, new_frames};
+use super::sorted::{Hope, Stretch};
 use super::table::Table;
 use super::twins::Twins;
 use crate::engine::sort::Frames;
@@ -15,7 +17,19 @@ use crate::input::{Input, Reading};
 use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Scattered};
-use crate::runtime::driver::{self, POISON};
+use crate::runtime::driver::{self, POISON, Parcel};
+
+#[derive(Default)]
+struct Gathered {
+    saved: Scattered,
+    stretch: Option<Stretch>,
+}
+
+impl Parcel for Gathered {
+    fn weight(&self) -> usize {
+        self.saved.weight()
+    }
+}
 
 /// Writes a line for each key, in the order of first records.
 pub fn group_keys(
@@ -27,30 +41,40 @@ pub fn group_keys(
     let deal = Deal::new(resources);
     let bucket_limit = resources.memory / 8 * 3;
     let mut buckets = Buckets::new(bucket_limit, resources);
+    let (hope, mut so_far) = (Hope::default(), None);
     let gatherers = input.process(
         Reading::default(),
         || Gatherer::new(plan, input, &deal, resources),
-        |gatherer, block, out| {
-            gatherer.add(block, out);
+        |gatherer, block, Gathered { saved, stretch }| {
+            *stretch = hope.holds().then(|| gatherer.save_sorted(block, saved)).flatten();
+            if stretch.is_none() && !block.rows.is_empty() {
+                hope.give_up();
+                gatherer.add(block, saved);
+            }
             Ok(())
         },
-        |out| buckets.add(out),
+        |Gathered { saved, stretch }: &mut Gathered| {
+            stretch.take().into_iter().for_each(|next| hope.follow(&mut so_far, next));
+            buckets.add(saved)
+        },
     )?;
     let save = |(): &mut (), mut gatherer: Gatherer, out: &mut Scattered| {
         gatherer.save(out);
         Ok(())
     };
     driver::each(gatherers, resources.collecting(), || (), save, |out| buckets.add(out))?;
-    let buckets = deal.finish(buckets)?;
+    let mut buckets = deal.finish(buckets)?;
 
-    let saved_groups = buckets.iter().map(|bucket| bucket.records).sum();
+    let twins = Twins::among(buckets.iter().map(|bucket| bucket.records).sum());
     let share = resources.with_memory(resources.memory / 4);
-    let finisher = Finisher {
-        plan,
-        reorder: Reorder::new(&share),
-        twins: Twins::among(saved_groups),
-        resources: share,
-    };
+    let runs = std::mem::take(&mut buckets[0]);
+    if hope.holds() && !twins.are_sought() {
+        return print_saved_runs(plan, runs, &share, write);
+    } else if runs.records > 0 {
+        let parts = deal.split(runs, limit_within(&buckets, bucket_limit), &share)?;
+        buckets.iter_mut().zip(parts).for_each(|(bucket, part)| bucket.append(part));
+    }
+    let finisher = Finisher { plan, reorder: Reorder::new(&share), twins, resources: share };
     finisher.finish(buckets, bucket_limit)?;
     finisher.twins.report();
     finisher.reorder.finish(write)

@@ -131,6 +131,13 @@ fn capacity(slots: usize) -> usize {
     }
 }
 
+/// The first 16 bytes, which tell most keys apart, and the length.
+#[inline(always)]
+fn outline(key: Span) -> (u128, usize) {
+    let kept = u128::MAX.unbounded_shr(8 * 16usize.saturating_sub(key.len()) as u32);
+    (u128::from_le_bytes(key.head()) & kept, key.len())
+}
+
 impl Keys {
     /// More keys than this must not be added.
     pub const LIMIT: usize = 1 << 30;
@@ -294,6 +301,40 @@ impl Keys {
             self.grow();
         }
         self.heads.len() as u32 - 1
+    }
+
+    /// Like `add_all`, where a key is new unless it equals the one before. See `push_unlisted`.
+    #[inline(always)]
+    pub fn add_runs<'a>(
+        &mut self,
+        count: usize,
+        keys: impl Spans<'a>,
+        numbers: &mut Vec<u32>,
+        mut on_new: impl FnMut(usize),
+    ) {
+        numbers.resize(count, 0);
+        for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
+            let earlier = self.len();
+            let mut previous = earlier.checked_sub(1).map(|last| self.get(last));
+            let mut before = previous.map_or((0, usize::MAX), outline);
+            // Short runs end too irregularly to branch on.
+            let (mut new, mut known) = ([0; STRIDE + 1], 0);
+            for (step, number) in numbers.iter_mut().enumerate() {
+                let key = keys.get(start + step);
+                let (head, len) = outline(key);
+                let mut is_new = (head != before.0) | (len != before.1);
+                if len > 16 && !is_new {
+                    is_new = previous.map(Span::bytes) != Some(key.bytes());
+                }
+                new[known] = step as u8;
+                known += usize::from(is_new);
+                (*number, previous, before) = ((earlier + known - 1) as u32, Some(key), (head, len));
+            }
+            for index in new[..known].iter().map(|&step| start + usize::from(step)) {
+                on_new(index);
+                self.push_unlisted(keys.get(index));
+            }
+        }
     }
 
     /// Like `add_all`, but adds nothing.

@@ -18,6 +18,7 @@ mod long_list;
 mod plan;
 pub mod repeats;
 pub mod shuffle;
+mod sorted;
 mod summary;
 mod table;
 mod twins;

@@ -86,8 +86,8 @@ impl<'a> Table<'a> {
         self.keys.len()
     }
 
-    pub fn key(&self, group: usize) -> &[u8] {
-        self.keys.get(group).bytes()
+    pub fn key(&self, group: usize) -> Span<'_> {
+        self.keys.get(group)
     }
 
     pub fn first_position(&self, group: usize) -> u64 {
@@ -221,20 +221,11 @@ impl<'a> Table<'a> {
             return groups.resize(rows.len(), 0);
         }
         let row_keys = self.joined_keys.keys_of(&self.plan.request.key, rows);
+        let on_new = |index: usize| firsts.push(position + index as u64);
         if grouping == Grouping::ByRun {
-            groups.resize(rows.len(), 0);
-            let mut previous = Span::default();
-            for (index, group) in groups.iter_mut().enumerate() {
-                let key = row_keys.get(index);
-                if index == 0 || !are_equal(key, previous) {
-                    keys.push_unlisted(key);
-                    firsts.push(position + index as u64);
-                }
-                (*group, previous) = (firsts.len() as u32 - 1, key);
-            }
-            return;
+            return keys.add_runs(rows.len(), row_keys, groups, on_new);
         }
-        keys.add_all(rows.len(), row_keys, groups, |index| firsts.push(position + index as u64));
+        keys.add_all(rows.len(), row_keys, groups, on_new);
         if position < self.furthest {
             for (position, &group) in (position..).zip(&*groups) {
                 firsts[group as usize] = firsts[group as usize].min(position);
@@ -280,7 +271,7 @@ impl<'a> Table<'a> {
         self.clear();
         for batch in bucket.batches(resources.block_size / 4) {
             frames.load_with(|bytes| read_extents(batch, bytes))?;
-            if !self.merge(frames, limit) {
+            if !self.merge(frames, Grouping::ByKey, limit) {
                 return Ok(false);
             }
         }
@@ -288,16 +279,15 @@ impl<'a> Table<'a> {
     }
 
     /// Takes in saved groups. Gives up, with false, where that would take more than `limit` bytes.
-    pub fn merge(&mut self, frames: &Frames, limit: usize) -> bool {
+    pub fn merge(&mut self, frames: &Frames, grouping: Grouping, limit: usize) -> bool {
         let mut states = Vec::new();
         for start in (0..frames.len()).step_by(MERGED_AT_ONCE) {
             let count = MERGED_AT_ONCE.min(frames.len() - start);
-            self.keys.add_all(
-                count,
-                |index| frames.compared(start + index),
-                &mut self.groups,
-                |_| (),
-            );
+            let keys = |index: usize| frames.compared(start + index);
+            match grouping {
+                Grouping::ByKey => self.keys.add_all(count, keys, &mut self.groups, |_| ()),
+                Grouping::ByRun => self.keys.add_runs(count, keys, &mut self.groups, |_| ()),
+            }
             self.firsts.resize(self.keys.len(), u64::MAX);
             states.clear();
             for (index, &group) in (start..).zip(&self.groups) {
@@ -366,12 +356,6 @@ fn put_records<'a>(
             states.iter().for_each(|states| out.put(states.get(index)));
         },
     );
-}
-
-#[inline(always)]
-fn are_equal(a: Span, b: Span) -> bool {
-    (a.word() ^ b.word()) | (a.len() ^ b.len()) as u64 == 0
-        && (a.len() <= 8 || a.bytes() == b.bytes())
 }
 
 /// Why a line with these fields lacks the `wanted` signature.

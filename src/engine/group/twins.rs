@@ -20,10 +20,15 @@ impl Twins {
         Twins((saved_groups <= MOST_SAVED_GROUPS).then(Mutex::default))
     }
 
+    pub fn are_sought(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn see(&self, table: &Table) {
         let Some(keys) = &self.0 else { return };
-        let short =
-            (0..table.len()).map(|group| table.key(group)).filter(|key| key.len() <= LONGEST_KEY);
+        let short = (0..table.len())
+            .map(|group| table.key(group).bytes())
+            .filter(|key| key.len() <= LONGEST_KEY);
         keys.lock().expect(POISON).extend(short.map(<[u8]>::to_vec));
     }
 

@@ -10,7 +10,9 @@ mod version;
 pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
-use super::{Buffer, Faults, NumberReader, Problem, Row, Rows, Span};
+use super::{
+    Buffer, Faults, NumberReader, Problem, Row, Rows, Span, excerpt, is_number, without_multiple,
+};
 
 /// How the text of a key is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,6 +59,20 @@ impl Key {
 
     fn is_strict_number(&self) -> bool {
         self.is_strict && matches!(self.kind, Kind::Numeric | Kind::General | Kind::Human)
+    }
+
+    /// What a numeric key would overlook in this text.
+    fn misreading(&self, text: &[u8]) -> Option<Problem> {
+        let cure = match self.kind {
+            Kind::Human if numeric::leaves_unit(text) => "is no size such as 2K or 1.5G",
+            Kind::Human => return None,
+            _ if without_multiple(text).is_some_and(is_number) => "is a size: sort by FIELD:h",
+            kind => {
+                let is_misread = numeric::leaves_digits(text, kind == Kind::General);
+                return is_misread.then(|| Problem::NotANumber(text.to_vec()));
+            }
+        };
+        Some(Problem::Other(format!("{} {cure}", excerpt(text))))
     }
 
     /// The key's text. As in GNU sort, a field that is absent is empty.
@@ -156,12 +172,8 @@ impl KeyEncoder {
         for key in self.keys.iter().filter(|key| key.is_strict_number()) {
             for row in rows.iter() {
                 let text = key.text(rows, row).bytes();
-                let is_misread = match key.kind {
-                    Kind::Human => numeric::leaves_unit(text),
-                    kind => numeric::leaves_digits(text, kind == Kind::General),
-                };
-                if is_misread && !reader.is_missing(text) {
-                    faults.add(row, Some(key.start.field), Problem::NotANumber(text.to_vec()));
+                if let Some(problem) = key.misreading(text).filter(|_| !reader.is_missing(text)) {
+                    faults.add(row, Some(key.start.field), problem);
                 }
             }
         }

@@ -162,8 +162,10 @@ pub(super) fn leaves_unit(text: &[u8]) -> bool {
     let numeral = Numeral::starting(&text[blank_count(text)..]);
     let unit = numeral.rest.trim_ascii_start().first().filter(|_| numeral.digit_count() > 0);
     let is_read = numeral.rest.first().is_some_and(|byte| *byte == b'k' || UNITS.contains(byte));
-    numeral.rest.iter().any(u8::is_ascii_digit)
-        || (!is_read && unit.is_some_and(|unit| UNITS[..5].contains(&unit.to_ascii_uppercase())))
+    let has_unit = unit.is_some_and(|unit| UNITS[..5].contains(&unit.to_ascii_uppercase()));
+    // Of `0B / 2GiB`, the first size is read.
+    let first_word = numeral.rest.split(|&byte| byte == b' ').next().unwrap_or_default();
+    !is_read && (has_unit || first_word.iter().any(u8::is_ascii_digit))
 }
 
 const UNITS: &[u8] = b"KMGTPEZYRQ";

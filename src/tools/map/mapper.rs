@@ -316,6 +316,10 @@ impl Parcel for Mapped {
 }
 
 impl Mapped {
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.deferred.is_none()
+    }
+
     pub fn write(&mut self, output: &mut Output) -> Result<()> {
         output.expect_more(!self.precedes_wait);
         if let Some(mut deferred) = self.deferred.take() {

@@ -14,7 +14,7 @@ use anyhow::Result;
 use crate::expr::{Expression, Pattern, Scope, Variable};
 use crate::input::{Header, Input, InputOptions};
 use crate::output::{Output, OutputOptions};
-use crate::record::Schema;
+use crate::record::{Schema, notices};
 use crate::runtime::Resources;
 pub use columns::{Column, Computed};
 pub use exec::Exec;
@@ -24,6 +24,8 @@ pub use tokens::Tokens;
 /// The steps, in the order in which they run.
 pub struct Map {
     pub regex: Option<Pattern>,
+    /// A test of whole lines has a comma, as though it saw CSV before its conversion.
+    pub seeks_commas: bool,
     pub only_matching: bool,
     pub tokens: Option<Tokens>,
     pub conditions: Vec<Expression>,
@@ -52,12 +54,20 @@ impl Map {
         if input.passes_header_on() || (self.adds_header && has_no_header && !names.is_empty()) {
             output.write_header(&names)?;
         }
+        let mut has_lines = false;
         input.process(
             mapper.reading(),
             || mapper.clone(),
             |mapper, block, mapped| mapper.map(&input.sources()[block.source()], block, mapped),
-            |mapped: &mut Mapped| mapped.write(&mut output),
+            |mapped: &mut Mapped| {
+                has_lines |= !mapped.is_empty();
+                mapped.write(&mut output)
+            },
         )?;
+        if self.seeks_commas && !has_lines && input.schema().context.is_converted {
+            let cure = "write \\t, or add --from tsv to see the lines as they are";
+            notices::add(format!("nothing matched, and patterns see a TAB between fields: {cure}"));
+        }
         output.finish()
     }
 

@@ -60,8 +60,12 @@ impl Commands<'_> {
             Ok(printed)
         })?;
         let header = shared_header(&printed, self.dealer.input.schema().names.as_ref());
-        let headers = header.inspect_err(|doubt| notices::add(doubt.to_string()));
-        let headers = u64::from(headers.is_ok_and(|line| !line.is_empty()));
+        let is_meant = self.shell.script.contains("--drop-header")
+            || printed.iter().any(|printed| printed.ending.is_binary());
+        if let (Err(doubt), false) = (&header, is_meant) {
+            notices::add(doubt.to_string());
+        }
+        let headers = u64::from(header.is_ok_and(|line| !line.is_empty()));
         let tallies = printed.iter().map(|printed| Tally {
             records: printed.tally.records.saturating_sub(headers),
             ..printed.tally

@@ -88,9 +88,9 @@ impl Pack {
     /// In `pack -o *.txt`, the shell makes the first of the files the output.
     fn refuse_forgotten_name(&self) -> Result<()> {
         let path = &self.output;
-        let is_sibling = |other: &PathBuf| other.parent() == path.parent() && other.is_file();
+        let packs_one_folder = matches!(&self.paths[..], [only] if only.is_dir());
         let is_named = path == Path::new("-") || has_extension(path, "seq");
-        if !is_named && path.is_file() && self.paths.iter().any(is_sibling) {
+        if !is_named && path.is_file() && !packs_one_folder {
             let mut head = Vec::new();
             File::open(path)
                 .and_then(|file| file.take(4).read_to_end(&mut head))

@@ -74,8 +74,8 @@ impl Picks {
             Rule::Last => pick.position.cmp(&position),
             Rule::Min => number.cmp(&pick.number),
             Rule::Max => pick.number.cmp(number),
-            Rule::MinText => compare_texts(text, self.text(pick)),
-            Rule::MaxText => compare_texts(self.text(pick), text),
+            Rule::MinText => text.compare(self.text(pick)),
+            Rule::MaxText => self.text(pick).compare(text),
         };
         if rank.then(position.cmp(&pick.position)).is_lt() {
             self.replace(group, position, text, number);
@@ -183,15 +183,6 @@ impl Picks {
         let group = batch.groups[index] as usize;
         self.offer(group, batch.position + index as u64, batch.text(index), number);
     }
-}
-
-#[inline(always)]
-fn compare_texts(a: Span, b: Span) -> Ordering {
-    if a.len().min(b.len()) > WORD && a.word() == b.word() {
-        return a.bytes().cmp(b.bytes());
-    }
-    let start = |text: Span| u128::from(text.word().swap_bytes()) << 64 | text.len() as u128;
-    start(a).cmp(&start(b))
 }
 
 /// With no `position`, it is that of the group's first record, which is saved anyway.
