@@ -12,6 +12,7 @@ mod choice;
 mod lexer;
 mod memo;
 mod numbers;
+mod parsed;
 mod parser;
 mod pattern;
 mod reals;
@@ -34,6 +35,7 @@ use crate::usage;
 use bind::Binder;
 pub use choice::Choice;
 use numbers::NumberNode;
+pub use parsed::Parsed;
 pub use pattern::{Class, Pattern};
 pub use subject::{Subject, Subjects};
 use syntax::{Mistake, Syntax};
@@ -156,22 +158,27 @@ pub struct Batch<'a> {
     pub rows: &'a Rows,
     pub list: &'a [Row],
     pub origin: &'a Origin<'a>,
+    /// For just this list.
+    parsed: Option<&'a Parsed>,
 }
 
 impl<'a> Batch<'a> {
     /// All of `rows`.
     pub fn new(rows: &'a Rows, origin: &'a Origin<'a>) -> Self {
         let list = rows.list();
-        Batch { rows, list, origin }
+        Batch { rows, list, origin, parsed: None }
     }
 
     pub fn with(self, list: &'a [Row]) -> Self {
-        Batch { list, ..self }
+        Batch { list, parsed: None, ..self }
     }
 
-    /// In pieces of at most [`BATCH`] rows.
-    pub fn pieces(self) -> impl Iterator<Item = Batch<'a>> {
-        self.list.chunks(BATCH).map(move |list| self.with(list))
+    /// In pieces of at most [`BATCH`] rows. Each must be done with before the next is taken.
+    pub fn pieces(self, parsed: &'a Parsed) -> impl Iterator<Item = Batch<'a>> {
+        self.list.chunks(BATCH).map(move |list| {
+            parsed.start_batch();
+            Batch { list, parsed: Some(parsed), ..self }
+        })
     }
 }
 
@@ -223,7 +230,7 @@ impl Condition {
     /// One answer for each row, of any number. That of a bad record is arbitrary.
     fn test(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
         self.results.clear();
-        for piece in batch.pieces() {
+        for piece in batch.pieces(&Parsed::default()) {
             self.results.extend(self.root.evaluate(piece, faults));
         }
         &self.results

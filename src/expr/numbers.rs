@@ -35,7 +35,7 @@ pub enum NumberOp {
     },
 }
 
-type Column = Vec<Option<Number>>;
+pub type Column = Vec<Option<Number>>;
 
 #[derive(Clone)]
 pub struct NumberNode {
@@ -141,7 +141,13 @@ impl NumberNode {
                 values.resize(values.len().max(rows.len()), Some(number.clone()));
             }
             NumberOp::Field(field, reader) => {
-                reader.read_rows(batch.rows, batch.list, *field, values, faults);
+                let mut read = |values: &mut Column| {
+                    reader.read_rows(batch.rows, batch.list, *field, values, faults)
+                };
+                match batch.parsed {
+                    Some(parsed) => parsed.fill(*field, values, read),
+                    None => read(values),
+                }
             }
             NumberOp::Parse(text, reader) => {
                 let texts = text.evaluate(batch, faults);

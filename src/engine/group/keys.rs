@@ -328,7 +328,8 @@ impl Keys {
                 }
                 new[known] = step as u8;
                 known += usize::from(is_new);
-                (*number, previous, before) = ((earlier + known - 1) as u32, Some(key), (head, len));
+                (*number, previous, before) =
+                    ((earlier + known - 1) as u32, Some(key), (head, len));
             }
             for index in new[..known].iter().map(|&step| start + usize::from(step)) {
                 on_new(index);

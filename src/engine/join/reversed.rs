@@ -10,16 +10,14 @@ use super::lookup::mark;
 use super::main_side::{line_of, read_held};
 use super::sides::{Scratch, Sides};
 use crate::engine::group::keys::{Keys, Texts};
-use crate::engine::sort::{Order, Packed, Packer, Sorter};
+use crate::engine::sort::{Order, Packed, Packer, Record, Sorter, Storage};
 use crate::input::{Block, Input, Reading};
-use crate::record::Span;
+use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::Bucket;
 
-/// The sorter holds a main line once for each match. A longer one would cost more than a table.
-const LONGEST_LINE: usize = 64;
-/// A row starts with its number, as a sort key.
-const NUMBER: usize = size_of::<u32>();
+/// With longer main lines, a few of the sorter's records could make too much output at once.
+const LONGEST_LINE: usize = 256;
 
 pub struct Reversed<'a> {
     keys: &'a Keys,
@@ -30,12 +28,33 @@ pub struct Reversed<'a> {
     resources: Resources,
 }
 
-fn push_numbered(line: Span, rows: &mut Texts) {
-    let number = (rows.len() as u32).to_be_bytes();
-    rows.push_with(|row| {
-        row.append(&number);
-        row.put(line);
-    });
+/// The numbers of some rows as sort keys, with no more bytes than they need.
+struct Labels {
+    bytes: Buffer,
+    width: usize,
+}
+
+impl Labels {
+    fn up_to(highest: usize) -> Self {
+        Labels { bytes: Buffer::default(), width: highest.bit_width().div_ceil(8).max(1) as usize }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, numbers: impl Iterator<Item = usize>) {
+        self.bytes.clear();
+        numbers.for_each(|number| self.bytes.append(&(number as u32).to_be_bytes()));
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Span<'_> {
+        let end = (index + 1) * size_of::<u32>();
+        self.bytes.span(end - self.width..end)
+    }
+
+    #[inline(always)]
+    fn number(label: Span) -> usize {
+        (u32::from_be_bytes(label.head()) >> (32 - 8 * label.len())) as usize
+    }
 }
 
 impl<'a> Reversed<'a> {
@@ -48,14 +67,12 @@ impl<'a> Reversed<'a> {
         let mut rows = Texts::default();
         let are_short = read_held(main, resources, |frames| {
             let lines = (0..frames.len()).map(|index| line_of(frames.record(index)));
-            lines
-                .inspect(|&line| push_numbered(line, &mut rows))
-                .all(|line| line.len() <= LONGEST_LINE)
+            lines.inspect(|&line| rows.push(line)).all(|line| line.len() <= LONGEST_LINE)
         })?;
         if !are_short {
             return Ok(None);
         }
-        push_numbered(Span::default(), &mut rows);
+        rows.push(Span::default());
         let is_matched = (0..rows.len()).map(|_| AtomicBool::default()).collect();
         let resources = resources.with_memory(resources.memory - taken);
         Ok(Some(Reversed { keys, rows, is_matched, resources }))
@@ -67,24 +84,26 @@ impl<'a> Reversed<'a> {
         other: &Input,
         write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let mut sorter = Sorter::new(Order::default(), &self.resources);
+        // The sorter holds only what follows a main line, which is put before it on the way out.
+        let longest = (0..self.rows.len()).map(|number| self.rows.get(number).len()).max();
+        let storage = Storage::growing_by(Order::default(), longest.unwrap_or(0));
+        let mut sorter = Sorter::for_first(None, storage, &self.resources);
         let packers = sorter.packers();
-        let work =
-            |(packer, scratch): &mut (Packer, Scratch), block: &mut Block, packed: &mut Packed| {
-                self.add_matches(sides, block, scratch, packer);
-                packer.pack(packed);
-                Ok(())
-            };
-        let new_worker = || (packers.make(), Scratch::default());
+        let work = |(packer, scratch, labels): &mut (Packer, Scratch, Labels),
+                    block: &mut Block,
+                    packed: &mut Packed| {
+            self.add_matches(sides, block, scratch, labels, packer);
+            packer.pack(packed);
+            Ok(())
+        };
+        let new_worker = || (packers.make(), Scratch::default(), Labels::up_to(self.keys.len()));
         other.process(Reading::default(), new_worker, work, |packed| sorter.add(packed))?;
         self.add_lone_rows(sides, &mut sorter)?;
-        sorter.finish(|record, out| out.put_then(record.value, b'\n'), write)
-    }
-
-    #[inline(always)]
-    fn row(&self, number: usize) -> (Span<'_>, Span<'_>) {
-        let row = self.rows.get(number);
-        (row.slice(0..NUMBER), row.skip(NUMBER))
+        let render = |record: Record, out: &mut Buffer| {
+            out.put(self.rows.get(Labels::number(record.key)));
+            out.put_then(record.value, b'\n');
+        };
+        sorter.finish(render, write)
     }
 
     fn add_matches(
@@ -92,23 +111,16 @@ impl<'a> Reversed<'a> {
         sides: &Sides,
         block: &mut Block,
         scratch: &mut Scratch,
+        labels: &mut Labels,
         packer: &mut Packer,
     ) {
         let (numbers, put_fields) = sides.match_other(block, self.keys, scratch);
-        let number = |at: usize| self.keys.len().min(numbers[at] as usize);
+        let rows = numbers.iter().map(|&number| self.keys.len().min(number as usize));
         if sides.kind != Kind::Inner {
-            (0..numbers.len()).for_each(|at| mark(&self.is_matched[number(at)]));
+            rows.clone().for_each(|row| mark(&self.is_matched[row]));
         }
-        packer.frames().extend_in_parts(
-            numbers.len(),
-            #[inline(always)]
-            |at| self.row(number(at)).0,
-            #[inline(always)]
-            |at, line| {
-                line.put(self.row(number(at)).1);
-                put_fields(at, line);
-            },
-        );
+        labels.fill(rows);
+        packer.frames().extend_in_parts(numbers.len(), |at| labels.get(at), put_fields);
     }
 
     /// Adds the rows that are written without a record of the other side.
@@ -119,11 +131,13 @@ impl<'a> Reversed<'a> {
         let is_lone = |&number: &usize| !self.is_matched[number].load(Ordering::Relaxed);
         let (mut packer, mut packed) = (sorter.packers().make(), Packed::default());
         let numbers = Vec::from_iter((0..self.keys.len()).filter(is_lone));
+        let mut labels = Labels::up_to(self.keys.len());
         for numbers in numbers.chunks(self.resources.block_size.div_ceil(LONGEST_LINE)) {
+            labels.fill(numbers.iter().copied());
             packer.frames().extend_in_parts(
                 numbers.len(),
-                |at| self.row(numbers[at]).0,
-                |at, line| sides.put_without_other(self.row(numbers[at]).1, line),
+                |at| labels.get(at),
+                |_, line| sides.put_without_other(Span::default(), line),
             );
             packer.pack(&mut packed);
             sorter.add(&mut packed)?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Hashed, Route, Routing};
-use crate::expr::{BATCH, Batch, Choice, Expression, Needs, Quantity, Scope, select};
+use crate::expr::{BATCH, Batch, Choice, Expression, Needs, Parsed, Quantity, Scope, select};
 use crate::record::{Number, Problem, Row};
 
 /// The first rule that holds gives the partition. Other records are hashed over the rest.
@@ -41,7 +41,7 @@ impl Route for Rules {
 
     fn route(&mut self, block: Routing, parts: &mut [u32]) -> Result<()> {
         let batch = Batch::new(block.rows, block.origin);
-        for (piece, parts) in batch.pieces().zip(parts.chunks_mut(BATCH)) {
+        for (piece, parts) in batch.pieces(&Parsed::default()).zip(parts.chunks_mut(BATCH)) {
             parts.copy_from_slice(self.choice.evaluate(piece, block.faults));
         }
         if self.rest.count == 1 {
@@ -103,7 +103,8 @@ impl Route for Indexed {
     }
 
     fn route(&mut self, block: Routing, parts: &mut [u32]) -> Result<()> {
-        let pieces = Batch::new(block.rows, block.origin).pieces();
+        let parsed = Parsed::default();
+        let pieces = Batch::new(block.rows, block.origin).pieces(&parsed);
         for (piece, parts) in pieces.zip(parts.chunks_mut(BATCH)) {
             let values = self.index.evaluate(piece, block.faults);
             for ((&row, value), part) in piece.list.iter().zip(values).zip(parts) {

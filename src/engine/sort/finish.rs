@@ -62,14 +62,14 @@ struct Task {
     /// How many bytes the keys share; `None` if the records are in order already.
     shared: Option<usize>,
     stem: Stem,
-    /// With the stems put back.
+    /// As it is rendered.
     size: usize,
 }
 
 impl Task {
     /// For keys that have `shared` bytes in common, as they are stored.
-    fn sorting(bucket: Bucket, shared: usize, stem: Stem) -> Self {
-        let size = (bucket.bytes + stem.missing_from(&bucket)) as usize;
+    fn sorting(bucket: Bucket, shared: usize, stem: Stem, storage: &Storage) -> Self {
+        let size = (bucket.bytes + storage.missing_from(&bucket, &stem)) as usize;
         Task { shared: (bucket.records > 1).then_some(shared), extents: bucket.extents, stem, size }
     }
 
@@ -77,10 +77,11 @@ impl Task {
     fn copying(
         bucket: Bucket,
         stem: Stem,
-        order: Order,
+        storage: &Storage,
         block: usize,
-    ) -> impl Iterator<Item = Self> {
-        let growth = 1 + stem.missing_from(&bucket).div_ceil(bucket.bytes) as usize;
+    ) -> impl Iterator<Item = Self> + use<> {
+        let order = storage.order;
+        let growth = 1 + storage.missing_from(&bucket, &stem).div_ceil(bucket.bytes) as usize;
         let (most, batch) = if order.is_unique { (1, 0) } else { (usize::MAX, block / growth) };
         bucket.into_batches(batch).take(most).map(move |extents| {
             let size = growth * extents.iter().map(Extent::size).sum::<usize>();
@@ -94,9 +95,9 @@ impl Task {
 }
 
 /// The memory that sorting a bucket at once takes: its records, their output and their entries.
-fn leaf_cost(bucket: &Bucket, stem: &Stem, expansion: usize) -> u64 {
-    (expansion as u64 + 1) * bucket.bytes
-        + stem.missing_from(bucket)
+fn leaf_cost(bucket: &Bucket, stem: &Stem, storage: &Storage) -> u64 {
+    (storage.expansion() as u64 + 1) * bucket.bytes
+        + storage.missing_from(bucket, stem)
         + COST_PER_RECORD as u64 * bucket.records
 }
 
@@ -138,9 +139,9 @@ impl<'a> Finisher<'a> {
 
     pub fn sort_bucket(&mut self, bucket: Bucket, resources: &Resources) -> Result<()> {
         let block = resources.block_size as u64;
-        let cost = leaf_cost(&bucket, &self.stem, self.storage.expansion());
+        let cost = leaf_cost(&bucket, &self.stem, &self.storage);
         if bucket.records <= 1 || cost <= SMALL_LEAF as u64 * block {
-            return self.run(vec![Task::sorting(bucket, 0, self.stem)], resources);
+            return self.run(vec![Task::sorting(bucket, 0, self.stem, &self.storage)], resources);
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
         let may_cut = self.storage.may_cut_stems && self.stem.span().is_empty();
@@ -165,13 +166,12 @@ impl<'a> Finisher<'a> {
         if buckets.has_spilled() {
             buckets.spill()?;
         }
-        let expansion = self.storage.expansion();
+        let storage = &self.storage.clone();
         let outer = self.stem;
         let stem_of = |index: usize| stems.get(index).copied().unwrap_or(outer);
         let mut held = buckets.held();
         let mut list = buckets.finish(likenesses.len());
-        let cost =
-            |(index, bucket): (usize, &Bucket)| leaf_cost(bucket, &stem_of(index), expansion);
+        let cost = |(index, bucket): (usize, &Bucket)| leaf_cost(bucket, &stem_of(index), storage);
         // A bucket that is much of the whole would leave the other threads idle.
         let fair = list.iter().enumerate().map(cost).sum::<u64>() / resources.threads.min(4) as u64;
         let largest = LARGEST_LEAF.min((fair as usize).max(SMALL_LEAF * resources.block_size));
@@ -205,9 +205,9 @@ impl<'a> Finisher<'a> {
                 self.sort_bucket(bucket, &resources.with_memory(resources.memory - held))?;
             } else if let Likeness::Prefix(shared) = likenesses[index] {
                 let cut = stems.get(index).map_or(0, |stem| stem.span().len());
-                tasks.push(Task::sorting(bucket, shared - cut, stem));
+                tasks.push(Task::sorting(bucket, shared - cut, stem, storage));
             } else {
-                tasks.extend(Task::copying(bucket, stem, order, resources.block_size));
+                tasks.extend(Task::copying(bucket, stem, storage, resources.block_size));
             }
         }
         self.run(tasks, resources)

@@ -3,7 +3,6 @@
 
 use super::frame::{Frames, Place};
 use crate::record::{OVERRUN, Span};
-use crate::runtime::buckets::Bucket;
 
 /// On average. Shorter stems save less than cutting them off costs.
 const WORTH_CUTTING: usize = 8;
@@ -26,11 +25,6 @@ impl Stem {
     #[inline(always)]
     pub fn span(&self) -> Span<'_> {
         Span::within(&self.bytes, 0..self.len.into())
-    }
-
-    /// The bytes that were cut off the lines of `bucket`.
-    pub fn missing_from(&self, bucket: &Bucket) -> u64 {
-        u64::from(self.len) * bucket.records
     }
 }
 

@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 
 use super::frame::{Frames, Order};
+use super::stem::Stem;
 use crate::record::key::KeyEncoder;
 use crate::record::{BULKY, Rows};
-use crate::runtime::buckets::{Extent, Scatter, Scattered, read_extents};
+use crate::runtime::buckets::{Bucket, Extent, Scatter, Scattered, read_extents};
 
 /// Keys of up to this many bytes, on average, are cheaper to keep than to make again.
 const SHORT_KEY: usize = 32;
@@ -21,6 +22,8 @@ pub struct Storage {
     lines: Option<Lines>,
     /// Only where records are lines with no keys, and are rendered by appending them.
     pub(super) may_cut_stems: bool,
+    /// The most bytes that rendering adds to a record.
+    growth: usize,
     /// The most times that a block shrank by losing its keys; 0 while none has lost them.
     shrinkage: Arc<AtomicUsize>,
 }
@@ -45,6 +48,16 @@ impl Storage {
         let has_bare_lines = encoder.keys().is_empty();
         let lines = (!has_bare_lines).then_some(lines);
         Storage { lines, may_cut_stems: has_bare_lines, ..order.into() }
+    }
+
+    /// For records to which rendering adds up to `growth` bytes.
+    pub fn growing_by(order: Order, growth: usize) -> Self {
+        Storage { growth, ..order.into() }
+    }
+
+    /// How much more than their stored size the records of `bucket` may take once they are rendered.
+    pub(super) fn missing_from(&self, bucket: &Bucket, stem: &Stem) -> u64 {
+        bucket.records * (self.growth + stem.span().len()) as u64
     }
 
     /// How many times its stored size a bucket may take once it is loaded.

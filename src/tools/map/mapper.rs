@@ -8,7 +8,7 @@ use super::Map;
 use super::columns::Columns;
 use super::extract::{Extractor, index_derived};
 use super::tokens::Tokenizer;
-use crate::expr::{Batch, Condition, Needs, Origin, Scope};
+use crate::expr::{Batch, Condition, Needs, Origin, Parsed, Scope};
 use crate::input::{Block, Input, Reading, Source};
 use crate::output::Output;
 use crate::record::{Buffer, Faults, Names, Rows};
@@ -283,7 +283,7 @@ impl Selector {
             rows.write_lines(out);
             return Ok(());
         }
-        for batch in Batch::new(rows, &origin).pieces() {
+        for batch in Batch::new(rows, &origin).pieces(&Parsed::default()) {
             drain_if_full(out, overflow)?;
             self.columns.write(batch, faults, out);
         }
