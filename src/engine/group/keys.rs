@@ -1,9 +1,12 @@
 //! Numbers keys 0, 1, 2... as they first appear.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use super::hasher::{Hashed, Head, KeyHasher};
-use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip, set_bits};
+use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip, set_bits, zero_bits};
 use crate::sys::prefetch;
 
 /// What [`Keys::find_all`] gives for an unknown key.
@@ -12,6 +15,8 @@ pub const ABSENT: u32 = u32::MAX;
 const CACHED_SLOTS: usize = 1 << 16;
 /// Up to this many slots are in the nearest caches anyway.
 const NEAR_SLOTS: usize = 1 << 14;
+/// A table is made at most so many times as large at once.
+const LONGEST_LEAP: usize = 16;
 
 /// Byte strings, back to back.
 pub struct Texts {
@@ -131,6 +136,19 @@ fn capacity(slots: usize) -> usize {
     }
 }
 
+/// Clears the bits of those `steps` at which `numbers` has `ABSENT`.
+#[inline(never)]
+fn without_absent(steps: u128, numbers: &[u32]) -> u128 {
+    if steps.count_ones() as usize <= STRIDE / 16 {
+        return steps;
+    }
+    dispatch!(Level::new(), simd => {
+        let mut flags = [0; STRIDE];
+        flags.iter_mut().zip(numbers).for_each(|(flag, &number)| *flag = u8::from(number == ABSENT));
+        steps & zero_bits(simd, &flags)
+    })
+}
+
 /// The first 16 bytes, which tell most keys apart, and the length.
 #[inline(always)]
 fn outline(key: Span) -> (u128, usize) {
@@ -173,13 +191,29 @@ impl Keys {
         while capacity(count) <= keys {
             count *= 2;
         }
+        if count > self.slots.capacity() {
+            // Fresh memory is zero already.
+            drop(std::mem::take(&mut self.slots));
+            return self.slots = vec![0; count];
+        }
         self.slots.clear();
         self.slots.resize(count, 0);
     }
 
+    /// For a table that is filled once, and has had `seen` of `all` its records. Where their keys
+    /// hardly repeat, makes room for many more in one step, within a part of `limit` bytes.
+    pub fn foresee(&mut self, seen: u64, all: u64, limit: usize) {
+        let is_due =
+            self.slots.len() > CACHED_SLOTS && 4 * self.len() > 3 * capacity(self.slots.len());
+        let expected = (all as usize).min(LONGEST_LEAP * self.len()).min(limit / 128);
+        if is_due && 10 * self.len() as u64 >= 9 * seen && expected > capacity(self.slots.len()) {
+            self.grow(expected);
+        }
+    }
+
     #[cold]
-    fn grow(&mut self) {
-        self.empty_slots(self.heads.len());
+    fn grow(&mut self, keys: usize) {
+        self.empty_slots(keys);
         let mask = self.slots.len() - 1;
         for (number, &head) in self.heads.iter().enumerate() {
             if let Some(&ahead) = self.heads.get(number + 16) {
@@ -221,38 +255,43 @@ impl Keys {
         }
     }
 
-    /// Starts loading what the look-ups will need.
+    /// The likely number of a key in a large table, or `ABSENT` where it is surely not there. Such
+    /// a table is crowded, so this looks at two slots, and at no key but one with that hash.
     #[inline(always)]
-    fn prefetch(&self, hashes: &[u32]) {
-        let (slots, mask) = (&self.slots[..], self.slots.len() as u32 - 1);
-        if slots.len() > NEAR_SLOTS {
-            hashes.iter().for_each(|hash| prefetch(&slots[(hash & mask) as usize]));
-        }
-        if slots.len() <= CACHED_SLOTS {
-            return;
-        }
-        for &hash in hashes {
-            let [slot, next] = [0, 1].map(|step| slots[(hash.wrapping_add(step) & mask) as usize]);
-            let likely = std::hint::select_unpredictable(slot ^ hash <= mask, slot, next);
-            prefetch(&self.heads[(likely & mask).saturating_sub(1) as usize]);
-        }
+    fn guess(slots: &[u32], hash: u32) -> u32 {
+        let mask = slots.len() as u32 - 1;
+        let [first, next] = [0, 1].map(|step| slots[(hash.wrapping_add(step) & mask) as usize]);
+        let slot = select_unpredictable((first ^ hash <= mask) | (first == 0), first, next);
+        // An empty slot gives `ABSENT`, and another key's the first number.
+        select_unpredictable(slot ^ hash <= mask, slot & mask, slot.min(1)).wrapping_sub(1)
     }
 
-    /// Numbers the short keys that sit in their first slot, without a branch. Gives the other keys'
-    /// steps, as bits.
+    /// Numbers the short keys that sit in or near their first slot, without a branch. Gives the other
+    /// keys' steps, as bits; the number of one that is surely unknown may be left as `ABSENT`.
     #[inline(never)]
     fn try_first_slots(&self, hashed: &Hashed, numbers: &mut [u32]) -> u128 {
         let (slots, heads, count) = (&self.slots[..], &self.heads[..], numbers.len().min(STRIDE));
         let all = u128::MAX >> (STRIDE - count);
-        let Some(mask) = slots.len().checked_sub(1).filter(|_| !heads.is_empty()) else {
+        let (Some(mask), Some(last)) = (slots.len().checked_sub(1), heads.len().checked_sub(1))
+        else {
             return all;
         };
-        self.prefetch(&hashed.hashes[..count]);
-        let mut found = [Head(0, 0); STRIDE];
-        for ((number, found), &hash) in numbers.iter_mut().zip(&mut found).zip(&hashed.hashes) {
-            // An empty slot gives the first key, which is then found only if it is the one.
-            let candidate = (slots[hash as usize & mask] as usize & mask).saturating_sub(1);
-            (*number, *found) = (candidate as u32, heads[candidate]);
+        let (mut found, hashes) = ([Head(0, 0); STRIDE], &hashed.hashes[..count]);
+        let head = |number: u32| &heads[last.min(number as usize)];
+        if slots.len() > NEAR_SLOTS {
+            hashes.iter().for_each(|&hash| prefetch(&slots[hash as usize & mask]));
+        }
+        if slots.len() <= CACHED_SLOTS {
+            for ((number, found), &hash) in numbers.iter_mut().zip(&mut found).zip(hashes) {
+                *number = (slots[hash as usize & mask] & mask as u32).wrapping_sub(1);
+                *found = *head(*number);
+            }
+        } else {
+            for (number, &hash) in numbers.iter_mut().zip(hashes) {
+                *number = Keys::guess(slots, hash);
+                prefetch(head(*number));
+            }
+            found.iter_mut().zip(&*numbers).for_each(|(found, &number)| *found = *head(number));
         }
         let unproven = hashed.unproven(&found) & all;
         if slots.len() > NEAR_SLOTS && hashed.has_long_keys {
@@ -273,7 +312,7 @@ impl Keys {
         mut on_new: impl FnMut(usize),
     ) {
         if self.slots.is_empty() {
-            self.grow();
+            self.grow(0);
         }
         numbers.resize(count, 0);
         let mut hashed = Hashed::new();
@@ -298,7 +337,7 @@ impl Keys {
         self.texts.push(key);
         self.slots[at] = hash & !(self.slots.len() as u32 - 1) | self.heads.len() as u32;
         if self.heads.len() >= capacity(self.slots.len()) {
-            self.grow();
+            self.grow(self.heads.len());
         }
         self.heads.len() as u32 - 1
     }
@@ -348,7 +387,8 @@ impl Keys {
         let mut hashed = Hashed::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
             self.hasher.hash_all(keys, start..start + numbers.len(), &mut hashed);
-            for step in set_bits(self.try_first_slots(&hashed, numbers)) {
+            let unproven = self.try_first_slots(&hashed, numbers);
+            for step in set_bits(without_absent(unproven, numbers)) {
                 let key = || keys.get(start + step);
                 numbers[step] =
                     self.probe(hashed.head(step), hashed.hashes[step], key).unwrap_or(ABSENT);

@@ -33,6 +33,8 @@ pub struct Lookup<'a> {
     records: Buffer,
     /// Some key's records lie apart.
     is_scattered: bool,
+    /// The records for which room was made.
+    expected: u64,
     frames: Frames,
     numbers: Vec<u32>,
 }
@@ -94,6 +96,7 @@ impl<'a> Lookup<'a> {
             is_matched: Vec::new(),
             records: Buffer::default(),
             is_scattered: false,
+            expected: 0,
             frames: new_frames(),
             numbers: Vec::new(),
         }
@@ -115,9 +118,12 @@ impl<'a> Lookup<'a> {
         self.is_matched.clear();
         self.records.clear();
         self.is_scattered = false;
+        let mut seen = 0;
         for batch in batches {
             self.frames.load_with(|bytes| read_extents(batch, bytes))?;
             self.add_frames();
+            seen += self.frames.len() as u64;
+            self.keys.foresee(seen, self.expected, limit);
             let memory = self.keys.memory() + 17 * self.keys.len() + 2 * self.records.len();
             if memory > limit || self.keys.len() > Keys::LIMIT {
                 return Ok(false);
@@ -128,6 +134,7 @@ impl<'a> Lookup<'a> {
 
     /// Makes room for the records of `bucket`, up to `limit` bytes. Growing would copy them.
     pub fn reserve(&mut self, bucket: &Bucket, limit: usize) {
+        self.expected = bucket.records;
         if self.sides.kind.adds_fields() {
             let size = bucket.bytes + bucket.records * PREFIX as u64;
             self.records.room(limit.min(size as usize));

@@ -46,9 +46,11 @@ impl<'a> Main<'a> {
     /// All its keys, if it is held and they fit.
     pub fn keys(&self, resources: &Resources) -> Result<Option<Keys>> {
         let Main::Held(bucket) = self else { return Ok(None) };
-        let (mut keys, mut numbers) = (Keys::default(), Vec::new());
+        let (mut keys, mut numbers, mut seen) = (Keys::default(), Vec::new(), 0);
         let fits = read_held(bucket, resources, |frames| {
             keys.add_all(frames.len(), |index| frames.compared(index), &mut numbers, |_| ());
+            seen += frames.len() as u64;
+            keys.foresee(seen, bucket.records, resources.memory / 2);
             keys.memory() <= resources.memory / 2 && keys.len() <= Keys::LIMIT
         })?;
         Ok(fits.then_some(keys))
