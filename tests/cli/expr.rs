@@ -191,3 +191,14 @@ fn a_result_is_one_field_unless_it_is_the_record() {
     let expected = "a\tb\tall\tn\nX\tY\tx␉y\tx␉␊\n";
     assert_eq!(filter(script, "a\tb\nx\ty\n"), expected);
 }
+
+#[test]
+fn a_field_that_is_mentioned_often_has_its_own_value_each_time() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", table());
+    agree(
+        &sandbox,
+        "-e '$2 * $2 - $3 + $2' -e 'if($3 > 1, $2 + $2, $3 - $2) + $3'",
+        "{ print $2 * $2 - $3 + $2, ($3 > 1 ? $2 + $2 : $3 - $2) + $3 }",
+    );
+}

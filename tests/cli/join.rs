@@ -151,6 +151,23 @@ fn a_few_records_are_looked_up_in_a_large_table_without_spilling_it() {
 }
 
 #[test]
+fn many_different_keys_keep_their_order_and_their_matches() {
+    let sandbox = Sandbox::new();
+    sandbox.output(
+        r"seq 70000 | awk -v OFS='\t' '{ print $1 * 7919 % 70001, $1 % 999 }' >main
+          seq 330000 | awk -v OFS='\t' '{ print $1 * 31 % 200003 + 5000, $1 }' >other",
+    );
+    for (main, other) in [("main", "other"), ("other", "main")] {
+        let expected = sandbox.output(&format!(
+            r"awk -v OFS='\t' 'NR == FNR {{ all[$1, ++n[$1]] = $2; next }} !n[$1] {{ print $0 OFS }}
+                {{ for (i = 1; i <= n[$1]; i++) print $0, all[$1, i] }}' {other} {main}"
+        ));
+        let found = sandbox.output(&format!("mr-join --left --with {other} {main}"));
+        assert!(found == expected, "{main}");
+    }
+}
+
+#[test]
 fn asking_which_keys_a_table_has_keeps_none_of_it() {
     let script = "seq 300000 | awk '{ print $1 % 3 }' >other
         for kind in --semi --anti; do mr-join --with other $kind -S 1M -T nowhere main; done";

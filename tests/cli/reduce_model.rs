@@ -241,3 +241,26 @@ fn many_groups_spill_and_keep_their_order() {
     assert_eq!(sandbox.output(reduce), expected);
     sandbox.fails(&format!("{reduce} -T nowhere"), 1, "cannot spill to nowhere");
 }
+
+#[test]
+fn sorted_keys_are_grouped_rightly_though_the_order_may_break() {
+    let mut records = records(&mut Rng::with_seed(8), 42_000, 1 << 20);
+    records.sort_by_key(|record| record[0].clone());
+    let sandbox = Sandbox::new();
+    sandbox.write("in", lines(&records));
+    let found = sandbox.output(&format!("mr-reduce {SUMMARIES} -j 3 --block-size 2K -S 1M in"));
+    assert!(found == results(&by_key(&records)));
+
+    sandbox.output("seq 66000 | awk -v OFS='\\t' '{ print int($1 / 2.5), $1 }' >numbers");
+    let awk = "awk -v OFS='\\t' '!n[$1]++ { keys[++count] = $1 } { all[$1] = all[$1] \",\" $2 }
+        END { for (i = 1; i <= count; i++) print keys[i], n[keys[i]], substr(all[keys[i]], 2) }'";
+    // Each step of this rises, by number or else by bytes, and yet keys come again.
+    let changing = "{ seq 9999; seq 10000 39999; seq 4 9999; } | sed 's/$/\\tx/'";
+    for input in ["cat numbers", "tac numbers", "{ cat numbers; head -9 numbers; }", changing] {
+        let expected = sandbox.output(&format!("{input} | tee in | {awk}"));
+        for limits in ["", "-j 3 --block-size 1K -S 64K"] {
+            let found = sandbox.output(&format!("mr-reduce --count --collect 2 {limits} in"));
+            assert!(found == expected, "{input} {limits}");
+        }
+    }
+}
