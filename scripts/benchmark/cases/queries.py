@@ -30,6 +30,8 @@ CASES = [
     job("latest-by-reduce", "employees.tsv", "mr-reduce --all --top 1:100000", "t.top_k(100000, by='id')", ANY_ORDER),
     job("latest-by-sort", "employees.tsv", "mr-sort -k1,1nr --head 10000", "t.sort('id', descending=True).head(10000)"),
     job("frequent-keys", "visits.tsv", "mr-reduce --count --max 2", "t.group_by('user').agg(pl.len(), c.seconds.max())", ANY_ORDER),
+    job("first-of-frequent-keys", "visits.tsv", "mr-sort -u -k1,1n", "t.unique('user', keep='first').sort('user')"),
+    job("sorted-keys", "employees.tsv", "mr-reduce --count --sum 5", "t.group_by('id').agg(pl.len(), c.salary.sum())", ANY_ORDER),
     job("unlike-scales", "employees.tsv", "mr-map -e '$5 - 0.25'", "t.select(c.salary - 0.25)"),
     job("sparse-sums", "sparse.tsv", "mr-reduce --all --sum 1-", "t.sum()"),
     job("bare-quotes", "inches.csv", "mr-map -f 1,5", "t.select('id', 'salary')"),

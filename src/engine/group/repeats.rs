@@ -5,15 +5,20 @@ use super::keys::Keys;
 use crate::engine::sort::Frames;
 use crate::runtime::Resources;
 
-/// More keys than fit in this would be as slow to look up as to hold.
-const MOST_MEMORY: usize = 16 << 20;
+/// More keys than fit in this are worth looking up only while they often come back.
+const USUAL_MEMORY: usize = 16 << 20;
+const MOST_MEMORY: usize = 256 << 20;
+/// Often is for one record in so many.
+const OFTEN: usize = 4;
 /// Where repeats proved few, so many times as many records pass before the next try.
 const PAUSE: usize = 32;
 
 #[derive(Default)]
 pub struct Repeats {
     seen: Keys,
+    /// For `seen`: as a rule, and at most.
     memory: usize,
+    utmost_memory: usize,
     /// Of the last block.
     position: u64,
     /// The records that gave `seen`.
@@ -25,8 +30,9 @@ pub struct Repeats {
 
 impl Repeats {
     pub fn new(resources: &Resources) -> Self {
-        let for_all = (resources.memory / 16).min(4 * MOST_MEMORY);
-        Repeats { memory: MOST_MEMORY.min(for_all / resources.threads), ..Repeats::default() }
+        let utmost_memory = (resources.memory / 16 / resources.threads).min(MOST_MEMORY);
+        let memory = USUAL_MEMORY.min(4 * USUAL_MEMORY / resources.threads).min(utmost_memory);
+        Repeats { memory, utmost_memory, ..Repeats::default() }
     }
 
     /// `position` is that of the block which gave `frames`.
@@ -41,10 +47,14 @@ impl Repeats {
         }
         self.tried += frames.len();
         self.firsts.clear();
+        let known = self.seen.len() as u32;
         let note = |index| self.firsts.push(index);
         self.seen.add_all(frames.len(), |index| frames.compared(index), &mut self.numbers, note);
         frames.pick(&self.firsts);
-        if self.seen.memory() > self.memory {
+        // Only repeats of earlier blocks' keys count: sorted keys repeat too, and never come back.
+        let returning = self.numbers.iter().filter(|&&number| number < known).count();
+        let pays = OFTEN * returning >= self.numbers.len();
+        if self.seen.memory() > if pays { self.utmost_memory } else { self.memory } {
             self.to_pass = if self.seen.len() > self.tried / 2 { PAUSE * self.tried } else { 0 };
             self.forget();
         }
