@@ -133,7 +133,7 @@ impl MapArgs {
             regex: pattern("--regex", &self.regex)?,
             seeks_commas: (self.conditions.iter().filter(|it| it.contains("$0")))
                 .chain(&self.regex)
-                .any(|it| it.contains(',')),
+                .any(|it| it.split(['{', '}']).step_by(2).any(|part| part.contains(','))),
             only_matching: self.only_matching,
             tokens: has_tokens.then_some(tokens),
             conditions: self.conditions.iter().map(|x| x.parse()).try_collect()?,

@@ -74,11 +74,11 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
 
 /// In `--rejects 2024-*.tsv`, the shell makes the first of the inputs an output.
 fn refuse_first_of_glob(option: &str, path: &Path, inputs: &[PathBuf]) -> Result<()> {
-    let letters = |path: &Path| {
+    let form = |path: &Path| {
         let bytes = path.as_os_str().as_encoded_bytes().iter().copied();
-        Vec::from_iter(bytes.filter(|byte| !byte.is_ascii_digit()))
+        Vec::from_iter(bytes.map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }))
     };
-    let is_later = |input: &PathBuf| **input > *path && letters(input) == letters(path);
+    let is_later = |input: &PathBuf| **input > *path && form(input) == form(path);
     // With one input, it may well be the next step of a numbered series.
     if inputs.len() > 1 && inputs.iter().all(is_later) && path.is_file() {
         usage!(

@@ -157,7 +157,8 @@ impl Binder<'_> {
         right: &Syntax,
     ) -> Result<TruthNode, Mistake> {
         let (a, b) = (self.bind(left)?, self.bind(right)?);
-        if !relation.is_equality() {
+        // In `since == "" || $2 >= since`, an empty value is foreseen.
+        if !relation.is_equality() && !self.tests_for_empty(left) && !self.tests_for_empty(right) {
             require_plain_bound(&a, &b, right)?;
             require_plain_bound(&b, &a, left)?;
         }
@@ -177,6 +178,12 @@ impl Binder<'_> {
                 OrderWatch::new(!(relation.is_equality() || is_meant(left) || is_meant(right)));
             compare_texts(relation, [a.into_text(), b.into_text()], spellings, watch)
         })
+    }
+
+    fn tests_for_empty(&self, syntax: &Syntax) -> bool {
+        let Form::Variable(name) = &syntax.form else { return false };
+        let source = self.source.replace(' ', "");
+        ["==", "!="].iter().any(|test| source.contains(&format!("{name}{test}\"\"")))
     }
 
     fn spelling(&self, syntax: &Syntax) -> &str {

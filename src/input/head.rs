@@ -9,7 +9,9 @@ use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
 use crate::output::{TOP_LINES, seems_csv};
-use crate::record::{Buffer, Context, MAX_FIELD, Names, Schema, excerpt, is_number};
+use crate::record::{
+    Buffer, Context, MAX_FIELD, Names, Schema, excerpt, is_decorated_number, is_number,
+};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
@@ -277,9 +279,11 @@ pub fn is_unread_csv(first: &[u8], stream: &mut Stream) -> Result<bool> {
         ahead.len() < LONGEST_TELLING && ahead.lines().nth(TOP_LINES).is_none()
     })?;
     let lines = stream.ahead()[..stream.ahead().len().min(LONGEST_TELLING)].lines().take(TOP_LINES);
-    // Under the name of one column, `Smith, John` is a value.
-    let is_row = |line: &[u8]| seems_csv(line) && seems_csv(&line.replace(", ", ""));
-    let below_title = lines.filter(|line| is_filled(line)).skip_while(|line| !is_row(line));
+    // Under the name of one column, `Smith, John` and `1,200` are values.
+    let is_row = |line: &[u8]| seems_csv(&line.replace(", ", ""));
+    let below_title = lines
+        .filter(|line| is_filled(line))
+        .skip_while(|line| !is_row(line) || is_decorated_number(line));
     let (count, are_all) =
         below_title.fold((0, true), |(count, all), line| (count + 1, all && is_row(line)));
     Ok(seems_csv(first) || (count > 1 && are_all))

@@ -208,8 +208,7 @@ impl Args {
         let pipes = ["map.input", "map.output", "reduce.input", "reduce.output"];
         let kinds =
             self.io.iter().flat_map(move |kind| pipes.map(|pipe| format!("stream.{pipe}={kind}")));
-        let whole_files = self.mapper.as_deref().is_some_and(needs_whole_files);
-        let default = whole_files.then(|| WHOLE_FILES.into());
+        let default = needs_whole_files(self).then(|| WHOLE_FILES.into());
         default.into_iter().chain(self.define.iter().chain(&self.jobconf).cloned()).chain(kinds)
     }
 

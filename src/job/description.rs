@@ -132,7 +132,7 @@ impl Job {
         };
         ensure!(!job.output.is_empty(), "-output is empty");
         job.check_classes()?;
-        check_steps(job.combiner.as_ref(), &job.reduce.step)?;
+        check_steps(job.combiner.as_ref(), &job.reduce.step, args)?;
         Ok(job)
     }
 

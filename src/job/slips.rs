@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::task::OUR_TOOLS;
-use super::{Chain, Step};
+use super::{Args, Chain, Step};
 
 /// The setting under which Hadoop cuts no file into splits.
 pub const WHOLE_FILES: &str = "mapreduce.input.fileinputformat.split.minsize=9223372036854775807";
@@ -13,11 +13,6 @@ pub const WHOLE_FILES: &str = "mapreduce.input.fileinputformat.split.minsize=922
 const NEED_EVERY_RECORD: [&str; 7] =
     ["--count", "--mean", "--median", "--mode", "--quantile", "--stdev", "--var"];
 const NEED_EVERY_VALUE: [&str; 2] = ["--count-distinct", "--unique"];
-#[rustfmt::skip]
-const OTHER_SUMMARIES: [&str; 10] = [
-    "--bottom", "--collect", "--first", "--last", "--max", "--max-text", "--min", "--min-text",
-    "--sum", "--top",
-];
 
 /// The options of a command, if its program is one of `tools`.
 fn options<'a>(words: &'a [String], tools: &[&str]) -> Option<Vec<&'a str>> {
@@ -25,44 +20,55 @@ fn options<'a>(words: &'a [String], tools: &[&str]) -> Option<Vec<&'a str>> {
     is_ours.then(|| words[1..].iter().filter_map(|word| word.split('=').next()).collect())
 }
 
-/// The option by which one of our tools takes its first lines for something else than records.
-fn top_option(words: &[String]) -> Option<&str> {
-    let is_top = |option: &&str| ["-H", "--header", "--drop-header", "--skip"].contains(option);
-    options(words, &OUR_TOOLS)?.into_iter().find(is_top)
+/// Whether it is one of our tools, and takes its first line for a header.
+fn reads_header(words: &[String], args: &Args) -> bool {
+    let is_header = |option: &&str| {
+        let flags = option.strip_prefix('-').unwrap_or_default().trim_start_matches(['q', 'w']);
+        flags.starts_with('H') || ["--header", "--drop-header"].contains(option)
+    };
+    let is_default = args.cmdenv.iter().any(|setting| setting == "MR_HEADER=1");
+    options(words, &OUR_TOOLS).is_some_and(|options| {
+        (is_default || options.iter().any(is_header)) && !options.contains(&"--no-header")
+    })
 }
 
-/// Whether a mapper looks for a header or a title, which only a file's first split would have.
-pub fn needs_whole_files(mapper: &str) -> bool {
-    Chain::parse(mapper).is_ok_and(|chain| chain.commands.iter().any(|it| top_option(it).is_some()))
+/// Whether a map task looks for a header or a title, which only a file's first split would have.
+pub fn needs_whole_files(args: &Args) -> bool {
+    let steps = [&args.mapper, &args.partitioner, &args.combiner].into_iter().flatten();
+    steps.filter_map(|text| Chain::parse(text).ok()).flat_map(|chain| chain.commands).any(|words| {
+        reads_header(&words, args)
+            || options(&words, &OUR_TOOLS).is_some_and(|options| options.contains(&"--skip"))
+    })
 }
 
 /// Where a step starts with `mr-reduce` on plain records: its options, with the default summary.
 fn plain_summaries(step: &Step) -> Option<Vec<&str>> {
     let mut options = options(step.commands().first()?, &["mr-reduce"])?;
-    let has = |names: &[&str]| options.iter().any(|option| names.contains(option));
-    if has(&["--partial", "--merge"]) {
+    let is_of_key = |option: &&str| ["--adjacent", "--all", "--group"].contains(option);
+    if options.iter().any(|option| ["--partial", "--merge"].contains(option)) {
         return None;
-    } else if !(has(&NEED_EVERY_RECORD) || has(&NEED_EVERY_VALUE) || has(&OTHER_SUMMARIES)) {
+    } else if options.iter().all(|option| !option.starts_with("--") || is_of_key(option)) {
         options.push("--count");
     }
     Some(options)
 }
 
-pub fn check_steps(combiner: Option<&Step>, reducer: &Step) -> Result<()> {
-    let firsts = combiner.into_iter().chain([reducer]).filter_map(|step| step.commands().first());
-    if let Some(option) = firsts.filter_map(|words| top_option(words)).next() {
-        bail!(
-            "{option} would lose a record, as no header reaches a combiner or a reducer: give \
-             it fields by number, and the mapper --drop-header"
-        );
-    }
+pub fn check_steps(combiner: Option<&Step>, reducer: &Step, args: &Args) -> Result<()> {
+    let mut firsts = combiner.into_iter().chain([reducer]).flat_map(|it| it.commands().first());
+    ensure!(
+        !firsts.any(|words| reads_header(words, args)),
+        "no header reaches a combiner or a reducer, so a record would be taken for it: give it \
+         --no-header and fields by number, and the mapper --drop-header"
+    );
     let (Some(first), Some(last)) = (combiner.and_then(plain_summaries), plain_summaries(reducer))
     else {
         return Ok(());
     };
-    let keeps_values = !first.iter().any(|it| NEED_EVERY_VALUE.contains(it) || *it == "--collect");
+    // With `-g 1,2`, each different value of field 2 still reaches the reducer.
+    let groups_by_value = first.iter().any(|word| word.contains(','))
+        && !first.iter().any(|option| NEED_EVERY_VALUE.contains(option));
     let is_spoilt = |it: &&str| {
-        NEED_EVERY_RECORD.contains(it) || (NEED_EVERY_VALUE.contains(it) && !keeps_values)
+        NEED_EVERY_RECORD.contains(it) || (NEED_EVERY_VALUE.contains(it) && !groups_by_value)
     };
     match last.into_iter().find(is_spoilt) {
         Some(option) => bail!(

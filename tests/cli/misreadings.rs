@@ -165,7 +165,7 @@ fn a_combiner_whose_results_would_be_counted_is_refused() {
     sandbox.fails(&job("--count", ""), 1, "would take --count of the combiner's results");
     sandbox.fails(&job("--sum 2", "--mean=2 | mr-sort"), 1, "would take --mean");
     sandbox.fails(&job("--unique 2", "--count-distinct 2"), 1, "would take --count-distinct");
-    sandbox.fails(&job("--sum 2", "-H --sum 2"), 1, "-H would lose a record");
+    sandbox.fails(&job("--sum 2", "-Hg 1 --sum 2"), 1, "no header reaches");
     assert_eq!(sandbox.output(&job("--count", "--sum 2")), "a\t2\n");
     assert_eq!(sandbox.output(&job("--max 2", "--max 2")), "a\t2\n");
 }
@@ -272,7 +272,7 @@ fn a_sort_key_that_reads_nothing_or_too_little_is_refused() {
     for size in ["1.5 GB", "2g", "1,5G"] {
         refuses("mr-sort -k 1:h", format!("900M\n{size}\n"), 1, size);
     }
-    refuses("mr-sort -k 1:n", "900K\n15M\n", 1, "sort by FIELD:h");
+    refuses("mr-sort -k 1:n", "900K\n15M\n", 1, "FIELD:h reads sizes");
     assert_eq!(filter("mr-sort -k 1:h", "1GiB / 2G\n2k\n12 B\n-\n"), "-\n12 B\n2k\n1GiB / 2G\n");
 }
 
@@ -309,6 +309,8 @@ fn a_mapper_that_drops_a_header_loses_no_record_of_a_later_split() {
         )
     };
     assert_eq!(sandbox.output(&job("mr-map --drop-header -f k,v")), "a\t1000\n");
+    let inherited = job("mr-map").replace("-q", "-q -cmdenv MR_HEADER=1");
+    sandbox.fails(&inherited, 1, "no header reaches");
     assert_eq!(sandbox.output(&job("cat | mr-map --skip=1")), "a\t1000\n");
     sandbox.fails(&job("sh -c 'mr-map --drop-header'"), 1, "split starts within a file");
 }
@@ -321,6 +323,7 @@ fn a_forgotten_value_replaces_no_input() {
         sandbox.fails(&format!("{slip} d*"), 2, "looks like the first of the inputs");
     }
     sandbox.fails("mr-map --exec \"$UNSET\" -o d1 d1", 2, "the command is empty");
+    sandbox.output("mr-sort -o d d1 d2; mr-sort -o d d1 d2; rm d");
     let script = "cat d1; mr-sort -o d1 d*; mr-map -o d2 d3; cat d1 d2";
     assert_eq!(sandbox.output(script), "a\t1\na\t1\na\t2\na\t3\na\t3\n");
 }
@@ -347,4 +350,5 @@ fn a_bound_that_is_no_number_is_not_compared_as_text() {
     for value in ["", "30k"] {
         refuses(&format!("mr-map -v x={value} --where '$1 > x'"), "8000\n", 2, "is not a number");
     }
+    assert_eq!(filter(r#"mr-map -v x= --where 'x == "" || $1 > x'"#, "a\n"), "a\n");
 }

@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Look;
 
-use super::program::{self, Run, Step};
+use super::program::{self, Landmark, Run, Step};
 use super::{Class, Subject};
 use crate::record::Span;
 
@@ -80,6 +80,8 @@ pub struct Backtracker {
     opening: Option<Class>,
     /// The text with which a match must start, where that is more than a byte.
     prefix: Option<Box<Finder<'static>>>,
+    /// Where there is no prefix.
+    landmarks: Option<[Landmark; 2]>,
     choices: Vec<Choice>,
     /// For each step, unless the pattern has a loop.
     tried: Vec<Tried>,
@@ -100,6 +102,7 @@ impl Backtracker {
             has_optional_groups: steps.iter().any(|x| matches!(x, Step::SaveForNow(_))),
             opening: program::opening(&steps),
             prefix: (prefix.len() > 1).then(|| Box::new(Finder::new(&prefix).into_owned())),
+            landmarks: program::landmarks(&steps).filter(|_| prefix.len() <= 1 && !by_characters),
             tried: vec![Tried::default(); if program::has_loop(&steps) { 0 } else { steps.len() }],
             attempt: 0,
             steps,
@@ -122,8 +125,9 @@ impl Backtracker {
         }
     }
 
-    pub fn is_anchored(&self) -> bool {
-        self.is_anchored
+    /// Whether it rules most places out sooner than the library can.
+    pub fn has_few_starts(&self) -> bool {
+        self.is_anchored || self.landmarks.is_some_and(|[(first, _), _]| first > 0)
     }
 
     /// Like `search`, where no match is known to start at `from`. While that mostly proves a waste
@@ -167,6 +171,11 @@ impl Backtracker {
                     return Verdict::Settled(false);
                 };
                 start += skipped;
+            } else if let Some(landmarks) = self.landmarks {
+                let Some(skipped) = find_landmarks(simd, text.skip(start), landmarks) else {
+                    return Verdict::Settled(false);
+                };
+                start += skipped;
             } else if let Some(opening) = &self.opening {
                 start += count_while(simd, text.skip(start), opening, false);
                 if start == text.len() {
@@ -180,6 +189,7 @@ impl Backtracker {
             match self.match_at(simd, subject, start, slots) {
                 Some(true) => return Verdict::Settled(true),
                 Some(false) if self.is_anchored => return Verdict::Settled(false),
+                Some(false) if self.landmarks.is_some() => start += 1,
                 Some(false) if self.opening.is_some() && text.bytes()[start].is_ascii() => {
                     start += 1
                 }
@@ -358,4 +368,21 @@ fn count_while<S: Simd>(simd: S, text: Span, class: &Class, wanted: bool) -> usi
         }
     }
     count.min(text.len())
+}
+
+/// The first place from which both bytes stand at their distances. The second is the farther.
+#[inline(always)]
+fn find_landmarks<S: Simd>(simd: S, text: Span, landmarks: [Landmark; 2]) -> Option<usize> {
+    let places = text.len().checked_sub(landmarks[1].0)?;
+    for start in (0..places).step_by(32) {
+        let mut found = u64::MAX;
+        for (offset, byte) in landmarks {
+            let bytes = u8x32::from_slice(simd, &text.skip(start + offset).head::<32>());
+            found &= bytes.simd_eq(byte).to_bitmask();
+        }
+        if found != 0 {
+            return Some(start + found.trailing_zeros() as usize).filter(|&place| place < places);
+        }
+    }
+    None
 }

@@ -116,7 +116,7 @@ impl Pattern {
         let subject = Subject::new(text);
         let is_wide = subject.wide.is_some();
         if let Some(backtracker) = &mut self.backtracker
-            && backtracker.is_anchored()
+            && backtracker.has_few_starts()
             && !is_wide
             && let Verdict::Settled(is_match) = backtracker.guess(subject, 0, &mut self.slots)
         {

@@ -75,6 +75,24 @@ pub fn prefix(steps: &[Step]) -> Vec<u8> {
     tests(steps).map_while(byte).collect()
 }
 
+/// A byte that every match has, and how far from its start.
+pub type Landmark = (usize, u8);
+
+/// The first and the last, as the dashes of `\d{4}-\d{2}-\d{2}`. The steps must go by bytes.
+pub fn landmarks(steps: &[Step]) -> Option<[Landmark; 2]> {
+    let (mut found, mut offset) = (Vec::new(), 0);
+    for step in tests(steps) {
+        match step {
+            Step::Byte(byte) => found.push((offset, *byte)),
+            Step::Run(run) if run.min == run.max => {}
+            Step::Look(look) if *look != Look::Start => continue,
+            _ => break,
+        }
+        offset += if let Step::Run(run) = step { run.min } else { 1 };
+    }
+    Some([*found.first()?, *found.last()?])
+}
+
 /// The bytes with which a match must start, unless it may be empty or looks around first.
 pub fn opening(steps: &[Step]) -> Option<Class> {
     let (mut members, mut is_seen, mut next) = ([false; 256], vec![false; steps.len()], vec![0]);

@@ -10,13 +10,13 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use crate::format::seq::{Cutter, Decoder, Piece};
+use crate::format::text::BYTE_ORDER_MARK;
 use crate::input::Stretch;
 use crate::job::records::{Batch, Batcher, Lines, Pair, Take, read_blocks};
 use crate::job::task::{Attempt, Counter};
 use crate::job::{Class, Classes, InputFormat, Job, Protocol, Split, Step};
 use crate::record::Buffer;
 
-use crate::format::text::BYTE_ORDER_MARK;
 /// How much is read at a time in search of where a split's records start.
 const SEARCH_STEP: usize = 4 << 10;
 

@@ -63,16 +63,15 @@ impl Key {
 
     /// What a numeric key would overlook in this text.
     fn misreading(&self, text: &[u8]) -> Option<Problem> {
-        let cure = match self.kind {
-            Kind::Human if numeric::leaves_unit(text) => "is no size such as 2K or 1.5G",
-            Kind::Human => return None,
-            _ if without_multiple(text).is_some_and(is_number) => "is a size: sort by FIELD:h",
-            kind => {
-                let is_misread = numeric::leaves_digits(text, kind == Kind::General);
-                return is_misread.then(|| Problem::NotANumber(text.to_vec()));
+        let leaves_unit = match self.kind {
+            Kind::Human => numeric::leaves_unit(text),
+            kind if numeric::leaves_digits(text, kind == Kind::General) => {
+                return Some(Problem::NotANumber(text.to_vec()));
             }
+            _ => without_multiple(text).is_some_and(is_number),
         };
-        Some(Problem::Other(format!("{} {cure}", excerpt(text))))
+        const CURE: &str = "FIELD:h reads sizes written as 2K or 1.5GB, and -k 2,2n a number alone";
+        leaves_unit.then(|| Problem::Other(format!("{} has a unit ({CURE})", excerpt(text))))
     }
 
     /// The key's text. As in GNU sort, a field that is absent is empty.

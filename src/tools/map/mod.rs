@@ -66,7 +66,9 @@ impl Map {
         )?;
         if self.seeks_commas && !has_lines && input.schema().context.is_converted {
             let cure = "write \\t, or add --from tsv to see the lines as they are";
-            notices::add(format!("nothing matched, and patterns see a TAB between fields: {cure}"));
+            notices::add(format!(
+                "no record is left, and patterns see a TAB between fields: {cure}"
+            ));
         }
         output.finish()
     }
