@@ -98,11 +98,8 @@ impl Tool for MapArgs {
         let Some(shell) = self.exec.shell() else {
             return map.run(input, &self.output.options()?, &resources);
         };
-        Exec { shell, split: self.split }.run(
-            input,
-            &self.output.options_for_any_name(true)?,
-            &resources,
-        )
+        let output = self.output.options_for_any_name(Some(&shell.script))?;
+        Exec { shell, split: self.split }.run(input, &output, &resources)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::format::{foreign_suffix, seq};
 use crate::input::{From, Header, InputOptions};
 use crate::job::WHOLE_FILES;
 use crate::output::{Format, OutputOptions, To};
-use crate::record::{NumberReader, notices};
+use crate::record::{NumberReader, is_number, notices};
 use crate::runtime::{Resources, counters, progress};
 use crate::sys::{file, memory};
 use crate::usage;
@@ -79,6 +79,12 @@ impl InputArgs {
         }
         let is_inherited =
             !self.no_header && std::env::var_os("MR_HEADER").is_some_and(|value| value == "1");
+        let has_number = |list: &&String| list.split(',').any(|item| is_number(item.as_bytes()));
+        if let Some(list) = self.missing.iter().filter(|it| it.contains(',')).find(has_number) {
+            notices::add(format!(
+                "{list} was taken for one spelling; for several, repeat --missing"
+            ));
+        }
         let looks_at_top = self.header || self.drop_header || self.skip > 0;
         if looks_at_top && !is_inherited && self.files.is_empty() && is_past_top_of_file() {
             usage!(
@@ -142,13 +148,17 @@ impl OutputArgs {
         } else if let Some(path) = self.output.as_deref().filter(|it| !it.starts_with("/dev")) {
             check_codec_suffix(path, self.to, self.compress)?;
         }
-        self.options_for_any_name(false)
+        self.options_for_any_name(None)
     }
 
     /// For a folder, or for what a command prints, which may be in any format.
-    pub fn options_for_any_name(self, has_command: bool) -> Result<OutputOptions> {
+    pub fn options_for_any_name(self, command: Option<&str>) -> Result<OutputOptions> {
         let mut format = Format::of(self.output.as_deref(), self.to, self.compress);
-        format.is_for_command = has_command;
+        format.is_for_command = command.is_some();
+        if self.to == Some(To::Csv) && command.is_some_and(|it| it.trim_end().ends_with("--to csv"))
+        {
+            usage!("--to csv converts what the command prints, so leave it out of the command");
+        }
         if format.to == To::Seq {
             check_seq_output(self.output.as_deref(), self.compress, self.seq_mode)?;
         } else if self.seq_types.is_some() || self.seq_mode.is_some() {

@@ -221,7 +221,7 @@ impl Tool for PartitionArgs {
             hash: self.strategy.hash.unwrap_or_default(),
             variables: self.strategy.variables,
         };
-        let mut output = self.output.options_for_any_name(self.exec.exec.is_some())?;
+        let mut output = self.output.options_for_any_name(self.exec.exec.as_deref())?;
         output.path.take_if(|path| path.as_os_str() == "-");
         let shell = self.exec.shell();
         let plan_path = self.strategy.save_plan;

@@ -171,11 +171,11 @@ impl Binder<'_> {
             let (a, b) = (self.as_number(a, left)?, self.as_number(b, right)?);
             compare_numbers(relation, a, b, spellings)
         } else {
-            let is_meant = |side: &Syntax| {
-                matches!(side.form, Form::Call(Function::Text) | Form::Text(_) | Form::Variable(_))
-            };
-            let watch =
-                OrderWatch::new(!(relation.is_equality() || is_meant(left) || is_meant(right)));
+            let forms = [&left.form, &right.form];
+            let is_meant = forms.iter().any(|form| matches!(form, Form::Call(Function::Text)));
+            let has_constant =
+                forms.iter().any(|it| matches!(it, Form::Text(_) | Form::Variable(_)));
+            let watch = OrderWatch::new(!relation.is_equality() && !is_meant, !has_constant);
             compare_texts(relation, [a.into_text(), b.into_text()], spellings, watch)
         })
     }

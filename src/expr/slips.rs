@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::Texts;
 use super::calendar::codes;
-use crate::record::{Number, notices};
+use crate::record::{Number, notice_unlike_dates, notices};
 
 const MONTH: &str = "%M is the minutes; the month is %m";
 const MINUTES: &str = "%m is the month; the minutes are %M";
@@ -72,22 +72,31 @@ pub fn in_replacement(template: &[u8], groups: usize) -> Option<String> {
     Some(format!("for a group, write ${group}"))
 }
 
-/// Watches `<` between texts, such as `trim($1)` and `$2`, for a sign that they are numbers.
+const TRIES: usize = 4096;
+/// The spelling of dates shows at once.
+const DATE_TRIES: usize = 64;
+
+/// Watches `<` between texts, such as `trim($1)` and `$2`, for a sign that they are numbers, or
+/// dates in a spelling that has no order.
 #[derive(Clone, Copy)]
 pub struct OrderWatch {
+    minds_numbers: bool,
     /// The pairs that may still be parsed.
     tries: usize,
 }
 
 impl OrderWatch {
-    pub fn new(is_wanted: bool) -> Self {
-        OrderWatch { tries: if is_wanted { 4096 } else { 0 } }
+    pub fn new(is_wanted: bool, minds_numbers: bool) -> Self {
+        OrderWatch { minds_numbers, tries: if is_wanted { TRIES } else { 0 } }
     }
 
     pub fn see(&mut self, left: Texts, right: Texts) {
         for (a, b) in left.iter().zip(right.iter()).take(self.tries) {
             self.tries -= 1;
-            if let (Ok(x), Ok(y)) = (Number::parse(a), Number::parse(b))
+            if self.tries >= TRIES - DATE_TRIES && notice_unlike_dates(a.bytes(), b.bytes()) {
+                return self.tries = 0;
+            } else if self.minds_numbers
+                && let (Ok(x), Ok(y)) = (Number::parse(a), Number::parse(b))
                 && x.cmp(&y) != Ordering::Equal
                 && x.cmp(&y) != a.bytes().cmp(b.bytes())
             {

@@ -3,10 +3,11 @@
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::{Block, Header, Input};
-use crate::format::text::Shape;
+use super::{Block, Header, Input, InputOptions};
+use crate::format::text::{STAND_INS, Shape};
 use crate::record::{
-    Fault, Number, Problem, excerpt, is_decorated_number, is_number, starts_with_date,
+    Fault, Number, Problem, Schema, excerpt, is_decorated_number, is_number, seems_record,
+    starts_with_date,
 };
 
 /// How far into a file a title or a header may stand.
@@ -272,4 +273,20 @@ pub fn is_table_with_returns(line: &[u8]) -> bool {
             let mut counts = rows().map(|row| memchr::memchr_iter(separator, row).count());
             counts.all_equal_value().is_ok_and(|count| count > 0)
         })
+}
+
+/// What the first line of an input says against the options.
+pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
+    let first = &schema.context.first;
+    if schema.context.lacks_name {
+        Some(schema.missing_name())
+    } else if schema.names.as_deref().is_some_and(seems_record) {
+        let line = excerpt(first);
+        Some(format!("{line} was taken for a header; if it is a record, add --no-header"))
+    } else if options.separator.is_some() && schema.width == 1 && first.contains_str(STAND_INS[0].1)
+    {
+        Some("it has TABs and not the given separator, so each line is one field".into())
+    } else {
+        None
+    }
 }

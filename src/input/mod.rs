@@ -131,8 +131,8 @@ impl Input {
             let schema = reader.read_head(&input).with_context(|| source.name())?;
             opened.push(Some(reader));
             if let Some(schema) = schema {
-                if schema.context.lacks_name {
-                    notices::add(format!("{}: {}", source.name(), schema.missing_name()));
+                if let Some(doubt) = hints::doubt(&schema, &input.options) {
+                    notices::add(format!("{}: {doubt}", source.name()));
                 }
                 (input.schema, input.schema_source) = (schema, index);
                 break;

@@ -1,6 +1,6 @@
 //! Texts that people take for numbers, or that would pass for arithmetic.
 
-use super::is_number;
+use super::{Number, is_number, notices};
 
 /// Whether it would be a number without separators of thousands, currency signs and the like.
 pub fn is_decorated_number(text: &[u8]) -> bool {
@@ -13,7 +13,7 @@ pub fn is_decorated_number(text: &[u8]) -> bool {
 pub fn starts_with_date(text: &[u8]) -> bool {
     let is_year = |part: &[u8]| matches!(part, [b'1', b'9', _, _] | [b'2', b'0', _, _]);
     let is_short = |part: &[u8]| matches!(part, [_] | [..=b'3', _]);
-    b"-/".iter().any(|mark| {
+    b"-/.".iter().any(|mark| {
         let len = text.iter().take_while(|byte| byte.is_ascii_digit() || *byte == mark).count();
         let parts: Vec<&[u8]> = text[..len].splitn(4, |byte| byte == mark).collect();
         match parts[..] {
@@ -35,4 +35,33 @@ pub fn is_meant_as_number(text: &[u8]) -> bool {
 pub fn without_multiple(text: &[u8]) -> Option<&[u8]> {
     let text = text.strip_suffix(b"iB").or(text.strip_suffix(b"B")).unwrap_or(text);
     text.split_last().filter(|(last, _)| b"kKMGT".contains(last)).map(|(_, rest)| rest)
+}
+
+/// Gives a notice, and true, if these are dates whose bytes do not compare as they do.
+pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
+    // The mark of `2024-06` or `2024-06-30`, where every part has its full width.
+    let mark = |date: &[u8]| match *date {
+        [b'1' | b'2', b'0'..=b'9', b'0'..=b'9', _, mark, _, b'0'..=b'9', ref rest @ ..] => {
+            matches!(rest, [] | [_, _, b'0'..=b'9', ..]).then_some(mark)
+        }
+        _ => None,
+    };
+    let are_unlike =
+        (mark(a).is_none() || mark(a) != mark(b)) && starts_with_date(a) && starts_with_date(b);
+    if are_unlike {
+        let why = "dates were compared as text, which is right only if all are written as \
+                   2024-06-30: read them with mr-map's time()";
+        notices::add(why.into());
+    }
+    are_unlike
+}
+
+/// Whether a supposed header has a number for a name, other than years or a rising series.
+pub fn seems_record(names: &[Vec<u8>]) -> bool {
+    let numbers =
+        Vec::from_iter(names.iter().filter_map(|name| Number::parse(name[..].into()).ok()));
+    let is_year =
+        |number: &Number| number.to_integer().is_some_and(|it| (1800..2200).contains(&it));
+    let is_series = numbers.len() > 1 && numbers.is_sorted_by(|a, b| a < b);
+    !(numbers.iter().all(is_year) || is_series && (numbers.len() > 2 || numbers[0].is_zero()))
 }

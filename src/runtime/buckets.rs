@@ -252,7 +252,7 @@ impl Buckets {
                 turns.push((turn, (file.clone(), load)));
             }
         }
-        turns.sort_by_key(|(turn, _)| *turn);
+        turns = super::heap_sorted_by(turns, |(turn, _)| *turn);
         Ok(turns.into_iter().map(|(_, load)| load).collect())
     }
 

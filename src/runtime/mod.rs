@@ -20,3 +20,13 @@ pub use resources::Resources;
 pub fn heap_sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     std::collections::BinaryHeap::from_iter(items).into_sorted_vec()
 }
+
+/// Likewise, and stable.
+pub fn heap_sorted_by<T, K: Ord>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<T> {
+    let mut items = Vec::from_iter(items.into_iter().map(Some));
+    let order = heap_sorted(items.iter().flatten().map(key).zip(0usize..));
+    order.into_iter().filter_map(|(_, index)| items[index].take()).collect()
+}

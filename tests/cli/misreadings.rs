@@ -352,3 +352,26 @@ fn a_bound_that_is_no_number_is_not_compared_as_text() {
     }
     assert_eq!(filter(r#"mr-map -v x= --where 'x == "" || $1 > x'"#, "a\n"), "a\n");
 }
+
+#[test]
+fn an_option_that_was_for_an_earlier_stage_is_pointed_out() {
+    let twice = "mr-map --drop-header | mr-reduce --drop-header --sum 2";
+    refuses(twice, "k\tv\na\t10\na\t20\n", 0, "was taken for a header; if it is a record");
+    for header in ["k\t2023\t2022", "0\t1", "nm\t400\t410\t420"] {
+        assert_eq!(filter("mr-map --drop-header 2>&1", format!("{header}\n")), "");
+    }
+    refuses("mr-map -d ';' | mr-reduce -d ';'", "a;1\n", 0, "so each line is one field");
+    refuses("mr-map --to csv --exec 'mr-map --to csv'", "a\t1\n", 2, "leave it out of the command");
+    refuses("mr-reduce --missing -9,-99 --sum 2", "a\t1\n", 0, "repeat --missing");
+}
+
+#[test]
+fn dates_that_have_no_order_as_text_get_a_notice() {
+    let tools = [r#"mr-map --where '$1 < "2024-06-30"'"#, "mr-partition --tag --range 2024-06-30"];
+    for tool in tools {
+        for date in ["01/15/2025", "15.01.2025", "2024-7-1", "2024-06-3", "2024/01/15"] {
+            refuses(tool, format!("{date}\n"), 0, "dates were compared as text");
+        }
+        assert_eq!(filter(&format!("{tool} 2>&1 >/dev/null"), "2025-01-15 10:00\n2024-06\n"), "");
+    }
+}

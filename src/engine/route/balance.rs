@@ -17,7 +17,7 @@ use crate::expr::Needs;
 use crate::format::hadoop_hash::fold_span;
 use crate::input::Input;
 use crate::record::{Buffer, Row, Rows, Selection, Span};
-use crate::runtime::Resources;
+use crate::runtime::{Resources, heap_sorted_by};
 
 /// Stands for the part of a key that goes to many.
 pub(super) const SPREAD: u32 = u32::MAX;
@@ -64,7 +64,7 @@ impl Balance {
             true => heavy.push((key.to_vec(), count)),
             false => light[slot(key.into(), slot_count)] += count,
         })?;
-        heavy.sort_by_key(|&(_, count)| Reverse(count));
+        heavy = heap_sorted_by(heavy, |&(_, count)| Reverse(count));
 
         // Spreading a key costs its reducers a merge, so as few are spread as will do.
         let mean = total.div_ceil(parts.into());
@@ -114,7 +114,7 @@ impl Packing {
         let mut loads = vec![0; parts];
         let mut lightest: BinaryHeap<_> = (0..parts).map(|part| Reverse((0, part))).collect();
         let pieces = (0..weights.len()).filter(|&piece| weights[piece] > 0);
-        for piece in pieces.sorted_by_key(|&piece| Reverse(weights[piece])) {
+        for piece in heap_sorted_by(pieces, |&piece| Reverse(weights[piece])) {
             let Reverse((load, part)) = &mut *lightest.peek_mut().expect("there is a part");
             *load += weights[piece];
             (homes[piece], loads[*part]) = (*part as u32, *load);

@@ -10,7 +10,8 @@ use super::numeric::NumericRanges;
 use super::{Route, Routing, needing_width, write_key};
 use crate::expr::Needs;
 use crate::record::{
-    Buffer, Number, NumberReader, Selection, Usage, is_decorated_number, is_number, notices,
+    Buffer, Number, NumberReader, Selection, Usage, is_decorated_number, is_number,
+    notice_unlike_dates, notices,
 };
 use crate::usage;
 
@@ -81,7 +82,8 @@ impl Bounds {
 #[derive(Clone)]
 enum Search {
     Numbers(NumericRanges),
-    Texts(Thresholds),
+    /// With the first bound.
+    Texts(Thresholds, String),
 }
 
 #[derive(Clone)]
@@ -100,9 +102,10 @@ impl Ranges {
             }
             Bounds::Numbers(bounds) => Search::Numbers(NumericRanges::new(bounds, reader)),
             // The first text that exceeds a bound is that bound and a NUL.
-            Bounds::Texts(bounds) => Search::Texts(Thresholds::new(
-                bounds.iter().map(|bound| [bound.as_bytes(), b"\0"].concat()),
-            )),
+            Bounds::Texts(bounds) => Search::Texts(
+                Thresholds::new(bounds.iter().map(|bound| [bound.as_bytes(), b"\0"].concat())),
+                bounds[0].clone(),
+            ),
         };
         Ok(Ranges { key, search, modulus: (count < bounds.range_count()).then_some(count) })
     }
@@ -115,7 +118,10 @@ impl Route for Ranges {
 
     fn route(&mut self, Routing { rows, faults, .. }: Routing, parts: &mut [u32]) -> Result<()> {
         match &mut self.search {
-            Search::Texts(thresholds) => {
+            Search::Texts(thresholds, bound) => {
+                if let Some((row, field)) = rows.iter().next().zip(self.key.single()) {
+                    notice_unlike_dates(bound.as_bytes(), rows.field(row, field).bytes());
+                }
                 let key = |row, out: &mut Buffer| write_key(&self.key, rows, row, out);
                 thresholds.rank(rows, key, parts);
             }

@@ -3,12 +3,12 @@
 use std::sync::{Arc, RwLock};
 
 use anyhow::{Result, ensure};
-use itertools::Itertools;
 
 use super::{MAX_PARTS, Route, Routing, needing_width};
 use crate::expr::Needs;
 use crate::record::{Buffer, Selection};
 use crate::runtime::driver::POISON;
+use crate::runtime::heap_sorted_by;
 
 const UNKNOWN: u32 = u32::MAX;
 
@@ -41,7 +41,7 @@ impl Values {
     pub fn parts(&self) -> Vec<u32> {
         let values = &self.known.read().expect(POISON).values;
         let parts = 0..values.len() as u32;
-        parts.sorted_by_key(|&part| &values[part as usize]).collect()
+        heap_sorted_by(parts, |&part| &values[part as usize])
     }
 }
 

@@ -238,6 +238,19 @@ mod tests {
     }
 
     #[test]
+    fn bytes_at_fixed_distances_are_found_anywhere_in_a_line() {
+        for source in [r"(\d{2})-(\d{2}):", r"\b.{34}:", r"\d-"] {
+            let mut ours = Pattern::from_str(source).unwrap();
+            let theirs = regex::Regex::new(source).unwrap();
+            for len in 0..100 {
+                let text = format!("{}12-34:5-", "x-1 :".repeat(20).split_at(len).0);
+                check_by_characters(&mut ours, &theirs, &text);
+                check_by_characters(&mut ours, &theirs, &text[..text.len() - 3]);
+            }
+        }
+    }
+
+    #[test]
     fn a_long_list_keeps_its_matches_and_their_priority() {
         let mut random = fastrand::Rng::with_seed(7);
         let steps =

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::census::{Census, KeyCount};
 use super::{Layout, Strategy};
 use crate::engine::route::Method;
+use crate::runtime::heap_sorted_by;
 
 /// Past this many parts, the chart shows the largest and a cross-section of the rest.
 const MOST_BARS: usize = 32;
@@ -90,7 +91,7 @@ impl Report<'_> {
         if parts.len() <= MOST_BARS {
             return parts.iter().map(|&part| bar(part, String::new())).collect();
         }
-        let ranked = parts.iter().sorted_by_key(|&&(_, records)| Reverse(records)).collect_vec();
+        let ranked = heap_sorted_by(parts.iter(), |&&(_, records)| Reverse(records));
         let deciles = (1..=10).map(|tenths| parts.len() * tenths / 10 - 1);
         let ranks = (0..LARGEST_SHOWN).chain(deciles.filter(|&rank| rank >= LARGEST_SHOWN));
         ranks.map(|rank| bar(*ranked[rank], format!("#{}", rank + 1))).collect()
