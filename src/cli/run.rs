@@ -34,7 +34,9 @@ impl Tool for RunArgs {
         let shows_report = !self.resources.quiet || self.resources.stats;
         if let Some(duty) = self.job.duty {
             return cluster::run_in_task(duty, &self.job, &self.resources.start(Self::NAME));
-        } else if self.job.dry_run {
+        }
+        job::check_steps(&self.job)?;
+        if self.job.dry_run {
             return cluster::print_command(&self.job);
         } else if self.job.engine == Engine::Hadoop {
             return cluster::submit(&self.job, !shows_report);

@@ -7,7 +7,6 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::listing::local_path;
 use super::refusal::{check_properties, refuse};
-use super::slips::check_steps;
 use super::{
     Args, Class, Classes, InputFormat, LaunchError, Order, OutputFormat, Partitioner, Phase,
     Properties, Shipped, Step,
@@ -132,14 +131,16 @@ impl Job {
         };
         ensure!(!job.output.is_empty(), "-output is empty");
         job.check_classes()?;
-        check_steps(job.combiner.as_ref(), &job.reduce.step, args)?;
         Ok(job)
     }
 
     /// Each program that the job runs, with its arguments.
     pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
         let steps = [&self.map.step, &self.reduce.step].into_iter();
-        steps.chain(&self.combiner).flat_map(Step::commands)
+        steps.chain(&self.combiner).flat_map(|step| match step {
+            Step::Commands(chain) => &chain.commands[..],
+            _ => &[],
+        })
     }
 
     /// The file on this machine that a path or URI names.

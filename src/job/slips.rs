@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 
 use super::task::OUR_TOOLS;
-use super::{Args, Chain, Step};
+use super::{Args, Chain};
 
 /// The setting under which Hadoop cuts no file into splits.
 pub const WHOLE_FILES: &str = "mapreduce.input.fileinputformat.split.minsize=9223372036854775807";
@@ -13,6 +13,11 @@ pub const WHOLE_FILES: &str = "mapreduce.input.fileinputformat.split.minsize=922
 const NEED_EVERY_RECORD: [&str; 7] =
     ["--count", "--mean", "--median", "--mode", "--quantile", "--stdev", "--var"];
 const NEED_EVERY_VALUE: [&str; 2] = ["--count-distinct", "--unique"];
+
+/// None where the step is absent; running it will report one that cannot be parsed.
+fn commands(step: &Option<String>) -> Vec<Vec<String>> {
+    step.iter().flat_map(|text| Chain::parse(text)).flat_map(|chain| chain.commands).collect()
+}
 
 /// The options of a command, if its program is one of `tools`.
 fn options<'a>(words: &'a [String], tools: &[&str]) -> Option<Vec<&'a str>> {
@@ -34,16 +39,15 @@ fn reads_header(words: &[String], args: &Args) -> bool {
 
 /// Whether a map task looks for a header or a title, which only a file's first split would have.
 pub fn needs_whole_files(args: &Args) -> bool {
-    let steps = [&args.mapper, &args.partitioner, &args.combiner].into_iter().flatten();
-    steps.filter_map(|text| Chain::parse(text).ok()).flat_map(|chain| chain.commands).any(|words| {
+    [&args.mapper, &args.partitioner, &args.combiner].into_iter().flat_map(commands).any(|words| {
         reads_header(&words, args)
             || options(&words, &OUR_TOOLS).is_some_and(|options| options.contains(&"--skip"))
     })
 }
 
-/// Where a step starts with `mr-reduce` on plain records: its options, with the default summary.
-fn plain_summaries(step: &Step) -> Option<Vec<&str>> {
-    let mut options = options(step.commands().first()?, &["mr-reduce"])?;
+/// For `mr-reduce` on plain records: its options, with the default summary.
+fn plain_summaries(words: Option<&Vec<String>>) -> Option<Vec<&str>> {
+    let mut options = options(words?, &["mr-reduce"])?;
     let is_of_key = |option: &&str| ["--adjacent", "--all", "--group"].contains(option);
     if options.iter().any(|option| ["--partial", "--merge"].contains(option)) {
         return None;
@@ -53,15 +57,15 @@ fn plain_summaries(step: &Step) -> Option<Vec<&str>> {
     Some(options)
 }
 
-pub fn check_steps(combiner: Option<&Step>, reducer: &Step, args: &Args) -> Result<()> {
-    let mut firsts = combiner.into_iter().chain([reducer]).flat_map(|it| it.commands().first());
+pub fn check_steps(args: &Args) -> Result<()> {
+    let steps = [&args.combiner, &args.reducer].map(commands);
+    let firsts = steps.each_ref().map(|step| step.first());
     ensure!(
-        !firsts.any(|words| reads_header(words, args)),
+        !firsts.iter().flatten().any(|words| reads_header(words, args)),
         "no header reaches a combiner or a reducer, so a record would be taken for it: give it \
          --no-header and fields by number, and the mapper --drop-header"
     );
-    let (Some(first), Some(last)) = (combiner.and_then(plain_summaries), plain_summaries(reducer))
-    else {
+    let [Some(first), Some(last)] = firsts.map(plain_summaries) else {
         return Ok(());
     };
     // With `-g 1,2`, each different value of field 2 still reaches the reducer.

@@ -47,14 +47,6 @@ impl Step {
         }))
     }
 
-    /// Each program, with its arguments.
-    pub fn commands(&self) -> &[Vec<String>] {
-        match self {
-            Self::Commands(chain) => &chain.commands,
-            _ => &[],
-        }
-    }
-
     /// What the step emits, given what it receives and how a command's output is read.
     pub fn emits(&self, receives: Option<Classes>, output: &Wire) -> Option<Classes> {
         match self {

@@ -164,6 +164,7 @@ fn a_combiner_whose_results_would_be_counted_is_refused() {
     };
     sandbox.fails(&job("--count", ""), 1, "would take --count of the combiner's results");
     sandbox.fails(&job("--sum 2", "--mean=2 | mr-sort"), 1, "would take --mean");
+    sandbox.fails(&job("", "").replace("-q", "--engine hadoop --dry-run"), 1, "would take --count");
     sandbox.fails(&job("--unique 2", "--count-distinct 2"), 1, "would take --count-distinct");
     sandbox.fails(&job("--sum 2", "-Hg 1 --sum 2"), 1, "no header reaches");
     assert_eq!(sandbox.output(&job("--count", "--sum 2")), "a\t2\n");

@@ -3,7 +3,7 @@
 
 use super::plan::Plan;
 use super::shuffle::{Deal, Dealer};
-use super::sorted::Stretch;
+use super::sorted::Streak;
 use super::table::{Grouping, Table};
 use crate::input::{Block, Input};
 use crate::runtime::Resources;
@@ -76,15 +76,15 @@ impl<'a> Gatherer<'a> {
     }
 
     /// In place of `add`, and only before it: saves the block's runs to bucket 0, if they are sorted.
-    pub fn save_sorted(&mut self, block: &mut Block, out: &mut Scattered) -> Option<Stretch> {
+    pub fn save_sorted(&mut self, block: &mut Block, out: &mut Scattered) -> Option<Streak> {
         self.table.add(block, Grouping::ByRun, &self.input.options().numbers);
-        let stretch = Stretch::of(&self.table, block.rows.len());
-        if stretch.is_some() {
+        let streak = Streak::of(&self.table, block.rows.len());
+        if streak.is_some() {
             self.table.save(0..self.table.len(), &mut self.dealer.frames);
             self.dealer.deal(None, out);
         }
         self.table.clear();
-        stretch
+        streak
     }
 
     pub fn add(&mut self, block: &mut Block, out: &mut Scattered) {

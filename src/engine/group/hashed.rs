@@ -9,7 +9,7 @@ use super::gatherer::Gatherer;
 use super::giant::{SMALLEST_GIANT, print_lone_group};
 use super::plan::Plan;
 use super::shuffle::{Deal, Reorder, Writer, limit_within, new_frames};
-use super::sorted::{Hope, Stretch};
+use super::sorted::{Hope, Streak};
 use super::table::Table;
 use super::twins::Twins;
 use crate::engine::sort::Frames;
@@ -22,7 +22,7 @@ use crate::runtime::driver::{self, POISON, Parcel};
 #[derive(Default)]
 struct Gathered {
     saved: Scattered,
-    stretch: Option<Stretch>,
+    streak: Option<Streak>,
 }
 
 impl Parcel for Gathered {
@@ -45,16 +45,16 @@ pub fn group_keys(
     let gatherers = input.process(
         Reading::default(),
         || Gatherer::new(plan, input, &deal, resources),
-        |gatherer, block, Gathered { saved, stretch }| {
-            *stretch = hope.holds().then(|| gatherer.save_sorted(block, saved)).flatten();
-            if stretch.is_none() && !block.rows.is_empty() {
+        |gatherer, block, Gathered { saved, streak }| {
+            *streak = hope.holds().then(|| gatherer.save_sorted(block, saved)).flatten();
+            if streak.is_none() && !block.rows.is_empty() {
                 hope.give_up();
                 gatherer.add(block, saved);
             }
             Ok(())
         },
-        |Gathered { saved, stretch }: &mut Gathered| {
-            stretch.take().into_iter().for_each(|next| hope.follow(&mut so_far, next));
+        |Gathered { saved, streak }: &mut Gathered| {
+            streak.take().into_iter().for_each(|next| hope.follow(&mut so_far, next));
             buckets.add(saved)
         },
     )?;

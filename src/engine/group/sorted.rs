@@ -35,7 +35,7 @@ impl Orders {
 }
 
 /// Neighbouring runs whose keys are in order.
-pub struct Stretch {
+pub struct Streak {
     first: Vec<u8>,
     last: Vec<u8>,
     orders: Orders,
@@ -43,13 +43,13 @@ pub struct Stretch {
     rows: usize,
 }
 
-impl Stretch {
+impl Streak {
     /// For a table of the runs in so many `rows`. `None` if they are not in order, or none.
     pub fn of(table: &Table, rows: usize) -> Option<Self> {
         let (mut orders, runs) = (Orders::ALL, table.len());
         (1..runs).for_each(|run| orders.see(table.key(run - 1), table.key(run)));
         let [first, last] = [0, runs.checked_sub(1)?].map(|run| table.key(run).bytes());
-        (orders.0 != 0 && first.len().max(last.len()) <= LONGEST_KEY).then(|| Stretch {
+        (orders.0 != 0 && first.len().max(last.len()) <= LONGEST_KEY).then(|| Streak {
             first: first.into(),
             last: last.into(),
             orders,
@@ -58,9 +58,9 @@ impl Stretch {
         })
     }
 
-    fn followed_by(self, mut next: Stretch) -> Stretch {
+    fn followed_by(self, mut next: Streak) -> Streak {
         next.orders.see(self.last[..].into(), next.first[..].into());
-        Stretch {
+        Streak {
             first: self.first,
             last: next.last,
             orders: Orders(self.orders.0 & next.orders.0),
@@ -70,7 +70,7 @@ impl Stretch {
     }
 }
 
-/// That the whole input is one [`Stretch`] of short runs. Once given up, it never returns.
+/// That the whole input is one [`Streak`] of short runs. Once given up, it never returns.
 #[derive(Default)]
 pub struct Hope {
     is_lost: AtomicBool,
@@ -85,8 +85,8 @@ impl Hope {
         self.is_lost.store(true, Relaxed);
     }
 
-    /// Adds the `next` block's stretch to that of all the blocks before it.
-    pub fn follow(&self, all: &mut Option<Stretch>, next: Stretch) {
+    /// Adds the `next` block's streak to that of all the blocks before it.
+    pub fn follow(&self, all: &mut Option<Streak>, next: Streak) {
         let all = match all.take() {
             Some(earlier) => all.insert(earlier.followed_by(next)),
             None => all.insert(next),
