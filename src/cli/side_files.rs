@@ -23,8 +23,9 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
     };
     let mut outputs = Vec::from_iter(paths("output").pop().map(|path| ("-o", path)));
     if let Some((_, output)) = outputs.first() {
-        notice_rerun(output, &paths("files"));
-        refuse_first_of_glob("-o", output, &paths("files"))?;
+        let inputs = paths("files");
+        notice_rerun(output, &inputs);
+        refuse_first_of_glob("-o", output, &inputs)?;
     }
     for (id, option) in [("rejects", "--rejects"), ("save_plan", "--save-plan")] {
         let Some(path) = paths(id).pop() else {

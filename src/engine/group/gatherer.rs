@@ -131,7 +131,6 @@ impl<'a> Gatherer<'a> {
             // Heavy keys hide a long tail, which shows as a table that outgrows its estimate.
             return groups <= (self.estimate + self.estimate / 4).max(affordable / TRIFLING_SHARE);
         }
-        // Only repeats of earlier blocks' keys count: sorted keys repeat too, and never come back.
         self.estimate = (known * rows).checked_div(self.table.rows_in_first(known)).unwrap_or(0);
         let fitting = self.utmost_limit / memory.div_ceil(groups.max(1)).max(1);
         (1..=fitting.min(affordable)).contains(&self.estimate)

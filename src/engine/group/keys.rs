@@ -136,6 +136,12 @@ fn capacity(slots: usize) -> usize {
     }
 }
 
+/// How many of `numbers` are of the first `known` keys, which earlier blocks brought. Other repeats
+/// say nothing of what is to come: sorted keys repeat too, and never come back.
+pub fn count_returning(numbers: &[u32], known: usize) -> usize {
+    numbers.iter().map(|&number| u32::from(number < known as u32)).sum::<u32>() as usize
+}
+
 /// Clears the bits of those `steps` at which `numbers` has `ABSENT`.
 #[inline(never)]
 fn without_absent(steps: u128, numbers: &[u32]) -> u128 {

@@ -1,7 +1,7 @@
 //! Where only a key's first record matters: drops those whose keys a worker has lately seen, so
 //! that they are not held. Some repeats get through.
 
-use super::keys::Keys;
+use super::keys::{Keys, count_returning};
 use crate::engine::sort::Frames;
 use crate::runtime::Resources;
 
@@ -47,13 +47,11 @@ impl Repeats {
         }
         self.tried += frames.len();
         self.firsts.clear();
-        let known = self.seen.len() as u32;
+        let known = self.seen.len();
         let note = |index| self.firsts.push(index);
         self.seen.add_all(frames.len(), |index| frames.compared(index), &mut self.numbers, note);
         frames.pick(&self.firsts);
-        // Only repeats of earlier blocks' keys count: sorted keys repeat too, and never come back.
-        let returning = self.numbers.iter().filter(|&&number| number < known).count();
-        let pays = OFTEN * returning >= self.numbers.len();
+        let pays = OFTEN * count_returning(&self.numbers, known) >= self.numbers.len();
         if self.seen.memory() > if pays { self.utmost_memory } else { self.memory } {
             self.to_pass = if self.seen.len() > self.tried / 2 { PAUSE * self.tried } else { 0 };
             self.forget();

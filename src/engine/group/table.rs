@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::giant::Giant;
-use super::keys::{Keys, RowKeys, Texts};
+use super::keys::{Keys, RowKeys, Texts, count_returning};
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan};
 use super::summary::{Batch, Column};
@@ -79,7 +79,7 @@ impl<'a> Table<'a> {
 
     /// How many rows of the latest block fell in the first so many groups.
     pub fn rows_in_first(&self, groups: usize) -> usize {
-        self.groups.iter().map(|&group| u32::from(group < groups as u32)).sum::<u32>() as usize
+        count_returning(&self.groups, groups)
     }
 
     pub fn len(&self) -> usize {
