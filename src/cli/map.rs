@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Tool;
 use super::options::{ExecArgs, InputArgs, OutputArgs, ResourceArgs, parse_size};
-use crate::expr::Variable;
+use crate::expr::{Expression, Variable};
 use crate::record::{FieldList, Usage};
 use crate::tools::map::{Column, Exec, Map, Tokens};
 
@@ -126,14 +126,17 @@ impl MapArgs {
         let computed = self.expr.iter().map(|x| x.parse().map(Column::Computed));
         let columns =
             (places("fields").zip(picked)).merge_by(places("expr").zip(computed), |a, b| a.0 < b.0);
+        let conditions: Vec<Expression> =
+            self.conditions.iter().map(|x| x.parse()).try_collect()?;
+        let patterns = conditions.iter().flat_map(Expression::record_patterns);
+        // The comma of `{2,3}` is not sought.
+        let has_comma = |it: &str| it.split(['{', '}']).step_by(2).any(|part| part.contains(','));
         Ok(Map {
             regex: pattern("--regex", &self.regex)?,
-            seeks_commas: (self.conditions.iter().filter(|it| it.contains("$0")))
-                .chain(&self.regex)
-                .any(|it| it.split(['{', '}']).step_by(2).any(|part| part.contains(','))),
+            seeks_commas: patterns.chain(self.regex.as_deref()).any(has_comma),
             only_matching: self.only_matching,
             tokens: has_tokens.then_some(tokens),
-            conditions: self.conditions.iter().map(|x| x.parse()).try_collect()?,
+            conditions,
             columns: columns.map(|(_, column)| column).try_collect()?,
             variables: self.var.clone(),
             adds_header: self.add_header,

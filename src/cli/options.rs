@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 
@@ -13,7 +14,7 @@ use crate::exec::Shell;
 use crate::format::codec::Codec;
 use crate::format::writable::Writable;
 use crate::format::{foreign_suffix, seq};
-use crate::input::{From, Header, InputOptions};
+use crate::input::{Comments, From, Header, InputOptions};
 use crate::job::WHOLE_FILES;
 use crate::output::{Format, OutputOptions, To};
 use crate::record::{NumberReader, is_number, notices};
@@ -44,6 +45,9 @@ pub struct InputArgs {
     /// Drop N title lines from each input
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip: u64,
+    /// Pass over lines that start with PREFIX, such as '#'; repeats
+    #[arg(long, value_name = "PREFIX", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    comment: Vec<String>,
     /// The shape of the input [default: csv for *.csv, else tsv]
     #[arg(long, value_name = "SHAPE", group = "shape", ignore_case = true)]
     from: Option<From>,
@@ -103,6 +107,8 @@ impl InputArgs {
             separator: self.delimiter,
             verbatim_separator: None,
             skip: self.skip,
+            comments: Comments(self.comment),
+            looks_below_title: false,
             header: match (self.drop_header, self.header || is_inherited) {
                 (true, _) => Header::Dropped,
                 (false, true) => Header::Kept,
@@ -175,7 +181,8 @@ impl OutputArgs {
 /// A name that hides the file's codec, or promises one in vain, has it read back wrongly.
 fn check_codec_suffix(path: &Path, to: Option<To>, codec: Option<Codec>) -> Result<()> {
     let (named, format) = (Codec::from_suffix(path), Format::of(Some(path), to, codec));
-    let spelled = path.extension().and_then(|it| Codec::from_str(it.to_str()?, true).ok());
+    let suffix = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
+    let spelled = Codec::from_str(if suffix == "bgz" { "gzip" } else { suffix }, true).ok();
     if let (None, None, Some(meant)) = (to, format.codec, spelled) {
         usage!("name it {}, or add --compress {meant}", meant.suffix());
     } else if let Some(codec @ (Codec::Deflate | Codec::Snappy | Codec::Lz4)) = codec

@@ -183,9 +183,15 @@ fn from_double(double: f64) -> Outcome {
 }
 
 fn log(x: &Number) -> Outcome {
-    match to_double(x)? {
-        ..=0.0 => Err("log of a number that is not positive"),
-        x => from_double(x.ln()),
+    match to_double(x) {
+        Ok(x) if x > 0.0 => from_double(x.ln()),
+        // P-values go below the least double.
+        Err(_) if *x > Number::ZERO => {
+            let (big, power) = (x.to_big(), x.to_big().order_of_magnitude());
+            let mantissa = Number::from(big * BigDecimal::new(1.into(), power)).to_f64();
+            from_double((power as f64).mul_add(std::f64::consts::LN_10, mantissa.ln()))
+        }
+        _ => Err("log of a number that is not positive"),
     }
 }
 

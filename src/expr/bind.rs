@@ -34,6 +34,7 @@ impl Typed {
 
 pub struct Binder<'a> {
     pub source: &'a str,
+    pub whole: &'a Syntax,
     pub scope: Scope<'a>,
     pub needs: &'a mut Needs,
 }
@@ -182,8 +183,12 @@ impl Binder<'_> {
 
     fn tests_for_empty(&self, syntax: &Syntax) -> bool {
         let Form::Variable(name) = &syntax.form else { return false };
-        let source = self.source.replace(' ', "");
-        ["==", "!="].iter().any(|test| source.contains(&format!("{name}{test}\"\"")))
+        self.whole.any(&|test| {
+            let has = |wanted: &dyn Fn(&Form) -> bool| test.parts.iter().any(|it| wanted(&it.form));
+            matches!(test.form, Form::Infix(Infix::Compare(relation)) if relation.is_equality())
+                && has(&|form| matches!(form, Form::Variable(its) if its == name))
+                && has(&|form| matches!(form, Form::Text(text) if text.is_empty()))
+        })
     }
 
     fn spelling(&self, syntax: &Syntax) -> &str {

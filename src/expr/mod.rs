@@ -38,7 +38,7 @@ use numbers::NumberNode;
 pub use parsed::Parsed;
 pub use pattern::{Class, Pattern};
 pub use subject::{Subject, Subjects};
-use syntax::{Mistake, Syntax};
+use syntax::{Form, Infix, Mistake, Syntax};
 use texts::TextNode;
 pub use texts::Texts;
 use truths::TruthNode;
@@ -188,6 +188,23 @@ impl Expression {
         &self.source
     }
 
+    /// The patterns that it matches whole records against, as they were written.
+    pub fn record_patterns(&self) -> Vec<&str> {
+        let mut patterns = Vec::new();
+        let mut open = vec![&self.syntax];
+        while let Some(syntax) = open.pop() {
+            match (&syntax.form, &syntax.parts[..]) {
+                (Form::Infix(Infix::Matches { .. }), [text, pattern])
+                    if text.any(&|it| matches!(&it.form, Form::Field(name) if name == "0")) =>
+                {
+                    patterns.push(&self.source[pattern.place.clone()])
+                }
+                (_, parts) => open.extend(parts),
+            }
+        }
+        patterns
+    }
+
     pub fn condition(&self, scope: Scope, needs: &mut Needs) -> Result<Condition> {
         Ok(Condition { root: self.bind(scope, needs, Binder::truth)?, results: Vec::new() })
     }
@@ -214,8 +231,11 @@ impl Expression {
         needs: &'a mut Needs,
         convert: fn(&mut Binder<'a>, &Syntax) -> Result<T, Mistake>,
     ) -> Result<T> {
-        convert(&mut Binder { source: &self.source, scope, needs }, &self.syntax)
-            .map_err(|mistake| mistake.shown_in(&self.source).into())
+        convert(
+            &mut Binder { source: &self.source, whole: &self.syntax, scope, needs },
+            &self.syntax,
+        )
+        .map_err(|mistake| mistake.shown_in(&self.source).into())
     }
 }
 

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use memchr::memmem::Finder;
 
 use super::{Pattern, Subject};
+use crate::format::text::STAND_INS;
 use crate::record::{Buffer, Span};
 
 #[inline]
-pub fn length(Subject { text, wide }: Subject) -> usize {
+pub fn length(Subject { text, wide, .. }: Subject) -> usize {
     wide.map_or(text.len(), |text| text.chars().count())
 }
 
@@ -75,11 +76,19 @@ fn change_common_letters(mut text: &mut [u8], is_upper: bool) -> bool {
 }
 
 #[inline]
-pub fn trimmed(Subject { text, wide }: Subject) -> Range<usize> {
+pub fn trimmed(Subject { text, is_ascii, wide }: Subject) -> Range<usize> {
     let text = text.bytes();
-    let (from_start, both) = match wide {
-        Some(text) => (text.trim_start().len(), text.trim().len()),
-        None => (text.trim_ascii_start().len(), text.trim_ascii().len()),
+    let is_space = |c: char| {
+        c.is_ascii_whitespace()
+            || (wide.is_some() && c.is_whitespace())
+            || STAND_INS.iter().any(|(_, picture)| picture.starts_with(c))
+    };
+    let (from_start, both) = match is_ascii {
+        true => (text.trim_ascii_start().len(), text.trim_ascii().len()),
+        false => {
+            let rest = text.trim_start_with(is_space);
+            (rest.len(), rest.trim_end_with(is_space).len())
+        }
     };
     let start = text.len() - from_start;
     start..start + both

@@ -11,6 +11,7 @@ use crate::record::Span;
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub(super) text: Span<'a>,
+    pub(super) is_ascii: bool,
     /// The text, if it is UTF-8 and has a character of more than one byte.
     pub(super) wide: Option<&'a str>,
 }
@@ -27,8 +28,13 @@ fn is_ascii(text: Span) -> bool {
 impl<'a> Subject<'a> {
     #[inline(always)]
     pub fn new(text: Span<'a>) -> Self {
-        let wide = if is_ascii(text) { None } else { from_utf8(text.bytes()).ok() };
-        Subject { text, wide }
+        Subject::decoded_by(text, || from_utf8(text.bytes()).ok())
+    }
+
+    #[inline(always)]
+    fn decoded_by(text: Span<'a>, decode: impl FnOnce() -> Option<&'a str>) -> Self {
+        let is_ascii = is_ascii(text);
+        Subject { text, is_ascii, wide: if is_ascii { None } else { decode() } }
     }
 }
 
@@ -47,8 +53,7 @@ impl<'a> Subjects<'a> {
 
     #[inline(always)]
     pub fn get(&self, range: Range<usize>) -> Subject<'a> {
-        let text = Span::within(self.memory, range.clone());
-        Subject { text, wide: if is_ascii(text) { None } else { self.decoded(range) } }
+        Subject::decoded_by(Span::within(self.memory, range.clone()), || self.decoded(range))
     }
 
     fn decoded(&self, range: Range<usize>) -> Option<&'a str> {

@@ -18,6 +18,13 @@ pub struct Syntax {
     pub height: usize,
 }
 
+impl Syntax {
+    /// Whether `test` holds for it or for any part below it.
+    pub fn any(&self, test: &dyn Fn(&Syntax) -> bool) -> bool {
+        test(self) || self.parts.iter().any(|part| part.any(test))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Form {
     Field(String),

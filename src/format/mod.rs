@@ -14,7 +14,8 @@ use codec::Codec;
 
 /// The suffix, if it names a format that we neither read nor write.
 pub fn foreign_suffix(path: &Path) -> Option<&'static str> {
-    let suffixes = ["parquet", "orc", "avro", "zip", "xlsx", "ods", "tar", "tgz", "7z", "rar"];
+    let suffixes =
+        ["parquet", "orc", "avro", "zip", "xlsx", "ods", "tar", "tgz", "7z", "rar", "lzma"];
     suffixes.into_iter().find(|suffix| has_extension(path, suffix))
 }
 

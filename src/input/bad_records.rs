@@ -20,7 +20,7 @@ pub struct Findings {
     /// The line within the block, and the message that follows its number.
     earliest: Option<(u32, String)>,
     is_fatal: bool,
-    has_repeated_header: bool,
+    passed_over: Option<&'static str>,
     rejects: Buffer,
     /// From before the work, which may drop rows.
     pub(super) points: Points<u32>,
@@ -36,7 +36,7 @@ impl Findings {
     pub(super) fn gather(&mut self, input: &Input, block: &mut Block) {
         (self.source, self.lines_before, self.lines) =
             (block.origin.source, block.origin.lines_before, block.line_count);
-        (self.bad, self.earliest, self.has_repeated_header) = (0, None, block.has_repeated_header);
+        (self.bad, self.earliest, self.passed_over) = (0, None, block.passed_over);
         self.rejects.clear();
         if block.faults.is_empty() {
             return;
@@ -69,8 +69,8 @@ pub struct BadRecords<'a> {
     skipped: usize,
     first_skipped: Option<String>,
     points: Points<String>,
-    /// The first source in which the header came again.
-    repeats_header: Option<String>,
+    /// The notice about the first lines that were no records.
+    passed_over: Option<String>,
     rejects: Option<Output>,
 }
 
@@ -87,7 +87,7 @@ impl<'a> BadRecords<'a> {
             skipped: 0,
             first_skipped: None,
             points: Points::default(),
-            repeats_header: None,
+            passed_over: None,
             rejects: rejects.transpose()?,
         })
     }
@@ -99,8 +99,9 @@ impl<'a> BadRecords<'a> {
         let place =
             |line| format!("{}: line {}", source.name(), lines_before + u64::from(line) + 1);
         self.points.add(std::mem::take(&mut findings.points), place);
-        if findings.has_repeated_header {
-            self.repeats_header.get_or_insert_with(|| source.name());
+        if let Some(what) = findings.passed_over {
+            self.passed_over
+                .get_or_insert_with(|| format!("{}: passed over {what}", source.name()));
         }
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());
@@ -116,10 +117,7 @@ impl<'a> BadRecords<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.points.notice().into_iter().for_each(notices::add);
-        if let Some(source) = self.repeats_header {
-            notices::add(format!("{source}: passed over lines that repeat the header"));
-        }
+        self.points.notice().into_iter().chain(self.passed_over).for_each(notices::add);
         if let Some(first) = self.first_skipped {
             let plural = if self.skipped == 1 { "" } else { "s" };
             notices::add(format!(

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::handover::Handover;
 use super::stream::shrank;
-use super::{Input, Reading, repeated_header};
+use super::{Input, Reading, asides, hints};
 use crate::format::text::csv::{Defect, Note};
 use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::{Buffer, Faults, Problem, Rows};
@@ -22,7 +22,8 @@ pub(super) struct Origin {
     pub shape: Shape,
     pub is_table: bool,
     pub is_first: bool,
-    pub may_have_marks: bool,
+    /// The lines are not made from the records of a SequenceFile.
+    pub is_text: bool,
     /// Known for a source's first block, and wherever lines are counted.
     pub lines_before: Option<u64>,
     /// In the decoded bytes of the source.
@@ -36,8 +37,10 @@ pub struct Block {
     pub rows: Rows,
     /// Tools note their bad records here.
     pub faults: Faults,
-    /// Such lines are in the text of `rows`, but not in its list.
-    pub has_repeated_header: bool,
+    /// Lines with words, such as comments, are in the text of `rows` but not in its list.
+    pub has_asides: bool,
+    /// What those are, where no option asked for it.
+    pub(super) passed_over: Option<&'static str>,
     pub(super) origin: Origin,
     /// A range that is still to be read into `raw`.
     pub(super) unread: Option<(Arc<File>, Range<u64>, Option<Handover>)>,
@@ -92,7 +95,7 @@ impl Block {
         self.read().with_context(|| input.sources[self.origin.source].name())?;
         self.faults.clear();
         self.notes.clear();
-        (self.fatal_line, self.has_repeated_header) = (None, false);
+        (self.fatal_line, self.passed_over, self.has_asides) = (None, None, false);
         self.rows.text.clear();
         let (shape, options) = (self.origin.shape, &input.options);
         if !self.raw.is_empty() && !self.raw.ends_with(b"\n") {
@@ -110,11 +113,16 @@ impl Block {
             separator => separator.unwrap_or(b'\t'),
         };
         self.convert_and_index(separator);
-        if self.origin.may_have_marks && self.rows.highest_byte >= BYTE_ORDER_MARK[0] {
+        if self.origin.is_text && self.rows.highest_byte >= BYTE_ORDER_MARK[0] {
             self.drop_marks(separator);
         }
         self.line_count = self.rows.len() as u64;
-        self.apply_notes();
+        let comments = options.comments.among(self.original());
+        self.apply_notes(&comments);
+        if self.origin.is_text && options.verbatim_separator.is_none() {
+            self.refuse_binary();
+        }
+        let has_comments = self.rows.drop_lines(comments.into_iter());
 
         if self.origin.is_table && is_csv {
             self.rows.drop_blank_rows();
@@ -125,8 +133,9 @@ impl Block {
         if let Some(names @ [_, _, ..]) = input.schema.names.as_deref()
             && options.verbatim_separator.is_none()
         {
-            self.has_repeated_header = repeated_header::drop_from(&mut self.rows, names);
+            self.passed_over = asides::drop_from(&mut self.rows, names);
         }
+        self.has_asides = has_comments || self.passed_over.is_some();
         counters::INPUT_RECORDS.add(self.rows.len());
         if let Some(width) = header_width {
             let cause = " (a field that holds the separator needs quotes)";
@@ -216,8 +225,26 @@ impl Block {
         self.rows.index(b'\n');
     }
 
+    /// Notes the first line at which a compressed file or an archive starts.
+    fn refuse_binary(&mut self) {
+        let text = self.original();
+        // All of them have both, and text hardly ever has.
+        if self.rows.highest_byte.is_ascii() || memchr::memchr(0, text).is_none() {
+            return;
+        }
+        let mut starts = (0..).zip(self.line_starts());
+        let found = starts.find_map(|(line, start)| Some((line, hints::binary(&text[start..])?)));
+        drop(starts);
+        if let Some((line, problem)) = found
+            && self.fatal_line.is_none_or(|earlier| line <= earlier)
+        {
+            self.faults.replace_from(line, Problem::Other(problem));
+            self.fatal_line = Some(line);
+        }
+    }
+
     /// Numbers the rows after records that spanned lines, and notes the malformed ones.
-    fn apply_notes(&mut self) {
+    fn apply_notes(&mut self, comments: &[u32]) {
         if self.notes.is_empty() {
             return;
         }
@@ -229,6 +256,14 @@ impl Block {
                 continue;
             };
             extra_lines += note.extra_lines;
+            if comments.binary_search(&row.line).is_ok() {
+                if note.extra_lines > 0 {
+                    let problem = "this comment opens a quote, which takes in the lines below";
+                    self.faults.add(row, None, Problem::Other(problem.into()));
+                    self.fatal_line.get_or_insert(row.line);
+                }
+                continue;
+            }
             let Some((defect, field)) = note.defect else {
                 continue;
             };
@@ -237,7 +272,7 @@ impl Block {
                     "text follows the closing quote (a quote inside quotes is written twice)"
                 }
                 Defect::UnclosedQuote => {
-                    self.fatal_line = Some(row.line);
+                    self.fatal_line.get_or_insert(row.line);
                     "the quote is never closed"
                 }
             };

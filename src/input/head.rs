@@ -1,5 +1,7 @@
 //! The start of a source: title lines, the header, and signs that it is not what the options say.
 
+use std::sync::Once;
+
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -10,7 +12,8 @@ use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
 use crate::output::{TOP_LINES, seems_csv};
 use crate::record::{
-    Buffer, Context, MAX_FIELD, Names, Schema, excerpt, is_decorated_number, is_number,
+    Buffer, Context, MAX_FIELD, Names, Schema, excerpt, is_decorated_number, is_number, notices,
+    seems_record,
 };
 
 /// How many lines after a header are kept for hints.
@@ -56,9 +59,9 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
         (reader.is_separator_sure, reader.context.uncounted) = (true, 1);
         reader.take(len);
     }
-    for _ in 0..options.skip {
+    for left in (0..options.skip).rev() {
         let Some(len) = reader.peek(0)? else { break };
-        if reader.context.skipped.len() < CONTEXT_LINES {
+        if reader.context.skipped.len() < CONTEXT_LINES || left == 0 {
             let (line, _) = converted(&reader.stream.ahead()[..len], shape);
             reader.context.skipped.push(line[..line.len().min(CONTEXT_LEN)].to_vec());
         }
@@ -66,7 +69,23 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
     }
     (reader.shape, reader.context.is_converted) = (shape, shape != Shape::Tsv);
     let schema = reader.schema()?;
+    if schema.as_ref().is_some_and(has_skipped_record) {
+        static NOTICE: Once = Once::new();
+        let cure = "where only some inputs have a title, --comment drops it by its start";
+        let why = format!("{}: --skip dropped what looks like a record; {cure}", source.name());
+        NOTICE.call_once(|| notices::add(why));
+    }
     Ok(Head { shape, lines: reader.lines, schema })
+}
+
+/// Whether the last line that `--skip` took has numbers just where the first record has.
+fn has_skipped_record(schema: &Schema) -> bool {
+    let fields = |line: &[u8]| line.split_str("\t").map(<[u8]>::to_vec).collect_vec();
+    let kinds = |line: &[u8]| line.split_str("\t").map(is_number).collect_vec();
+    let Context { skipped, first, .. } = &schema.context;
+    skipped.last().is_some_and(|last| {
+        schema.width > 1 && kinds(last) == kinds(first) && seems_record(&fields(last))
+    })
 }
 
 fn shape_of(source: &Source, options: &InputOptions) -> Shape {
@@ -150,6 +169,13 @@ impl HeadReader<'_> {
         line.split(move |&byte| byte == separator)
     }
 
+    /// Like `converted`, for the record that lies `at` bytes ahead. A comment gives an empty line.
+    fn line(&self, at: usize, len: usize) -> (Buffer, bool) {
+        let record = &self.stream.ahead()[at..at + len];
+        let is_comment = self.options.comments.include(record) && record.lines().count() == 1;
+        converted(if is_comment { b"" } else { record }, self.shape)
+    }
+
     fn schema(&mut self) -> Result<Option<Schema>> {
         let has_header = self.options.header != Header::Absent;
         let mut at = 0;
@@ -160,7 +186,7 @@ impl HeadReader<'_> {
             let Some(len) = self.peek(at)?.filter(|_| at <= self.options.max_line) else {
                 return Ok(None);
             };
-            let (line, is_well_formed) = converted(&self.stream.ahead()[at..at + len], self.shape);
+            let (line, is_well_formed) = self.line(at, len);
             // A header may stand below a spreadsheet's blank rows, as well as below empty lines.
             if self.fields(&line).any(|field| !field.is_empty()) || !(line.is_empty() || has_header)
             {
@@ -175,6 +201,8 @@ impl HeadReader<'_> {
         self.context.first = line[..line.len().min(CONTEXT_LEN)].to_vec();
         let width = self.fields(&line).count();
         if !has_header {
+            let seeks_table = width == 1 && self.options.looks_below_title;
+            let width = if seeks_table { self.width_below_title(at + len)? } else { width };
             let context = std::mem::take(&mut self.context);
             return Ok(Some(Schema { width, context, ..Schema::default() }));
         } else if !is_well_formed {
@@ -189,10 +217,57 @@ impl HeadReader<'_> {
         let fields = self.fields(&line).map(<[u8]>::to_vec).collect();
         self.take(len);
         let (header_line, later) = (self.lines, self.lines_after_header(&fields)?);
-        let lacks_name = self.lacks_name(width)?;
-        let context =
-            Context { header_line, later, lacks_name, ..std::mem::take(&mut self.context) };
+        self.compare_with_rows(&fields)?;
+        let context = Context { header_line, later, ..std::mem::take(&mut self.context) };
         Ok(Some(Schema { context, ..Schema::named(fields) }))
+    }
+
+    /// The next line from `at` on that is not blank, unless it is too far ahead.
+    fn next_row(&mut self, at: &mut usize) -> Result<Option<Buffer>> {
+        while *at < LONGEST_TELLING
+            && let Some(len) = self.peek_within(*at, LONGEST_TELLING)?
+        {
+            let (line, _) = self.line(*at, len);
+            *at += len;
+            if is_filled(&line) {
+                return Ok(Some(line));
+            }
+        }
+        Ok(None)
+    }
+
+    /// That of a table that starts a few lines on, or after lines with `#`; else 1.
+    fn width_below_title(&mut self, mut at: usize) -> Result<usize> {
+        let mut titles = 1;
+        while titles < TOP_LINES
+            && let Some(line) = self.next_row(&mut at)?
+        {
+            match self.fields(&line).count() {
+                1 => titles += usize::from(!line.starts_with(b"#")),
+                width => return Ok(width),
+            }
+        }
+        Ok(1)
+    }
+
+    /// Notes where the first rows show that the names may not stand above their fields.
+    fn compare_with_rows(&mut self, names: &Names) -> Result<()> {
+        let width = names.len();
+        // In CSV, wider rows are bad records anyway.
+        if width == 1 || self.shape.quoted().is_some() || self.options.verbatim_separator.is_some()
+        {
+            return Ok(());
+        }
+        let Some(first) = self.next_row(&mut 0)? else { return Ok(()) };
+        let fields = self.fields(&first).count();
+        // Such a mark stands before the names in logs, and above no field.
+        let is_marked =
+            matches!(&names[0].to_ascii_lowercase()[..], b"#" | b"#fields" | b"#fields:");
+        if (fields + 1 == width && is_marked) || self.lacks_name(width)? {
+            self.context.row_width = Some(fields);
+        }
+        self.context.has_spare_names = fields < width && self.shape == Shape::Blanks;
+        Ok(())
     }
 
     /// The next few lines. Fails if they show that the supposed header is a title.
@@ -214,7 +289,7 @@ impl HeadReader<'_> {
             };
             let Some(len) = len else { break };
             bounds.push(at + len);
-            let (line, _) = converted(&self.stream.ahead()[at..at + len], self.shape);
+            let (line, _) = self.line(at, len);
             if may_be_title && self.fields(&line).filter(|field| is_filled(field)).count() > 1 {
                 // With the wrong separator, the header may have passed for a part of the title.
                 for (&start, &end) in bounds.iter().tuple_windows() {
@@ -237,21 +312,11 @@ impl HeadReader<'_> {
 
     /// Whether the first rows each have one field more than a header of `width` names.
     fn lacks_name(&mut self, width: usize) -> Result<bool> {
-        // In CSV, such rows are bad records anyway.
-        if width == 1 || self.shape.quoted().is_some() || self.options.verbatim_separator.is_some()
-        {
-            return Ok(false);
-        }
         let (mut at, mut rows, mut filled) = (0, 0, 0);
         while rows < TELLING_LINES
-            && at < LONGEST_TELLING
-            && let Some(len) = self.peek_within(at, LONGEST_TELLING)?
+            && let Some(line) = self.next_row(&mut at)?
         {
-            let (line, _) = converted(&self.stream.ahead()[at..at + len], self.shape);
-            at += len;
-            let Some(last) = self.fields(&line).last().filter(|_| is_filled(&line)) else {
-                continue;
-            };
+            let last = self.fields(&line).last().unwrap_or_default();
             // Tables such as that of `free` leave out the last fields of some rows.
             if rows > 0 && self.shape == Shape::Blanks && self.fields(&line).count() < width {
                 break;
@@ -274,7 +339,7 @@ fn is_filled(field: &[u8]) -> bool {
 }
 
 /// Whether a source that is read as TSV seems to be CSV: from its `first` line on, or below a title.
-pub fn is_unread_csv(first: &[u8], stream: &mut Stream) -> Result<bool> {
+pub fn is_unread_csv(first: &[u8], stream: &mut Stream, options: &InputOptions) -> Result<bool> {
     stream.look_while(|ahead| {
         ahead.len() < LONGEST_TELLING && ahead.lines().nth(TOP_LINES).is_none()
     })?;
@@ -282,7 +347,7 @@ pub fn is_unread_csv(first: &[u8], stream: &mut Stream) -> Result<bool> {
     // Under the name of one column, `Smith, John` and `1,200` are values.
     let is_row = |line: &[u8]| seems_csv(&line.replace(", ", ""));
     let below_title = lines
-        .filter(|line| is_filled(line))
+        .filter(|line| is_filled(line) && !options.comments.include(line))
         .skip_while(|line| !is_row(line) || is_decorated_number(line));
     let (count, are_all) =
         below_title.fold((0, true), |(count, all), line| (count + 1, all && is_row(line)));

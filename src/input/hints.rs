@@ -1,9 +1,12 @@
 //! Words for a bad record: what is wrong, and the likely cure.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::{Block, Header, Input, InputOptions};
+use crate::format::codec::Codec;
 use crate::format::text::{STAND_INS, Shape};
 use crate::record::{
     Fault, Number, Problem, Schema, excerpt, is_decorated_number, is_number, seems_record,
@@ -32,12 +35,13 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
     let top = Top::of(input, block, fault);
     let (what, cure) = match &fault.problem {
         Problem::Other(problem) => {
-            (format!("{problem}: {}", excerpt(record)), top.and_then(|top| top.padded_title()))
+            let cure = comment_cure(record).or_else(|| top?.padded_title());
+            (format!("{problem}: {}", excerpt(record)), cure)
         }
         Problem::Absent { width } => {
             let needed = fault.field.map_or(0, |field| field + 1);
-            let cure = top
-                .and_then(|top| top.title(needed))
+            let cure = comment_cure(record)
+                .or_else(|| top?.title(needed))
                 .or_else(|| separator_cure(block.origin.shape, record, *width, needed))
                 .or_else(|| quoting_cure(block.origin.shape, record));
             (
@@ -59,6 +63,7 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
                 })
                 .or_else(|| quoting_cure(block.origin.shape, record))
                 .or_else(|| top?.header(text, fault.field?))
+                .or_else(|| comment_cure(record))
                 .or_else(|| missing_cure(text));
             (format!("{} {reason}", excerpt(text)), cure)
         }
@@ -153,6 +158,34 @@ impl<'a> Top<'a> {
     }
 }
 
+fn comment_cure(record: &[u8]) -> Option<String> {
+    let prefix = match record {
+        // The header of a VCF file has a single one.
+        [b'#', b'#', ..] => "##",
+        [b'#', ..] if !record.get(1).is_some_and(u8::is_ascii_digit) => "#",
+        // The header of a SAM file.
+        [b'@', b'A'..=b'Z', b'A'..=b'Z', b'\t', ..] => "@",
+        _ => return None,
+    };
+    Some(format!("if it is a comment, add --comment '{prefix}'"))
+}
+
+/// What is wrong, if `text` starts as a compressed file or an archive does.
+pub fn binary(text: &[u8]) -> Option<String> {
+    const OTHERS: [(&[u8], &str); 4] = [
+        (b"PK\x03\x04", "zip"),
+        (b"PAR1\x15", "Parquet"),
+        (b"Obj\x01", "Avro"),
+        (b"7z\xbc\xaf", "7z"),
+    ];
+    if let Some(codec) = Codec::detect(text, Path::new("")) {
+        let cure = "name the files rather than joining them, or unpack what was compressed twice";
+        return Some(format!("{codec} data starts here ({cure})"));
+    }
+    let (_, name) = OTHERS.into_iter().find(|(magic, _)| text.starts_with(magic))?;
+    Some(format!("{name} data starts here (export or unpack it as CSV or TSV)"))
+}
+
 fn separator_cure(shape: Shape, record: &[u8], width: usize, needed: usize) -> Option<String> {
     if record.iter().filter(|&&byte| byte == 0).count() * 3 > record.len() {
         return Some(
@@ -186,7 +219,8 @@ fn quoting_cure(shape: Shape, record: &[u8]) -> Option<String> {
 
 /// For numbers that are written for people rather than for programs.
 fn spelling_cure(text: &[u8]) -> Option<String> {
-    let text = text.trim().to_str().ok()?;
+    // No longer one is meant for people, and each guess copies it.
+    let text = Some(text.trim_ascii()).filter(|text| text.len() <= 100)?.trim().to_str().ok()?;
     let without = |unwanted: &[char]| is_number(text.replace(unwanted, "").as_bytes());
     let groups_of_three = |mark: char| {
         let whole = text
@@ -278,8 +312,19 @@ pub fn is_table_with_returns(line: &[u8]) -> bool {
 /// What the first line of an input says against the options.
 pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     let first = &schema.context.first;
-    if schema.context.lacks_name {
-        Some(schema.missing_name())
+    let is_quoted = |name: &Vec<u8>| matches!(name[..], [b'"', .., b'"']);
+    let is_plain_tsv = !schema.context.is_converted && options.from.is_none();
+    if let Some(why) = schema.misfit() {
+        Some(why)
+    } else if schema.context.has_spare_names {
+        let effect = "a name of two words, or an empty cell, shifts the names after it";
+        Some(format!("the header has more words than the first row has fields: {effect}"))
+    } else if is_plain_tsv
+        && options.verbatim_separator.is_none()
+        && schema.width > 1
+        && schema.names.as_ref().is_some_and(|names| names.iter().all(is_quoted))
+    {
+        Some("its names are quoted, and quotes are data in TSV: --csv -d '\\t' removes them".into())
     } else if schema.names.as_deref().is_some_and(seems_record) {
         let line = excerpt(first);
         Some(format!("{line} was taken for a header; if it is a record, add --no-header"))

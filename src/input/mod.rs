@@ -1,5 +1,6 @@
 //! Any source, as blocks of TSV: files, folders and pipes; compressed or not; in any shape of text.
 
+mod asides;
 mod bad_records;
 mod block;
 mod handover;
@@ -9,7 +10,6 @@ mod list;
 mod packed;
 mod points;
 mod reader;
-mod repeated_header;
 mod stream;
 mod stretch;
 
@@ -19,6 +19,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
+pub use asides::Comments;
 pub use bad_records::BadRecords;
 pub use block::Block;
 pub use list::{Source, is_hidden, is_left_out, sources};
@@ -65,7 +66,10 @@ pub struct InputOptions {
     /// Set where lines are taken as they are, with this between their fields in place of TAB.
     pub verbatim_separator: Option<u8>,
     pub skip: u64,
+    pub comments: Comments,
     pub header: Header,
+    /// Without a header, a first line of one field may be a title: the width is sought below it.
+    pub looks_below_title: bool,
     pub max_line: usize,
     pub skips_bad: bool,
     pub rejects: Option<PathBuf>,
@@ -203,7 +207,8 @@ impl Input {
                 self.opened.lock().expect(POISON).get_mut(self.schema_source)
         {
             let name = self.sources[self.schema_source].name();
-            if head::is_unread_csv(&context.first, &mut reader.stream).context(name.clone())? {
+            let is_csv = head::is_unread_csv(&context.first, &mut reader.stream, &self.options);
+            if is_csv.context(name.clone())? {
                 bail!("{name} {SEEMS_CSV}; --csv reads its fields");
             }
         }

@@ -35,7 +35,7 @@ impl Reader {
         Ok(Reader {
             next: Origin {
                 source: index,
-                may_have_marks: !stream.has_records,
+                is_text: !stream.has_records,
                 is_first: true,
                 lines_before: Some(0),
                 ..Origin::default()

@@ -39,6 +39,12 @@ impl Faults {
         self.0.push(Fault { line, field, problem });
     }
 
+    /// One fault for all that follows from this line on.
+    pub fn replace_from(&mut self, line: u32, problem: Problem) {
+        self.0.retain(|fault| fault.line < line);
+        self.add_line(line, None, problem);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

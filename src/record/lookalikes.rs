@@ -1,5 +1,7 @@
 //! Texts that people take for numbers, or that would pass for arithmetic.
 
+use itertools::Itertools;
+
 use super::{Number, is_number, notices};
 
 /// Whether it would be a number without separators of thousands, currency signs and the like.
@@ -63,5 +65,8 @@ pub fn seems_record(names: &[Vec<u8>]) -> bool {
     let is_year =
         |number: &Number| number.to_integer().is_some_and(|it| (1800..2200).contains(&it));
     let is_series = numbers.len() > 1 && numbers.is_sorted_by(|a, b| a < b);
-    !(numbers.iter().all(is_year) || is_series && (numbers.len() > 2 || numbers[0].is_zero()))
+    // In `1 11869 14409`, nothing names the rows, and the steps differ.
+    let is_regular = numbers.array_windows().map(|[a, b]| b - a).all_equal();
+    let is_named = numbers.len() > 2 && (is_regular || !is_number(&names[0]));
+    !(numbers.iter().all(is_year) || is_series && (is_named || numbers[0].is_zero()))
 }

@@ -228,6 +228,18 @@ impl Rows {
         self.rows = rows;
     }
 
+    /// Drops the rows for which `is_unwanted`, called as by `retain`. True if there were any.
+    pub fn drop_where(&mut self, mut is_unwanted: impl FnMut(&Rows, Row) -> bool) -> bool {
+        let before = self.len();
+        self.retain(|rows, row| !is_unwanted(rows, row));
+        self.len() < before
+    }
+
+    /// Whether some row may have no more than that.
+    pub fn may_have_one_field(&self) -> bool {
+        self.min_width <= 1
+    }
+
     /// Whether the line is empty, or looks so because it holds only spaces.
     fn looks_empty(&self, row: Row) -> bool {
         self.line(row).bytes().iter().all(|&byte| byte == b' ')
@@ -235,7 +247,7 @@ impl Rows {
 
     pub fn drop_empty_lines(&mut self) {
         let is_empty = |row| self.text[self.offset(row, 0)] <= b' ' && self.looks_empty(row);
-        if self.min_width <= 1 && self.iter().any(is_empty) {
+        if self.may_have_one_field() && self.iter().any(is_empty) {
             self.retain(|rows, row| !rows.looks_empty(row));
             self.min_width = self.iter().map(Row::width).min().unwrap_or(0);
         }
@@ -290,16 +302,18 @@ impl Rows {
 
     /// Drops the rows from lines that have a fault. True if there were any.
     pub fn drop_faulty(&mut self, faults: &mut Faults) -> bool {
-        let (faults, before) = (faults.in_order(), self.len());
-        if !faults.is_empty() {
-            // Rows are in the order of their lines too.
-            let mut lines = faults.iter().map(|fault| fault.line).peekable();
-            self.retain(|_, row| {
+        self.drop_lines(faults.in_order().iter().map(|fault| fault.line))
+    }
+
+    /// Drops the rows from `lines`, which rise. True if there were any.
+    pub fn drop_lines(&mut self, lines: impl Iterator<Item = u32>) -> bool {
+        // Rows are in the order of their lines too.
+        let mut lines = lines.peekable();
+        lines.peek().is_some()
+            && self.drop_where(|_, row| {
                 while lines.next_if(|&line| line < row.line).is_some() {}
-                lines.peek() != Some(&row.line)
-            });
-        }
-        self.len() < before
+                lines.peek() == Some(&row.line)
+            })
     }
 
     /// Writes the remaining rows as lines.

@@ -26,7 +26,7 @@ pub struct Schema {
 /// The lines around the header or the first record, for hints.
 #[derive(Clone, Default)]
 pub struct Context {
-    /// The first few that `--skip` took, as TSV.
+    /// The first few that `--skip` took and the last, as TSV.
     pub skipped: Vec<Vec<u8>>,
     /// The header, or else the first record.
     pub first: Vec<u8>,
@@ -36,8 +36,10 @@ pub struct Context {
     pub later: Vec<Vec<u8>>,
     /// The lines at the very top that `--skip` does not count.
     pub uncounted: u64,
-    /// The first rows have one field more than the header, so it is unclear which a name is for.
-    pub lacks_name: bool,
+    /// That of the first rows, where it leaves it unclear which field a name is for.
+    pub row_width: Option<usize>,
+    /// Between blanks, the first row has fewer fields than the header, which may be harmless.
+    pub has_spare_names: bool,
 }
 
 fn loosely(name: &[u8]) -> Vec<u8> {
@@ -93,7 +95,7 @@ impl Schema {
     /// The position of the field with this name: exactly, else ignoring case and outer spaces.
     pub fn find_name(&self, name: &str) -> Result<usize> {
         match self.matches(name)[..] {
-            [_] if self.context.lacks_name => usage!("{}", self.missing_name()),
+            [_] if let Some(why) = self.misfit() => usage!("{why}"),
             [field] => Ok(field),
             [] if self.is_void => Ok(0),
             [] => usage!("no field is named {name:?}: {}", self.why_unknown(name)),
@@ -104,14 +106,16 @@ impl Schema {
         }
     }
 
-    /// See [`Context::lacks_name`].
-    pub fn missing_name(&self) -> String {
-        format!(
-            "the header has {} names, but the rows have {} fields, as where R writes row names: \
-             add the missing name, or give fields by number",
-            self.width,
-            self.width + 1
-        )
+    /// See [`Context::row_width`].
+    pub fn misfit(&self) -> Option<String> {
+        let (names, fields) = (self.width, self.context.row_width?);
+        let cure = match fields > names {
+            true => ", as where R writes row names: add the missing name".into(),
+            false => format!(": remove its {}", excerpt(&self.name(0))),
+        };
+        Some(format!(
+            "the header has {names} names, but the rows have {fields} fields{cure}, or give fields by number"
+        ))
     }
 
     pub fn has_name(&self, name: &str) -> bool {

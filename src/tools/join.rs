@@ -74,10 +74,12 @@ impl Join {
             // The file of rejects is for the main side; a line that is not kept must not be lost.
             skips_bad: input.skips_bad && input.rejects.is_none(),
             rejects: None,
+            looks_below_title: matches!(self.kind, Kind::Left | Kind::Full),
             ..input.clone()
         };
         let other = Input::open(other, resources)?;
-        let main = Input::open(input, resources)?;
+        let main = InputOptions { looks_below_title: self.kind == Kind::Full, ..input };
+        let main = Input::open(main, resources)?;
         let (sides, names) = self.sides(main.schema(), other.schema())?;
         // --full prints the other side's records even if the main one lacks so much as a header.
         let has_names =
@@ -100,7 +102,7 @@ impl Join {
         // A key that is given by name is sought under that name on both sides.
         let named = self.fields.as_ref().filter(|list| list.has_names());
         let other_key = match other_key {
-            None if other.context.lacks_name => resolve(named, other).context("--with")?,
+            None if other.context.row_width.is_some() => resolve(named, other).context("--with")?,
             key => key.or_else(|| resolve(named, other).ok().flatten()),
         };
         let is_defaulted = other_key.is_none();

@@ -112,7 +112,7 @@ fn sizes_that_a_file_declares_are_not_trusted() {
         ("snappy", r"\x7f\0\0\0\x7f\0\0\0", "limit is 16 MiB"),
         ("lz4", r"\x7f\0\0\0\x7f\0\0\0", "limit is 16 MiB"),
         ("lzo_deflate", r"\x7f\0\0\0\x7f\0\0\0", "limit is 16 MiB"),
-        ("zst", r"\x28\xb5\x2f\xfd\0\xa0\x09\0\0a", "too much memory"),
+        ("zst", r"\x28\xb5\x2f\xfd\0\xa0\x09\0\0a", "window is over the limit of 128 MiB"),
         ("seq", r"SEQ\x06\x8c\x7f\0\0\0", "limit is 16 MiB"),
         ("seq", &format!(r"{SEQ}\0\0\x7f\0\0\0"), "metadata entries"),
         ("seq", &format!(r"{plain}\x7f\0\0\0\0\0\0\x01"), "cut short"),

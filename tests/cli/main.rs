@@ -1,6 +1,7 @@
 //! The programs, run as users run them. A file per subject.
 
 mod bad_records;
+mod comments;
 mod docs;
 mod examples;
 mod expr;

@@ -56,6 +56,9 @@ fn patterns_see_the_line_breaks_within_csv_fields() {
     assert_eq!(tokens, "good\nbad\n\u{e9}\n");
     let steps = r#"-e 'replace($2, /\s+/, "_")' -e '$2 ~ /d\r\nb/' -e '$2 ~ /^\S+ |\\n|[\n-\r]/'"#;
     assert_eq!(filter(&format!("mr-map --csv {steps}"), record), "good_bad_\u{e9}\t1\t0\n");
+    let steps = r#"-e 'replace($2, /-\n/, "")' -e 'replace($2, /[-\n]/, "_")' -e 'trim($2)'"#;
+    let edited = filter(&format!("mr-map --csv {steps} --to csv"), b"1,\"\xe9-\nb\n\"\n");
+    assert_eq!(edited, b"\"\xe9b\n\",\xe9__b_,\"\xe9-\nb\"\n".as_bstr());
 }
 
 #[test]
@@ -375,4 +378,71 @@ fn dates_that_have_no_order_as_text_get_a_notice() {
         }
         assert_eq!(filter(&format!("{tool} 2>&1 >/dev/null"), "2025-01-15 10:00\n2024-06\n"), "");
     }
+}
+
+#[test]
+fn a_title_above_the_other_side_does_not_shift_the_joined_fields() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main", "a\t1\nx\t2\n").write("titled", "track name\n\na\tA\tB\n");
+    sandbox.write("noted", "## note\n".repeat(50) + "a\tA\tB\n");
+    for other in ["titled", "noted"] {
+        let joined = sandbox.output(&format!("mr-join --left --with {other} main {TINY}"));
+        assert_eq!(joined, "a\t1\tA\tB\nx\t2\t\t\n");
+        let last = sandbox.output(&format!("mr-join --full --with main {other} | tail -1"));
+        assert_eq!(last, "x\t\t\t2\n");
+    }
+}
+
+#[test]
+fn a_name_that_stands_above_no_field_is_pointed_out() {
+    let sum = "mr-reduce --drop-header --all --sum";
+    refuses(&format!("{sum} start -w"), "# chrom start end\nc 10 20\n", 2, "remove its \"#\"");
+    refuses(
+        &format!("{sum} sent"),
+        "#fields\tts\tsent\tgot\n1\t10\t400\n",
+        2,
+        "rows have 3 fields",
+    );
+    refuses(&format!("{sum} CPU -w"), "TASK ID CPU MEM\nab 5 300\n", 0, "a name of two words");
+    assert_eq!(filter(&format!("{sum} pay 2>&1"), "#\tpay\n1\t5\n"), "5\n");
+}
+
+#[test]
+fn skipping_a_record_gets_a_notice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "track\nc\t10\n").write("b", "c\t30\nc\t40\n");
+    sandbox.fails("mr-reduce --skip 1 a b", 0, "b: --skip dropped what looks like a record");
+    assert_eq!(filter("mr-map --skip 1 2>&1", "k\t2023\t2024\nc\t1\t2\n"), "c\t1\t2\n");
+}
+
+#[test]
+fn compressed_data_among_text_is_refused() {
+    for codec in ["gzip", "bzip2", "zstd", "xz", "lzo"] {
+        let joined = format!("(cat; seq 99 | mr-map --compress {codec}) | mr-reduce --all");
+        for options in ["", "--skip-bad", "--csv", "--comment '#'"] {
+            let message = format!("line 3: {codec} data starts here");
+            refuses(&format!("{joined} {options}"), "a\nb\n", 1, &message);
+        }
+    }
+    refuses("gzip | gzip | mr-map", "a\n", 1, "compressed twice");
+    refuses("mr-sort", b"PK\x03\x04\0\xff\n", 1, "zip data starts here");
+}
+
+#[test]
+fn the_exports_of_databases_and_of_r_give_no_wrong_count_in_silence() {
+    let count = "mr-reduce --drop-header --all";
+    assert_eq!(filter(count, "id\tname\n1\ta\n2\tb\n(2 rows)\n"), "2\n");
+    refuses(&format!("{count} --csv"), "id,name\n1,a\n(1 row)\n", 0, "as psql writes it");
+    refuses(count, "\"gene\"\t\"x\"\n\"g1\"\t1\n", 0, "its names are quoted");
+    refuses(count, "1\t11869\t14409\n1\t15000\t16000\n", 0, "was taken for a header");
+    assert_eq!(filter(&format!("{count} 2>&1"), "1\t2\t3\n7\t5\t6\n"), "1\n");
+    refuses("mr-sort -k 1:n", "1.5\nInf\n-2\n", 1, "FIELD:g reads it");
+    assert_eq!(filter("mr-sort -k 1:g", "1.5\nInf\n-Inf\n-2\n"), "-Inf\n-2\n1.5\nInf\n");
+}
+
+#[test]
+fn a_byte_order_mark_may_stand_before_a_quote_in_mid_file() {
+    let joined = "x,y\n\u{feff}\"a,\",1\n\u{feff}\"b\nc\",2\n".repeat(40);
+    let fields = filter(&format!("mr-map --csv -f 2 {TINY}"), joined);
+    assert_eq!(fields, "y\n1\n2\n".repeat(40));
 }

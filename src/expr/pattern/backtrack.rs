@@ -204,7 +204,7 @@ impl Backtracker {
     fn match_at<S: Simd>(
         &mut self,
         simd: S,
-        Subject { text, wide }: Subject,
+        Subject { text, wide, .. }: Subject,
         start: usize,
         slots: &mut [usize],
     ) -> Option<bool> {

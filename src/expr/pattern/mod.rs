@@ -27,6 +27,8 @@ pub struct Pattern {
     by_characters: Engine,
     /// Absent where the pattern needs Unicode, as `\p{Greek}` does.
     by_bytes: Option<Engine>,
+    /// Only `by_characters` matches the pictures that it asks for, and it names no single bytes.
+    seeks_pictures: bool,
     backtracker: Option<Backtracker>,
     /// Made for the first wide subject.
     wide_backtracker: Option<Option<Backtracker>>,
@@ -72,6 +74,7 @@ impl FromStr for Pattern {
         })?;
         let by_bytes = compile(source, false).ok();
         Ok(Pattern {
+            seeks_pictures: widened != source && !source.contains(r"\x"),
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
             backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)),
@@ -111,9 +114,20 @@ impl Pattern {
         self.sifted = sifted;
     }
 
+    /// What to search in place of `subject`, whose places are the same. `copy` may come to hold it.
+    #[inline(always)]
+    fn readable<'a>(&self, subject: Subject<'a>, copy: &'a mut Option<Vec<u8>>) -> Subject<'a> {
+        if subject.is_ascii || subject.wide.is_some() || !self.seeks_pictures {
+            return subject;
+        }
+        *copy = breaks::as_utf8(subject.text.bytes());
+        copy.as_deref().map_or(subject, |copy| Subject::new(copy.into()))
+    }
+
     #[inline]
     pub fn is_match(&mut self, text: Span) -> bool {
-        let subject = Subject::new(text);
+        let mut copy = None;
+        let subject = self.readable(Subject::new(text), &mut copy);
         let is_wide = subject.wide.is_some();
         if let Some(backtracker) = &mut self.backtracker
             && backtracker.has_few_starts()
@@ -124,12 +138,18 @@ impl Pattern {
         }
         let by_bytes = self.by_bytes.as_ref().filter(|_| !is_wide);
         let engine = by_bytes.unwrap_or(&self.by_characters);
-        engine.regex.is_match(text.bytes())
+        engine.regex.is_match(subject.text.bytes())
     }
 
-    /// Looks for the first match that starts at `from` or later.
+    /// Looks for the first match.
+    #[inline(always)]
+    pub fn find(&mut self, subject: Subject) -> bool {
+        let mut copy = None;
+        self.find_from(self.readable(subject, &mut copy), 0)
+    }
+
     #[inline]
-    pub fn find(&mut self, subject: Subject, mut from: usize) -> bool {
+    fn find_from(&mut self, subject: Subject, mut from: usize) -> bool {
         let (text, slots) = (subject.text, &mut self.slots[..]);
         let mut backtracker = match subject.wide {
             None => self.backtracker.as_mut(),
@@ -168,9 +188,10 @@ impl Pattern {
     /// Calls `visit` at each match in turn, until it returns false.
     #[inline]
     pub fn each_match(&mut self, text: Span, mut visit: impl FnMut(&Self) -> bool) {
-        let subject = Subject::new(text);
+        let mut copy = None;
+        let subject = self.readable(Subject::new(text), &mut copy);
         let (mut from, mut previous_end) = (0, None);
-        while from <= text.len() && self.find(subject, from) {
+        while from <= text.len() && self.find_from(subject, from) {
             let Range { start, end } = self.group(0);
             // An empty match counts neither right after another match nor inside a character.
             let is_inside = || subject.wide.is_some_and(|x| !x.is_char_boundary(end));

@@ -70,6 +70,10 @@ impl Codec {
                 io::Error::new(error.kind(), format!("the {self} data is cut short"))
             }
             Err(error) if error.kind() == ErrorKind::Unsupported => error,
+            Err(error) if self == Self::Zstd && zstd::is_about_window(&error) => io::Error::new(
+                ErrorKind::Unsupported,
+                "the zstd window is over the limit of 128 MiB",
+            ),
             Err(error) => corrupt(format!("the {self} data is corrupt: {error}")),
         }
     }

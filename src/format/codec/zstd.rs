@@ -11,6 +11,11 @@ fn failure(code: zstd_safe::ErrorCode) -> io::Error {
     io::Error::other(zstd_safe::get_error_name(code))
 }
 
+/// The library gives its errors as text alone.
+pub fn is_about_window(error: &io::Error) -> bool {
+    error.to_string().contains("requires too much memory")
+}
+
 pub fn pack(chunk: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
     thread_local!(static CONTEXT: RefCell<CCtx<'static>> = RefCell::new(CCtx::create()));
     out.reserve(zstd_safe::compress_bound(chunk.len()));

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::BYTE_ORDER_MARK;
 use super::csv::{Dialect, closing_quote};
 
 impl Dialect {
@@ -41,8 +42,10 @@ impl Dialect {
     }
 
     pub(super) fn starts_field(self, before: &[u8]) -> bool {
-        let last = before.iter().rfind(|&&byte| !self.is_padding(byte));
-        last.is_none_or(|&byte| byte == self.separator || byte == b'\n')
+        let end = before.iter().rposition(|&byte| !self.is_padding(byte)).map_or(0, |at| at + 1);
+        let unmarked = before[..end].strip_suffix(BYTE_ORDER_MARK);
+        matches!(unmarked.unwrap_or(&before[..end]), [] | [.., b'\n'])
+            || before[end - 1] == self.separator
     }
 
     /// The stretches of `text` outside quotes, from a `start` that is outside them.

@@ -68,6 +68,10 @@ impl Key {
             kind if numeric::leaves_digits(text, kind == Kind::General) => {
                 return Some(Problem::NotANumber(text.to_vec()));
             }
+            Kind::Numeric if matches!(text, b"Inf" | b"-Inf" | b"inf" | b"-inf") => {
+                let why = format!("{} would count as 0 (FIELD:g reads it)", excerpt(text));
+                return Some(Problem::Other(why));
+            }
             _ => without_multiple(text).is_some_and(is_number),
         };
         const CURE: &str = "FIELD:h reads sizes written as 2K or 1.5GB, and -k 2,2n a number alone";

@@ -30,7 +30,7 @@ impl Exec {
         output: &OutputOptions,
         resources: &Resources,
     ) -> Result<()> {
-        if options.from.is_none() && options.separator.is_none() {
+        if options.from.is_none() && options.separator.is_none() && options.comments.0.is_empty() {
             options.verbatim_separator = Some(b'\t');
         }
         let mut output = Output::create(output, resources)?;

@@ -50,7 +50,7 @@ impl Extractor {
         lines.clear();
         for row in rows.iter() {
             let (line, start) = (rows.line(row), rows.offset(row, 0));
-            if self.pattern.find(subjects.get(start..start + line.len()), 0) {
+            if self.pattern.find(subjects.get(start..start + line.len())) {
                 for group in self.groups.clone() {
                     put_piece(line.slice(self.pattern.group(group)), has_tabs, b'\t', out);
                 }

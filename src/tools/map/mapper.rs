@@ -131,7 +131,7 @@ impl Mapper {
             offsets: &self.offsets,
             tokens: &[],
         };
-        let Block { rows, faults, has_repeated_header, .. } = block;
+        let Block { rows, faults, has_asides, .. } = block;
         if self.drops_blank_rows && (self.input_width > 0 || self.extractor.is_some()) {
             rows.drop_blank_rows();
         }
@@ -142,7 +142,7 @@ impl Mapper {
         let is_idle = self.steps.selector.is_idle();
         let needs_places = self.needs.line || self.needs.offset || self.needs.tokens;
         // The text still holds the rows that were dropped.
-        if self.extractor.is_none() && faults.is_empty() && !*has_repeated_header && !needs_places {
+        if self.extractor.is_none() && faults.is_empty() && !*has_asides && !needs_places {
             if self.steps.run_on_words(&rows.text, &mut self.derived, origin, out) {
                 return Ok(());
             }

@@ -77,6 +77,7 @@ CASES = [
     varied("sort", "delimiter", "--delimiter ,", "staff-commas.txt"),
     *(varied(tool, "header", "--drop-header", "staff-named.tsv") for tool in READERS),
     varied("map", "names", "-H | mr-map --skip 1", "staff-named.tsv"),
+    varied("reduce", "comment", "--comment '#'"),
     *(written(tool, "to-csv", "--to csv", ".csv") for tool in PLAIN),
     *(written(tool, "to-seq", "--to seq", ".seq") for tool in PLAIN),
     *(written(tool, "zstd", "--compress zstd", ".zst") for tool in PLAIN),
