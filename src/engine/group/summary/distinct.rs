@@ -5,8 +5,10 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::Batch;
 use super::entry::{Entry, put_entry};
-use super::list::{Digest, Sorting, Values, by_position, print_joined};
+use super::list::{Digest, Sorting, Values, by_position, print_joined, put_rows};
+use super::lists::Lists;
 use super::tally::{Tallied, Tallies, Tally, tally_in_parts};
 use crate::engine::group::line::{Line, checked_count};
 use crate::engine::group::long_list::{LongList, visit_sorted};
@@ -20,8 +22,17 @@ const WORTH_CONDENSING: usize = 256;
 /// Where condensing a list did not halve it, this many times its size is saved without trying.
 const RESPITE: usize = 32;
 
+/// More values than these miss the cache, and are held only while they often come back.
+const FEW_VALUES: usize = 32 << 10;
+/// Often is for one row in so many.
+const OFTEN: usize = 32;
+
 pub struct Distinct {
     tallies: Tallies,
+    /// The rows of a lone group that are in `tallies`, rather than in its list.
+    held_rows: usize,
+    /// So many more go to the list, as holding them did not pay.
+    passed_rows: usize,
     condensed: Buffer,
     respite: usize,
 }
@@ -37,7 +48,22 @@ fn commonest(tallies: &Tallies) -> (Span<'_>, Tally) {
 
 impl Distinct {
     pub fn new(tallied: Tallied) -> Self {
-        Distinct { tallies: Tallies::new(tallied), condensed: Buffer::default(), respite: 0 }
+        let (held_rows, passed_rows, condensed, respite) = Default::default();
+        Distinct { tallies: Tallies::new(tallied), held_rows, passed_rows, condensed, respite }
+    }
+
+    /// Moves what is held to the first list.
+    #[cold]
+    fn release(&mut self, lists: &mut Lists) {
+        for (value, Tally { position, count }) in self.tallies.iter() {
+            lists.push(0, position, count, value);
+        }
+        let rows = std::mem::take(&mut self.held_rows);
+        if self.tallies.len() > rows / 2 {
+            self.passed_rows = RESPITE * rows;
+        }
+        // The list is as short as it gets.
+        self.respite += lists.get(0).len();
     }
 
     /// Fills `condensed` with one entry for each value.
@@ -105,6 +131,35 @@ impl Digest for Distinct {
 
     fn keeps_counts(&self) -> bool {
         self.tallies.tallied == Tallied::Frequency
+    }
+
+    fn update(&mut self, lists: &mut Lists, batch: &Batch) {
+        let rows = batch.groups.len();
+        if lists.len() != 1 || self.passed_rows > 0 {
+            self.passed_rows = self.passed_rows.saturating_sub(rows);
+            return put_rows(self, lists, batch);
+        } else if self.held_rows == 0 {
+            self.tallies.clear();
+        }
+        self.held_rows += rows;
+        if OFTEN * self.tallies.add_rows(batch) < rows && self.tallies.len() > FEW_VALUES {
+            self.settle(lists);
+        }
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, lists: &mut Lists) {
+        if self.held_rows > 0 {
+            self.release(lists);
+        }
+    }
+
+    fn memory(&self) -> usize {
+        if self.held_rows > 0 { self.tallies.memory() } else { 0 }
+    }
+
+    fn clear(&mut self) {
+        self.held_rows = 0;
     }
 
     fn condensed<'a>(&'a mut self, list: Span<'a>) -> Span<'a> {

@@ -141,11 +141,7 @@ pub trait Digest: Send + 'static {
     }
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
-        lists.push_rows(
-            batch.groups,
-            #[inline(always)]
-            |index, out| self.put_row(batch, index, out),
-        );
+        put_rows(self, lists, batch);
     }
 
     /// Takes in a list that was saved.
@@ -191,6 +187,16 @@ pub trait Digest: Send + 'static {
         summary: &Summary,
         line: &mut Line,
     ) -> Result<()>;
+}
+
+/// Adds each row's entry to the list of its group.
+#[inline(always)]
+pub fn put_rows(digest: &mut (impl Digest + ?Sized), lists: &mut Lists, batch: &Batch) {
+    lists.push_rows(
+        batch.groups,
+        #[inline(always)]
+        |index, out| digest.put_row(batch, index, out),
+    );
 }
 
 pub fn print_joined(

@@ -1,5 +1,6 @@
 //! A summary is a column of states, one for each group.
 
+mod cells;
 mod contest;
 mod count;
 mod distinct;
@@ -12,6 +13,7 @@ mod number_entry;
 mod pick;
 mod quantile;
 mod ranked;
+mod score;
 mod tally;
 
 use std::ops::Range;
@@ -139,9 +141,14 @@ impl<'a> Batch<'a> {
     /// Starts loading the rows' states, if those are too many for the cache.
     #[inline(always)]
     fn prefetch<T>(&self, states: &[T]) {
-        if size_of_val(states) * self.columns > 1 << 20 {
+        if self.outgrows_cache(size_of_val(states)) {
             self.groups.iter().for_each(|&group| prefetch(&states[group as usize]));
         }
+    }
+
+    #[inline(always)]
+    fn outgrows_cache(&self, column_size: usize) -> bool {
+        column_size * self.columns > 1 << 20
     }
 
     /// Each row's group, position and field.

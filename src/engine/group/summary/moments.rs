@@ -5,9 +5,10 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use ethnum::I256;
 
-use super::{ACCEPTED, Batch, Column};
+use super::{ACCEPTED, Batch, Column, save_rows_as_groups};
+use crate::engine::group::keys::Texts;
 use crate::engine::group::line::{Line, checked_count, parse_count};
-use crate::engine::group::plan::Summary;
+use crate::engine::group::plan::{Form, Summary};
 use crate::engine::group::wire::{put_signed, put_text, take_signed, take_small, take_text};
 use crate::record::{Buffer, Long, Number, Overflows, Span, Sum, Wide};
 
@@ -61,9 +62,14 @@ fn save_sum(sum: &Sum, overflows: &Overflows, out: &mut Buffer) {
         put_signed(scale, out);
         put_text(units.to_signed_bytes_le()[..].into(), out);
     }
-    let Some((units, scale)) = sum.as_small() else {
-        return save_large(sum, overflows, out);
-    };
+    match sum.as_small() {
+        Some((units, scale)) => save_small(units, scale, out),
+        None => save_large(sum, overflows, out),
+    }
+}
+
+#[inline(always)]
+fn save_small(units: i64, scale: u8, out: &mut Buffer) {
     out.put_varint(scale.into());
     put_signed(units, out);
 }
@@ -200,6 +206,26 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         out.put_varint(totals.count);
         for sum in &totals.sums {
             save_sum(sum, &self.overflows, out);
+        }
+    }
+
+    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
+        let mut are_small = POWERS == 1 && batch.form == Form::Plain;
+        saved.extend_with(
+            0..if are_small { batch.groups.len() } else { 0 },
+            #[inline(always)]
+            |index, out| {
+                out.push(batch.numbers[index].is_some().into());
+                match batch.numbers[index] {
+                    Some(Number::Small { units, scale }) => save_small(units, scale, out),
+                    Some(_) => are_small = false,
+                    None => save_small(0, 0, out),
+                }
+            },
+        );
+        if !are_small {
+            saved.clear();
+            save_rows_as_groups(self, batch, saved);
         }
     }
 

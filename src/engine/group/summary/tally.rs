@@ -5,8 +5,9 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::Batch;
 use super::entry::{Entries, Entry};
-use crate::engine::group::keys::Keys;
+use crate::engine::group::keys::{Keys, count_returning};
 use crate::engine::group::long_list::LongList;
 use crate::engine::group::shuffle::{Deal, limit_within};
 use crate::record::{Buffer, Span};
@@ -78,7 +79,7 @@ impl Tallies {
         self.tallies.iter().enumerate().map(|(number, &tally)| (self.values.get(number), tally))
     }
 
-    fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.values.clear();
         self.tallies.clear();
     }
@@ -106,15 +107,34 @@ impl Tallies {
             }
             let value = |index: usize| list.slice(chunk[index].0.clone());
             self.values.add_all(chunk.len(), value, &mut self.numbers, |_| ());
-            if self.tallied == Tallied::Presence {
-                self.tallies.resize(self.values.len(), Tally { position: 0, count: 1 });
-                continue;
-            }
-            self.tallies.resize(self.values.len(), Tally::NONE);
-            for (&number, &(_, tally)) in self.numbers.iter().zip(&*chunk) {
-                self.tallies[number as usize].add(tally);
-            }
+            self.note(|tallies, index| tallies.chunk[index].1);
         }
+    }
+
+    /// Adds a field of some rows. Gives how many of those had a value that was known before.
+    pub fn add_rows(&mut self, batch: &Batch) -> usize {
+        let (values, known) =
+            (batch.rows.strip(batch.rows.list(), batch.field, batch.field + 1), self.len());
+        self.values.add_all(batch.rows.len(), values, &mut self.numbers, |_| ());
+        self.note(|_, index| Tally { position: batch.position + index as u64, count: 1 });
+        count_returning(&self.numbers, known)
+    }
+
+    /// Adds the `tally` of each value that was just numbered.
+    #[inline(always)]
+    fn note(&mut self, tally: impl Fn(&Self, usize) -> Tally) {
+        if self.tallied == Tallied::Presence {
+            return self.tallies.resize(self.values.len(), Tally { position: 0, count: 1 });
+        }
+        self.tallies.resize(self.values.len(), Tally::NONE);
+        for index in 0..self.numbers.len() {
+            let tally = tally(self, index);
+            self.tallies[self.numbers[index] as usize].add(tally);
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.values.memory() + 2 * size_of_val(&self.tallies[..])
     }
 
     #[inline(always)]
@@ -138,8 +158,7 @@ impl Tallies {
         for batch in list.bucket.batches(list.resources.block_size / 4) {
             read_extents(batch, piece)?;
             self.add(piece.whole());
-            let memory = self.values.memory() + 2 * size_of_val(&self.tallies[..]);
-            if (memory > limit && self.len() > 1) || self.len() > Keys::LIMIT {
+            if (self.memory() > limit && self.len() > 1) || self.len() > Keys::LIMIT {
                 return Ok(false);
             }
         }
