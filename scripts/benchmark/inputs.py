@@ -88,6 +88,7 @@ INPUTS = {
     "sparse.tsv": Input(tables.sparse, 300_000),
     "one-column.tsv": Input(tables.one_column, 10 * MILLION),
     "visits.tsv": Input(tables.visits, 20 * MILLION),
+    "sessions.tsv": Input(tables.sessions, 10 * MILLION),
     "long-keys.tsv": Input(tables.long_keys, 95_000),
     "equal-keys.tsv": Input(tables.equal_keys, 2_500_000),
     "sorted.tsv": Input(tables.ascending, 2_500_000),

@@ -222,4 +222,5 @@ def against_polars(
     name: str, file: str, ours: str, query: str, check: Check = EXACT
 ) -> Case:
     """A case whose target is only to be no slower."""
-    return Case(name, file, f"{ours} $IN", [polars(query)], check, target=1)
+    command = ours if "$IN" in ours else f"{ours} $IN"
+    return Case(name, file, command, [polars(query)], check, target=1)

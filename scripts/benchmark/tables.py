@@ -244,6 +244,13 @@ def visits(rng: Generator, rows: int) -> pl.DataFrame:
     return pl.DataFrame({"user": user, "seconds": integers(rng, rows, 0, 10_000)})
 
 
+def sessions(rng: Generator, rows: int) -> pl.DataFrame:
+    """Like `visits`, in the order of their times."""
+    epoch = pl.Series(1_700_000_000 + np.arange(rows) // 3)
+    time = pl.from_epoch(epoch).dt.strftime("%F %T")
+    return visits(rng, rows).select("user", epoch=epoch, time=time, seconds="seconds")
+
+
 def long_keys(rng: Generator, rows: int) -> pl.DataFrame:
     return keyed(rng, "k" * 1000 + uniform(rng, rows, letters(rng, 10_000, 24)))
 

@@ -4,7 +4,7 @@ use bigdecimal::RoundingMode;
 
 use super::arithmetic::{self, Binary, Outcome, Unary};
 use super::choice::Fork;
-use super::reals::{Real, RealNode, RealOp};
+use super::reals::{EXACT, Real, RealNode, RealOp, whole_part};
 use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
@@ -20,6 +20,8 @@ pub enum NumberOp {
     Truth(TruthNode),
     Unary(Unary, NumberNode),
     Binary(Binary, NumberNode, NumberNode),
+    /// `floor(a / b)`, which histograms are made with, while both fit in a double.
+    Band(NumberNode, NumberNode),
     Real(RealNode),
     If(Box<Fork<NumberNode>>),
     Length(TextNode),
@@ -97,8 +99,12 @@ impl NumberNode {
         }
     }
 
-    pub fn unary(self, function: Unary) -> Self {
-        if function.makes_doubles() || self.is_real() {
+    pub fn unary(mut self, function: Unary) -> Self {
+        if let (Unary::Floor, NumberOp::Real(real)) = (function, &mut *self.op)
+            && let Some([a, b]) = real.take_exact_quotient()
+        {
+            return NumberOp::Band(a, b).into();
+        } else if function.makes_doubles() || self.is_real() {
             return NumberOp::Real(RealOp::Unary(function, self.into_real()).into()).into();
         }
         NumberOp::Unary(function, self).into()
@@ -124,6 +130,10 @@ impl NumberNode {
             NumberOp::Unary(function, x) if x.is_real() => RealOp::Unary(*function, real(x)),
             NumberOp::Binary(function, a, b) if self.has_outgrown || a.is_real() || b.is_real() => {
                 RealOp::Binary(*function, real(a), real(b))
+            }
+            NumberOp::Band(a, b) if self.has_outgrown => {
+                let quotient = RealOp::Binary(Binary::Operator(Operator::Divide), real(a), real(b));
+                RealOp::Unary(Unary::Floor, quotient.into())
             }
             _ => return,
         };
@@ -181,6 +191,15 @@ impl NumberNode {
                     faults,
                 };
                 pairs.apply();
+            }
+            NumberOp::Band(a, b) => {
+                let (a, b) = (a.evaluate(batch, faults), b.evaluate(batch, faults));
+                fill(values, a.iter().zip(b).map(|(a, b)| band(small(a)?, small(b)?)), |at| {
+                    let quotient =
+                        Binary::Operator(Operator::Divide).apply(a[at].as_ref()?, b[at].as_ref()?);
+                    self.has_outgrown = true;
+                    noted(quotient.and_then(|it| Unary::Floor.apply(&it)), batch.list[at], faults)
+                });
             }
             NumberOp::Real(real) => {
                 let reals = real.evaluate_as_decimals(batch, faults).iter();
@@ -256,6 +275,13 @@ fn aligned(a: Small, b: Small) -> Option<(i64, i64, u8)> {
 fn combined(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Option<Small> {
     let (a, b, scale) = aligned(a, b)?;
     Some((operation(a, b)?, scale))
+}
+
+#[inline(always)]
+fn band(a: Small, b: Small) -> Option<Small> {
+    let (a, b, _) = aligned(a, b)?;
+    (b != 0 && u128::from(a.unsigned_abs() | b.unsigned_abs()) < EXACT).then_some(())?;
+    Some((whole_part(a as f64 / b as f64, false), 0))
 }
 
 /// `a` as it was written, unless `b` is better.

@@ -13,7 +13,7 @@ use super::syntax::Operator::{Add, Divide, Multiply, Subtract};
 use crate::record::{Buffer, Faults, Number, POWERS_OF_TEN, STRIDE, Wide, shortest_decimals};
 
 /// Up to here, doubles hold every whole number.
-const EXACT: u128 = 1 << 53;
+pub const EXACT: u128 = 1 << 53;
 
 #[derive(Clone)]
 pub enum Real {
@@ -164,6 +164,13 @@ fn rounded(double: f64) -> Option<i64> {
     (is_clear && double.abs() < 1e12).then_some(floor)
 }
 
+/// Rounds up or down what is below `EXACT`. The library's way is a call on older processors.
+#[inline(always)]
+pub fn whole_part(x: f64, is_up: bool) -> i64 {
+    let whole = x as i64;
+    whole + i64::from(is_up & (x > whole as f64)) - i64::from(!is_up & (x < whole as f64))
+}
+
 impl Unary {
     #[inline(always)]
     fn quickly(self, x: &Real) -> Option<Quick> {
@@ -174,10 +181,7 @@ impl Unary {
             (Unary::Abs, &Real::Wide(x, scale)) => Some(Quick::Wide(x.checked_abs()?, scale)),
             (Unary::Negate | Unary::Abs, Real::Big(_)) => None,
             (Unary::Floor | Unary::Ceil, &Real::Double(x)) if x.abs() < EXACT as f64 => {
-                let (whole, is_up) = (x as i64, matches!(self, Unary::Ceil));
-                let step =
-                    i64::from(is_up & (x > whole as f64)) - i64::from(!is_up & (x < whole as f64));
-                Some(Quick::Wide((whole + step).into(), 0))
+                Some(Quick::Wide(whole_part(x, matches!(self, Unary::Ceil)).into(), 0))
             }
             (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor),
             (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling),
@@ -244,6 +248,17 @@ impl From<RealOp> for RealNode {
 }
 
 impl RealNode {
+    /// Its operands, if it divides one exact number by another. It is then only fit to be dropped.
+    pub fn take_exact_quotient(&mut self) -> Option<[NumberNode; 2]> {
+        match &mut *self.op {
+            RealOp::Binary(Binary::Operator(Divide), a, b) => match (&mut *a.op, &mut *b.op) {
+                (RealOp::Exact(a), RealOp::Exact(b)) => Some([a.take(), b.take()]),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
         if let RealOp::Exact(node) = &mut *self.op
             && node.is_real()

@@ -28,12 +28,16 @@ fn is_ascii(text: Span) -> bool {
 impl<'a> Subject<'a> {
     #[inline(always)]
     pub fn new(text: Span<'a>) -> Self {
-        Subject::decoded_by(text, || from_utf8(text.bytes()).ok())
+        Subject::decoded_by(text, false, || from_utf8(text.bytes()).ok())
     }
 
     #[inline(always)]
-    fn decoded_by(text: Span<'a>, decode: impl FnOnce() -> Option<&'a str>) -> Self {
-        let is_ascii = is_ascii(text);
+    fn decoded_by(
+        text: Span<'a>,
+        is_surely_ascii: bool,
+        decode: impl FnOnce() -> Option<&'a str>,
+    ) -> Self {
+        let is_ascii = is_surely_ascii || is_ascii(text);
         Subject { text, is_ascii, wide: if is_ascii { None } else { decode() } }
     }
 }
@@ -42,18 +46,20 @@ impl<'a> Subject<'a> {
 pub struct Subjects<'a> {
     memory: &'a [u8],
     range: Range<usize>,
+    are_surely_ascii: bool,
     checked: OnceCell<&'a str>,
 }
 
 impl<'a> Subjects<'a> {
     /// The texts should lie within `range`.
-    pub fn new(memory: &'a [u8], range: Range<usize>) -> Self {
-        Subjects { memory, range, checked: OnceCell::new() }
+    pub fn new(memory: &'a [u8], range: Range<usize>, are_surely_ascii: bool) -> Self {
+        Subjects { memory, range, are_surely_ascii, checked: OnceCell::new() }
     }
 
     #[inline(always)]
     pub fn get(&self, range: Range<usize>) -> Subject<'a> {
-        Subject::decoded_by(Span::within(self.memory, range.clone()), || self.decoded(range))
+        let text = Span::within(self.memory, range.clone());
+        Subject::decoded_by(text, self.are_surely_ascii, || self.decoded(range))
     }
 
     fn decoded(&self, range: Range<usize>) -> Option<&'a str> {

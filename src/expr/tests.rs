@@ -77,6 +77,11 @@ fn arithmetic() {
         exp(log(1)) + sqrt(16) #  # 5
         fixed(log($1), 9) # 4.9e-324 # -744.448334925
         fixed(log($1), 9) # 2e-400 # -920.340890017
+        floor($1 / 3600) # -7201 # -3
+        floor($1 / -0.1) # 0.3 # -3
+        floor($1 / 7) # 0.00 # 0
+        floor($1 / 3) # 8.99999999999999999999 # 3
+        floor(1 / $1) # 0 # bad: division by zero
         log(0) #  # bad: log...
         sqrt(-1) #  # bad: sqrt...
         "#,

@@ -20,11 +20,12 @@ use crate::record::{
 pub struct Texts<'a> {
     memory: &'a [u8],
     ranges: &'a [Range<usize>],
+    are_surely_ascii: bool,
 }
 
 impl<'a> Texts<'a> {
     pub(super) fn new(memory: &'a [u8], ranges: &'a [Range<usize>]) -> Self {
-        Texts { memory, ranges }
+        Texts { memory, ranges, are_surely_ascii: false }
     }
 
     /// The memory that the texts lie in, up to the furthest end.
@@ -36,8 +37,11 @@ impl<'a> Texts<'a> {
     pub(super) fn subjects(self) -> impl ExactSizeIterator<Item = Subject<'a>> {
         let ends = self.ranges.first().zip(self.ranges.last());
         let all = ends.map_or(0..0, |(first, last)| first.start..last.end.max(first.start));
-        let subjects = Subjects::new(self.memory, all);
-        self.ranges.iter().map(move |range| subjects.get(range.clone()))
+        let subjects = Subjects::new(self.memory, all, self.are_surely_ascii);
+        self.ranges.iter().map(
+            #[inline(always)]
+            move |range| subjects.get(range.clone()),
+        )
     }
 
     #[inline(always)]
@@ -341,7 +345,8 @@ impl Store {
             let offset = batch.rows.offset(row, start);
             offset..offset + batch.rows.fields(row, start, end).len()
         });
-        self.point(batch.rows.text.with_slack(), ranges)
+        let are_surely_ascii = batch.rows.highest_byte.is_ascii();
+        Texts { are_surely_ascii, ..self.point(batch.rows.text.with_slack(), ranges) }
     }
 
     /// A part of each text.
@@ -351,7 +356,7 @@ impl Store {
         parts: impl Iterator<Item = Range<usize>>,
     ) -> Texts<'a> {
         let ranges = texts.starts().zip(parts).map(|(at, part)| at + part.start..at + part.end);
-        self.point(texts.memory, ranges)
+        Texts { ranges: self.point(texts.memory, ranges).ranges, ..texts }
     }
 
     fn numbers<T>(

@@ -260,11 +260,11 @@ impl Buffer {
         let (capacity, mut count) = (rest.len(), 0);
         while rest.len() >= N * SIZE
             && let Some(fields) = lines.next()
-            && fields.iter().all(|field| field.len() < SIZE)
+            && fields.iter().all(|field| field.len() < SIZE && field.onward.len() >= SIZE)
         {
             claim_ahead(rest);
             for (index, field) in fields.into_iter().enumerate() {
-                rest[..SIZE].copy_from_slice(&field.head::<SIZE>());
+                rest[..SIZE].copy_from_slice(&field.onward[..SIZE]);
                 rest[field.len()] = if index + 1 == N { b'\n' } else { b'\t' };
                 rest = &mut rest[field.len() + 1..];
             }

@@ -72,11 +72,15 @@ impl Number {
     }
 
     /// The value, if it is whole and fits.
-    #[inline]
+    #[inline(always)]
     pub fn to_integer(&self) -> Option<i64> {
+        #[inline(never)]
+        fn other(number: &Number) -> Option<i64> {
+            Some(number.to_big()).filter(BigDecimal::is_integer)?.to_i64()
+        }
         match *self {
             Number::Small { units, scale: 0 } => Some(units),
-            _ => Some(self.to_big()).filter(BigDecimal::is_integer)?.to_i64(),
+            _ => other(self),
         }
     }
 

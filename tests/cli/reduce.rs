@@ -165,3 +165,28 @@ fn keys_that_differ_by_a_stray_space_are_pointed_out() {
     let notice = predicates::str::contains(r#""Male" and "Male " are two keys"#);
     sandbox.run("mr-reduce in").success().stdout("Male\t1\nFemale\t1\nMale \t1\n").stderr(notice);
 }
+
+#[test]
+fn the_values_of_a_lone_group_are_tallied_whether_or_not_they_return() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(8));
+    let mut rows = |key: &str, count: usize, values: u32| -> String {
+        (0..count).map(|_| format!("{key}\tv{}\n", random.u32(..values))).collect()
+    };
+    sandbox.write("in/1", rows("a", 20_000, 900) + &rows("a", 45_000, u32::MAX));
+    sandbox.write("in/2", rows("a", 9_000, 2_000) + &rows("b", 50, 9) + &rows("a", 999, 3_000));
+    let model = r#"{ k = key ? $1 : "" } !seen[k, $2]++ { n[k]++; order[k, n[k]] = $2 } END {
+        for (k in n) {
+            for (i = best = 1; i <= n[k]; i++) if (seen[k, order[k, i]] > seen[k, order[k, best]]) best = i
+            printf "%s%d\t%s", key ? k "\t" : "", n[k], order[k, best]
+            for (i = 1; i <= n[k]; i++) printf "%s%s", i == 1 ? "\t" : ",", order[k, i]
+            print ""
+        } }"#;
+    for (key, option) in [(0, "--all"), (1, "-g 1")] {
+        let expected = sandbox.output(&format!("awk -v key={key} '{model}' in/* | sort"));
+        for limits in ["", "--block-size 2K -j 3", "--block-size 2K -S 600K"] {
+            let job =
+                format!("mr-reduce {option} --count-distinct 2 --mode 2 --unique 2 {limits} in");
+            assert!(sandbox.output(&job) == expected, "{job}");
+        }
+    }
+}

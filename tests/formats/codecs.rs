@@ -280,7 +280,7 @@ fn declared_sizes_are_limited() {
     assert!(message(Codec::Snappy, b"\x7f\0\0\0\x7f\0\0\0").contains("limit is 16 MiB"));
     let huge_dictionary = filter("xz -T1 --lzma2=dict=256MiB,mf=hc3", b"a");
     assert!(message(Codec::Xz, &huge_dictionary).contains("limit of 192 MiB"));
-    assert!(message(Codec::Zstd, b"\x28\xb5\x2f\xfd\0\xa0\x09\0\0a").contains("too much memory"));
+    assert!(message(Codec::Zstd, b"\x28\xb5\x2f\xfd\0\xa0\x09\0\0a").contains("limit of 128 MiB"));
     for codec in Codec::WRITABLE {
         let packed = compress(codec, &[0; 1000]);
         assert!(codec.decompress(&packed, &mut vec![1], 1000).is_ok());

@@ -46,7 +46,8 @@ impl Extractor {
         lines: &mut Vec<u32>,
     ) {
         let has_tabs = memchr::memchr(b'\t', &rows.text).is_some();
-        let subjects = Subjects::new(rows.text.with_slack(), 0..rows.text.len());
+        let subjects =
+            Subjects::new(rows.text.with_slack(), 0..rows.text.len(), rows.highest_byte.is_ascii());
         lines.clear();
         for row in rows.iter() {
             let (line, start) = (rows.line(row), rows.offset(row, 0));

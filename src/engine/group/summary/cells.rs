@@ -90,7 +90,7 @@ impl Cells {
     #[inline(always)]
     pub fn prefetch(&self, groups: impl Iterator<Item = usize> + Clone) {
         let cells = groups.map(|group| &self.cells[group]);
-        cells.clone().for_each(|cell| prefetch(cell));
+        cells.clone().for_each(prefetch);
         if !self.long_texts.is_empty() {
             cells.filter_map(Cell::apart).for_each(|[start, ..]| prefetch(&self.long_texts[start]));
         }
