@@ -128,12 +128,12 @@ impl MapArgs {
             (places("fields").zip(picked)).merge_by(places("expr").zip(computed), |a, b| a.0 < b.0);
         let conditions: Vec<Expression> =
             self.conditions.iter().map(|x| x.parse()).try_collect()?;
-        let patterns = conditions.iter().flat_map(Expression::record_patterns);
         // The comma of `{2,3}` is not sought.
         let has_comma = |it: &str| it.split(['{', '}']).step_by(2).any(|part| part.contains(','));
         Ok(Map {
             regex: pattern("--regex", &self.regex)?,
-            seeks_commas: patterns.chain(self.regex.as_deref()).any(has_comma),
+            seeks_commas: self.regex.as_deref().is_some_and(has_comma)
+                || conditions.iter().any(|it| it.tests_record_with(has_comma)),
             only_matching: self.only_matching,
             tokens: has_tokens.then_some(tokens),
             conditions,

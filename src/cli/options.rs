@@ -106,6 +106,7 @@ impl InputArgs {
             is_packed: self.from == Some(From::Packed),
             separator: self.delimiter,
             verbatim_separator: None,
+            takes_binary: false,
             skip: self.skip,
             comments: Comments(self.comment),
             looks_below_title: false,

@@ -38,7 +38,7 @@ use numbers::NumberNode;
 pub use parsed::Parsed;
 pub use pattern::{Class, Pattern};
 pub use subject::{Subject, Subjects};
-use syntax::{Form, Infix, Mistake, Syntax};
+use syntax::{Form, Mistake, Syntax};
 use texts::TextNode;
 pub use texts::Texts;
 use truths::TruthNode;
@@ -188,21 +188,13 @@ impl Expression {
         &self.source
     }
 
-    /// The patterns that it matches whole records against, as they were written.
-    pub fn record_patterns(&self) -> Vec<&str> {
-        let mut patterns = Vec::new();
-        let mut open = vec![&self.syntax];
-        while let Some(syntax) = open.pop() {
-            match (&syntax.form, &syntax.parts[..]) {
-                (Form::Infix(Infix::Matches { .. }), [text, pattern])
-                    if text.any(&|it| matches!(&it.form, Form::Field(name) if name == "0")) =>
-                {
-                    patterns.push(&self.source[pattern.place.clone()])
-                }
-                (_, parts) => open.extend(parts),
-            }
-        }
-        patterns
+    /// Whether it mentions `$0`, and has a text or a pattern whose spelling `is_sought`.
+    pub fn tests_record_with(&self, is_sought: fn(&str) -> bool) -> bool {
+        self.syntax.any(&|it| matches!(&it.form, Form::Field(name) if name == "0"))
+            && self.syntax.any(&|it| {
+                matches!(it.form, Form::Text(_) | Form::Pattern(_))
+                    && is_sought(&self.source[it.place.clone()])
+            })
     }
 
     pub fn condition(&self, scope: Scope, needs: &mut Needs) -> Result<Condition> {

@@ -47,7 +47,7 @@ fn drop_row_counts(rows: &mut Rows) -> bool {
     let is_count = |rows: &Rows, row: Row| {
         let line = rows.line(row).bytes().strip_prefix(b"(").unwrap_or_default();
         let count = line.strip_suffix(b" rows)").or(line.strip_suffix(b" row)"));
-        count.is_some_and(|count| count.iter().all(u8::is_ascii_digit))
+        count.is_some_and(|count| !count.is_empty() && count.iter().all(u8::is_ascii_digit))
     };
     rows.may_have_one_field() && rows.drop_where(is_count)
 }

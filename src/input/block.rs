@@ -119,7 +119,7 @@ impl Block {
         self.line_count = self.rows.len() as u64;
         let comments = options.comments.among(self.original());
         self.apply_notes(&comments);
-        if self.origin.is_text && options.verbatim_separator.is_none() {
+        if self.origin.is_text && !options.takes_binary {
             self.refuse_binary();
         }
         let has_comments = self.rows.drop_lines(comments.into_iter());

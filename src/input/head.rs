@@ -46,6 +46,7 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
     let (is_separator_sure, context) = (options.separator.is_some(), Context::default());
     let mut reader =
         HeadReader { stream, options, shape: Shape::Tsv, lines: 0, is_separator_sure, context };
+    reader.refuse_binary()?;
     reader.refuse_bare_returns()?;
     let mut shape = shape_of(source, options);
     if let Shape::Separated(dialect @ Dialect { has_quoting: true, .. }) = &mut shape
@@ -137,6 +138,16 @@ impl HeadReader<'_> {
         self.stream.consume(len);
     }
 
+    /// Blocks are checked too, but may not get the first line.
+    fn refuse_binary(&mut self) -> Result<()> {
+        let is_checked =
+            self.peek(0)?.is_some() && !self.stream.has_records && !self.options.takes_binary;
+        match hints::binary(self.stream.ahead()).filter(|_| is_checked) {
+            Some(problem) => bail!("line 1: {problem}"),
+            None => Ok(()),
+        }
+    }
+
     fn refuse_bare_returns(&mut self) -> Result<()> {
         let len = self.peek(0)?.unwrap_or(0);
         let ahead = self.stream.ahead();
@@ -202,7 +213,7 @@ impl HeadReader<'_> {
         let width = self.fields(&line).count();
         if !has_header {
             let seeks_table = width == 1 && self.options.looks_below_title;
-            let width = if seeks_table { self.width_below_title(at + len)? } else { width };
+            let width = if seeks_table { self.width_below_title(at)? } else { width };
             let context = std::mem::take(&mut self.context);
             return Ok(Some(Schema { width, context, ..Schema::default() }));
         } else if !is_well_formed {
@@ -236,15 +247,28 @@ impl HeadReader<'_> {
         Ok(None)
     }
 
-    /// That of a table that starts a few lines on, or after lines with `#`; else 1.
+    /// Whether the first rows from `at` on all have `width` fields, and are at least `least`.
+    fn are_rows_as_wide(&mut self, mut at: usize, width: usize, least: usize) -> Result<bool> {
+        for rows in 0..TELLING_LINES {
+            match self.next_row(&mut at)? {
+                Some(line) if self.fields(&line).count() == width => {}
+                other => return Ok(other.is_none() && rows >= least),
+            }
+        }
+        Ok(true)
+    }
+
+    /// That of a table below a title or two, and any lines with `#`; else 1, as for a list.
     fn width_below_title(&mut self, mut at: usize) -> Result<usize> {
-        let mut titles = 1;
-        while titles < TOP_LINES
+        let mut titles = 0;
+        while titles <= 2
+            && let start = at
             && let Some(line) = self.next_row(&mut at)?
         {
             match self.fields(&line).count() {
                 1 => titles += usize::from(!line.starts_with(b"#")),
-                width => return Ok(width),
+                width if self.are_rows_as_wide(start, width, titles)? => return Ok(width),
+                _ => break,
             }
         }
         Ok(1)
@@ -263,7 +287,7 @@ impl HeadReader<'_> {
         // Such a mark stands before the names in logs, and above no field.
         let is_marked =
             matches!(&names[0].to_ascii_lowercase()[..], b"#" | b"#fields" | b"#fields:");
-        if (fields + 1 == width && is_marked) || self.lacks_name(width)? {
+        if (is_marked && self.are_rows_as_wide(0, width - 1, 1)?) || self.lacks_name(width)? {
             self.context.row_width = Some(fields);
         }
         self.context.has_spare_names = fields < width && self.shape == Shape::Blanks;
@@ -274,6 +298,9 @@ impl HeadReader<'_> {
     fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
         let has_one_name =
             names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
+        if has_one_name && names[0].starts_with(b"##") {
+            bail!("line {} looks like a comment, not a header: add --comment '##'", self.lines);
+        }
         // One column from `tail -f` must not be held up.
         let telling = if names.len() == 1 && !self.stream.is_regular { 1 } else { TELLING_LINES };
         let (mut bounds, mut lines) = (vec![0], Vec::<Vec<u8>>::new());

@@ -14,7 +14,7 @@ use crate::record::{
 };
 
 /// How far into a file a title or a header may stand.
-const TOP_LINES: u64 = 10;
+const TOP_LINES: usize = 10;
 
 fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
@@ -63,7 +63,7 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
                 })
                 .or_else(|| quoting_cure(block.origin.shape, record))
                 .or_else(|| top?.header(text, fault.field?))
-                .or_else(|| comment_cure(record))
+                .or_else(|| comment_cure(record).filter(|_| !is_placeholder(text)))
                 .or_else(|| missing_cure(text));
             (format!("{} {reason}", excerpt(text)), cure)
         }
@@ -85,17 +85,15 @@ struct Top<'a> {
 
 impl<'a> Top<'a> {
     fn of(input: &Input, block: &'a Block, fault: &Fault) -> Option<Self> {
-        let first = block
-            .origin
-            .lines_before
-            .filter(|_| block.origin.is_first && u64::from(fault.line) < TOP_LINES)?
-            + 1;
-        let lines = (first..first + 2 * TOP_LINES)
-            .zip(block.rows.text.lines())
-            .filter(|(_, line)| !line.trim().is_empty());
+        let first = block.origin.lines_before.filter(|_| block.origin.is_first)? + 1;
+        let lines = (first..).zip(block.rows.text.lines());
+        let lines = lines.filter(|(_, line)| !input.options.comments.include(line));
+        let bad_line = first + u64::from(fault.line);
+        lines.clone().take(TOP_LINES).find(|&(number, _)| number >= bad_line)?;
+        let lines = lines.take(2 * TOP_LINES).filter(|(_, line)| !line.trim().is_empty());
         Some(Top {
             lines: lines.map(|(number, line)| (number, line.split_str("\t").collect())).collect(),
-            bad_line: first + u64::from(fault.line),
+            bad_line,
             uncounted: input.schema.context.uncounted,
             has_header: input.options.header != Header::Absent,
             may_be_titled: (input.schema.names.as_ref()).is_none_or(|names| filled(names) <= 2),

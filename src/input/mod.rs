@@ -65,6 +65,8 @@ pub struct InputOptions {
     pub separator: Option<u8>,
     /// Set where lines are taken as they are, with this between their fields in place of TAB.
     pub verbatim_separator: Option<u8>,
+    /// A command gets the lines as they are, and may know what to do with compressed data.
+    pub takes_binary: bool,
     pub skip: u64,
     pub comments: Comments,
     pub header: Header,
@@ -326,7 +328,8 @@ impl Cursor<'_> {
         let (input, source) = (self.lanes.input, &self.lanes.input.sources[self.source]);
         let is_large = source.size.is_some_and(|size| size > input.resources.block_size as u64);
         let are_counted = counters::ARE_WANTED.load(Ordering::Relaxed);
-        if !is_large || are_counted || input.options.verbatim_separator.is_none() {
+        let InputOptions { verbatim_separator, comments, .. } = &input.options;
+        if !is_large || are_counted || verbatim_separator.is_none() || !comments.0.is_empty() {
             return Ok(None);
         }
         let mut take = || self.reader.insert(input.reader(self.source)?).take_unread(input);

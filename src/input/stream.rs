@@ -13,12 +13,10 @@ use super::Source;
 use crate::format::codec::Codec;
 use crate::format::has_extension;
 use crate::format::seq::{self, packed};
-use crate::format::text::{BYTE_ORDER_MARK, Shape};
+use crate::format::text::{BYTE_ORDER_MARK, Shape, utf16};
 use crate::record::Buffer;
 use crate::runtime::{Resources, counters};
 use crate::sys::{file::open_at_once, lend, pipe};
-
-const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
 /// How long a pipe that has just filled a block is given to fill the next.
 const PATIENCE: Duration = Duration::from_millis(10);
@@ -90,25 +88,6 @@ struct Counted(packed::Content);
 impl Read for Counted {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         self.0.read(out).inspect(|&count| counters::INPUT_BYTES.add(count))
-    }
-}
-
-/// UTF-16, which fails where it ends in half a unit.
-struct Paired {
-    bytes: Box<dyn Read + Send>,
-    is_odd: bool,
-}
-
-impl Read for Paired {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.bytes.read(out)?;
-        self.is_odd ^= count % 2 == 1;
-        if count == 0 && !out.is_empty() && self.is_odd {
-            return Err(io::Error::other(
-                "the UTF-16 text is cut short: it has an odd number of bytes",
-            ));
-        }
-        Ok(count)
     }
 }
 
@@ -207,17 +186,16 @@ impl Stream {
         if self.has_records {
             return Ok(());
         }
-        let marks = [BYTE_ORDER_MARK, UTF16_MARKS[0], UTF16_MARKS[1]];
+        let marks = [BYTE_ORDER_MARK, utf16::MARKS[0], utf16::MARKS[1]];
         self.look_while(|head| {
             marks.iter().any(|mark| head.len() < mark.len() && mark.starts_with(head))
         })?;
         if self.ahead().starts_with(BYTE_ORDER_MARK) {
             self.consume(BYTE_ORDER_MARK.len());
-        } else if UTF16_MARKS.iter().any(|mark| self.ahead().starts_with(mark)) {
-            self.decode(|bytes| {
-                let wide = Paired { bytes, is_odd: false };
-                Ok(Box::new(encoding_rs_io::DecodeReaderBytes::new(wide)))
-            })?;
+        } else if let Some(mark) = utf16::MARKS.iter().find(|it| self.ahead().starts_with(it)) {
+            // Offsets count the decoded bytes.
+            self.taken += mark.len();
+            self.decode(|wide| Ok(Box::new(utf16::Decoder::new(wide, mark))))?;
         }
         Ok(())
     }

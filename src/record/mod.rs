@@ -37,7 +37,7 @@ pub use lookalikes::{
 };
 pub use number::Number;
 pub use number_reader::NumberReader;
-pub use number_text::{NotANumber, is_number};
+pub use number_text::{NotANumber, is_number, split_digits};
 pub use rows::{Row, Rows, Strip};
 pub use scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 pub use scan::find_field_starts;

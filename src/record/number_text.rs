@@ -33,7 +33,7 @@ pub(super) struct Numeral<'a> {
 }
 
 #[inline(always)]
-pub(super) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     let mut count = 0;
     while let Some(chunk) = text[count..].first_chunk() {
         let others = non_digits(u64::from_le_bytes(*chunk) ^ ZEROS);

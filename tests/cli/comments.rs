@@ -22,7 +22,7 @@ fn every_tool_gives_what_it_gives_after_grep() {
             "mr-map --words",
             "mr-map --ngram 2",
             "mr-map -H --where '$v > 9' -f v,k",
-            "mr-map --exec 'tr -d \\\\r'",
+            "mr-map --exec cat --split 99",
             "mr-sort -H -k v:n",
             "mr-sort -u",
             "mr-reduce --all",
@@ -73,5 +73,17 @@ fn a_bad_record_that_looks_like_a_comment_names_the_option() {
     let vcf = "##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t100\n";
     refuses("mr-reduce --max 2", vcf, 1, "add --comment '##'");
     assert_eq!(filter("mr-reduce --comment '##' -H --max pos", vcf), "#CHROM\tPOS_max\n1\t100\n");
+    refuses("mr-reduce -H --max pos", vcf, 1, "add --comment '##'");
+    let long = "##note\n".repeat(30) + vcf;
+    refuses("mr-reduce --comment '##' --max 2", long, 1, "line 32 looks like a header: add -H");
+    refuses("mr-reduce --sum 2", "a\t1\n#rust\tNA\n", 1, "add --missing NA");
     refuses("mr-map -f 3", "a\tb\tc\n# note\n", 1, "add --comment '#'");
+}
+
+#[test]
+fn a_command_gets_the_other_lines_as_they_are() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "# note\r\na,\"b\"\r\n\n".repeat(99));
+    let kept = sandbox.output(&format!("mr-map --comment '#' --exec cat in.csv {TINY}"));
+    assert_eq!(kept, sandbox.output("grep -v '^#' in.csv"));
 }

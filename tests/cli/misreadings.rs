@@ -391,6 +391,8 @@ fn a_title_above_the_other_side_does_not_shift_the_joined_fields() {
         let last = sandbox.output(&format!("mr-join --full --with main {other} | tail -1"));
         assert_eq!(last, "x\t\t\t2\n");
     }
+    sandbox.write("list", "a\nb\nc\tnote\n");
+    assert_eq!(sandbox.output("mr-join --left --with list main"), "a\t1\nx\t2\n");
 }
 
 #[test]
@@ -404,7 +406,7 @@ fn a_name_that_stands_above_no_field_is_pointed_out() {
         "rows have 3 fields",
     );
     refuses(&format!("{sum} CPU -w"), "TASK ID CPU MEM\nab 5 300\n", 0, "a name of two words");
-    assert_eq!(filter(&format!("{sum} pay 2>&1"), "#\tpay\n1\t5\n"), "5\n");
+    assert_eq!(filter(&format!("{sum} pay 2>&1"), "#\tpay\tnote\n1\t5\n2\t6\tnew\n"), "11\n");
 }
 
 #[test]
@@ -424,7 +426,9 @@ fn compressed_data_among_text_is_refused() {
             refuses(&format!("{joined} {options}"), "a\nb\n", 1, &message);
         }
     }
-    refuses("gzip | gzip | mr-map", "a\n", 1, "compressed twice");
+    for tool in ["mr-map", "mr-reduce -H --all", "mr-sort -t , --skip 1"] {
+        refuses(&format!("gzip | gzip | {tool}"), "a\n", 1, "compressed twice");
+    }
     refuses("mr-sort", b"PK\x03\x04\0\xff\n", 1, "zip data starts here");
 }
 

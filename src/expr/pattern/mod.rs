@@ -27,7 +27,8 @@ pub struct Pattern {
     by_characters: Engine,
     /// Absent where the pattern needs Unicode, as `\p{Greek}` does.
     by_bytes: Option<Engine>,
-    /// Only `by_characters` matches the pictures that it asks for, and it names no single bytes.
+    /// Only `by_characters` matches the pictures that it asks for, and it cannot tell a stray byte
+    /// from the control character that would stand for it.
     seeks_pictures: bool,
     backtracker: Option<Backtracker>,
     /// Made for the first wide subject.
@@ -74,7 +75,8 @@ impl FromStr for Pattern {
         })?;
         let by_bytes = compile(source, false).ok();
         Ok(Pattern {
-            seeks_pictures: widened != source && !source.contains(r"\x"),
+            seeks_pictures: widened != source
+                && ![r"\x", "ascii:]", "cntrl:]"].iter().any(|code| source.contains(code)),
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
             backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)),

@@ -4,6 +4,7 @@ mod blanks;
 pub mod csv;
 mod csv_bounds;
 pub mod csv_out;
+pub mod utf16;
 
 use bstr::ByteSlice;
 

@@ -30,8 +30,8 @@ impl Exec {
         output: &OutputOptions,
         resources: &Resources,
     ) -> Result<()> {
-        if options.from.is_none() && options.separator.is_none() && options.comments.0.is_empty() {
-            options.verbatim_separator = Some(b'\t');
+        if options.from.is_none() && options.separator.is_none() {
+            (options.verbatim_separator, options.takes_binary) = (Some(b'\t'), true);
         }
         let mut output = Output::create(output, resources)?;
         let input = Input::open(options, resources)?;

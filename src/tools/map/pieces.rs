@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
 use crate::format::has_extension;
 use crate::format::text::{Shape, csv::Dialect};
-use crate::input::{BadRecords, Cursor, Input, Reading, Stretch};
+use crate::input::{BadRecords, Cursor, Input, InputOptions, Reading, Stretch};
 use crate::record::Buffer;
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
@@ -18,8 +19,9 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The lines of one source, as a command is to get them.
 pub struct Lines<'a> {
     cursor: Cursor<'a>,
-    is_converted: bool,
-    converted: Buffer,
+    options: &'a InputOptions,
+    /// The current lines, unless they are just as they were read.
+    changed: Buffer,
 }
 
 impl<'a> Lines<'a> {
@@ -27,8 +29,8 @@ impl<'a> Lines<'a> {
         let reading = Reading { is_streaming: true, whole_lines: true, ..Reading::default() };
         Lines {
             cursor: input.cursor(source, reading),
-            is_converted: input.options().verbatim_separator.is_none(),
-            converted: Buffer::default(),
+            options: input.options(),
+            changed: Buffer::default(),
         }
     }
 
@@ -39,12 +41,22 @@ impl<'a> Lines<'a> {
 
     /// False at the end.
     pub fn advance(&mut self, bad_records: &mut BadRecords) -> Result<bool> {
-        let has_block = self.cursor.advance(bad_records)?;
-        if has_block && self.is_converted {
-            self.converted.clear();
-            self.cursor.block.rows.write_lines(&mut self.converted);
+        if !self.cursor.advance(bad_records)? {
+            return Ok(false);
         }
-        Ok(has_block)
+        self.changed.clear();
+        if self.is_converted() {
+            self.cursor.block.rows.write_lines(&mut self.changed);
+        } else if self.cursor.block.has_asides {
+            let lines = self.cursor.block.original().lines_with_terminator();
+            let kept = lines.filter(|line| !self.options.comments.include(line));
+            kept.for_each(|line| self.changed.append(line));
+        }
+        Ok(true)
+    }
+
+    fn is_converted(&self) -> bool {
+        self.options.verbatim_separator.is_none()
     }
 
     /// Whether the current lines are known to be the last.
@@ -53,7 +65,8 @@ impl<'a> Lines<'a> {
     }
 
     pub fn current(&self) -> &[u8] {
-        if self.is_converted { &self.converted } else { self.cursor.block.original() }
+        let block = &self.cursor.block;
+        if self.is_converted() || block.has_asides { &self.changed } else { block.original() }
     }
 }
 
@@ -136,7 +149,7 @@ impl<'a> Pieces<'a> {
         let (source, is_new) = (&self.input.sources()[progress.source], progress.lines.is_none());
         let lines = progress.lines.get_or_insert_with(|| Lines::new(self.input, progress.source));
         // Unconverted CSV can have line breaks within quotes, which are no place to cut.
-        let has_quotes = !lines.is_converted && has_extension(&source.path, "csv");
+        let has_quotes = !lines.is_converted() && has_extension(&source.path, "csv");
         if is_new && !has_quotes {
             progress.unread = lines.take_unread()?;
         }

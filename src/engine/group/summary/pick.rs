@@ -11,7 +11,7 @@ use crate::engine::group::keys::Texts;
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, unescape};
 use crate::engine::group::plan::{Form, Summary};
 use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
-use crate::record::{Buffer, Number, STRIDE, Span};
+use crate::record::{Buffer, Number, STRIDE, Span, split_digits};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -84,11 +84,16 @@ impl Picks {
     /// The earlier number wins a tie.
     #[inline(never)]
     fn wins_closely(&self, group: usize, position: u64, text: Span) -> bool {
-        let held = self.cells.position(group);
-        if held == NOWHERE || self.cells.compare(text, group).is_eq() {
+        let (held, mut order) = (self.cells.position(group), self.cells.compare(text, group));
+        if held == NOWHERE || order.is_eq() {
             return position < held;
         }
-        let order = known_number(text).cmp(&known_number(self.cells.text(group)));
+        // Long serial numbers all come close, and compare as their digits do.
+        let (best, is_digits) =
+            (self.cells.text(group), |it: Span| split_digits(it.bytes()).1.is_empty());
+        if !(text.len() == best.len() && is_digits(text) && is_digits(best)) {
+            order = known_number(text).cmp(&known_number(best));
+        }
         let rank = if self.rule == Rule::Min { order } else { order.reverse() };
         rank.then(position.cmp(&held)).is_lt()
     }
