@@ -9,8 +9,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::handover::Handover;
+use super::head::signs;
 use super::stream::shrank;
-use super::{Input, Reading, asides, hints};
+use super::{Input, Reading, asides};
 use crate::format::text::csv::{Defect, Note};
 use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::{Buffer, Faults, Problem, Rows};
@@ -232,9 +233,8 @@ impl Block {
         if self.rows.highest_byte.is_ascii() || memchr::memchr(0, text).is_none() {
             return;
         }
-        let mut starts = (0..).zip(self.line_starts());
-        let found = starts.find_map(|(line, start)| Some((line, hints::binary(&text[start..])?)));
-        drop(starts);
+        let binary_at = |(line, start): (u32, usize)| Some((line, signs::binary(&text[start..])?));
+        let found = (0..).zip(self.line_starts()).find_map(binary_at);
         if let Some((line, problem)) = found
             && self.fatal_line.is_none_or(|earlier| line <= earlier)
         {

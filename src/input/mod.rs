@@ -137,7 +137,7 @@ impl Input {
             let schema = reader.read_head(&input).with_context(|| source.name())?;
             opened.push(Some(reader));
             if let Some(schema) = schema {
-                if let Some(doubt) = hints::doubt(&schema, &input.options) {
+                if let Some(doubt) = head::signs::doubt(&schema, &input.options) {
                     notices::add(format!("{}: {doubt}", source.name()));
                 }
                 (input.schema, input.schema_source) = (schema, index);

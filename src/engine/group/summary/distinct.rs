@@ -21,7 +21,6 @@ use crate::runtime::driver::POISON;
 const WORTH_CONDENSING: usize = 256;
 /// Where condensing a list did not halve it, this many times its size is saved without trying.
 const RESPITE: usize = 32;
-
 /// More values than these miss the cache, and are held only while they often come back.
 const FEW_VALUES: usize = 32 << 10;
 /// Often is for one row in so many.

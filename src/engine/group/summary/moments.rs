@@ -209,6 +209,7 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         }
     }
 
+    /// A small number is its own sum.
     fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
         let mut are_small = POWERS == 1 && batch.form == Form::Plain;
         saved.extend_with(

@@ -1,0 +1,101 @@
+//! What a first line shows by itself: that a source is not what the options say.
+
+use std::path::Path;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use crate::format::codec::Codec;
+use crate::format::text::STAND_INS;
+use crate::input::InputOptions;
+use crate::input::hints::count;
+use crate::record::{Context, Schema, excerpt, is_number, seems_record};
+
+/// What is wrong, if `text` starts as a compressed file or an archive does.
+pub fn binary(text: &[u8]) -> Option<String> {
+    const OTHERS: [(&[u8], &str); 4] = [
+        (b"PK\x03\x04", "zip"),
+        (b"PAR1\x15", "Parquet"),
+        (b"Obj\x01", "Avro"),
+        (b"7z\xbc\xaf", "7z"),
+    ];
+    if let Some(codec) = Codec::detect(text, Path::new("")) {
+        let cure = "name the files rather than joining them, or unpack what was compressed twice";
+        return Some(format!("{codec} data starts here ({cure})"));
+    }
+    let (_, name) = OTHERS.into_iter().find(|(magic, _)| text.starts_with(magic))?;
+    Some(format!("{name} data starts here (export or unpack it as CSV or TSV)"))
+}
+
+/// Doubts, from its first record, that a CSV file is separated by commas. Reading on would be
+/// silently wrong: `a;1,5` would give the fields `a;1` and `5`.
+pub fn other_separator(record: &[u8]) -> Option<String> {
+    let unquoted = record.split_str("\"").step_by(2).collect_vec().join(&b'"');
+    let commas = unquoted.iter().filter(|&&byte| byte == b',').count();
+    let decimal_commas = unquoted
+        .windows(3)
+        .filter(|w| w[1] == b',' && w[0].is_ascii_digit() && w[2].is_ascii_digit())
+        .count();
+    [(b';', "semicolon", "';'"), (b'\t', "TAB", "'\\t'"), (b'|', "bar", "'|'")].iter().find_map(
+        |(byte, name, option)| {
+            let amount = unquoted.iter().filter(|found| *found == byte).count();
+            // In `Name;Price, EUR`, the comma is punctuation and the semicolon is not.
+            let has_prose = unquoted.find_iter(", ").count() + decimal_commas == commas
+                && !unquoted.contains_str([*byte, b' ']);
+            let outnumbers = amount + usize::from(has_prose) > commas && *byte != b'|';
+            (amount > 0 && (outnumbers || commas == decimal_commas)).then(|| {
+            let (found, commas) = (count(amount, name), count(commas, "comma"));
+            format!(
+                "{found} and {commas}: add -d {option}, or -d , if commas do separate the fields"
+            )
+        })
+        },
+    )
+}
+
+/// Whether CRs cut a line into several rows that all have the same number of fields.
+pub fn is_table_with_returns(line: &[u8]) -> bool {
+    let rows = || line.trim_ascii_end().split_str("\r");
+    rows().nth(2).is_some()
+        && b"\t,;".iter().any(|&separator| {
+            let mut counts = rows().map(|row| memchr::memchr_iter(separator, row).count());
+            counts.all_equal_value().is_ok_and(|count| count > 0)
+        })
+}
+
+/// What the first line of an input says against the options.
+pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
+    let first = &schema.context.first;
+    let is_quoted = |name: &Vec<u8>| matches!(name[..], [b'"', .., b'"']);
+    let is_plain_tsv = !schema.context.is_converted && options.from.is_none();
+    if let Some(why) = schema.misfit() {
+        Some(why)
+    } else if schema.context.has_spare_names {
+        let effect = "a name of two words, or an empty cell, shifts the names after it";
+        Some(format!("the header has more words than the first row has fields: {effect}"))
+    } else if is_plain_tsv
+        && options.verbatim_separator.is_none()
+        && schema.width > 1
+        && schema.names.as_ref().is_some_and(|names| names.iter().all(is_quoted))
+    {
+        Some("its names are quoted, and quotes are data in TSV: --csv -d '\\t' removes them".into())
+    } else if schema.names.as_deref().is_some_and(seems_record) {
+        let line = excerpt(first);
+        Some(format!("{line} was taken for a header; if it is a record, add --no-header"))
+    } else if options.separator.is_some() && schema.width == 1 && first.contains_str(STAND_INS[0].1)
+    {
+        Some("it has TABs and not the given separator, so each line is one field".into())
+    } else {
+        None
+    }
+}
+
+/// Whether the last line that `--skip` took has numbers just where the first record has.
+pub fn has_skipped_record(schema: &Schema) -> bool {
+    let fields = |line: &[u8]| line.split_str("\t").map(<[u8]>::to_vec).collect_vec();
+    let kinds = |line: &[u8]| line.split_str("\t").map(is_number).collect_vec();
+    let Context { skipped, first, .. } = &schema.context;
+    skipped.last().is_some_and(|last| {
+        schema.width > 1 && kinds(last) == kinds(first) && seems_record(&fields(last))
+    })
+}
