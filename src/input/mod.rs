@@ -15,7 +15,7 @@ mod stretch;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use anyhow::{Context, Result, bail};
 
@@ -103,6 +103,7 @@ pub struct Input {
     schema_source: usize,
     /// Readers that were opened to find the schema, by source.
     opened: Mutex<Vec<Option<Reader>>>,
+    skip_notice: Once,
     /// Once set, reads that are waiting on a pipe fail.
     pub is_abandoned: Arc<AtomicBool>,
 }
@@ -128,6 +129,7 @@ impl Input {
             is_at_hand: sources.iter().all(|source| source.size.is_some()),
             sources,
             opened: Mutex::default(),
+            skip_notice: Once::new(),
             is_abandoned: Arc::default(),
         };
         input.size().into_iter().for_each(progress::start);

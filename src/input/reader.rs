@@ -7,9 +7,10 @@ use anyhow::{Result, ensure};
 
 use super::block::Origin;
 use super::handover::Chain;
+use super::head::signs::has_skipped_record;
 use super::stretch::{Stretch, line_end};
 use super::{Block, Input, Reading, Stream, head};
-use crate::record::Schema;
+use crate::record::{Schema, notices};
 
 /// The low bits of a position, which count a block's rows.
 const ROW_BITS: u32 = 24;
@@ -52,6 +53,12 @@ impl Reader {
     pub fn read_head(&mut self, input: &Input) -> Result<Option<Schema>> {
         let source = &input.sources[self.next.source];
         let head = head::read(&mut self.stream, source, &input.options)?;
+        // In a lone input, the user may well mean to drop records.
+        if input.sources.len() > 1 && head.schema.as_ref().is_some_and(has_skipped_record) {
+            let cure = "where only some inputs have a title, --comment drops it by its start";
+            let why = format!("{}: --skip dropped what looks like a record; {cure}", source.name());
+            input.skip_notice.call_once(|| notices::add(why));
+        }
         self.has_read_head = true;
         self.next = Origin {
             shape: head.shape,

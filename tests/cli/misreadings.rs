@@ -414,7 +414,9 @@ fn skipping_a_record_gets_a_notice() {
     let sandbox = Sandbox::new();
     sandbox.write("a", "track\nc\t10\n").write("b", "c\t30\nc\t40\n");
     sandbox.fails("mr-reduce --skip 1 a b", 0, "b: --skip dropped what looks like a record");
-    assert_eq!(filter("mr-map --skip 1 2>&1", "k\t2023\t2024\nc\t1\t2\n"), "c\t1\t2\n");
+    sandbox.write("years", "k\t2023\t2024\nc\t1\t2\n");
+    assert_eq!(sandbox.output("mr-map --skip 1 years years 2>&1"), "c\t1\t2\n".repeat(2));
+    assert_eq!(sandbox.output("mr-map --skip 1 b 2>&1"), "c\t40\n");
 }
 
 #[test]

@@ -3,8 +3,6 @@
 mod checks;
 pub mod signs;
 
-use std::sync::Once;
-
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -15,7 +13,7 @@ use super::{From, Header, InputOptions, Source, Stream};
 use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
-use crate::record::{Buffer, Context, MAX_FIELD, Schema, excerpt, notices};
+use crate::record::{Buffer, Context, MAX_FIELD, Schema, excerpt};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
@@ -67,12 +65,6 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
     }
     (reader.shape, reader.context.is_converted) = (shape, shape != Shape::Tsv);
     let schema = reader.schema()?;
-    if schema.as_ref().is_some_and(signs::has_skipped_record) {
-        static NOTICE: Once = Once::new();
-        let cure = "where only some inputs have a title, --comment drops it by its start";
-        let why = format!("{}: --skip dropped what looks like a record; {cure}", source.name());
-        NOTICE.call_once(|| notices::add(why));
-    }
     Ok(Head { shape, lines: reader.lines, schema })
 }
 
