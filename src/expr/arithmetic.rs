@@ -187,7 +187,8 @@ fn log(x: &Number) -> Outcome {
         Ok(x) if x > 0.0 => from_double(x.ln()),
         // P-values go below the least double.
         Err(_) if *x > Number::ZERO => {
-            let (big, power) = (x.to_big(), x.to_big().order_of_magnitude());
+            let big = x.to_big();
+            let power = big.order_of_magnitude();
             let mantissa = Number::from(big * BigDecimal::new(1.into(), power)).to_f64();
             from_double((power as f64).mul_add(std::f64::consts::LN_10, mantissa.ln()))
         }

@@ -49,5 +49,6 @@ fn drop_row_counts(rows: &mut Rows) -> bool {
         let count = line.strip_suffix(b" rows)").or(line.strip_suffix(b" row)"));
         count.is_some_and(|count| !count.is_empty() && count.iter().all(u8::is_ascii_digit))
     };
-    rows.may_have_one_field() && rows.drop_where(is_count)
+    // Where lines are indexed whole, every row has one field.
+    rows.may_have_one_field() && rows.text.find_byte(b'(').is_some() && rows.drop_where(is_count)
 }
