@@ -60,7 +60,7 @@ pub struct InputArgs {
     /// Another field separator; with CSV, quoting still applies
     #[arg(short, long, value_name = "CHAR", value_parser = parse_separator, conflicts_with = "blanks")]
     delimiter: Option<u8>,
-    /// A spelling of "no value" in numeric fields, such as NA; repeats
+    /// A spelling of "no value" in numeric fields, such as NA; repeats, and adds to MR_MISSING
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing: Vec<String>,
     /// Pass over bad records, and report how many
@@ -75,7 +75,7 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    pub fn options(self) -> Result<InputOptions> {
+    pub fn options(mut self) -> Result<InputOptions> {
         if self.max_line > LONGEST_LINE {
             usage!("--max-line is at most 1G");
         } else if self.from == Some(From::Blanks) && self.delimiter.is_some() {
@@ -83,6 +83,7 @@ impl InputArgs {
         }
         let is_inherited =
             !self.no_header && std::env::var_os("MR_HEADER").is_some_and(|value| value == "1");
+        self.missing.extend(std::env::var("MR_MISSING").unwrap_or_default().lines().map_into());
         let has_number = |list: &&String| list.split(',').any(|item| is_number(item.as_bytes()));
         if let Some(list) = self.missing.iter().filter(|it| it.contains(',')).find(has_number) {
             notices::add(format!(
@@ -304,12 +305,15 @@ impl ExecArgs {
 }
 
 pub fn parse_separator(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"\\t" | b"tab" | b"TAB" => Ok(b'\t'),
-        b"\\0" => Ok(0),
-        [b'\n' | b'\r'] => Err("a line ending cannot separate fields"),
-        &[byte] => Ok(byte),
-        _ => Err("a separator is one ASCII character, or \\t"),
+    let coded = |(prefix, radix)| u8::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+    let byte = match text.as_bytes() {
+        b"\\t" | b"tab" | b"TAB" => Some(b'\t'),
+        &[byte] => Some(byte),
+        _ => [("\\", 8), ("\\x", 16), ("\\u", 16)].into_iter().find_map(coded),
+    };
+    match byte.filter(u8::is_ascii) {
+        Some(b'\n' | b'\r') => Err("a line ending cannot separate fields"),
+        byte => byte.ok_or("a separator is one ASCII character, \\t, or a code such as \\001"),
     }
 }
 

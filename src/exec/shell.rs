@@ -1,5 +1,7 @@
 //! The command of `--exec`.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdout, Command, ExitStatus};
 use std::time::Duration;
@@ -10,6 +12,7 @@ use signal_hook::consts::SIGPIPE;
 
 use super::plain::Plain;
 use super::{Child, Crew, Feed};
+use crate::record::NumberReader;
 use crate::runtime::{Resources, threads};
 use crate::sys::pipe;
 
@@ -29,11 +32,12 @@ impl Shell {
     }
 
     /// One run of the script, within `share`. Its standard error is ours.
-    pub fn command(&self, share: &Resources, gets_header: bool) -> Command {
+    pub fn command(&self, share: &Resources, gets_header: bool, reader: &NumberReader) -> Command {
         let mut command = self.plain.as_ref().map_or_else(|| self.bash(), Plain::command);
         command.env("MR_MEMORY", format!("{}K", share.memory.div_ceil(1024)));
         command.env("MR_THREADS", share.threads.to_string());
         command.env("MR_HEADER", if gets_header { "1" } else { "0" });
+        command.env("MR_MISSING", OsString::from_vec(reader.spellings().join(&b'\n')));
         command.env("TMPDIR", &share.temp_dir);
         command
     }

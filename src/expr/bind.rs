@@ -177,8 +177,45 @@ impl Binder<'_> {
             let has_constant =
                 forms.iter().any(|it| matches!(it, Form::Text(_) | Form::Variable(_)));
             let watch = OrderWatch::new(!relation.is_equality() && !is_meant, !has_constant);
-            compare_texts(relation, [a.into_text(), b.into_text()], spellings, watch)
+            self.compare_texts(relation, [a.into_text(), b.into_text()], spellings, watch)
         })
+    }
+
+    fn compare_texts(
+        &self,
+        relation: Relation,
+        [a, b]: [TextNode; 2],
+        spellings: [&str; 2],
+        watch: OrderWatch,
+    ) -> TruthNode {
+        let equal = match (a.constant(), b.constant()) {
+            (_, Some(it)) if relation.is_equality() => self.among(spellings[0], a, vec![it.into()]),
+            (Some(it), _) if relation.is_equality() => self.among(spellings[1], b, vec![it.into()]),
+            _ => {
+                // `NULL` is no later than a date.
+                let sides = [a.clone(), b.clone()].into_iter().zip(spellings);
+                let sides = sides.filter(|(it, _)| !relation.is_equality() && self.may_miss(it));
+                let order = TruthNode::from(TruthOp::Texts(relation, a, b, watch));
+                return sides.fold(order, |order, (side, spelling)| {
+                    self.among(spelling, side, vec![Vec::new()]).negated().joined(true, order)
+                });
+            }
+        };
+        if relation == Relation::EQUAL { equal } else { equal.negated() }
+    }
+
+    /// Whether it may be spelled as `--missing` says.
+    fn may_miss(&self, text: &TextNode) -> bool {
+        !self.scope.reader.spellings().is_empty() && text.constant().is_none()
+    }
+
+    /// Among the `members`, `""` stands for every spelling of "missing".
+    fn among(&self, spelling: &str, text: TextNode, members: Vec<Vec<u8>>) -> TruthNode {
+        if !self.may_miss(&text) || !members.contains(&Vec::new()) {
+            return Cases::among_texts(spelling, text, members).into();
+        }
+        let present = TextOp::Present(text, self.scope.reader.clone()).into();
+        Cases::among_texts(&format!("present({spelling})"), present, members).into()
     }
 
     fn tests_for_empty(&self, syntax: &Syntax) -> bool {
@@ -209,7 +246,7 @@ impl Binder<'_> {
                 text.ok_or_else(|| unfit(item))
             });
             let texts = texts.collect::<Result<_, _>>()?;
-            return Ok(Cases::among_texts(self.spelling(subject), value.into_text(), texts).into());
+            return Ok(self.among(self.spelling(subject), value.into_text(), texts));
         }
         let mut numbers = Vec::new();
         for (member, item) in members {
@@ -248,23 +285,4 @@ fn compare_numbers(
         (Some(bound), _) => Cases::comparing(spellings[1], b, relation.mirrored(), bound).into(),
         _ => TruthOp::Numbers(relation, a, b).into(),
     }
-}
-
-fn compare_texts(
-    relation: Relation,
-    [a, b]: [TextNode; 2],
-    spellings: [&str; 2],
-    watch: OrderWatch,
-) -> TruthNode {
-    let equal = match (a.constant(), b.constant()) {
-        (_, Some(it)) if relation.is_equality() => {
-            Cases::among_texts(spellings[0], a, vec![it.into()])
-        }
-        (Some(it), _) if relation.is_equality() => {
-            Cases::among_texts(spellings[1], b, vec![it.into()])
-        }
-        _ => return TruthOp::Texts(relation, a, b, watch).into(),
-    };
-    let equal = TruthNode::from(equal);
-    if relation == Relation::EQUAL { equal } else { equal.negated() }
 }

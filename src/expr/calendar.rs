@@ -2,10 +2,11 @@
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use jiff::Timestamp;
+use jiff::civil::{DateTime, date};
 use jiff::fmt::StdIoWrite;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 
 use super::arithmetic::Unary;
 use super::memo::{Memo, Short};
@@ -15,8 +16,12 @@ use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
-const SAMPLE: Timestamp = Timestamp::constant(1_700_000_000, 123_456_789);
-const YEAR_101: Timestamp = Timestamp::constant(-58_979_923_200, 0);
+const SAMPLE: Moment = Moment::new(1_700_000_000, 123_456_789);
+const YEAR_101: Moment = Moment::from_secs(-58_979_923_200);
+const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+
+/// Since the epoch. The library's own ends before 9999-12-31, which tables use for "never".
+type Moment = SignedDuration;
 
 pub fn check_for_writing(format: &[u8]) -> Result<(), String> {
     slips::in_format(format).map_or(Ok(()), Err)?;
@@ -77,7 +82,7 @@ impl Reader {
     pub fn read_quickly(&mut self, text: Span) -> Option<(i64, u8)> {
         for stencil in self.stencils.get(text.len()).into_iter().flatten() {
             if let Some(moment) = stencil.read(text) {
-                return seconds(moment).as_small();
+                return seconds(moment.as_duration()).as_small();
             }
         }
         self.memo.get(&Short::new(text)?).copied()
@@ -107,7 +112,7 @@ impl Reader {
 }
 
 /// The library's `%Y` takes `24` for the year 24.
-fn require_whole_year(text: &[u8], moment: Timestamp, format: &[u8]) -> Result<(), String> {
+fn require_whole_year(text: &[u8], moment: Moment, format: &[u8]) -> Result<(), String> {
     if moment < YEAR_101
         && let Ok(time) = BrokenDownTime::parse(format, text.trim_ascii())
         && let Some(year @ 0..100) = time.year()
@@ -122,9 +127,8 @@ fn require_whole_year(text: &[u8], moment: Timestamp, format: &[u8]) -> Result<(
 }
 
 #[inline(always)]
-fn seconds(moment: Timestamp) -> Wide {
-    let (whole, mut fraction, mut scale) =
-        (moment.as_second().into(), moment.subsec_nanosecond(), 9);
+fn seconds(moment: Moment) -> Wide {
+    let (whole, mut fraction, mut scale) = (moment.as_secs().into(), moment.subsec_nanos(), 9);
     if fraction == 0 {
         return Wide { units: whole, scale: 0 };
     }
@@ -140,10 +144,10 @@ fn is_complete(format: &[u8]) -> bool {
 }
 
 /// What the format leaves out is taken from the start of 1970, in UTC.
-fn parse(text: &[u8], format: &[u8]) -> Result<Timestamp, jiff::Error> {
+fn parse(text: &[u8], format: &[u8]) -> Result<Moment, jiff::Error> {
     let mut time = BrokenDownTime::parse(format, text)?;
     if let Some(moment) = time.timestamp() {
-        return Ok(moment);
+        return Ok(moment.as_duration());
     }
     let weeks = [time.iso_week(), time.sunday_based_week(), time.monday_based_week()];
     if weeks == [None; 3] {
@@ -158,10 +162,10 @@ fn parse(text: &[u8], format: &[u8]) -> Result<Timestamp, jiff::Error> {
         time.set_minute(time.minute().or(Some(0)))?;
     }
     if time.iana_time_zone().is_some() {
-        return Ok(time.to_zoned_datetime()?.timestamp());
+        return Ok(time.to_zoned_datetime()?.timestamp().as_duration());
     }
-    time.set_offset(time.offset().or(Some(Offset::UTC)));
-    time.to_timestamp()
+    let offset = Moment::from_secs(time.offset().map_or(0, Offset::seconds).into());
+    Ok(time.to_datetime()?.duration_since(EPOCH) - offset)
 }
 
 /// A format for writing.
@@ -222,26 +226,29 @@ impl Writer {
 }
 
 fn write(seconds: &Number, format: &[u8], out: &mut Buffer) -> Result<(), String> {
-    let moment = moment(seconds).ok_or_else(|| {
+    let range = DateTime::MIN.duration_since(EPOCH)..=DateTime::MAX.duration_since(EPOCH);
+    let moment = moment(seconds).filter(|it| range.contains(it)).ok_or_else(|| {
         let seconds = excerpt(seconds.to_string().as_bytes());
         format!("{seconds} seconds is past the year 9999; if it is milliseconds, divide by 1000")
     })?;
     print(moment, format, out).map_err(|why| why.to_string())
 }
 
-fn moment(seconds: &Number) -> Option<Timestamp> {
+fn moment(seconds: &Number) -> Option<Moment> {
     if let Number::Small { units, scale: 0 } = *seconds {
-        return Timestamp::from_second(units).ok();
+        return Some(Moment::from_secs(units));
     }
     let nanoseconds = Unary::Floor.apply(&(seconds * &NANOSECONDS.into())).ok()?;
-    let nanoseconds = nanoseconds.wide().filter(|wide| wide.scale == 0)?.units;
-    let range = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
-    Timestamp::from_nanosecond(Some(nanoseconds).filter(|x| range.contains(x))?).ok()
+    Moment::try_from_nanos_i128(nanoseconds.wide().filter(|wide| wide.scale == 0)?.units)
 }
 
-fn print(moment: Timestamp, format: &[u8], out: &mut Buffer) -> Result<(), jiff::Error> {
+fn print(moment: Moment, format: &[u8], out: &mut Buffer) -> Result<(), jiff::Error> {
     let config = Config::new().custom(PosixCustom::new());
-    let time = BrokenDownTime::from(&moment.to_zoned_datetime(TimeZone::UTC));
+    let mut time = match Timestamp::from_duration(moment) {
+        Ok(moment) => BrokenDownTime::from(&moment.to_zoned_datetime(TimeZone::UTC)),
+        Err(_) => BrokenDownTime::from(EPOCH.checked_add(moment)?),
+    };
+    time.set_offset(Some(Offset::UTC));
     time.format_with_config(&config, format, &mut StdIoWrite(out))
 }
 
@@ -275,7 +282,12 @@ mod tests {
             let second = random.i64(-62_167_219_200..253_402_200_000) >> random.u32(..9);
             let fraction = random.i32(0..1_000_000_000) / 10i32.pow(random.u32(..=9));
             let moment = Timestamp::new(second, fraction * 10i32.pow(8 - fraction.max(1).ilog10()));
-            print(moment.unwrap(), random.choice(&reader.spellings).unwrap(), &mut text).unwrap();
+            print(
+                moment.unwrap().as_duration(),
+                random.choice(&reader.spellings).unwrap(),
+                &mut text,
+            )
+            .unwrap();
             let mut text = text.replace("+00", random.choice(["+00", "-03", "+05:30"]).unwrap());
             for _ in 0..4 {
                 if let Some((units, scale)) = reader.read_quickly(text[..].into()) {

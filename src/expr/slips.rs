@@ -15,15 +15,17 @@ const MINUTES: &str = "%m is the month; the minutes are %M";
 
 /// In a format for reading or writing.
 pub fn in_format(format: &[u8]) -> Option<&'static str> {
-    let has_hour = codes(format).any(|code| b"HIkl".contains(&code));
+    let has = |wanted: &[u8]| codes(format).any(|code| wanted.contains(&code));
     let is_day = |code: &u8| b"Yyd".contains(code);
     let is_misplaced = |(a, b): (u8, u8)| (is_day(&a) && b == b'M') || (a == b'M' && is_day(&b));
     if format.contains_str("%H:%m") {
         Some(MINUTES)
     } else if format.contains_str("%Y-%M")
-        || (!has_hour && codes(format).tuple_windows().any(is_misplaced))
+        || (!has(b"HIkl") && codes(format).tuple_windows().any(is_misplaced))
     {
         Some(MONTH)
+    } else if has(b"V") && has(b"Yy") && !has(b"GgFDdej") {
+        Some("%V goes with the week's year, %G: 2024-12-30 is in week 1 of 2025")
     } else {
         None
     }

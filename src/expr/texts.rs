@@ -72,6 +72,8 @@ pub enum TextOp {
     If(Box<Fork<TextNode>>),
     Case { text: TextNode, is_upper: bool, scratch: Vec<u8> },
     Trim(TextNode),
+    // Empty in place of a spelling of "missing".
+    Present(TextNode, NumberReader),
     Substring { text: TextNode, start: NumberNode, length: NumberNode },
     Part { text: TextNode, separator: TextNode, index: NumberNode, cutter: Cutter },
     Replace(TextNode, TextNode, TextNode, Cutter),
@@ -170,6 +172,7 @@ impl TextNode {
             TextOp::Concat(parts) => parts.iter().all(Self::is_one_field),
             TextOp::Case { text, .. }
             | TextOp::Trim(text)
+            | TextOp::Present(text, _)
             | TextOp::Substring { text, .. }
             | TextOp::Part { text, .. } => text.is_one_field(),
         }
@@ -213,6 +216,11 @@ impl TextNode {
             TextOp::Trim(text) => {
                 let texts = text.evaluate(batch, faults);
                 store.narrow(texts, texts.subjects().map(strings::trimmed))
+            }
+            TextOp::Present(text, reader) => {
+                let texts = text.evaluate(batch, faults);
+                let len = |text: Span| if reader.is_missing(text.bytes()) { 0 } else { text.len() };
+                store.narrow(texts, texts.iter().map(|text| 0..len(text)))
             }
             TextOp::Substring { text, start, length } => {
                 let texts = text.evaluate(batch, faults);

@@ -1,11 +1,11 @@
-//! Lines among the records that are none: comments, the headers that `cat` brings along, and psql's
-//! count of rows.
+//! Lines among the records that are none: comments, the headers that `cat` brings along, and what
+//! database shells print around a table.
 
 use bstr::ByteSlice;
 use itertools::Itertools;
 
 use crate::format::text::BYTE_ORDER_MARK;
-use crate::record::{Row, Rows, Span};
+use crate::record::{Row, Rows, Span, split_digits};
 
 /// What comments start with.
 #[derive(Clone, Default)]
@@ -27,10 +27,22 @@ impl Comments {
     }
 }
 
-/// Drops what stands in a table only as a header's copy or as a footer, and says which there was.
-pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>]) -> Option<&'static str> {
-    let footers = drop_row_counts(rows).then_some("a count of rows, as psql writes it");
-    drop_headers(rows, names).then_some("lines that repeat the header").or(footers)
+/// Drops what stands in a table but is no record, and says what there was.
+pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>], is_top: bool) -> Option<&'static str> {
+    let rule = (is_top && drop_rule(rows, names)).then_some("the rule below the header");
+    let footers = drop_row_counts(rows).then_some("a count of rows");
+    drop_headers(rows, names).then_some("lines that repeat the header").or(footers).or(rule)
+}
+
+/// Dashes may stand for missing values too, but a rule underlines each name.
+fn drop_rule(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
+    let underlines = |(field, name): (&[u8], &Vec<u8>)| {
+        field.len() >= name.trim().len() && field.find_not_byteset("-").is_none()
+    };
+    let is_rule =
+        |line: &[u8]| line.contains_str("---") && line.split_str("\t").zip(names).all(underlines);
+    let first = rows.iter().next().filter(|&row| row.line == 0 && is_rule(rows.line(row).bytes()));
+    first.is_some() && rows.drop_lines(std::iter::once(0))
 }
 
 fn drop_headers(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
@@ -43,12 +55,14 @@ fn drop_headers(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
         && rows.drop_where(|rows, row| rows.ended_line(row).bytes() == header)
 }
 
+/// As psql, sqlcmd and SQL*Plus write them.
 fn drop_row_counts(rows: &mut Rows) -> bool {
     let is_count = |rows: &Rows, row: Row| {
-        let line = rows.line(row).bytes().strip_prefix(b"(").unwrap_or_default();
-        let count = line.strip_suffix(b" rows)").or(line.strip_suffix(b" row)"));
-        count.is_some_and(|count| !count.is_empty() && count.iter().all(u8::is_ascii_digit))
+        let line = rows.line(row).bytes();
+        let (count, words) = split_digits(line.strip_prefix(b"(").unwrap_or(line));
+        let end = words.strip_prefix(b" rows").or(words.strip_prefix(b" row"));
+        !count.is_empty() && matches!(end, Some(b")" | b" affected)" | b" selected."))
     };
     // Where lines are indexed whole, every row has one field.
-    rows.may_have_one_field() && rows.text.find_byte(b'(').is_some() && rows.drop_where(is_count)
+    rows.may_have_one_field() && rows.text.contains_str(" row") && rows.drop_where(is_count)
 }

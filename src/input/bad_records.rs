@@ -17,10 +17,12 @@ pub struct Findings {
     lines_before: Option<u64>,
     lines: u64,
     bad: usize,
+    bad_lines: usize,
     /// The line within the block, and the message that follows its number.
     earliest: Option<(u32, String)>,
     is_fatal: bool,
     passed_over: Option<&'static str>,
+    wide_line: Option<u32>,
     rejects: Buffer,
     /// From before the work, which may drop rows.
     pub(super) points: Points<u32>,
@@ -37,6 +39,7 @@ impl Findings {
         (self.source, self.lines_before, self.lines) =
             (block.origin.source, block.origin.lines_before, block.line_count);
         (self.bad, self.earliest, self.passed_over) = (0, None, block.passed_over);
+        self.wide_line = block.wide_line;
         self.rejects.clear();
         if block.faults.is_empty() {
             return;
@@ -56,6 +59,10 @@ impl Findings {
         self.earliest = Some((shown.line, hints::explain(input, block, shown, text)));
         self.is_fatal = fatal.is_some() || !input.options.skips_bad;
         self.bad = faults.len();
+        self.bad_lines = match block.origin.shape.quoted() {
+            Some(_) => faults.iter().map(|fault| record(fault.line).lines().count()).sum(),
+            None => faults.len(),
+        };
         if input.options.rejects.is_some() {
             faults.iter().for_each(|fault| self.rejects.append(record(fault.line)));
         }
@@ -67,10 +74,12 @@ pub struct BadRecords<'a> {
     input: &'a Input,
     lines_before: u64,
     skipped: usize,
+    skipped_lines: usize,
     first_skipped: Option<String>,
     points: Points<String>,
     /// The notice about the first lines that were no records.
     passed_over: Option<String>,
+    wide_row: Option<String>,
     rejects: Option<Output>,
 }
 
@@ -85,9 +94,11 @@ impl<'a> BadRecords<'a> {
             input,
             lines_before: 0,
             skipped: 0,
+            skipped_lines: 0,
             first_skipped: None,
             points: Points::default(),
             passed_over: None,
+            wide_row: None,
             rejects: rejects.transpose()?,
         })
     }
@@ -103,6 +114,11 @@ impl<'a> BadRecords<'a> {
             self.passed_over
                 .get_or_insert_with(|| format!("{}: passed over {what}", source.name()));
         }
+        if let Some(line) = findings.wide_line {
+            const WHY: &str = "a separator within a field shifts those after it";
+            (self.wide_row)
+                .get_or_insert_with(|| format!("{} has data past the header: {WHY}", place(line)));
+        }
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());
         };
@@ -111,19 +127,21 @@ impl<'a> BadRecords<'a> {
             bail!(message);
         }
         self.skipped += findings.bad;
+        self.skipped_lines += findings.bad_lines;
         self.first_skipped.get_or_insert(message);
         counters::BAD_RECORDS.add(findings.bad);
         self.rejects.as_mut().map_or(Ok(()), |rejects| rejects.write_uncounted(&findings.rejects))
     }
 
     pub fn finish(self) -> Result<()> {
-        self.points.notice().into_iter().chain(self.passed_over).for_each(notices::add);
+        let remarks = [self.points.notice(), self.passed_over, self.wide_row];
+        remarks.into_iter().flatten().for_each(notices::add);
         if let Some(first) = self.first_skipped {
-            let plural = if self.skipped == 1 { "" } else { "s" };
-            notices::add(format!(
-                "skipped {} bad record{plural}; the first: {first}",
-                self.skipped
-            ));
+            let mut amount = hints::count(self.skipped, "bad record");
+            if self.skipped_lines > self.skipped {
+                amount += &format!(", of {} lines", self.skipped_lines);
+            }
+            notices::add(format!("skipped {amount}; the first: {first}"));
         }
         self.rejects.map_or(Ok(()), Output::finish)
     }

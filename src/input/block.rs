@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::handover::Handover;
 use super::head::signs;
 use super::stream::shrank;
-use super::{Input, Reading, asides};
+use super::{Input, Reading, asides, wide_rows};
 use crate::format::text::csv::{Defect, Note};
 use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::{Buffer, Faults, Problem, Rows};
@@ -42,6 +42,8 @@ pub struct Block {
     pub has_asides: bool,
     /// What those are, where no option asked for it.
     pub(super) passed_over: Option<&'static str>,
+    /// The first line with data past the header, where that is allowed.
+    pub(super) wide_line: Option<u32>,
     pub(super) origin: Origin,
     /// A range that is still to be read into `raw`.
     pub(super) unread: Option<(Arc<File>, Range<u64>, Option<Handover>)>,
@@ -97,6 +99,7 @@ impl Block {
         self.faults.clear();
         self.notes.clear();
         (self.fatal_line, self.passed_over, self.has_asides) = (None, None, false);
+        self.wide_line = None;
         self.rows.text.clear();
         let (shape, options) = (self.origin.shape, &input.options);
         if !self.raw.is_empty() && !self.raw.ends_with(b"\n") {
@@ -134,10 +137,11 @@ impl Block {
         if let Some(names @ [_, _, ..]) = input.schema.names.as_deref()
             && options.verbatim_separator.is_none()
         {
-            self.passed_over = asides::drop_from(&mut self.rows, names);
+            self.passed_over = asides::drop_from(&mut self.rows, names, self.origin.is_first);
         }
         self.has_asides = has_comments || self.passed_over.is_some();
         counters::INPUT_RECORDS.add(self.rows.len());
+        self.wide_line = wide_rows::check(self, input);
         if let Some(width) = header_width {
             let cause = " (a field that holds the separator needs quotes)";
             self.rows.refuse_surplus(width, "the header", cause, &mut self.faults);
@@ -159,7 +163,13 @@ impl Block {
             self.is_converted = true;
         }
         shape.convert(&self.raw, &mut self.rows.text, &mut self.notes);
-        self.rows.index(separator);
+        self.index_converted(separator);
+    }
+
+    fn index_converted(&mut self, separator: u8) {
+        let needs_fields =
+            separator == b'\n' && wide_rows::may_have_cut_field(self.origin.shape, &self.rows.text);
+        self.rows.index(if needs_fields { b'\t' } else { separator });
     }
 
     fn drop_marks(&mut self, separator: u8) {
@@ -170,7 +180,7 @@ impl Block {
         self.notes.clear();
         self.rows.text.clear();
         self.origin.shape.convert(&unmarked, &mut self.rows.text, &mut self.notes);
-        self.rows.index(separator);
+        self.index_converted(separator);
     }
 
     fn read(&mut self) -> std::io::Result<()> {
@@ -268,6 +278,9 @@ impl Block {
                 continue;
             };
             let problem = match defect {
+                Defect::TextAfterQuote if self.rows.line(row).bytes().contains(&b'\\') => {
+                    &format!("text follows the closing quote ({})", wide_rows::BACKSLASH_CURE)
+                }
                 Defect::TextAfterQuote => {
                     "text follows the closing quote (a quote inside quotes is written twice)"
                 }

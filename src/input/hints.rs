@@ -6,7 +6,8 @@ use itertools::Itertools;
 use super::{Block, Header, Input};
 use crate::format::text::Shape;
 use crate::record::{
-    Fault, Number, Problem, excerpt, is_decorated_number, is_number, starts_with_date,
+    Fault, Number, Problem, excerpt, is_decorated_number, is_ledger_negative, is_number,
+    starts_with_date,
 };
 
 /// How far into a file a title or a header may stand.
@@ -176,6 +177,7 @@ fn separator_cure(shape: Shape, record: &[u8], width: usize, needed: usize) -> O
         (b'\t', "TAB", "add -d '\\t'"),
         (b',', "comma", if is_tsv { "add --csv" } else { "add -d ," }),
         (b'|', "bar", "add -d '|'"),
+        (1, "Ctrl-A", "add -d '\\001'"),
         (b' ', "space", "add -w"),
     ];
     candidates.iter().filter(|_| width == 1).find_map(|(byte, name, cure)| {
@@ -211,6 +213,8 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
         return None;
     } else if starts_with_date(text.as_bytes()) {
         "it is a date: treat it as text, or give it to mr-map's time()"
+    } else if is_ledger_negative(text.as_bytes()) {
+        "if it is negative, write it with - in front"
     } else if text.starts_with('"') && without(&['"', ',']) {
         "the field is quoted: add --csv -d '\\t'"
     } else if without(&[',']) && groups_of_three(',') && text.matches([',', '.']).count() == 1 {

@@ -12,6 +12,7 @@ mod points;
 mod reader;
 mod stream;
 mod stretch;
+mod wide_rows;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};

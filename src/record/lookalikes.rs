@@ -11,6 +11,14 @@ pub fn is_decorated_number(text: &[u8]) -> bool {
     is_number(plain.as_bytes())
 }
 
+/// Such as `(75.00)`, `75-`, `75 DR`, or one with a typographer's minus.
+pub fn is_ledger_negative(text: &[u8]) -> bool {
+    let text = text.trim_ascii();
+    let amount = text.strip_prefix(b"(").and_then(|it| it.strip_suffix(b")"));
+    let amount = amount.or(text.strip_suffix(b"-")).or(text.strip_suffix(b"DR"));
+    amount.or(text.strip_prefix("\u{2212}".as_bytes())).is_some_and(is_decorated_number)
+}
+
 /// Such as `2024-06-30`, `2024-06` or `6/30/2024`.
 pub fn starts_with_date(text: &[u8]) -> bool {
     let is_year = |part: &[u8]| matches!(part, [b'1', b'9', _, _] | [b'2', b'0', _, _]);
@@ -48,8 +56,13 @@ pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
         }
         _ => None,
     };
-    let are_unlike =
-        (mark(a).is_none() || mark(a) != mark(b)) && starts_with_date(a) && starts_with_date(b);
+    // Beside such a date, `15-JAN-24` and `20240115` are dates too; a bare year compares rightly.
+    let is_date = |text: &[u8], other: &[u8]| {
+        let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(2).is_some();
+        starts_with_date(text) || (mark(other).is_some() && has_digits && text.len() > 5)
+    };
+    let are_unlike = (mark(a).is_none() || mark(a) != mark(b))
+        && (is_date(a, b) && starts_with_date(b) || is_date(b, a) && starts_with_date(a));
     if are_unlike {
         let why = "dates were compared as text, which is right only if all are written as \
                    2024-06-30: read them with mr-map's time()";

@@ -32,8 +32,8 @@ pub use fields::{FieldList, Run, Selection};
 pub use heads::{Heads, STRIDE, Spans, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{
-    is_decorated_number, is_meant_as_number, notice_unlike_dates, seems_record, starts_with_date,
-    without_multiple,
+    is_decorated_number, is_ledger_negative, is_meant_as_number, notice_unlike_dates, seems_record,
+    starts_with_date, without_multiple,
 };
 pub use number::Number;
 pub use number_reader::NumberReader;

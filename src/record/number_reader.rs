@@ -141,6 +141,10 @@ impl NumberReader {
         NumberReader { missing, short, sentinels }
     }
 
+    pub fn spellings(&self) -> &[Vec<u8>] {
+        &self.missing
+    }
+
     pub fn is_missing(&self, text: &[u8]) -> bool {
         let text = text.trim_ascii();
         text.is_empty()

@@ -285,13 +285,15 @@ impl Rows {
         if self.max_width() <= width {
             return;
         }
-        for row in self.iter().filter(|row| row.width() > width) {
-            if !self.fields(row, width, row.width()).bytes().trim_ascii().is_empty() {
-                let problem = format!("{} fields, but {model} has {width}{cause}", row.width());
-                faults.add(row, None, Problem::Other(problem));
-            }
+        for row in self.iter().filter(|&row| self.has_data_past(row, width)) {
+            let problem = format!("{} fields, but {model} has {width}{cause}", row.width());
+            faults.add(row, None, Problem::Other(problem));
         }
         self.drop_faulty(faults);
+    }
+
+    pub fn has_data_past(&self, row: Row, width: usize) -> bool {
+        row.width() > width && !self.fields(row, width, row.width()).bytes().trim_ascii().is_empty()
     }
 
     /// Adds a row's line, cut or padded to `width` fields, without its ending.

@@ -154,6 +154,7 @@ impl Schema {
             (",", "the header has commas: add --csv"),
             (";", "the header has semicolons: add --csv -d ';'"),
             ("|", "the header has bars: add -d '|'"),
+            ("\x01", "the header has Ctrl-A between its names: add -d '\\001'"),
             (" ", "the header has spaces between its names: add -w"),
         ];
         match cures.iter().find(|(separator, _)| holds_name(&header, separator)) {

@@ -12,6 +12,8 @@ use crate::record::{FieldList, Names, Schema, excerpt, holds_name, notices};
 use crate::runtime::Resources;
 use crate::usage;
 
+const NAMELESS: &str = "field 1, which has no name, like the row numbers that pandas writes";
+
 pub struct Join {
     pub kind: Kind,
     pub other: PathBuf,
@@ -119,7 +121,11 @@ impl Join {
         if named.is_none() {
             require_same_reading("the input", main, other, other_key[0])?;
         }
-        if is_defaulted
+        let is_nameless = |side: &Schema| side.width > 1 && side.name(0).is_empty();
+        if is_defaulted && is_nameless(other) {
+            let other = self.other.display();
+            notices::add(format!("the key in {other} is {NAMELESS}: --with-fields chooses"));
+        } else if is_defaulted
             && main.names.is_some()
             && let name = main.name(main_key[0]).to_str_lossy().into_owned()
             && other.find_name(&name).is_ok_and(|field| field > 0)
@@ -131,7 +137,9 @@ impl Join {
                 self.other.display()
             ));
         }
-        if self.fields.is_none()
+        if self.fields.is_none() && is_nameless(main) {
+            notices::add(format!("the input's key is {NAMELESS}: -f chooses"));
+        } else if self.fields.is_none()
             && other.names.is_some()
             && let name = other.name(other_key[0]).to_str_lossy().into_owned()
             && main.find_name(&name).is_ok_and(|field| field > 0)

@@ -4,6 +4,7 @@ mod bad_records;
 mod comments;
 mod docs;
 mod examples;
+mod exports;
 mod expr;
 mod faults;
 mod input;

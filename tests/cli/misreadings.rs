@@ -438,7 +438,7 @@ fn compressed_data_among_text_is_refused() {
 fn the_exports_of_databases_and_of_r_give_no_wrong_count_in_silence() {
     let count = "mr-reduce --drop-header --all";
     assert_eq!(filter(count, "id\tname\n1\ta\n2\tb\n(2 rows)\n"), "2\n");
-    refuses(&format!("{count} --csv"), "id,name\n1,a\n(1 row)\n", 0, "as psql writes it");
+    refuses(&format!("{count} --csv"), "id,name\n1,a\n(1 row)\n", 0, "passed over a count of rows");
     refuses(count, "\"gene\"\t\"x\"\n\"g1\"\t1\n", 0, "its names are quoted");
     refuses(count, "1\t11869\t14409\n1\t15000\t16000\n", 0, "was taken for a header");
     assert_eq!(filter(&format!("{count} 2>&1"), "1\t2\t3\n7\t5\t6\n"), "1\n");

@@ -9,6 +9,7 @@ use crate::format::codec::Codec;
 use crate::format::text::STAND_INS;
 use crate::input::InputOptions;
 use crate::input::hints::count;
+use crate::output::seems_csv;
 use crate::record::{Context, Schema, excerpt, is_number, seems_record};
 
 /// What is wrong, if `text` starts as a compressed file or an archive does.
@@ -23,7 +24,10 @@ pub fn binary(text: &[u8]) -> Option<String> {
         let cure = "name the files rather than joining them, or unpack what was compressed twice";
         return Some(format!("{codec} data starts here ({cure})"));
     }
-    let (_, name) = OTHERS.into_iter().find(|(magic, _)| text.starts_with(magic))?;
+    // A tar header starts with a name, which NULs pad.
+    let is_tar = text.get(257..262) == Some(b"ustar") && text[..257].contains(&0);
+    let other = OTHERS.into_iter().find(|(magic, _)| text.starts_with(magic));
+    let name = other.map(|(_, name)| name).or(is_tar.then_some("tar"))?;
     Some(format!("{name} data starts here (export or unpack it as CSV or TSV)"))
 }
 
@@ -67,14 +71,15 @@ pub fn is_table_with_returns(line: &[u8]) -> bool {
 pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     let first = &schema.context.first;
     let is_quoted = |name: &Vec<u8>| matches!(name[..], [b'"', .., b'"']);
-    let is_plain_tsv = !schema.context.is_converted && options.from.is_none();
+    let is_plain_tsv = !schema.context.is_converted
+        && options.from.is_none()
+        && options.verbatim_separator.is_none();
     if let Some(why) = schema.misfit() {
         Some(why)
     } else if schema.context.has_spare_names {
         let effect = "a name of two words, or an empty cell, shifts the names after it";
         Some(format!("the header has more words than the first row has fields: {effect}"))
     } else if is_plain_tsv
-        && options.verbatim_separator.is_none()
         && schema.width > 1
         && schema.names.as_ref().is_some_and(|names| names.iter().all(is_quoted))
     {
@@ -85,6 +90,13 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     } else if options.separator.is_some() && schema.width == 1 && first.contains_str(STAND_INS[0].1)
     {
         Some("it has TABs and not the given separator, so each line is one field".into())
+    } else if !is_plain_tsv || schema.width > 1 {
+        None
+    } else if first.contains(&1) {
+        Some("each line is one field; if Ctrl-A separates them, as in Hive, add -d '\\001'".into())
+    } else if schema.names.is_some() && seems_csv(&first.replace(", ", "")) {
+        let header = excerpt(first);
+        Some(format!("{header} was taken for one name; if the input is CSV, add --csv"))
     } else {
         None
     }

@@ -126,6 +126,7 @@ impl Attempt<'_> {
                 )
                 .env("MR_THREADS", self.resources.threads.to_string())
                 .env_remove("MR_HEADER")
+                .env_remove("MR_MISSING")
                 .envs(&self.variables)
                 .stdin(input.try_clone()?)
                 .stdout(output.try_clone()?)

@@ -11,7 +11,8 @@ pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
 use super::{
-    Buffer, Faults, NumberReader, Problem, Row, Rows, Span, excerpt, is_number, without_multiple,
+    Buffer, Faults, NumberReader, Problem, Row, Rows, Span, excerpt, is_ledger_negative, is_number,
+    without_multiple,
 };
 
 /// How the text of a key is read.
@@ -65,7 +66,9 @@ impl Key {
     fn misreading(&self, text: &[u8]) -> Option<Problem> {
         let leaves_unit = match self.kind {
             Kind::Human => numeric::leaves_unit(text),
-            kind if numeric::leaves_digits(text, kind == Kind::General) => {
+            kind if numeric::leaves_digits(text, kind == Kind::General)
+                || is_ledger_negative(text) =>
+            {
                 return Some(Problem::NotANumber(text.to_vec()));
             }
             Kind::Numeric if matches!(text, b"Inf" | b"-Inf" | b"inf" | b"-inf") => {

@@ -145,7 +145,8 @@ impl Job<'_> {
             Some(piece) => format!("{}, piece {}", source.name(), piece + 1),
             None => source.name(),
         };
-        let mut command = (self.shell).command(&self.share, self.input.passes_header_on());
+        let reader = &self.input.options().numbers;
+        let mut command = self.shell.command(&self.share, self.input.passes_header_on(), reader);
         // Hadoop sets the variable under its old name too.
         for variable in ["mapreduce_map_input_file", "map_input_file"] {
             command.env(variable, &source.path);

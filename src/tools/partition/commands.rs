@@ -151,7 +151,8 @@ impl Commands<'_> {
     }
 
     fn command(&self, number: usize, share: &Resources) -> Command {
-        let mut command = self.shell.command(share, self.has_header());
+        let reader = &self.dealer.input.options().numbers;
+        let mut command = self.shell.command(share, self.has_header(), reader);
         command.env("MR_PARTITION", number.to_string());
         command
     }

@@ -1,0 +1,56 @@
+//! Rows with more fields than the header or the first record, where a separator within a field may
+//! have shifted the rest.
+
+use bstr::ByteSlice;
+
+use super::{Block, Input};
+use crate::format::text::Shape;
+use crate::format::text::csv::Dialect;
+use crate::record::Problem;
+
+pub const BACKSLASH_CURE: &str =
+    r#"if \" stands for a quote, as Spark writes it, convert the file with sed 's/\\"/""/g'"#;
+const QUOTING_CURE: &str = "add --csv to read the quotes, or --from tsv if they are data";
+
+/// Notes the rows that were cut within quotes as bad records. Gives the line of the first other row
+/// with data past the header.
+pub(super) fn check(block: &mut Block, input: &Input) -> Option<u32> {
+    let (schema, options, shape) = (&input.schema, &input.options, block.origin.shape);
+    let Block { rows, faults, .. } = block;
+    let width = schema.context.row_width.unwrap_or(0).max(schema.width);
+    if shape == Shape::Blanks || options.verbatim_separator.is_some() || rows.max_width() <= width {
+        return None;
+    }
+    let mut wide = rows.iter().filter(|&row| rows.has_data_past(row, width));
+    // Logs quote phrases between spaces, and are read word by word all the same.
+    if let Shape::Separated(Dialect { separator, has_quoting }) = shape
+        && (has_quoting || (separator != b' ' && options.from.is_none()))
+        && may_have_cut_field(shape, &rows.text)
+    {
+        let is_first_half =
+            |it: &[u8]| if has_quoting { it.ends_with(b"\\") } else { opens_quote(it) };
+        let cure = if has_quoting { BACKSLASH_CURE } else { QUOTING_CURE };
+        for row in wide.clone() {
+            let mut fields = rows.line(row).bytes().split_str("\t");
+            if fields.any(is_first_half) && fields.any(closes_quote) {
+                let problem = format!("a quoted field is cut at a separator ({cure})");
+                faults.add(row, None, Problem::Other(problem));
+            }
+        }
+    }
+    // In CSV, they are bad records.
+    (schema.names.is_some() && shape.quoted().is_none()).then(|| wide.next())?.map(|row| row.line)
+}
+
+/// For text that has been converted.
+pub(super) fn may_have_cut_field(shape: Shape, text: &[u8]) -> bool {
+    matches!(shape, Shape::Separated(_)) && text.find_byte(b'"').is_some()
+}
+
+fn opens_quote(field: &[u8]) -> bool {
+    field.starts_with(b"\"") && !field.ends_with(b"\"")
+}
+
+fn closes_quote(field: &[u8]) -> bool {
+    field.ends_with(b"\"") && !field.starts_with(b"\"")
+}
