@@ -275,6 +275,16 @@ impl Buffer {
         count
     }
 
+    /// Repeats the bytes from `start` on, of which there must be some, until they are `len`.
+    pub fn repeat_from(&mut self, start: usize, len: usize) {
+        self.room(start + len - self.len);
+        while self.len < start + len {
+            let count = (self.len - start).min(start + len - self.len);
+            self.memory.copy_within(start..start + count, self.len);
+            self.len += count;
+        }
+    }
+
     /// Turns the separator written last into a line ending.
     #[inline(always)]
     pub fn end_line(&mut self) {

@@ -58,6 +58,27 @@ impl<'a> Strip<'a> {
     }
 }
 
+/// The whole records of some rows.
+#[derive(Clone, Copy)]
+pub struct Lines<'a> {
+    rows: &'a Rows,
+    list: &'a [Row],
+}
+
+impl<'a> Spans<'a> for Lines<'a> {
+    #[inline(always)]
+    fn get(&self, index: usize) -> Span<'a> {
+        self.rows.line(self.list[index])
+    }
+
+    fn gather<const WORDS: usize>(&self, indices: Range<usize>, heads: &mut Heads<WORDS>) {
+        match self.rows.grid_width {
+            Some(width) => self.rows.strip(self.list, 0, width).gather(indices, heads),
+            None => (|index| self.get(index)).gather(indices, heads),
+        }
+    }
+}
+
 /// Fill `text` with whole lines, call `index`, then read fields. Fields count from 0.
 #[derive(Clone, Default)]
 pub struct Rows {
@@ -174,6 +195,10 @@ impl Rows {
         self.text.span(self.offset(row, 0)..self.offset(row, row.width()))
     }
 
+    pub fn lines(&self, indices: Range<usize>) -> Lines<'_> {
+        Lines { rows: self, list: &self.rows[indices] }
+    }
+
     /// Each row's `ended_line`.
     #[inline(always)]
     pub fn ended_lines(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
@@ -226,6 +251,15 @@ impl Rows {
         }
         rows.truncate(kept);
         self.rows = rows;
+    }
+
+    /// Keeps just the rows at these indices, which rise.
+    pub fn pick(&mut self, indices: &[usize]) {
+        for (kept, &index) in indices.iter().enumerate() {
+            self.rows[kept] = self.rows[index];
+        }
+        self.rows.truncate(indices.len());
+        self.grid_width = None;
     }
 
     /// Drops the rows for which `is_unwanted`, called as by `retain`. True if there were any.

@@ -231,6 +231,44 @@ fn long_keys_and_repeats_take_no_room() {
 }
 
 #[test]
+fn lines_that_are_counted_come_out_as_often_as_they_went_in() {
+    let mut random = Rng::with_seed(12);
+    let mut lines = |count: usize, kinds: usize| -> String {
+        let line = |n: usize| {
+            format!(
+                "{}{}\n",
+                WORDS[n % WORDS.len()],
+                "\t7".repeat(n % 3) + &"0".repeat(n / 50 % 40) + &(n / 2000).to_string()
+            )
+        };
+        (0..count).map(|_| line(random.usize(..kinds))).collect()
+    };
+    let (few, many) = (lines(30_000, 300), lines(30_000, 1 << 30));
+    let sandbox = Sandbox::new();
+    sandbox.write("few", few).write("many", many).write("blank", "\n".repeat(20_000));
+    let limits = ["--block-size 4K -j 1", "--block-size 1K -S 512K -j 3"];
+    for (files, keys, limits) in iproduct!(
+        ["few blank few", "few many", "many few few few"],
+        ["", "-r", "-k2,2nr", "-s -k2,2"],
+        limits
+    ) {
+        sandbox.output(&format!(
+            "cmp <(mr-sort {keys} {limits} {files}) <(sort -t $'\\t' {keys} {files})"
+        ));
+    }
+}
+
+#[test]
+fn each_copy_of_a_bad_line_counts() {
+    let sandbox = Sandbox::new();
+    let lines = "1\n2\n".repeat(5000);
+    sandbox.write("a", format!("{lines}$3\n")).write("b", "$3\n1\n".repeat(5000));
+    let sort = "mr-sort -k 1:n --block-size 256 -j 3 a b";
+    sandbox.fails(sort, 1, "a: line 10001,");
+    sandbox.fails(&format!("{sort} --skip-bad"), 0, "skipped 5001 bad records");
+}
+
+#[test]
 fn a_long_head_needs_room_for_itself_alone() {
     let sandbox = Sandbox::new();
     sandbox.output(r#"seq 300000 | awk '{ printf "%d\t%020d\n", $1 * 7919 % 9973, $1 }' > in"#);

@@ -1,6 +1,7 @@
 //! `mr-sort`: order lines as GNU sort does in the C locale.
 
 mod check;
+mod copies;
 mod merge;
 mod tournament;
 
@@ -12,12 +13,13 @@ use bstr::ByteSlice;
 pub use check::Disorder;
 
 use crate::engine::group::repeats::Repeats;
-use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Sorter, Storage};
+use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Record, Sorter, Storage};
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
-use crate::record::{NumberReader, Rows};
-use crate::runtime::Resources;
+use crate::record::{Buffer, NumberReader, Rows};
+use crate::runtime::{Resources, driver};
+use copies::{Copies, Counter};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -197,22 +199,58 @@ impl Sort {
         // Blocks that were packed far ahead would miss the latest bound of --head.
         let is_streaming = self.head.is_some();
         let reading = Reading { block_doublings, is_streaming, ..comparison.reading() };
-        let work = |(packer, comparison, repeats): &mut (Packer, Comparison, Repeats),
-                    block: &mut Block,
-                    packed: &mut Packed| {
+        // Each bad line that is skipped must be seen, to be counted.
+        let counts_copies = comparison.order.compares_values
+            && !(self.is_unique || self.head.is_some() || input.options().skips_bad);
+        let work = |worker: &mut Worker, block: &mut Block, packed: &mut Packed| {
             if !reading.whole_lines {
                 watch.see(&block.rows);
             }
-            comparison.load(block, packer.frames());
-            if self.is_unique {
-                repeats.drop_from(packer.frames(), block.position());
+            if counts_copies {
+                worker.counter.drop_copies(&mut block.rows);
             }
-            packer.pack(packed);
+            worker.comparison.load(block, worker.packer.frames());
+            // A copy of a bad line may stand in an earlier file.
+            if !block.faults.is_empty() {
+                worker.counter.stop();
+            }
+            if self.is_unique {
+                worker.repeats.drop_from(worker.packer.frames(), block.position());
+            }
+            worker.packer.pack(packed);
             Ok(())
         };
-        let new_worker = || (packers.make(), comparison.clone(), Repeats::new(resources));
-        input.process(reading, new_worker, work, |packed| sorter.add(packed))?;
+        let new_worker = || Worker {
+            packer: packers.make(),
+            comparison: comparison.clone(),
+            repeats: Repeats::new(resources),
+            counter: Counter::new(resources),
+        };
+        let workers = input.process(reading, new_worker, work, |packed| sorter.add(packed))?;
         watch.verdict(comparison, input)?;
-        sorter.finish(|record, out| out.put_then(record.value, b'\n'), write)
+
+        let copies = Copies::of(workers.into_iter().map(|it| it.counter).collect(), resources);
+        let render = |record: Record, out: &mut Buffer| out.put_then(record.value, b'\n');
+        if !copies.are_few {
+            return sorter.finish(render, copies.restoring(write));
+        }
+        let pack = |(worker, rows): &mut (Worker, Rows), text: Buffer, packed: &mut Packed| {
+            rows.text = text;
+            rows.index(separator);
+            worker.packer.frames().load_lines(rows, &mut worker.comparison.encoder);
+            worker.packer.pack(packed);
+            Ok(())
+        };
+        let (limits, new_worker) = (resources.streaming(), || (new_worker(), Rows::default()));
+        driver::each(copies.blocks(), limits, new_worker, pack, |packed| sorter.add(packed))?;
+        drop(copies);
+        sorter.finish(render, write)
     }
+}
+
+struct Worker {
+    packer: Packer,
+    comparison: Comparison,
+    repeats: Repeats,
+    counter: Counter,
 }
