@@ -256,8 +256,9 @@ impl Buffer {
         &mut self,
         mut lines: impl ExactSizeIterator<Item = [Span<'a>; N]>,
     ) -> usize {
-        let mut rest = self.room(lines.len().min(512) * N * SIZE);
-        let (capacity, mut count) = (rest.len(), 0);
+        let room = self.room(lines.len().min(512) * N * SIZE);
+        let capacity = room.len() - SLACK;
+        let (mut rest, mut count) = (&mut room[..capacity], 0);
         while rest.len() >= N * SIZE
             && let Some(fields) = lines.next()
             && fields.iter().all(|field| field.len() < SIZE && field.onward.len() >= SIZE)

@@ -202,12 +202,18 @@ impl Rows {
     /// Each row's `ended_line`.
     #[inline(always)]
     pub fn ended_lines(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
-        let (text, starts) = (self.padded(), &self.starts[..]);
-        self.rows.iter().map(move |row| {
-            let end = starts[row.first as usize + row.width()];
-            let start = starts[row.first as usize];
-            Span::between(text, start, end)
-        })
+        (0..self.len()).map(self.ended_line_at())
+    }
+
+    /// The same, by index.
+    #[inline(always)]
+    pub fn ended_line_at<'a>(&'a self) -> impl Fn(usize) -> Span<'a> {
+        let (text, starts, rows) = (self.padded(), &self.starts[..], self.list());
+        move |index| {
+            let (first, width) = (rows[index].first as usize, rows[index].width());
+            let end = starts[first + width];
+            Span::between(text, starts[first], end)
+        }
     }
 
     /// The fields from `first` up to but excluding `end`, in each row of `list`.
@@ -251,6 +257,14 @@ impl Rows {
         }
         rows.truncate(kept);
         self.rows = rows;
+    }
+
+    /// Makes each row start at its second field, which it must have.
+    pub fn drop_first_fields(&mut self) {
+        self.rows
+            .iter_mut()
+            .for_each(|row| (row.first, row.width) = (row.first + 1, row.width - 1));
+        (self.grid_width, self.min_width) = (None, self.min_width.saturating_sub(1));
     }
 
     /// Keeps just the rows at these indices, which rise.

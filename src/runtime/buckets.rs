@@ -16,7 +16,7 @@ use super::driver::{self, Parcel};
 use super::extent::OpenShelf;
 pub use super::extent::{Extent, read_extents};
 use super::scatter::{MOST_STRIPES, STRIPE, by_stripe};
-pub use super::scatter::{Run, Scatter, Scattered};
+pub use super::scatter::{Record, Run, Scatter, Scattered};
 use super::spill::SpillFile;
 use crate::record::Buffer;
 use crate::sys::file::spare_descriptors;

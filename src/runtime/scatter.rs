@@ -66,6 +66,31 @@ fn total_records(runs: &[Run]) -> usize {
     runs.iter().map(|run| run.records as usize).sum()
 }
 
+/// The bytes of one record.
+pub trait Record: Copy {
+    fn size(self) -> usize;
+    /// See [`Span::copy_with_overrun`].
+    fn copy_to(self, target: &mut [u8]);
+    fn give(self, put: &mut impl FnMut(&[u8]));
+}
+
+impl Record for Span<'_> {
+    #[inline(always)]
+    fn size(self) -> usize {
+        self.len()
+    }
+
+    #[inline(always)]
+    fn copy_to(self, target: &mut [u8]) {
+        self.copy_with_overrun(target);
+    }
+
+    #[inline(always)]
+    fn give(self, put: &mut impl FnMut(&[u8])) {
+        put(self.bytes());
+    }
+}
+
 /// A worker's means of grouping records.
 pub struct Scatter {
     grouper: Grouper,
@@ -126,10 +151,10 @@ impl Scatter {
 
     /// Groups records and keeps them for `Buckets::add`. `buckets[i]` is the bucket of `record(i)`.
     #[inline]
-    pub fn scatter_spans<'a>(
+    pub fn scatter_spans<R: Record>(
         &mut self,
         buckets: &[u32],
-        record: impl Fn(usize) -> Span<'a>,
+        record: impl Fn(usize) -> R,
         out: &mut Scattered,
     ) {
         let mut grouped = self.grouper.group(buckets, &record, &mut out.runs);
@@ -143,10 +168,10 @@ impl Scatter {
 
     /// Like `scatter_spans`, for records that are written at once rather than kept.
     #[inline]
-    pub fn group_spans<'a>(
+    pub fn group_spans<R: Record>(
         &mut self,
         buckets: &[u32],
-        record: impl Fn(usize) -> Span<'a>,
+        record: impl Fn(usize) -> R,
         out: &mut Buffer,
         runs: &mut Vec<Run>,
     ) {
@@ -166,10 +191,10 @@ enum Grouped<'a> {
 impl Grouped<'_> {
     /// Gives `put` the records of the next `runs`, which end with a bucket's last.
     #[inline(always)]
-    fn take<'a>(
+    fn take<R: Record>(
         &mut self,
         runs: &[Run],
-        record: &impl Fn(usize) -> Span<'a>,
+        record: &impl Fn(usize) -> R,
         mut put: impl FnMut(&[u8]),
     ) {
         match self {
@@ -181,7 +206,7 @@ impl Grouped<'_> {
             }
             Grouped::Listed(rest) => {
                 let (indices, later) = rest.split_at(total_records(runs));
-                indices.iter().for_each(|&index| put(record(index as usize).bytes()));
+                indices.iter().for_each(|&index| record(index as usize).give(&mut put));
                 *rest = later;
             }
         }
@@ -190,10 +215,10 @@ impl Grouped<'_> {
 
 impl Grouper {
     #[inline]
-    fn group<'a>(
+    fn group<R: Record>(
         &mut self,
         buckets: &[u32],
-        record: &impl Fn(usize) -> Span<'a>,
+        record: &impl Fn(usize) -> R,
         runs: &mut Vec<Run>,
     ) -> Grouped<'_> {
         let count = buckets.iter().fold(0, |count, &bucket| count.max(bucket + 1)) as usize;
@@ -204,7 +229,7 @@ impl Grouper {
         runs.clear();
         for (index, &bucket) in buckets.iter().enumerate() {
             let tally = &mut tallies[bucket as usize];
-            tally.len += record(index).len();
+            tally.len += record(index).size();
             tally.records += 1;
             if tally.len >= longest_run {
                 std::hint::cold_path();
@@ -224,8 +249,8 @@ impl Grouper {
             let gapped = self.gapped.room(lay_out(tallies, runs, |runs| total_len(runs) + OVERRUN));
             for (index, &bucket) in buckets.iter().enumerate() {
                 let (record, next) = (record(index), &mut tallies[bucket as usize].len);
-                let start = std::mem::replace(next, *next + record.len());
-                record.copy_with_overrun(&mut gapped[start..]);
+                let start = std::mem::replace(next, *next + record.size());
+                record.copy_to(&mut gapped[start..]);
             }
             Grouped::Gapped(gapped)
         };

@@ -264,3 +264,25 @@ fn sorted_keys_are_grouped_rightly_though_the_order_may_break() {
         }
     }
 }
+
+#[test]
+fn rows_that_are_dealt_out_keep_the_fields_that_keys_and_summaries_need() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(21));
+    let rows = (0..6000).map(|row| {
+        // One key is heavy, and some rows are long or have a field more.
+        let key = if row % 3 == 2 { 0 } else { random.u32(..1500) };
+        let (note, extra) = ("n".repeat(random.usize(..2) * row % 200), ["", "\tx"][row % 7 / 6]);
+        format!("{}\t{note}\t{key}\t{}\t{row}{extra}\n", key % 2, random.u32(..50))
+    });
+    sandbox.write("in", String::from_iter(rows));
+    let expected = sandbox.output(
+        r#"awk -F '\t' -v OFS='\t' '{ k = $3 OFS $1; if (!n[k]++) { keys[++count] = k; first[k] = $2 }
+            sum[k] += $4; own[k] += $3; all[k] = all[k] (n[k] > 1 ? "," : "") $5 }
+            END { for (i = 1; i <= count; i++) { k = keys[i]; print k, all[k], n[k], sum[k], own[k], first[k] } }' in"#,
+    );
+    for limits in LIMITS {
+        let reduce =
+            format!("mr-reduce -g 3,1 --collect 5 --count --sum 4,3 --first 2 {limits} in");
+        assert_eq!(sandbox.output(&reduce), expected, "{reduce}");
+    }
+}

@@ -1,6 +1,7 @@
 //! A worker's side of grouping by key. It gathers rows in a table for as long as that pays, and
 //! otherwise deals them out one by one.
 
+use super::loose::{Layout, Loose};
 use super::plan::Plan;
 use super::shuffle::{Deal, Dealer};
 use super::sorted::Streak;
@@ -31,6 +32,7 @@ pub struct Gatherer<'a> {
     deal: &'a Deal,
     table: Table<'a>,
     dealer: Dealer,
+    loose: Option<Loose<'a>>,
     most_groups: usize,
     /// The table's memory, as a rule and at most.
     limit: usize,
@@ -52,7 +54,13 @@ pub struct Gatherer<'a> {
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(plan: &'a Plan, input: &'a Input, deal: &'a Deal, resources: &Resources) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        input: &'a Input,
+        deal: &'a Deal,
+        layout: Option<&'a Layout>,
+        resources: &Resources,
+    ) -> Self {
         let (most_groups, paying_rows) = match plan.growing_lists() {
             0 => (MOST_GROUPS, 2),
             lists => (MOST_LISTS.div_ceil(lists), 4),
@@ -62,6 +70,7 @@ impl<'a> Gatherer<'a> {
             deal,
             table: Table::new(plan),
             dealer: Dealer::new(resources),
+            loose: layout.map(Loose::new),
             most_groups,
             limit: Table::limit(plan, resources),
             utmost_limit: Table::utmost_limit(resources),
@@ -91,9 +100,13 @@ impl<'a> Gatherer<'a> {
         let reader = &self.input.options().numbers;
         self.all_rows += block.rows.len();
         if self.unlisted_rows > 0 {
-            self.table.save_rows(block, reader, &mut self.dealer.frames);
             self.unlisted_rows = self.unlisted_rows.saturating_sub(block.rows.len());
-            return self.dealer.deal(Some(self.deal), out);
+            let Some(loose) = &mut self.loose else {
+                self.table.add(block, Grouping::ByRun, reader);
+                return self.save(out);
+            };
+            self.table.read(block, reader);
+            return loose.deal(&block.rows, block.position(), self.deal, &mut self.dealer, out);
         }
         let known = self.table.len();
         self.table.add(block, Grouping::ByKey, reader);

@@ -1,9 +1,10 @@
 //! The grouper: summaries for each key, in bounded memory, in the order of first records.
 //!
 //! Each worker gathers groups in a [`table`] of its own. A table that outgrows the cache, or its
-//! share of the memory, is saved: a record for each group, dealt by hash into buckets. At the end
-//! each bucket is merged by itself, and the sorter puts the results in order. A bucket that is too
-//! large is dealt again, and a single large group is a [`giant`].
+//! share of the memory, is saved: a record for each group, dealt by hash into buckets. While keys
+//! seldom repeat, rows are dealt [`loose`] instead. At the end each bucket is merged by itself, and
+//! the sorter puts the results in order. A bucket that is too large is dealt again, and a single
+//! large group is a [`giant`].
 //!
 //! States carry the positions of the records they came from, so they merge in any order.
 
@@ -15,6 +16,8 @@ mod hasher;
 pub mod keys;
 mod line;
 mod long_list;
+mod loose;
+mod piles;
 mod plan;
 pub mod repeats;
 pub mod shuffle;

@@ -47,6 +47,7 @@ pub enum Form {
     States,
 }
 
+#[derive(Clone)]
 pub struct Request {
     /// Empty where all records are one group.
     pub key: Selection,
@@ -75,8 +76,15 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(request: Request) -> Self {
-        let wanted =
-            || request.summaries.iter().map(|(summary, field)| (State::of(summary), *field));
+        let asked = request.summaries.iter().map(|(summary, field)| (State::of(summary), *field));
+        let all: HashSet<_> = asked.clone().collect();
+        // The state for a variance has the sum too, but lines of states hold both.
+        let may_share = request.reads == Form::Plain && request.writes == Form::Plain;
+        let shared = |(state, field)| match (state, (State::Squares, field)) {
+            (State::Sum, squares) if may_share && all.contains(&squares) => squares,
+            _ => (state, field),
+        };
+        let wanted = || asked.clone().map(shared);
         let states = wanted().unique().sorted_by_key(|(state, _)| !state.is_list()).collect_vec();
         let indices: HashMap<_, usize> = states.iter().cloned().zip(0..).collect();
         let index_of = |wanted| indices[&wanted];
@@ -120,7 +128,11 @@ impl Plan {
 
     /// Whether whole records are printed, in place of keys and summaries.
     pub(super) fn prints_records(&self) -> bool {
-        self.request.writes == Form::Plain && matches!(self.states[0].0, State::Ranked { .. })
+        self.request.writes == Form::Plain && self.keeps_records()
+    }
+
+    pub(super) fn keeps_records(&self) -> bool {
+        matches!(self.states[0].0, State::Ranked { .. })
     }
 
     /// The lists to which every record adds a value.

@@ -58,6 +58,10 @@ impl Deal {
         Ok(Deal { isolated: Some(leader.to_vec()), ..Deal::new(resources) })
     }
 
+    pub fn bucket_count(&self) -> usize {
+        self.count + 1
+    }
+
     /// Fills `buckets` for `count` keys.
     pub fn choose<'a>(&self, count: usize, keys: impl Spans<'a>, buckets: &mut Vec<u32>) {
         let mut hashed = Hashed::new();
@@ -81,15 +85,44 @@ impl Deal {
         limit: usize,
         resources: &Resources,
     ) -> Result<Vec<Bucket>> {
-        let mut buckets = Buckets::new(limit, resources);
-        let work = |dealer: &mut Dealer, batch: Vec<Extent>, out: &mut Scattered| {
-            dealer.frames.load_with(|bytes| read_extents(&batch, bytes))?;
+        let work = |(): &mut (), batch: &[Extent], dealer: &mut Dealer, out: &mut Scattered| {
+            dealer.frames.load_with(|bytes| read_extents(batch, bytes))?;
             dealer.deal(Some(self), out);
             Ok(())
         };
+        self.split_by(bucket, limit, resources, || (), work)
+    }
+
+    /// Like `split`, and adds to `parts`, which count towards the `limit`.
+    pub fn split_into(
+        &self,
+        parts: &mut [Bucket],
+        bucket: Bucket,
+        limit: usize,
+        resources: &Resources,
+    ) -> Result<()> {
+        let more = self.split(bucket, limit_within(&*parts, limit), resources)?;
+        parts.iter_mut().zip(more).for_each(|(part, more)| part.append(more));
+        Ok(())
+    }
+
+    /// Like `split`, where `work` deals out each batch of extents.
+    pub fn split_by<W: Send>(
+        &self,
+        bucket: Bucket,
+        limit: usize,
+        resources: &Resources,
+        new_worker: impl Fn() -> W + Sync,
+        work: impl Fn(&mut W, &[Extent], &mut Dealer, &mut Scattered) -> Result<()> + Sync,
+    ) -> Result<Vec<Bucket>> {
+        let mut buckets = Buckets::new(limit, resources);
+        let work = |(worker, dealer): &mut (W, Dealer), batch: Vec<Extent>, out: &mut Scattered| {
+            work(worker, &batch, dealer, out)
+        };
         let limits = resources.for_tasks_of([bucket.largest_extent()]).streaming();
         let batches = bucket.into_batches(resources.block_size);
-        driver::each(batches, limits, || Dealer::new(resources), work, |out| buckets.add(out))?;
+        let new_worker = || (new_worker(), Dealer::new(resources));
+        driver::each(batches, limits, new_worker, work, |out| buckets.add(out))?;
         self.finish(buckets)
     }
 
@@ -98,7 +131,7 @@ impl Deal {
         if buckets.has_spilled() {
             buckets.spill()?;
         }
-        Ok(buckets.finish(self.count + 1))
+        Ok(buckets.finish(self.bucket_count()))
     }
 }
 
@@ -110,8 +143,8 @@ pub fn limit_within<'a>(buckets: impl IntoIterator<Item = &'a Bucket>, limit: us
 /// A worker's side of a [`Deal`]: push records to `frames`, then `deal` them.
 pub struct Dealer {
     pub frames: Frames,
-    buckets: Vec<u32>,
-    scatter: Scatter,
+    pub(super) buckets: Vec<u32>,
+    pub(super) scatter: Scatter,
 }
 
 impl Dealer {

@@ -8,13 +8,11 @@ use super::giant::Giant;
 use super::keys::{Keys, RowKeys, Texts, count_returning};
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan};
-use super::summary::{Batch, Column};
+use super::summary::{Batch, Column, Positions};
 use super::wire::{put_word, take_text, take_word};
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{
-    Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, Spans, excerpt,
-};
+use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Scatter, Scattered, read_extents};
 
@@ -100,6 +98,10 @@ impl<'a> Table<'a> {
         self.keys.memory() + size_of_val(&self.firsts[..]) + columns.sum::<usize>()
     }
 
+    pub fn fits(&self, limit: usize) -> bool {
+        self.memory() <= limit && self.len() <= Keys::LIMIT
+    }
+
     /// Whether it is best saved now, though it may have room.
     pub fn is_ripe(&self) -> bool {
         let lists = self.plan.list_count();
@@ -128,47 +130,62 @@ impl<'a> Table<'a> {
     pub fn add(&mut self, block: &mut Block, grouping: Grouping, reader: &NumberReader) {
         self.read(block, reader);
         self.assign(&block.rows, block.position(), grouping);
-        for (index, field) in self.plan.column_fields() {
-            let batch = Batch::of(block, field, self.plan, &self.numbers, &self.groups);
+        self.update(self.plan, &block.rows, Positions::From(block.position()));
+    }
+
+    /// Takes in good records, whose fields are where `plan` says.
+    pub fn add_placed(
+        &mut self,
+        plan: &Plan,
+        rows: &mut Rows,
+        positions: &[u64],
+        reader: &NumberReader,
+    ) {
+        self.parse_numbers(plan, rows, &mut Faults::default(), reader);
+        let keys = self.joined_keys.keys_of(&plan.request.key, rows);
+        self.keys.add_all(rows.len(), keys, &mut self.groups, |_| ());
+        self.note_firsts(positions.iter().copied());
+        self.update(plan, rows, Positions::Listed(positions));
+    }
+
+    /// For the latest rows, which may come in any order.
+    #[inline(always)]
+    fn note_firsts(&mut self, positions: impl Iterator<Item = u64>) {
+        self.firsts.resize(self.keys.len(), u64::MAX);
+        let firsts = &mut self.firsts[..];
+        for (&group, position) in self.groups.iter().zip(positions) {
+            firsts[group as usize] = firsts[group as usize].min(position);
+        }
+    }
+
+    fn update(&mut self, plan: &Plan, rows: &Rows, positions: Positions) {
+        for (index, field) in plan.column_fields() {
+            let batch = Batch::of((rows, positions), field, plan, &self.numbers, &self.groups);
             self.columns[index].take_in(self.keys.len(), &batch);
         }
     }
 
-    /// Adds each good record to `frames` as a group of its own. The table must be empty.
-    pub fn save_rows(&mut self, block: &mut Block, reader: &NumberReader, frames: &mut Frames) {
-        self.read(block, reader);
-        self.groups.clear();
-        self.groups.extend(0..block.rows.len() as u32);
-        let (plan, position) = (self.plan, block.position());
-        for (index, field) in plan.column_fields() {
-            let batch = Batch::of(block, field, plan, &self.numbers, &self.groups);
-            self.saved[index].clear();
-            self.columns[index].save_rows(&batch, &mut self.saved[index]);
-        }
-        let keys = self.joined_keys.keys_of(&plan.request.key, &block.rows);
-        put_records(
-            0..block.rows.len(),
-            keys,
-            |index| position + index as u64,
-            &self.saved,
-            frames,
-        );
-    }
-
-    fn read(&mut self, Block { rows, faults, .. }: &mut Block, reader: &NumberReader) {
+    /// Notes the block's bad records, and leaves them out.
+    pub fn read(&mut self, Block { rows, faults, .. }: &mut Block, reader: &NumberReader) {
         match self.plan.request.reads {
-            Form::Plain => self.parse_numbers(rows, faults, reader),
+            Form::Plain => self.parse_numbers(self.plan, rows, faults, reader),
             Form::States => self.check_states(rows, faults),
         }
     }
 
-    fn parse_numbers(&mut self, rows: &mut Rows, faults: &mut Faults, reader: &NumberReader) {
-        rows.require_width(self.plan.needed_width(), faults);
-        if let Some(width) = self.plan.request.assumed_width {
+    fn parse_numbers(
+        &mut self,
+        plan: &Plan,
+        rows: &mut Rows,
+        faults: &mut Faults,
+        reader: &NumberReader,
+    ) {
+        rows.require_width(plan.needed_width(), faults);
+        if let Some(width) = plan.request.assumed_width {
             rows.refuse_surplus(width, "the first line", " (give the range an end)", faults);
         }
         loop {
-            for (&field, column) in self.plan.numeric_fields.iter().zip(&mut self.numbers) {
+            for (&field, column) in plan.numeric_fields.iter().zip(&mut self.numbers) {
                 reader.read_rows(rows, rows.list(), field, column, faults);
             }
             if !rows.drop_faulty(faults) {
@@ -227,23 +244,29 @@ impl<'a> Table<'a> {
         }
         keys.add_all(rows.len(), row_keys, groups, on_new);
         if position < self.furthest {
-            for (position, &group) in (position..).zip(&*groups) {
-                firsts[group as usize] = firsts[group as usize].min(position);
-            }
+            self.note_firsts(position..);
         }
         self.furthest = self.furthest.max(position);
     }
 
-    /// Adds a record for each of these groups to `frames`.
+    /// Adds a record for each of these groups to `frames`: its key, its first position and its states.
     pub fn save(&mut self, groups: Range<usize>, frames: &mut Frames) {
-        let (keys, first) = (|group| self.keys.get(group), |group: usize| self.firsts[group]);
         for start in groups.clone().step_by(SAVED_AT_ONCE) {
             let groups = start..groups.end.min(start + SAVED_AT_ONCE);
             for (column, saved) in self.columns.iter_mut().zip(&mut self.saved) {
                 saved.clear();
                 column.save_all(groups.clone(), saved);
             }
-            put_records(groups, keys, first, &self.saved, frames);
+            frames.extend_in_parts(
+                groups.len(),
+                #[inline(always)]
+                |index| self.keys.get(start + index),
+                #[inline(always)]
+                |index, out| {
+                    put_word(self.firsts[start + index], out);
+                    self.saved.iter().for_each(|states| out.put(states.get(index)));
+                },
+            );
         }
     }
 
@@ -288,19 +311,14 @@ impl<'a> Table<'a> {
                 Grouping::ByKey => self.keys.add_all(count, keys, &mut self.groups, |_| ()),
                 Grouping::ByRun => self.keys.add_runs(count, keys, &mut self.groups, |_| ()),
             }
-            self.firsts.resize(self.keys.len(), u64::MAX);
             states.clear();
-            for (index, &group) in (start..).zip(&self.groups) {
-                let mut state = frames.record(index).value;
-                let first = take_word(&mut state);
-                self.firsts[group as usize] = self.firsts[group as usize].min(first);
-                states.push((first, state));
-            }
+            states.extend((start..start + count).map(|index| frames.record(index).value));
+            self.note_firsts(states.iter_mut().map(take_word));
             for column in &mut self.columns {
                 column.resize(self.keys.len());
                 column.merge_all(&self.groups, &mut states);
             }
-            if self.memory() > limit || self.len() > Keys::LIMIT {
+            if !self.fits(limit) {
                 return false;
             }
         }
@@ -335,27 +353,6 @@ impl<'a> Table<'a> {
         line.out.end_line();
         Ok(())
     }
-}
-
-/// Adds a record for each group: its key, its first position, and a text from each of `states`.
-#[inline(never)]
-fn put_records<'a>(
-    groups: Range<usize>,
-    keys: impl Spans<'a>,
-    first: impl Fn(usize) -> u64,
-    states: &[Texts],
-    frames: &mut Frames,
-) {
-    frames.extend_in_parts(
-        groups.len(),
-        #[inline(always)]
-        |index| keys.get(groups.start + index),
-        #[inline(always)]
-        |index, out| {
-            put_word(first(groups.start + index), out);
-            states.iter().for_each(|states| out.put(states.get(index)));
-        },
-    );
 }
 
 /// Why a line with these fields lacks the `wanted` signature.

@@ -36,7 +36,7 @@ impl Column for Counts {
     }
 
     #[inline(always)]
-    fn merge(&mut self, group: usize, _: u64, saved: &mut Span) {
+    fn merge(&mut self, group: usize, saved: &mut Span) {
         self.0[group] = self.0[group].saturating_add(take_small(saved));
     }
 

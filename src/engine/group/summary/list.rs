@@ -7,12 +7,11 @@ use itertools::Itertools;
 
 use super::entry::{Entries, Entry, put_entry};
 use super::lists::Lists;
-use super::{ACCEPTED, Batch, Column, save_rows_as_groups};
+use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::giant::Giant;
-use crate::engine::group::keys::Texts;
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, parse_count, unescape};
 use crate::engine::group::long_list::LongList;
-use crate::engine::group::plan::{Form, Summary};
+use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_text, take_text};
 use crate::record::{Buffer, Span, find_field_starts};
 
@@ -136,7 +135,7 @@ pub trait Digest: Send + 'static {
     /// Writes the entry that a row adds to its list, if any.
     #[inline(always)]
     fn put_row(&mut self, batch: &Batch, index: usize, out: &mut Buffer) {
-        let position = (batch.position + index as u64) * u64::from(self.keeps_positions());
+        let position = batch.position(index) * u64::from(self.keeps_positions());
         put_entry(position, 1, batch.text(index), out);
     }
 
@@ -370,24 +369,8 @@ impl<D: Digest> Column for ListColumn<D> {
         put_text(self.digest.condensed(self.lists.get(group)), out);
     }
 
-    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
-        if batch.form == Form::States {
-            return save_rows_as_groups(self, batch, saved);
-        }
-        saved.extend_with(
-            0..batch.groups.len(),
-            #[inline(always)]
-            |index, out| {
-                out.put_sized(
-                    #[inline(always)]
-                    |out| self.digest.put_row(batch, index, out),
-                )
-            },
-        );
-    }
-
     #[inline(always)]
-    fn merge(&mut self, group: usize, _: u64, saved: &mut Span) {
+    fn merge(&mut self, group: usize, saved: &mut Span) {
         self.digest.merge(&mut self.lists, group, take_text(saved));
     }
 
@@ -424,7 +407,7 @@ impl<D: Digest> Column for ListColumn<D> {
     fn absorb(&mut self, batch: &Batch) {
         // Positions count values, not rows, so that those of one state keep their order.
         let step = u64::from(self.digest.keeps_positions());
-        let mut position = batch.position * step;
+        let mut position = batch.position(0) * step;
         for (group, _, state) in batch.states() {
             let push = |count, value: Span| {
                 self.lists.push(group, position, count, value);

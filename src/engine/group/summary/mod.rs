@@ -25,7 +25,6 @@ pub use entry::{Entries, Entry};
 use super::keys::Texts;
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan, Summary};
-use crate::input::Block;
 use crate::record::{Buffer, Number, Rows, Span};
 use crate::sys::prefetch;
 use list::ListColumn;
@@ -97,6 +96,13 @@ pub fn column(plan: &Plan, index: usize) -> Box<dyn Column> {
     }
 }
 
+/// Where some rows stand in the input.
+#[derive(Clone, Copy)]
+pub enum Positions<'a> {
+    From(u64),
+    Listed(&'a [u64]),
+}
+
 /// One field of a block's rows.
 pub struct Batch<'a> {
     pub rows: &'a Rows,
@@ -104,8 +110,7 @@ pub struct Batch<'a> {
     /// For a numeric state, the value in each row.
     pub numbers: &'a [Option<Number>],
     pub groups: &'a [u32],
-    /// Of the first row.
-    pub position: u64,
+    positions: Positions<'a>,
     pub form: Form,
     /// How many columns share the cache.
     columns: usize,
@@ -114,22 +119,22 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     /// `numbers` has a column for each of the plan's numeric fields.
     pub fn of(
-        block: &'a Block,
+        (rows, positions): (&'a Rows, Positions<'a>),
         field: usize,
         plan: &Plan,
         numbers: &'a [Vec<Option<Number>>],
         groups: &'a [u32],
     ) -> Self {
         let numbers = plan.numeric_fields.binary_search(&field).map_or(&[][..], |at| &numbers[at]);
-        let (position, form) = (block.position(), plan.request.reads);
-        Batch {
-            rows: &block.rows,
-            field,
-            numbers,
-            groups,
-            position,
-            form,
-            columns: plan.states.len(),
+        let (form, columns) = (plan.request.reads, plan.states.len());
+        Batch { rows, field, numbers, groups, positions, form, columns }
+    }
+
+    #[inline(always)]
+    fn position(&self, index: usize) -> u64 {
+        match self.positions {
+            Positions::From(first) => first + index as u64,
+            Positions::Listed(all) => all[index],
         }
     }
 
@@ -155,8 +160,7 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     fn texts(&self) -> impl Iterator<Item = (usize, u64, Span<'a>)> {
         let groups = self.groups.iter().enumerate();
-        groups
-            .map(|(index, &group)| (group as usize, self.position + index as u64, self.text(index)))
+        groups.map(|(index, &group)| (group as usize, self.position(index), self.text(index)))
     }
 
     /// Like `texts`, for the rows whose state is not empty.
@@ -208,18 +212,13 @@ pub trait Column: Send {
         );
     }
 
-    /// Saves a state for each row, whose group is its index. The column is empty, and stays so.
-    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
-        save_rows_as_groups(self, batch, saved);
-    }
+    /// Takes a saved state off the front of `saved`.
+    fn merge(&mut self, group: usize, saved: &mut Span);
 
-    /// Takes a saved state off the front of `saved`, whose group was first seen at `first`.
-    fn merge(&mut self, group: usize, first: u64, saved: &mut Span);
-
-    fn merge_all(&mut self, groups: &[u32], saved: &mut [(u64, Span)]) {
-        for (&group, (first, saved)) in groups.iter().zip(saved) {
+    fn merge_all(&mut self, groups: &[u32], saved: &mut [Span]) {
+        for (&group, saved) in groups.iter().zip(saved) {
             let mut rest = *saved;
-            self.merge(group as usize, *first, &mut rest);
+            self.merge(group as usize, &mut rest);
             *saved = rest;
         }
     }
@@ -235,12 +234,6 @@ pub trait Column: Send {
 
     /// Takes in states as text, each empty or accepted.
     fn absorb(&mut self, batch: &Batch);
-}
-
-fn save_rows_as_groups(column: &mut (impl Column + ?Sized), batch: &Batch, saved: &mut Texts) {
-    column.take_in(batch.groups.len(), batch);
-    column.save_all(0..batch.groups.len(), saved);
-    column.clear();
 }
 
 /// For text that was found to be a number on its way in.

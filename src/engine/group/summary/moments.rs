@@ -5,10 +5,9 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use ethnum::I256;
 
-use super::{ACCEPTED, Batch, Column, save_rows_as_groups};
-use crate::engine::group::keys::Texts;
+use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::line::{Line, checked_count, parse_count};
-use crate::engine::group::plan::{Form, Summary};
+use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_signed, put_text, take_signed, take_small, take_text};
 use crate::record::{Buffer, Long, Number, Overflows, Span, Sum, Wide};
 
@@ -63,15 +62,12 @@ fn save_sum(sum: &Sum, overflows: &Overflows, out: &mut Buffer) {
         put_text(units.to_signed_bytes_le()[..].into(), out);
     }
     match sum.as_small() {
-        Some((units, scale)) => save_small(units, scale, out),
+        Some((units, scale)) => {
+            out.put_varint(scale.into());
+            put_signed(units, out);
+        }
         None => save_large(sum, overflows, out),
     }
-}
-
-#[inline(always)]
-fn save_small(units: i64, scale: u8, out: &mut Buffer) {
-    out.put_varint(scale.into());
-    put_signed(units, out);
 }
 
 #[inline(always)]
@@ -209,29 +205,8 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         }
     }
 
-    /// A small number is its own sum.
-    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
-        let mut are_small = POWERS == 1 && batch.form == Form::Plain;
-        saved.extend_with(
-            0..if are_small { batch.groups.len() } else { 0 },
-            #[inline(always)]
-            |index, out| {
-                out.push(batch.numbers[index].is_some().into());
-                match batch.numbers[index] {
-                    Some(Number::Small { units, scale }) => save_small(units, scale, out),
-                    Some(_) => are_small = false,
-                    None => save_small(0, 0, out),
-                }
-            },
-        );
-        if !are_small {
-            saved.clear();
-            save_rows_as_groups(self, batch, saved);
-        }
-    }
-
     #[inline(always)]
-    fn merge(&mut self, group: usize, _: u64, saved: &mut Span) {
+    fn merge(&mut self, group: usize, saved: &mut Span) {
         let totals = &mut self.totals[group];
         totals.count = totals.count.saturating_add(take_small(saved));
         for sum in &mut totals.sums {

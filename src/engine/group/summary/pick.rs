@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use super::cells::{Cells, NOWHERE};
 use super::score::{Bar, Score};
-use super::{ACCEPTED, Batch, Column, known_number, save_rows_as_groups};
-use crate::engine::group::keys::Texts;
+use super::{ACCEPTED, Batch, Column, known_number};
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, unescape};
-use crate::engine::group::plan::{Form, Summary};
+use crate::engine::group::plan::Summary;
 use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
 use crate::record::{Buffer, Number, STRIDE, Span, split_digits};
 
@@ -136,33 +135,10 @@ impl Picks {
                 self.cells.prefetch(stride.iter().map(group));
             }
             for index in stride {
-                offer(self, group(index), batch.position + u64::from(*index), *index as usize);
+                offer(self, group(index), batch.position(*index as usize), *index as usize);
             }
         }
     }
-}
-
-/// With no `position`, it is that of the group's first record, which is saved anyway.
-#[inline(always)]
-fn save_pick(
-    position: Option<u64>,
-    text: Span,
-    score: impl Fn() -> Option<Score>,
-    out: &mut Buffer,
-) {
-    // Moved up by two, `NOWHERE` is short too.
-    put_word(position.map_or(0, |position| position.wrapping_add(2)), out);
-    put_text(text, out);
-    if text.len() > SHORT_NUMBER
-        && let Some(Score(score)) = score()
-    {
-        put_word(score.to_bits(), out);
-    }
-}
-
-#[inline(always)]
-fn take_position(saved: &mut Span) -> Option<u64> {
-    Some(take_word(saved)).filter(|&word| word != 0).map(|word| word.wrapping_sub(2))
 }
 
 /// Leaves the value of a state in `value`.
@@ -223,31 +199,18 @@ impl Column for Picks {
 
     #[inline(always)]
     fn save(&mut self, group: usize, out: &mut Buffer) {
-        let score = || self.bars.get(group).map(|bar| bar.score());
-        save_pick(Some(self.cells.position(group)), self.cells.text(group), score, out);
-    }
-
-    fn save_rows(&mut self, batch: &Batch, saved: &mut Texts) {
-        if batch.form == Form::States {
-            return save_rows_as_groups(self, batch, saved);
+        // Moved up by one, `NOWHERE` is short too.
+        put_word(self.cells.position(group).wrapping_add(1), out);
+        let text = self.cells.text(group);
+        put_text(text, out);
+        if self.rule.is_numeric() && text.len() > SHORT_NUMBER {
+            put_word(self.bars[group].score().0.to_bits(), out);
         }
-        let is_numeric = self.rule.is_numeric();
-        saved.extend_with(
-            0..batch.groups.len(),
-            #[inline(always)]
-            |index, out| match is_numeric.then(|| batch.numbers[index].as_ref()) {
-                Some(None) => save_pick(Some(NOWHERE), Span::default(), || None, out),
-                number => {
-                    let score = || number.flatten().map(|number| self.score(number));
-                    save_pick(None, batch.text(index), score, out)
-                }
-            },
-        );
     }
 
     #[inline(always)]
-    fn merge(&mut self, group: usize, first: u64, saved: &mut Span) {
-        let position = take_position(saved).unwrap_or(first);
+    fn merge(&mut self, group: usize, saved: &mut Span) {
+        let position = take_word(saved).wrapping_sub(1);
         let text = take_text(saved);
         if self.rule.is_numeric() && text.len() > SHORT_NUMBER {
             self.offer_number(group, position, text, Score(f64::from_bits(take_word(saved))));

@@ -34,7 +34,7 @@ fn put_row(batch: &Batch, index: usize, value: &mut Buffer, out: &mut Buffer) {
     value.clear();
     value.put_then(batch.text(index), b'\t');
     value.put(batch.rows.line(batch.rows.list()[index]));
-    put_entry(batch.position + index as u64, 1, value.whole(), out);
+    put_entry(batch.position(index), 1, value.whole(), out);
 }
 
 impl Ranked {
@@ -50,13 +50,6 @@ impl Digest for Ranked {
         true
     }
 
-    #[inline(always)]
-    fn put_row(&mut self, batch: &Batch, index: usize, out: &mut Buffer) {
-        if batch.numbers[index].is_some() {
-            put_row(batch, index, &mut self.value, out);
-        }
-    }
-
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
         self.contest.resize(lists.len());
         batch.prefetch(&self.contest.standings);
@@ -68,7 +61,7 @@ impl Digest for Ranked {
         for step in 0..count {
             let index = if is_improving { count - 1 - step } else { step };
             let Some(number) = &batch.numbers[index] else { continue };
-            let (group, position) = (batch.groups[index] as usize, batch.position + index as u64);
+            let (group, position) = (batch.groups[index] as usize, batch.position(index));
             let write = |out: &mut Buffer| put_row(batch, index, &mut self.value, out);
             self.contest.offer(group, number, position, write);
         }

@@ -116,7 +116,7 @@ impl Tallies {
         let (values, known) =
             (batch.rows.strip(batch.rows.list(), batch.field, batch.field + 1), self.len());
         self.values.add_all(batch.rows.len(), values, &mut self.numbers, |_| ());
-        self.note(|_, index| Tally { position: batch.position + index as u64, count: 1 });
+        self.note(|_, index| Tally { position: batch.position(index), count: 1 });
         count_returning(&self.numbers, known)
     }
 
