@@ -44,6 +44,18 @@ pub fn set_bits(mut bits: u128) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Like `set_bits`, and quicker where many are set.
+#[inline(always)]
+pub fn for_set_bits(bits: u128, mut visit: impl FnMut(usize)) {
+    for start in [0, 64] {
+        let mut half = (bits >> start) as u64;
+        while half != 0 {
+            visit((start + half.trailing_zeros() as usize) % STRIDE);
+            half &= half - 1;
+        }
+    }
+}
+
 /// Spans by their index.
 pub trait Spans<'a>: Copy {
     fn get(&self, index: usize) -> Span<'a>;

@@ -29,7 +29,7 @@ pub use decimals::Decimals;
 pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, Run, Selection};
-pub use heads::{Heads, STRIDE, Spans, set_bits, zero_bits};
+pub use heads::{Heads, STRIDE, Spans, for_set_bits, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{
     is_decorated_number, is_ledger_negative, is_meant_as_number, notice_unlike_dates, seems_record,

@@ -1,12 +1,12 @@
 //! Hashes keys, many at a time on vectors.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
-use foldhash::quality::RandomState;
+use foldhash::fast::RandomState;
 
-use crate::record::{Heads, STRIDE, Span, Spans, set_bits, zero_bits};
+use crate::record::{Heads, STRIDE, Spans, for_set_bits, zero_bits};
 
 /// The longest key that its head holds whole.
 const SHORT: usize = 15;
@@ -40,12 +40,13 @@ impl Head {
 pub struct Hashed {
     heads: Heads<2>,
     pub hashes: [u32; STRIDE],
-    pub has_long_keys: bool,
+    /// The steps of the long keys, as bits.
+    pub long: u128,
 }
 
 impl Hashed {
     pub fn new() -> Self {
-        Hashed { heads: Heads::default(), hashes: [0; STRIDE], has_long_keys: false }
+        Hashed { heads: Heads::default(), hashes: [0; STRIDE], long: 0 }
     }
 
     #[inline(always)]
@@ -61,14 +62,14 @@ impl Hashed {
         })
     }
 
-    /// As bits, the steps at which `found` does not prove that the key is the same.
+    /// As bits, the steps at which the heads differ from those that were `found`.
     #[inline(never)]
-    pub fn unproven(&self, found: &[Head; STRIDE]) -> u128 {
+    pub fn unlike(&self, found: &[Head; STRIDE]) -> u128 {
         let mut flags = [0; STRIDE];
         dispatch!(Level::new(), simd => {
             for (step, (flag, &found)) in flags.iter_mut().zip(found).enumerate() {
                 let head = self.head(step);
-                *flag = u8::from((found.0 == head.0) & (found.1 == head.1) & head.is_whole());
+                *flag = u8::from((found.0 == head.0) & (found.1 == head.1));
             }
             zero_bits(simd, &flags)
         })
@@ -90,11 +91,6 @@ impl Default for KeyHasher {
 }
 
 impl KeyHasher {
-    #[inline(never)]
-    fn long_head(&self, key: Span) -> Head {
-        Head(self.long_keys.hash_one(key.bytes()), LONG)
-    }
-
     /// Libraries' mixers need 128-bit products, which vectors lack.
     #[inline(always)]
     pub fn mix(&self, head: Head) -> u32 {
@@ -107,15 +103,26 @@ impl KeyHasher {
     #[inline(always)]
     pub fn hash_all<'a>(&self, keys: impl Spans<'a>, indices: Range<usize>, out: &mut Hashed) {
         keys.gather(indices.clone(), &mut out.heads);
-        out.has_long_keys = !self.hash_short(out);
-        if !out.has_long_keys {
-            return;
+        out.long = 0;
+        if !self.hash_short(out) {
+            out.long = out.long_keys() & u128::MAX >> (STRIDE - indices.len());
+            self.hash_long(keys, indices.start, out);
         }
-        for step in set_bits(out.long_keys() & u128::MAX >> (STRIDE - indices.len())) {
-            let head = self.long_head(keys.get(indices.start + step));
-            (out.heads.words[0][step], out.heads.words[1][step]) = (head.0, head.1);
-            out.hashes[step] = self.mix(head);
-        }
+    }
+
+    #[inline(never)]
+    fn hash_long<'a>(&self, keys: impl Spans<'a>, start: usize, out: &mut Hashed) {
+        for_set_bits(
+            out.long,
+            #[inline(always)]
+            |step| {
+                let mut hasher = self.long_keys.build_hasher();
+                hasher.write(keys.get(start + step).bytes());
+                let head = Head(hasher.finish(), LONG);
+                (out.heads.words[0][step], out.heads.words[1][step]) = (head.0, head.1);
+                out.hashes[step] = self.mix(head);
+            },
+        );
     }
 
     /// False if some keys are long.

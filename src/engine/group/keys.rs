@@ -3,10 +3,12 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 
 use super::hasher::{Hashed, Head, KeyHasher};
-use crate::record::{Buffer, Rows, STRIDE, Selection, Span, Spans, Strip, set_bits, zero_bits};
+use crate::record::{
+    Buffer, Rows, STRIDE, Selection, Span, Spans, Strip, for_set_bits, set_bits, zero_bits,
+};
 use crate::sys::prefetch;
 
 /// What [`Keys::find_all`] gives for an unknown key.
@@ -53,10 +55,9 @@ impl Texts {
     /// Starts loading the texts of those `indices` whose bits are set.
     fn prefetch(&self, indices: &[u32], chosen: u128) {
         let bounds = |step: usize| &self.bounds[indices[step] as usize..][..2];
-        set_bits(chosen).for_each(|step| prefetch(&bounds(step)[0]));
-        for step in set_bits(chosen) {
-            bounds(step).iter().for_each(|&at| prefetch(&self.bytes.with_slack()[at]));
-        }
+        for_set_bits(chosen, |step| prefetch(&bounds(step)[0]));
+        let bytes = self.bytes.with_slack();
+        for_set_bits(chosen, |step| bounds(step).iter().for_each(|&at| prefetch(&bytes[at])));
     }
 
     #[inline(always)]
@@ -160,6 +161,18 @@ fn without_absent(steps: u128, numbers: &[u32]) -> u128 {
 fn outline(key: Span) -> (u128, usize) {
     let kept = u128::MAX.unbounded_shr(8 * 16usize.saturating_sub(key.len()) as u32);
     (u128::from_le_bytes(key.head()) & kept, key.len())
+}
+
+/// Up to a vector's length, it takes no call and no branch on the length.
+#[inline(always)]
+fn are_equal<S: Simd>(simd: S, a: Span, b: Span) -> bool {
+    match (a.borrow_head::<64>(), b.borrow_head::<64>()) {
+        (Some(x), Some(y)) if a.len() <= 64 => {
+            let equal = u8x64::from_slice(simd, x).simd_eq(u8x64::from_slice(simd, y));
+            (a.len() == b.len()) & (equal.to_bitmask().trailing_ones() as usize >= a.len())
+        }
+        _ => a.bytes() == b.bytes(),
+    }
 }
 
 impl Keys {
@@ -272,8 +285,51 @@ impl Keys {
         select_unpredictable(slot ^ hash <= mask, slot & mask, slot.min(1)).wrapping_sub(1)
     }
 
-    /// Numbers the short keys that sit in or near their first slot, without a branch. Gives the other
-    /// keys' steps, as bits; the number of one that is surely unknown may be left as `ABSENT`.
+    /// Hashes the keys from `start` on, and numbers those that sit in or near their first slot. Gives
+    /// the other keys' steps, as bits; the number of one that is surely unknown may be left as `ABSENT`.
+    #[inline(always)]
+    fn try_stride<'a>(
+        &self,
+        keys: impl Spans<'a>,
+        start: usize,
+        hashed: &mut Hashed,
+        numbers: &mut [u32],
+    ) -> u128 {
+        self.hasher.hash_all(keys, start..start + numbers.len(), hashed);
+        let unlike = self.try_first_slots(hashed, numbers);
+        match hashed.long & !unlike {
+            0 => unlike,
+            likely => unlike | self.mistaken(likely, keys, start, numbers),
+        }
+    }
+
+    /// Those of the `likely` steps at which the key is not the one that has that number.
+    #[inline(never)]
+    fn mistaken<'a>(
+        &self,
+        likely: u128,
+        keys: impl Spans<'a>,
+        start: usize,
+        numbers: &[u32],
+    ) -> u128 {
+        if self.slots.len() > NEAR_SLOTS {
+            self.texts.prefetch(numbers, likely);
+        }
+        let mut mistaken = 0;
+        dispatch!(Level::new(), simd => for_set_bits(
+            likely,
+            #[inline(always)]
+            |step| {
+                if !are_equal(simd, keys.get(start + step), self.get(numbers[step] as usize)) {
+                    std::hint::cold_path();
+                    mistaken |= 1 << step;
+                }
+            },
+        ));
+        mistaken
+    }
+
+    /// Guesses each number without a branch. Gives the steps, as bits, whose heads are not that key's.
     #[inline(never)]
     fn try_first_slots(&self, hashed: &Hashed, numbers: &mut [u32]) -> u128 {
         let (slots, heads, count) = (&self.slots[..], &self.heads[..], numbers.len().min(STRIDE));
@@ -299,13 +355,7 @@ impl Keys {
             }
             found.iter_mut().zip(&*numbers).for_each(|(found, &number)| *found = *head(number));
         }
-        let unproven = hashed.unproven(&found) & all;
-        if slots.len() > NEAR_SLOTS && hashed.has_long_keys {
-            let is_likely = |step: usize| u128::from(found[step] == hashed.head(step));
-            let likely = set_bits(unproven).fold(0, |bits, step| bits | is_likely(step) << step);
-            self.texts.prefetch(numbers, likely);
-        }
-        unproven
+        hashed.unlike(&found) & all
     }
 
     /// Fills `numbers` for `count` keys. `on_new` is told the index of each key that is added.
@@ -323,8 +373,7 @@ impl Keys {
         numbers.resize(count, 0);
         let mut hashed = Hashed::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
-            self.hasher.hash_all(keys, start..start + numbers.len(), &mut hashed);
-            for step in set_bits(self.try_first_slots(&hashed, numbers)) {
+            for step in set_bits(self.try_stride(keys, start, &mut hashed, numbers)) {
                 let (head, hash, index) = (hashed.head(step), hashed.hashes[step], start + step);
                 numbers[step] = match self.probe(head, hash, || keys.get(index)) {
                     Ok(number) => number,
@@ -392,8 +441,7 @@ impl Keys {
         }
         let mut hashed = Hashed::new();
         for (start, numbers) in (0..).step_by(STRIDE).zip(numbers.chunks_mut(STRIDE)) {
-            self.hasher.hash_all(keys, start..start + numbers.len(), &mut hashed);
-            let unproven = self.try_first_slots(&hashed, numbers);
+            let unproven = self.try_stride(keys, start, &mut hashed, numbers);
             for step in set_bits(without_absent(unproven, numbers)) {
                 let key = || keys.get(start + step);
                 numbers[step] =
