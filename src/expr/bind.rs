@@ -3,12 +3,12 @@
 use super::arithmetic::Binary;
 use super::cases::Cases;
 use super::numbers::{NumberNode, NumberOp};
-use super::slips::OrderWatch;
+use super::slips::{self, OrderWatch};
 use super::syntax::{Form, Function, Infix, Mistake, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope};
-use crate::record::{Number, excerpt, is_meant_as_number, starts_with_date};
+use crate::record::{Number, excerpt, is_meant_as_number, notices, starts_with_date};
 
 pub enum Typed {
     Truth(TruthNode),
@@ -68,6 +68,10 @@ impl Binder<'_> {
                 &syntax.place,
                 "expected a number, but this is text; to join texts, write concat(a, b)",
             )),
+            _ if is_digest(syntax) => Err(mistake(
+                &syntax.place,
+                r#"md5 gives hexadecimal text; to keep a tenth, write md5($1) < "1999a""#,
+            )),
             Typed::Text(text) | Typed::Either(text) => Ok(text.into_number(self.scope.reader)),
         }
     }
@@ -85,7 +89,10 @@ impl Binder<'_> {
             Form::Field(name) => self.field(name).map_err(|error| fail(error.to_string())),
             Form::Variable(name) => self.variable(name).map_err(fail),
             Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),
-            Form::Text(text) => Ok(Typed::Text(TextNode::literal(text))),
+            Form::Text(text) => {
+                slips::in_text(self.spelling(syntax)).into_iter().for_each(notices::add);
+                Ok(Typed::Text(TextNode::literal(text)))
+            }
             Form::Pattern(_) => Err(fail("a pattern goes after ~, as in $0 ~ /a/".into())),
             Form::Not => Ok(Typed::Truth(self.truth(&syntax.parts[0])?.negated())),
             Form::Negate => Ok(Typed::Number(self.number(&syntax.parts[0])?.negated())),
@@ -147,7 +154,10 @@ impl Binder<'_> {
         if let Form::Pattern(pattern) = &syntax.form {
             return Ok((**pattern).clone());
         }
-        let source = self.constant(syntax, "a pattern, such as /^a/")?;
+        let source = match &syntax.form {
+            Form::Text(text) => TextNode::literal(text).constant().unwrap_or_default().to_vec(),
+            _ => self.constant(syntax, "a pattern, such as /^a/")?,
+        };
         (String::from_utf8_lossy(&source).parse()).map_err(|why| mistake(&syntax.place, why))
     }
 
@@ -167,17 +177,16 @@ impl Binder<'_> {
             (Typed::Either(_), Typed::Either(_)) => !relation.is_equality(),
             _ => a.is_numeric() || b.is_numeric(),
         };
-        let spellings = [left, right].map(|side| self.spelling(side));
         Ok(if is_numeric {
             let (a, b) = (self.as_number(a, left)?, self.as_number(b, right)?);
-            compare_numbers(relation, a, b, spellings)
+            compare_numbers(relation, a, b, [left, right].map(|side| self.spelling(side)))
         } else {
             let forms = [&left.form, &right.form];
             let is_meant = forms.iter().any(|form| matches!(form, Form::Call(Function::Text)));
             let has_constant =
                 forms.iter().any(|it| matches!(it, Form::Text(_) | Form::Variable(_)));
             let watch = OrderWatch::new(!relation.is_equality() && !is_meant, !has_constant);
-            self.compare_texts(relation, [a.into_text(), b.into_text()], spellings, watch)
+            self.compare_texts(relation, [a.into_text(), b.into_text()], [left, right], watch)
         })
     }
 
@@ -185,33 +194,39 @@ impl Binder<'_> {
         &self,
         relation: Relation,
         [a, b]: [TextNode; 2],
-        spellings: [&str; 2],
+        sides: [&Syntax; 2],
         watch: OrderWatch,
     ) -> TruthNode {
         let equal = match (a.constant(), b.constant()) {
-            (_, Some(it)) if relation.is_equality() => self.among(spellings[0], a, vec![it.into()]),
-            (Some(it), _) if relation.is_equality() => self.among(spellings[1], b, vec![it.into()]),
+            (_, Some(it)) if relation.is_equality() => self.among(sides[0], a, vec![it.into()]),
+            (Some(it), _) if relation.is_equality() => self.among(sides[1], b, vec![it.into()]),
             _ => {
                 // `NULL` is no later than a date.
-                let sides = [a.clone(), b.clone()].into_iter().zip(spellings);
-                let sides = sides.filter(|(it, _)| !relation.is_equality() && self.may_miss(it));
+                let sides = sides.into_iter().zip([a.clone(), b.clone()]);
+                let sides =
+                    sides.filter(|(side, _)| !relation.is_equality() && self.may_miss(side));
                 let order = TruthNode::from(TruthOp::Texts(relation, a, b, watch));
-                return sides.fold(order, |order, (side, spelling)| {
-                    self.among(spelling, side, vec![Vec::new()]).negated().joined(true, order)
+                return sides.fold(order, |order, (side, text)| {
+                    self.among(side, text, vec![Vec::new()]).negated().joined(true, order)
                 });
             }
         };
         if relation == Relation::EQUAL { equal } else { equal.negated() }
     }
 
-    /// Whether it may be spelled as `--missing` says.
-    fn may_miss(&self, text: &TextNode) -> bool {
-        !self.scope.reader.spellings().is_empty() && text.constant().is_none()
+    /// Whether it is a field, which may be spelled as `--missing` says.
+    fn may_miss(&self, syntax: &Syntax) -> bool {
+        match syntax.form {
+            Form::Call(Function::Trim) => self.may_miss(&syntax.parts[0]),
+            Form::Field(_) => !self.scope.reader.spellings().is_empty(),
+            _ => false,
+        }
     }
 
     /// Among the `members`, `""` stands for every spelling of "missing".
-    fn among(&self, spelling: &str, text: TextNode, members: Vec<Vec<u8>>) -> TruthNode {
-        if !self.may_miss(&text) || !members.contains(&Vec::new()) {
+    fn among(&self, syntax: &Syntax, text: TextNode, members: Vec<Vec<u8>>) -> TruthNode {
+        let spelling = self.spelling(syntax);
+        if !self.may_miss(syntax) || !members.contains(&Vec::new()) {
             return Cases::among_texts(spelling, text, members).into();
         }
         let present = TextOp::Present(text, self.scope.reader.clone()).into();
@@ -246,7 +261,7 @@ impl Binder<'_> {
                 text.ok_or_else(|| unfit(item))
             });
             let texts = texts.collect::<Result<_, _>>()?;
-            return Ok(self.among(self.spelling(subject), value.into_text(), texts));
+            return Ok(self.among(subject, value.into_text(), texts));
         }
         let mut numbers = Vec::new();
         for (member, item) in members {
@@ -255,6 +270,13 @@ impl Binder<'_> {
         }
         let value = self.as_number(value, subject)?;
         Ok(Cases::among_numbers(self.spelling(subject), value, numbers).into())
+    }
+}
+
+fn is_digest(syntax: &Syntax) -> bool {
+    match syntax.form {
+        Form::Call(Function::Substr) => is_digest(&syntax.parts[0]),
+        _ => matches!(syntax.form, Form::Call(Function::Md5)),
     }
 }
 

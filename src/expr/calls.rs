@@ -31,7 +31,6 @@ impl Binder<'_> {
             Function::Lower | Function::Upper => text(TextOp::Case {
                 text: self.text(&parts[0])?,
                 is_upper: function == Function::Upper,
-                scratch: Vec::new(),
             }),
             Function::Trim => text(TextOp::Trim(self.text(&parts[0])?)),
             Function::Len => number(NumberOp::Length(self.text(&parts[0])?)),

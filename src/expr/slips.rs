@@ -24,7 +24,7 @@ pub fn in_format(format: &[u8]) -> Option<&'static str> {
         || (!has(b"HIkl") && codes(format).tuple_windows().any(is_misplaced))
     {
         Some(MONTH)
-    } else if has(b"V") && has(b"Yy") && !has(b"GgFDdej") {
+    } else if has(b"V") && has(b"Yy") && !has(b"GgFDmbBj") {
         Some("%V goes with the week's year, %G: 2024-12-30 is in week 1 of 2025")
     } else {
         None
@@ -66,6 +66,27 @@ pub fn in_pattern(source: &str) -> Option<String> {
         }
     }
     None
+}
+
+/// In a text as it is written. It is only worth a notice, as JSON has such codes as they stand.
+pub fn in_text(spelling: &str) -> Option<String> {
+    let plain = spelling.replace(r"\\", "");
+    let has_code = [(r"\u", 4), (r"\x", 2)].into_iter().any(|(start, len)| {
+        let is_code = |rest: &str| rest.bytes().take_while(u8::is_ascii_hexdigit).count() >= len;
+        plain.split(start).skip(1).any(is_code)
+    });
+    has_code.then(|| format!("{spelling} was taken as written: only a /pattern/ reads such codes"))
+}
+
+/// awk's ways to find what is beyond ASCII. They do work on text that is not UTF-8.
+pub fn in_codes(source: &str) -> Option<String> {
+    let source = source.to_ascii_lowercase();
+    let is_pair = |bytes: &[u8]| {
+        matches!(bytes, [b'\\', b'x', b'c'..=b'f', _, b'\\', b'x', b'8' | b'9' | b'a' | b'b'])
+    };
+    let has_bytes = source.contains(r"\x80-\xff") || source.as_bytes().windows(7).any(is_pair);
+    let why = r"in UTF-8 text, a pattern's \xNN is a character; for bytes, write (?-u:\xNN)";
+    (has_bytes && !source.contains("(?-u")).then(|| why.into())
 }
 
 /// sed's `\1`, for a pattern with so many groups.

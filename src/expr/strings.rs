@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use memchr::memmem::Finder;
 
+use super::subject::is_nearly_utf8;
 use super::{Pattern, Subject};
 use crate::format::text::STAND_INS;
 use crate::record::{Buffer, Span};
@@ -30,26 +31,33 @@ fn draft_changed(text: Span, out: &mut Buffer, change: impl Fn(u8) -> u8) -> boo
 }
 
 #[inline(always)]
-pub fn change_case(text: Span, is_upper: bool, scratch: &mut Vec<u8>, out: &mut Buffer) {
+pub fn change_case(text: Span, is_upper: bool, out: &mut Buffer) {
     let first = if is_upper { b'a' } else { b'A' };
     if draft_changed(text, out, |byte| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5)
         || change_common_letters(&mut out.room(text.len())[..text.len()], is_upper)
     {
         return out.advance(text.len());
     }
-    scratch.clear();
-    match (Subject::new(text).wide, is_upper) {
-        (Some(_), true) => text.bytes().to_uppercase_into(scratch),
-        (Some(_), false) => text.bytes().to_lowercase_into(scratch),
-        (None, true) => scratch.extend(text.bytes().iter().map(u8::to_ascii_uppercase)),
-        (None, false) => scratch.extend(text.bytes().iter().map(u8::to_ascii_lowercase)),
+    let is_decoded = Subject::new(text).wide.is_some() || is_nearly_utf8(text.bytes());
+    for chunk in <[u8]>::utf8_chunks(text.bytes()) {
+        let changed = match (is_decoded, is_upper) {
+            (true, true) => chunk.valid().to_uppercase(),
+            (true, false) => chunk.valid().to_lowercase(),
+            (false, true) => chunk.valid().to_ascii_uppercase(),
+            (false, false) => chunk.valid().to_ascii_lowercase(),
+        };
+        out.append(changed.as_bytes());
+        out.append(chunk.invalid());
     }
-    out.append(scratch);
 }
 
 /// The lower and the upper case of each character of two bytes, where that has two bytes too.
 static CASES: LazyLock<Vec<[Option<[u8; 2]>; 2]>> = LazyLock::new(|| {
-    let cases = |c: char| [c.to_lowercase().to_string(), c.to_uppercase().to_string()];
+    let cases = |c: char| match c {
+        // Its lower case depends on whether it ends a word.
+        '\u{3a3}' => [String::new(), c.into()],
+        _ => [c.to_lowercase().to_string(), c.to_uppercase().to_string()],
+    };
     ('\0'..'\u{800}').map(|c| cases(c).map(|text| text.as_bytes().try_into().ok())).collect()
 });
 
@@ -68,8 +76,9 @@ fn change_common_letters(mut text: &mut [u8], is_upper: bool) -> bool {
                 [*lead, *last] = changed;
                 rest
             }
-            // Chinese and Japanese have no case.
-            [0xe3..=0xe9, 0x80..=0xbf, 0x80..=0xbf, rest @ ..] => rest,
+            // Chinese and Japanese have no case, nor have curly quotes and dashes.
+            [0xe3..=0xe9, 0x80..=0xbf, 0x80..=0xbf, rest @ ..]
+            | [0xe2, 0x80, 0x80..=0xbf, rest @ ..] => rest,
             _ => return false,
         };
     }
@@ -229,8 +238,14 @@ impl Replacer {
         Ok(Replacer { pattern, template })
     }
 
+    /// Whether it takes a TAB from between two fields.
     pub fn matches_tab(&self) -> bool {
-        self.pattern.clone().is_match(b"\t"[..].into())
+        let mut takes_tab = false;
+        self.pattern.clone().each_match(b"a\ta"[..].into(), |found| {
+            takes_tab = found.group(0).contains(&1);
+            !takes_tab
+        });
+        takes_tab
     }
 
     pub fn writes_separators(&self) -> bool {
@@ -263,8 +278,8 @@ mod tests {
     fn every_character_changes_case_as_unicode_says() {
         for c in '\0'..='\u{ffff}' {
             let (text, mut out) = (format!("\u{c9}{c}\u{e9}"), Buffer::default());
-            change_case(text.as_bytes().into(), true, &mut Vec::new(), &mut out);
-            change_case(text.as_bytes().into(), false, &mut Vec::new(), &mut out);
+            change_case(text.as_bytes().into(), true, &mut out);
+            change_case(text.as_bytes().into(), false, &mut out);
             let expected =
                 format!("\u{c9}{}\u{c9}\u{e9}{}\u{e9}", c.to_uppercase(), c.to_lowercase());
             assert_eq!(&out[..], expected.as_bytes());

@@ -3,8 +3,10 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use simdutf8::basic::from_utf8;
 
+use crate::format::text::STAND_INS;
 use crate::record::Span;
 
 /// A text, classified once however much is then done with it.
@@ -40,6 +42,29 @@ impl<'a> Subject<'a> {
         let is_ascii = is_surely_ascii || is_ascii(text);
         Subject { text, is_ascii, wide: if is_ascii { None } else { decode() } }
     }
+}
+
+/// For text that is not UTF-8: whether it is but for a few stray bytes, as where it was cut within a
+/// character, or has the pictures of line breaks.
+pub fn is_nearly_utf8(text: &[u8]) -> bool {
+    let (mut whole, mut stray) = (0, 0);
+    for chunk in <[u8]>::utf8_chunks(text) {
+        whole += chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count();
+        stray += usize::from(!chunk.invalid().is_empty());
+    }
+    whole >= stray || (whole > 0 && STAND_INS.iter().any(|(_, it)| text.contains_str(it)))
+}
+
+/// For such text: a copy that is UTF-8, with SUB for each stray byte.
+#[cold]
+pub fn repaired(text: &[u8]) -> Option<Vec<u8>> {
+    is_nearly_utf8(text).then_some(())?;
+    let mut copy = Vec::new();
+    for chunk in <[u8]>::utf8_chunks(text) {
+        copy.extend(chunk.valid().bytes());
+        copy.resize(copy.len() + chunk.invalid().len(), 0x1a);
+    }
+    Some(copy)
 }
 
 /// Memory that holds many texts. One vector pass usually shows that they are all UTF-8.

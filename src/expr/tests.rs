@@ -127,6 +127,8 @@ fn comparisons_take_their_type_from_the_expression() {
         if($1 == "", 0, $1) + 1 # NA # 1
         concat($1 != "", $1 == "NA", $1 in ("", "a"), $1 == "" && $1 == "NA", $1 == $2) # NA;NA # 01111
         concat($1 > day, $1 <= day, day < $2, text($2) < $1, $2 > day) # NA;2025-01-01 # 00101
+        concat(substr($1, 1, 2) > "M", text($2) == "", trim($2) == "") # NASH;NA # 101
+        substr(md5($1), 1, 2) < 80 #  # usage: md5 gives...
         "#,
     );
 }
@@ -137,6 +139,7 @@ fn texts() {
         r#"
         concat(upper($1), lower($1), len($1)) # Éa # ÉAéa2
         lower($1) # THE QUICK BROWN FOX @[ # the quick brown fox @[
+        lower($1) # ΟΔΟΣ ΣΑΣ # οδος σας
         concat("[", trim($1), "]") #  a b ; # [a b]
         concat(substr($1, 2, 2), substr($1, -1), substr($1, 9)) # añob # ñob
         substr($1, 2, 1e30) # abc # bc

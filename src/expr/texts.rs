@@ -70,7 +70,7 @@ pub enum TextOp {
     Number(NumberNode),
     Real(RealNode),
     If(Box<Fork<TextNode>>),
-    Case { text: TextNode, is_upper: bool, scratch: Vec<u8> },
+    Case { text: TextNode, is_upper: bool },
     Trim(TextNode),
     // Empty in place of a spelling of "missing".
     Present(TextNode, NumberReader),
@@ -208,9 +208,9 @@ impl TextNode {
                 let (columns, places) = fork.evaluate(batch, faults, is_constant, Self::evaluate);
                 store.write(places, |(branch, at), out| out.put(columns[branch].get(at)))
             }
-            TextOp::Case { text, is_upper, scratch } => {
+            TextOp::Case { text, is_upper } => {
                 store.write(text.evaluate(batch, faults).iter(), |text, out| {
-                    strings::change_case(text, *is_upper, scratch, out);
+                    strings::change_case(text, *is_upper, out);
                 })
             }
             TextOp::Trim(text) => {

@@ -34,13 +34,13 @@ pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>], is_top: bool) -> Option<&'s
     drop_headers(rows, names).then_some("lines that repeat the header").or(footers).or(rule)
 }
 
-/// Dashes may stand for missing values too, but a rule underlines each name.
+/// Up to three dashes may stand for a missing value, but a rule underlines each name.
 fn drop_rule(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
     let underlines = |(field, name): (&[u8], &Vec<u8>)| {
         field.len() >= name.trim().len() && field.find_not_byteset("-").is_none()
     };
     let is_rule =
-        |line: &[u8]| line.contains_str("---") && line.split_str("\t").zip(names).all(underlines);
+        |line: &[u8]| line.contains_str("----") && line.split_str("\t").zip(names).all(underlines);
     let first = rows.iter().next().filter(|&row| row.line == 0 && is_rule(rows.line(row).bytes()));
     first.is_some() && rows.drop_lines(std::iter::once(0))
 }
@@ -59,9 +59,14 @@ fn drop_headers(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
 fn drop_row_counts(rows: &mut Rows) -> bool {
     let is_count = |rows: &Rows, row: Row| {
         let line = rows.line(row).bytes();
-        let (count, words) = split_digits(line.strip_prefix(b"(").unwrap_or(line));
+        let inner = line.strip_prefix(b"(").and_then(|line| line.strip_suffix(b")"));
+        let (count, words) = split_digits(inner.unwrap_or(line));
         let end = words.strip_prefix(b" rows").or(words.strip_prefix(b" row"));
-        !count.is_empty() && matches!(end, Some(b")" | b" affected)" | b" selected."))
+        !count.is_empty()
+            && matches!(
+                (inner, end),
+                (Some(_), Some(b"" | b" affected")) | (None, Some(b" selected."))
+            )
     };
     // Where lines are indexed whole, every row has one field.
     rows.may_have_one_field() && rows.text.contains_str(" row") && rows.drop_where(is_count)

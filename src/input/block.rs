@@ -141,7 +141,8 @@ impl Block {
         }
         self.has_asides = has_comments || self.passed_over.is_some();
         counters::INPUT_RECORDS.add(self.rows.len());
-        self.wide_line = wide_rows::check(self, input);
+        // Where lines are wanted whole, only some blocks have their fields found.
+        self.wide_line = wide_rows::check(self, input).filter(|_| !reading.whole_lines);
         if let Some(width) = header_width {
             let cause = " (a field that holds the separator needs quotes)";
             self.rows.refuse_surplus(width, "the header", cause, &mut self.faults);

@@ -39,7 +39,12 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
             let needed = fault.field.map_or(0, |field| field + 1);
             let cure = comment_cure(record)
                 .or_else(|| top?.title(needed))
-                .or_else(|| separator_cure(block.origin.shape, record, *width, needed))
+                .or_else(|| {
+                    let cure = separator_cure(block.origin.shape, record, *width, needed);
+                    cure.filter(|_| {
+                        input.schema.width == 1 || block.source() != input.schema_source
+                    })
+                })
                 .or_else(|| quoting_cure(block.origin.shape, record));
             (
                 format!("absent, as the line has {}: {}", count(*width, "field"), excerpt(record)),
@@ -129,6 +134,7 @@ impl<'a> Top<'a> {
         let (_, bad) = self.lines.iter().find(|(number, _)| *number == self.bad_line)?;
         if !text.chars().any(char::is_alphabetic)
             || is_placeholder(text)
+            || text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok())
             || !self.may_be_titled
             || bad.iter().any(|cell| is_number(cell))
             || above.clone().any(|(_, fields)| {

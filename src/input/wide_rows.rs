@@ -8,8 +8,7 @@ use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
 use crate::record::Problem;
 
-pub const BACKSLASH_CURE: &str =
-    r#"if \" stands for a quote, as Spark writes it, convert the file with sed 's/\\"/""/g'"#;
+pub const BACKSLASH_CURE: &str = r#"if \" stands for a quote, as Spark writes it, convert the file with sed -E 's/(\\\\)|\\(")/\1\2\2/g'"#;
 const QUOTING_CURE: &str = "add --csv to read the quotes, or --from tsv if they are data";
 
 /// Notes the rows that were cut within quotes as bad records. Gives the line of the first other row
@@ -22,9 +21,9 @@ pub(super) fn check(block: &mut Block, input: &Input) -> Option<u32> {
         return None;
     }
     let mut wide = rows.iter().filter(|&row| rows.has_data_past(row, width));
-    // Logs quote phrases between spaces, and are read word by word all the same.
+    // Logs quote phrases that hold spaces and colons, and are cut at those all the same.
     if let Shape::Separated(Dialect { separator, has_quoting }) = shape
-        && (has_quoting || (separator != b' ' && options.from.is_none()))
+        && (has_quoting || (b",;|".contains(&separator) && options.from.is_none()))
         && may_have_cut_field(shape, &rows.text)
     {
         let is_first_half =

@@ -51,7 +51,7 @@ pub fn without_multiple(text: &[u8]) -> Option<&[u8]> {
 pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
     // The mark of `2024-06` or `2024-06-30`, where every part has its full width.
     let mark = |date: &[u8]| match *date {
-        [b'1' | b'2', b'0'..=b'9', b'0'..=b'9', _, mark, _, b'0'..=b'9', ref rest @ ..] => {
+        [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', _, mark, _, b'0'..=b'9', ref rest @ ..] => {
             matches!(rest, [] | [_, _, b'0'..=b'9', ..]).then_some(mark)
         }
         _ => None,

@@ -15,9 +15,9 @@ fn a_field_that_is_cut_within_its_quotes_is_a_bad_record() {
 
 #[test]
 fn following_the_advice_on_backslashes_reads_sparks_csv() {
-    let (sum, cure) = ("mr-reduce --csv --all --sum 4", r#"sed 's/\\"/""/g'"#);
+    let (sum, cure) = ("mr-reduce --csv --all --sum 4", r#"sed -E 's/(\\\\)|\\(")/\1\2\2/g'"#);
     for item in [r#""tv 27\", black""#, r#""the \"one\"""#] {
-        let table = format!("1,desk,1,90\n2,{item},2,700\n");
+        let table = format!("1,\"C:\\\\\",1,90\n2,{item},2,700\n");
         refuses(sum, &table, 1, cure);
         assert_eq!(filter(&format!("{cure} | {sum}"), &table), "790\n");
     }
@@ -77,7 +77,7 @@ fn dates_in_other_spellings_get_a_notice() {
         refuses(test, date, 0, "dates were compared as text");
     }
     assert_eq!(
-        filter(&format!("{test} 2>&1"), "2025\n\n2024-02-01 10:00\n"),
+        filter(&format!("{test} 2>&1"), "2025\n\n0001-01-01\n2024-02-01 10:00\n"),
         "2025\n2024-02-01 10:00\n"
     );
 }
@@ -90,7 +90,7 @@ fn what_a_database_shell_prints_around_a_table_is_passed_over() {
         assert_eq!(filter(&format!("{count} {TINY}"), &table), "2\n");
     }
     refuses(count, "id,name\n--,----\n", 0, "passed over the rule");
-    assert_eq!(filter(count, "gene,name\n---,---\n"), "1\n");
+    assert_eq!(filter(count, "usr,grp\n---,---\n5 rows)\n"), "2\n");
 }
 
 #[test]

@@ -63,3 +63,36 @@ fn numbers_that_are_ordered_as_text_get_a_notice() {
     assert_eq!(filter(meant, "9\t10\n"), "0\t1\t0\n");
     assert_eq!(filter("mr-map -e 'trim($1) < $2' 2>&1", "09\t10\nb\taa\n"), "1\n0\n");
 }
+
+#[test]
+fn a_stray_byte_leaves_the_rest_of_a_line_to_be_read_by_characters() {
+    let line = ["\u{41c}\u{438}\u{440} caf\u{c9} ".as_bytes(), b"\xd0\n"].concat();
+    let words = filter(r"mr-map --token '\w+'", &line);
+    assert_eq!(words, "\u{41c}\u{438}\u{440}\ncaf\u{c9}\n");
+    let lowered = ["\u{43c}\u{438}\u{440} caf\u{e9} ".as_bytes(), b"\xd0\n"].concat();
+    assert_eq!(filter("mr-map -e 'lower($1)'", &line), lowered);
+}
+
+#[test]
+fn a_replacement_at_the_ends_of_a_record_keeps_its_fields() {
+    for (pattern, expected) in [("^", "_a\tb \n"), (r"\s+$", "a\tb_\n"), (r"\s", "a_b_\n")] {
+        let script = format!("mr-map -e 'replace($0, /{pattern}/, \"_\")'");
+        assert_eq!(filter(&script, "a\tb \n"), expected);
+    }
+}
+
+#[test]
+fn codes_that_are_not_read_as_elsewhere_get_a_notice() {
+    let line = "a\u{a0}b\n";
+    refuses(r#"mr-map -e 'replace($1, "\u00a0", " ")'"#, line, 0, "was taken as written");
+    refuses(r"mr-map --where '$1 ~ /[\x80-\xff]/'", line, 0, "for bytes, write (?-u:");
+    let quiet = r#"mr-map -e 'replace($1, /(?-u:\xc2\xa0)/, "\\u00a0")' -e '$1 ~ "\u00a0"' 2>&1"#;
+    assert_eq!(filter(quiet, line), "a\\u00a0b\t1\n");
+}
+
+#[test]
+fn no_cure_is_offered_that_would_misread_the_other_lines() {
+    let message = filter("mr-map -f 2 2>&1 || true", "good day\tHallo\nthank you\n");
+    assert!(message.ends_with(b"\"thank you\"\n"), "{message}");
+    refuses("mr-reduce --min 2", "q\t-inf\nq\t2\n", 1, "--skip-bad");
+}

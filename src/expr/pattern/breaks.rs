@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 
-use bstr::ByteSlice;
 use regex_syntax::ast::{self, Ast, ClassPerl, ClassPerlKind, ClassSetItem, Literal, Span};
 
 use crate::format::text::STAND_INS;
@@ -15,18 +14,6 @@ pub fn with_pictures(source: &str) -> String {
         return widened;
     }
     source.into()
-}
-
-/// For text that has pictures but is not UTF-8: a copy that is, with SUB for each stray byte.
-#[cold]
-pub fn as_utf8(text: &[u8]) -> Option<Vec<u8>> {
-    STAND_INS.iter().find(|(_, picture)| text.contains_str(picture))?;
-    let mut copy = Vec::new();
-    for chunk in <[u8]>::utf8_chunks(text) {
-        copy.extend(chunk.valid().bytes());
-        copy.resize(copy.len() + chunk.invalid().len(), 0x1a);
-    }
-    Some(copy)
 }
 
 /// The ends of a range, as in `[\n-\r]`, are not visited.

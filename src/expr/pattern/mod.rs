@@ -12,8 +12,9 @@ use std::str::FromStr;
 
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
+use super::subject::repaired;
 use super::{Subject, Texts};
-use crate::record::Span;
+use crate::record::{Span, notices};
 use backtrack::{Backtracker, Verdict};
 pub use class::Class;
 use sieve::Sieve;
@@ -27,9 +28,8 @@ pub struct Pattern {
     by_characters: Engine,
     /// Absent where the pattern needs Unicode, as `\p{Greek}` does.
     by_bytes: Option<Engine>,
-    /// Only `by_characters` matches the pictures that it asks for, and it cannot tell a stray byte
-    /// from the control character that would stand for it.
-    seeks_pictures: bool,
+    /// It could tell a stray byte from the control character that would stand for it.
+    seeks_codes: bool,
     backtracker: Option<Backtracker>,
     /// Made for the first wide subject.
     wide_backtracker: Option<Option<Backtracker>>,
@@ -64,6 +64,7 @@ impl FromStr for Pattern {
 
     fn from_str(source: &str) -> Result<Self, String> {
         super::slips::in_pattern(source).map_or(Ok(()), Err)?;
+        super::slips::in_codes(source).into_iter().for_each(notices::add);
         // Where `(?-u)` is in force, the pictures cannot be added.
         let widened = breaks::with_pictures(source);
         let by_characters = compile(&widened, true).or_else(|_| compile(source, true));
@@ -75,8 +76,7 @@ impl FromStr for Pattern {
         })?;
         let by_bytes = compile(source, false).ok();
         Ok(Pattern {
-            seeks_pictures: widened != source
-                && ![r"\x", "ascii:]", "cntrl:]"].iter().any(|code| source.contains(code)),
+            seeks_codes: [r"\x", "ascii:]", "cntrl:]"].iter().any(|code| source.contains(code)),
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
             backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)),
@@ -119,10 +119,10 @@ impl Pattern {
     /// What to search in place of `subject`, whose places are the same. `copy` may come to hold it.
     #[inline(always)]
     fn readable<'a>(&self, subject: Subject<'a>, copy: &'a mut Option<Vec<u8>>) -> Subject<'a> {
-        if subject.is_ascii || subject.wide.is_some() || !self.seeks_pictures {
+        if subject.is_ascii || subject.wide.is_some() || self.seeks_codes {
             return subject;
         }
-        *copy = breaks::as_utf8(subject.text.bytes());
+        *copy = repaired(subject.text.bytes());
         copy.as_deref().map_or(subject, |copy| Subject::new(copy.into()))
     }
 
