@@ -33,22 +33,27 @@ fn draft_changed(text: Span, out: &mut Buffer, change: impl Fn(u8) -> u8) -> boo
 #[inline(always)]
 pub fn change_case(text: Span, is_upper: bool, out: &mut Buffer) {
     let first = if is_upper { b'a' } else { b'A' };
-    if draft_changed(text, out, |byte| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5)
+    let change_ascii = |byte: u8| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5;
+    if draft_changed(text, out, change_ascii)
         || change_common_letters(&mut out.room(text.len())[..text.len()], is_upper)
     {
         return out.advance(text.len());
     }
-    let is_decoded = Subject::new(text).wide.is_some() || is_nearly_utf8(text.bytes());
-    for chunk in <[u8]>::utf8_chunks(text.bytes()) {
-        let changed = match (is_decoded, is_upper) {
-            (true, true) => chunk.valid().to_uppercase(),
-            (true, false) => chunk.valid().to_lowercase(),
-            (false, true) => chunk.valid().to_ascii_uppercase(),
-            (false, false) => chunk.valid().to_ascii_lowercase(),
-        };
-        out.append(changed.as_bytes());
-        out.append(chunk.invalid());
+    if let Some(text) = Subject::new(text).wide {
+        out.append(recased(text, is_upper).as_bytes());
+    } else if is_nearly_utf8(text.bytes()) {
+        for chunk in <[u8]>::utf8_chunks(text.bytes()) {
+            out.append(recased(chunk.valid(), is_upper).as_bytes());
+            out.append(chunk.invalid());
+        }
+    } else {
+        draft_changed(text, out, change_ascii);
+        out.advance(text.len());
     }
+}
+
+fn recased(text: &str, is_upper: bool) -> String {
+    if is_upper { text.to_uppercase() } else { text.to_lowercase() }
 }
 
 /// The lower and the upper case of each character of two bytes, where that has two bytes too.

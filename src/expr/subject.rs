@@ -47,16 +47,21 @@ impl<'a> Subject<'a> {
 /// For text that is not UTF-8: whether it is but for a few stray bytes, as where it was cut within a
 /// character, or has the pictures of line breaks.
 pub fn is_nearly_utf8(text: &[u8]) -> bool {
+    // Latin-1 hardly ever has such a pair, and this runs on vectors.
+    let starts_character = |[lead, next]: &[u8; 2]| (*lead >= 0xc2) & (next & 0xc0 == 0x80);
+    if !text.array_windows().fold(false, |any, pair| any | starts_character(pair)) {
+        return false;
+    }
     let (mut whole, mut stray) = (0, 0);
     for chunk in <[u8]>::utf8_chunks(text) {
         whole += chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count();
         stray += usize::from(!chunk.invalid().is_empty());
     }
-    whole >= stray || (whole > 0 && STAND_INS.iter().any(|(_, it)| text.contains_str(it)))
+    whole >= stray || STAND_INS.iter().any(|(_, picture)| text.contains_str(picture))
 }
 
 /// For such text: a copy that is UTF-8, with SUB for each stray byte.
-#[cold]
+#[inline(never)]
 pub fn repaired(text: &[u8]) -> Option<Vec<u8>> {
     is_nearly_utf8(text).then_some(())?;
     let mut copy = Vec::new();

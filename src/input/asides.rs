@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use crate::format::text::BYTE_ORDER_MARK;
-use crate::record::{Row, Rows, Span, split_digits};
+use crate::record::{Rows, Span, split_digits};
 
 /// What comments start with.
 #[derive(Clone, Default)]
@@ -30,8 +30,23 @@ impl Comments {
 /// Drops what stands in a table but is no record, and says what there was.
 pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>], is_top: bool) -> Option<&'static str> {
     let rule = (is_top && drop_rule(rows, names)).then_some("the rule below the header");
-    let footers = drop_row_counts(rows).then_some("a count of rows");
-    drop_headers(rows, names).then_some("lines that repeat the header").or(footers).or(rule)
+    let mut header = names.join(&b'\t');
+    header.push(b'\n');
+    let (start, mask) =
+        (Span::from(&header[..]).word(), u64::MAX >> (64 - 8 * header.len().min(8)));
+    // Where lines are indexed whole, every row has one field.
+    let may_have_counts = rows.may_have_one_field();
+    let is_suspect = |line: Span| {
+        (u64::from_le_bytes(line.head()) & mask == start)
+            || (may_have_counts && matches!(line.bytes(), [.., b')' | b'.', _]))
+    };
+    if !rows.ended_lines().any(is_suspect) {
+        return rule;
+    }
+    let has_headers = rows.drop_where(|rows, row| rows.ended_line(row).bytes() == header);
+    let has_counts = rows.drop_where(|rows, row| is_count(rows.line(row).bytes()));
+    let counts = has_counts.then_some("a count of rows");
+    has_headers.then_some("lines that repeat the header").or(counts).or(rule)
 }
 
 /// Up to three dashes may stand for a missing value, but a rule underlines each name.
@@ -45,29 +60,11 @@ fn drop_rule(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
     first.is_some() && rows.drop_lines(std::iter::once(0))
 }
 
-fn drop_headers(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
-    let mut header = names.join(&b'\t');
-    header.push(b'\n');
-    let start = Span::from(&header[..]).word();
-    let mask = u64::MAX >> (64 - 8 * header.len().min(8));
-    let may_be_header = |line: Span| u64::from_le_bytes(line.head()) & mask == start;
-    rows.ended_lines().fold(false, |any, line| any | may_be_header(line))
-        && rows.drop_where(|rows, row| rows.ended_line(row).bytes() == header)
-}
-
-/// As psql, sqlcmd and SQL*Plus write them.
-fn drop_row_counts(rows: &mut Rows) -> bool {
-    let is_count = |rows: &Rows, row: Row| {
-        let line = rows.line(row).bytes();
-        let inner = line.strip_prefix(b"(").and_then(|line| line.strip_suffix(b")"));
-        let (count, words) = split_digits(inner.unwrap_or(line));
-        let end = words.strip_prefix(b" rows").or(words.strip_prefix(b" row"));
-        !count.is_empty()
-            && matches!(
-                (inner, end),
-                (Some(_), Some(b"" | b" affected")) | (None, Some(b" selected."))
-            )
-    };
-    // Where lines are indexed whole, every row has one field.
-    rows.may_have_one_field() && rows.text.contains_str(" row") && rows.drop_where(is_count)
+/// Of rows, as psql, sqlcmd and SQL*Plus write it.
+fn is_count(line: &[u8]) -> bool {
+    let inner = line.strip_prefix(b"(").and_then(|line| line.strip_suffix(b")"));
+    let (count, words) = split_digits(inner.unwrap_or(line));
+    let end = words.strip_prefix(b" rows").or(words.strip_prefix(b" row"));
+    let endings: &[&[u8]] = if inner.is_some() { &[b"", b" affected"] } else { &[b" selected."] };
+    !count.is_empty() && end.is_some_and(|end| endings.contains(&end))
 }

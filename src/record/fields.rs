@@ -202,11 +202,27 @@ impl Selection {
                 _ => 0,
             }..];
             // Long fields come in company, so the next few rows go the general way too.
-            for &row in list.split_off(..list.len().min(32)).unwrap_or_default() {
-                self.write(rows, row, out);
-                out.end_line();
-            }
+            self.write_any_lines(
+                rows,
+                list.split_off(..list.len().min(32)).unwrap_or_default(),
+                out,
+            );
         }
+    }
+
+    #[inline(never)]
+    fn write_any_lines(&self, rows: &Rows, list: &[Row], out: &mut Buffer) {
+        // A local buffer keeps its length in a register.
+        let (text, mut lines) = (rows.padded(), std::mem::take(out));
+        for &row in list {
+            let starts = rows.starts_of(row);
+            for run in &self.0 {
+                let end = starts[if run.is_open { row.width() } else { run.end }];
+                lines.put_then(Span::between(text, starts[run.first], end - 1), b'\t');
+            }
+            lines.end_line();
+        }
+        *out = lines;
     }
 
     /// The selected fields joined by TABs: in place where they are neighbours, else in `scratch`.

@@ -202,17 +202,22 @@ impl Rows {
     /// Each row's `ended_line`.
     #[inline(always)]
     pub fn ended_lines(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
-        (0..self.len()).map(self.ended_line_at())
+        self.iter().map(self.line_finder())
     }
 
     /// The same, by index.
     #[inline(always)]
     pub fn ended_line_at<'a>(&'a self) -> impl Fn(usize) -> Span<'a> {
-        let (text, starts, rows) = (self.padded(), &self.starts[..], self.list());
-        move |index| {
-            let (first, width) = (rows[index].first as usize, rows[index].width());
-            let end = starts[first + width];
-            Span::between(text, starts[first], end)
+        let (rows, line_of) = (self.list(), self.line_finder());
+        move |index| line_of(rows[index])
+    }
+
+    #[inline(always)]
+    fn line_finder<'a>(&'a self) -> impl Fn(Row) -> Span<'a> {
+        let (text, starts) = (self.padded(), &self.starts[..]);
+        move |row| {
+            let end = starts[row.first as usize + row.width()];
+            Span::between(text, starts[row.first as usize], end)
         }
     }
 
@@ -234,6 +239,12 @@ impl Rows {
         let len = self.starts.len().saturating_sub(width);
         let from = |field: usize| &self.starts[field.min(self.starts.len())..][..len];
         (from(first), from(end))
+    }
+
+    /// Where each of its fields starts, and the next line.
+    #[inline(always)]
+    pub(super) fn starts_of(&self, row: Row) -> &[u32] {
+        &self.starts[row.first as usize..][..=row.width()]
     }
 
     /// Where a field starts in `text`.
@@ -293,10 +304,14 @@ impl Rows {
         self.line(row).bytes().iter().all(|&byte| byte == b' ')
     }
 
+    /// Whether some line starts with a space, a TAB or its ending, as hardly any do.
+    fn has_blank_start(&self) -> bool {
+        self.ended_lines().any(|line| line.head::<1>()[0] <= b' ')
+    }
+
     pub fn drop_empty_lines(&mut self) {
-        let is_empty = |row| self.text[self.offset(row, 0)] <= b' ' && self.looks_empty(row);
-        if self.may_have_one_field() && self.iter().any(is_empty) {
-            self.retain(|rows, row| !rows.looks_empty(row));
+        if self.may_have_one_field() && self.has_blank_start() && self.drop_where(Rows::looks_empty)
+        {
             self.min_width = self.iter().map(Row::width).min().unwrap_or(0);
         }
     }
@@ -304,11 +319,9 @@ impl Rows {
     /// Drops a spreadsheet's blank rows: those with nothing but TABs.
     pub fn drop_blank_rows(&mut self) {
         let is_blank = |rows: &Rows, row: Row| {
-            rows.text[rows.offset(row, 0)] <= b' '
-                && (rows.looks_empty(row)
-                    || rows.line(row).bytes().iter().all(|&byte| byte == b'\t'))
+            rows.looks_empty(row) || rows.line(row).bytes().iter().all(|&byte| byte == b'\t')
         };
-        if self.may_have_blank_rows && self.iter().any(|row| is_blank(self, row)) {
+        if self.may_have_blank_rows && self.has_blank_start() {
             self.retain(|rows, row| !is_blank(rows, row));
         }
     }

@@ -8,9 +8,9 @@ use crate::record::{Buffer, write_kept};
 
 pub fn convert(text: &Buffer, out: &mut Buffer) {
     let mut without_returns = Buffer::default();
-    let text = if text.contains(&b'\r') {
+    let text = if text.find_byte(b'\r').is_some() {
         drop_carriage_returns(text, &mut without_returns);
-        if without_returns.contains(&b'\r') {
+        if without_returns.find_byte(b'\r').is_some() {
             without_returns = Buffer::from(&without_returns.replace("\r", STAND_INS[2].1)[..]);
         }
         &without_returns

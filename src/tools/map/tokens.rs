@@ -125,8 +125,9 @@ impl Tokenizer {
             Some(_) => &rows.text,
             None => without_pictures(&rows.text, &mut self.blanked),
         };
-        let may_hold_tab =
-            self.pattern.is_some() && self.field.is_none() && rows.text.contains(&b'\t');
+        let may_hold_tab = self.pattern.is_some()
+            && self.field.is_none()
+            && memchr::memchr(b'\t', &rows.text).is_some();
         let (found, portion) = (&mut self.found, &mut self.portion);
         portion.clear();
         for row in rows.iter() {

@@ -26,8 +26,10 @@ impl Column for Counts {
 
     fn update(&mut self, batch: &Batch) {
         batch.prefetch(&self.0);
-        let counts = &mut self.0[..];
-        batch.groups.iter().for_each(|&group| counts[group as usize] += 1);
+        match &mut self.0[..] {
+            [lone] => *lone += batch.groups.len() as u64,
+            counts => batch.groups.iter().for_each(|&group| counts[group as usize] += 1),
+        }
     }
 
     #[inline(always)]
