@@ -175,7 +175,7 @@ fn top_and_bottom_records() {
         record[1] = format!("{start}{:03}{exponent}", random.usize(..=row) / 4);
     }
     let inputs = [records(&mut random, 600, 12), close];
-    let options = [("top", -1, 1), ("bottom", 1, 3), ("top", -1, 150)];
+    let options = [("top", -1, 1), ("bottom", 1, 1), ("bottom", 1, 3), ("top", -1, 150)];
     for (records, (option, sign, limit)) in inputs.iter().cartesian_product(options) {
         let best = by_key(records).into_iter().flat_map(|group| {
             let ranked = group.into_iter().filter(|record| !record[1].is_empty());

@@ -78,13 +78,13 @@ impl Plan {
     pub fn new(request: Request) -> Self {
         let asked = request.summaries.iter().map(|(summary, field)| (State::of(summary), *field));
         let all: HashSet<_> = asked.clone().collect();
-        // The state for a variance has the sum too, but lines of states hold both.
-        let may_share = request.reads == Form::Plain && request.writes == Form::Plain;
-        let shared = |(state, field)| match (state, (State::Squares, field)) {
-            (State::Sum, squares) if may_share && all.contains(&squares) => squares,
-            _ => (state, field),
+        let has_lines_of_states = request.reads == Form::States || request.writes == Form::States;
+        let quickest = |(state, field): (State, usize)| match state {
+            _ if has_lines_of_states => (state, field),
+            State::Sum if all.contains(&(State::Squares, field)) => (State::Squares, field),
+            _ => (state.simplified(), field),
         };
-        let wanted = || asked.clone().map(shared);
+        let wanted = || asked.clone().map(quickest);
         let states = wanted().unique().sorted_by_key(|(state, _)| !state.is_list()).collect_vec();
         let indices: HashMap<_, usize> = states.iter().cloned().zip(0..).collect();
         let index_of = |wanted| indices[&wanted];
@@ -132,7 +132,7 @@ impl Plan {
     }
 
     pub(super) fn keeps_records(&self) -> bool {
-        matches!(self.states[0].0, State::Ranked { .. })
+        matches!(self.states[0].0, State::Ranked { .. } | State::Winner(_))
     }
 
     /// The lists to which every record adds a value.

@@ -38,6 +38,8 @@ pub enum State {
     Sum,
     Squares,
     Pick(Rule),
+    // The whole record with the number that such a pick would keep.
+    Winner(Rule),
     Numbers,
     Values,
     Distinct(Tallied),
@@ -66,14 +68,26 @@ impl State {
         }
     }
 
+    /// A quicker state for the same result, which has no text of its own.
+    pub fn simplified(self) -> Self {
+        match self {
+            State::Ranked { limit: 1, is_descending: true } => State::Winner(Rule::Max),
+            State::Ranked { limit: 1, is_descending: false } => State::Winner(Rule::Min),
+            state => state,
+        }
+    }
+
     /// Whether it grows with its group.
     pub fn is_list(self) -> bool {
-        !matches!(self, State::Count | State::Sum | State::Squares | State::Pick(_))
+        !matches!(
+            self,
+            State::Count | State::Sum | State::Squares | State::Pick(_) | State::Winner(_)
+        )
     }
 
     pub fn is_numeric(self) -> bool {
         match self {
-            State::Pick(rule) => rule.is_numeric(),
+            State::Pick(rule) | State::Winner(rule) => rule.is_numeric(),
             State::Sum | State::Squares | State::Numbers | State::Ranked { .. } => true,
             State::Count | State::Values | State::Distinct(_) => false,
         }
@@ -86,7 +100,8 @@ pub fn column(plan: &Plan, index: usize) -> Box<dyn Column> {
         State::Count => Box::new(count::Counts::default()),
         State::Sum => Box::new(moments::Moments::<1>::default()),
         State::Squares => Box::new(moments::Moments::<2>::default()),
-        State::Pick(rule) => Box::new(pick::Picks::new(rule)),
+        State::Pick(rule) => Box::new(pick::Picks::new(rule, None)),
+        State::Winner(rule) => Box::new(pick::Picks::new(rule, Some(plan.states[index].1))),
         State::Numbers => ListColumn::boxed(index, quantile::Quantiles::new(plan, index)),
         State::Values => ListColumn::boxed(index, list::Collected),
         State::Distinct(tallied) => ListColumn::boxed(index, distinct::Distinct::new(tallied)),
@@ -141,6 +156,11 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     fn text(&self, index: usize) -> Span<'a> {
         self.rows.field(self.rows.list()[index], self.field)
+    }
+
+    #[inline(always)]
+    fn record(&self, index: usize) -> Span<'a> {
+        self.rows.line(self.rows.list()[index])
     }
 
     /// Starts loading the rows' states, if those are too many for the cache.

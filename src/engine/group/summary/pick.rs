@@ -1,4 +1,5 @@
-//! One of a group's values, as it was written: the first, the last, the least or the greatest.
+//! One of a group's values, as it was written: the first, the last, the least or the greatest; or the
+//! whole record that has it.
 
 use std::cmp::Ordering;
 
@@ -33,6 +34,8 @@ const SHORT_NUMBER: usize = 8;
 
 pub struct Picks {
     rule: Rule,
+    /// Where whole records are kept: the field that ranks them.
+    ranking: Option<usize>,
     cells: Cells,
     /// For a numeric rule. They settle most offers, and take far less of the cache than cells do.
     bars: Vec<Bar>,
@@ -42,9 +45,18 @@ pub struct Picks {
 }
 
 impl Picks {
-    pub fn new(rule: Rule) -> Self {
+    pub fn new(rule: Rule, ranking: Option<usize>) -> Self {
         let (cells, bars, indices, scratch) = Default::default();
-        Picks { rule, cells, bars, indices, scratch }
+        Picks { rule, ranking, cells, bars, indices, scratch }
+    }
+
+    /// The number's part of what a cell holds.
+    #[inline(always)]
+    fn numeral<'a>(&self, text: Span<'a>) -> Span<'a> {
+        let Some(field) = self.ranking else { return text };
+        let ends = memchr::memchr_iter(b'\t', text.bytes()).chain([text.len()]);
+        let bounds = ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end));
+        text.slice({ bounds }.nth(field).expect("the record had that field"))
     }
 
     #[inline(always)]
@@ -83,14 +95,15 @@ impl Picks {
     /// The earlier number wins a tie.
     #[inline(never)]
     fn wins_closely(&self, group: usize, position: u64, text: Span) -> bool {
-        let (held, mut order) = (self.cells.position(group), self.cells.compare(text, group));
-        if held == NOWHERE || order.is_eq() {
-            return position < held;
+        let held = self.cells.position(group);
+        if held == NOWHERE {
+            return true;
         }
+        let (text, best) = (self.numeral(text), self.numeral(self.cells.text(group)));
         // Long serial numbers all come close, and compare as their digits do.
-        let (best, is_digits) =
-            (self.cells.text(group), |it: Span| split_digits(it.bytes()).1.is_empty());
-        if !(text.len() == best.len() && is_digits(text) && is_digits(best)) {
+        let (mut order, is_digits) =
+            (text.compare(best), |it: Span| split_digits(it.bytes()).1.is_empty());
+        if order.is_ne() && !(text.len() == best.len() && is_digits(text) && is_digits(best)) {
             order = known_number(text).cmp(&known_number(best));
         }
         let rank = if self.rule == Rule::Min { order } else { order.reverse() };
@@ -100,7 +113,12 @@ impl Picks {
     #[inline(always)]
     fn offer(&mut self, group: usize, position: u64, text: Span) {
         match self.rule.is_numeric() {
-            true => self.offer_number(group, position, text, self.score(&known_number(text))),
+            true => self.offer_number(
+                group,
+                position,
+                text,
+                self.score(&known_number(self.numeral(text))),
+            ),
             false => self.offer_text(group, position, text),
         }
     }
@@ -180,7 +198,12 @@ impl Column for Picks {
                 |picks, group, position, index| {
                     let score = picks.score(batch.numbers[index].as_ref().expect("it was sifted"));
                     if !picks.bars[group].stops(score) {
-                        picks.offer_number(group, position, batch.text(index), score)
+                        let text = if picks.ranking.is_some() {
+                            batch.record(index)
+                        } else {
+                            batch.text(index)
+                        };
+                        picks.offer_number(group, position, text, score)
                     }
                 },
             );
@@ -221,6 +244,9 @@ impl Column for Picks {
 
     fn print(&mut self, group: usize, _: &Summary, line: &mut Line) -> Result<()> {
         line.out.put(self.cells.text(group));
+        if self.ranking.is_some() && self.cells.position(group) != NOWHERE {
+            line.out.push(b'\n');
+        }
         Ok(())
     }
 

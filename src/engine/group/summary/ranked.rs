@@ -33,7 +33,7 @@ fn by_rank(is_descending: bool) -> impl Fn(Entry, &mut Buffer) + Sync {
 fn put_row(batch: &Batch, index: usize, value: &mut Buffer, out: &mut Buffer) {
     value.clear();
     value.put_then(batch.text(index), b'\t');
-    value.put(batch.rows.line(batch.rows.list()[index]));
+    value.put(batch.record(index));
     put_entry(batch.position(index), 1, value.whole(), out);
 }
 
