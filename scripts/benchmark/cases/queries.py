@@ -33,6 +33,8 @@ CASES = [
     job("first-of-frequent-keys", "visits.tsv", "mr-sort -u -k1,1n", "t.unique('user', keep='first').sort('user')"),
     job("span-of-frequent-keys", "sessions.tsv", "mr-reduce --min 2 --max 2", "t.group_by('user').agg(c.epoch.min(), last=c.epoch.max())", ANY_ORDER),
     job("text-span-of-frequent-keys", "sessions.tsv", "mr-reduce --min-text 3 --max-text 3", "t.group_by('user').agg(c.time.min(), last=c.time.max())", ANY_ORDER),
+    job("latest-of-frequent-keys", "sessions.tsv", "mr-reduce --top 2:1", "t.group_by('user').agg(pl.all().get(c.epoch.arg_max()))", ANY_ORDER),
+    job("profile-of-rare-keys", "employees.tsv", "mr-reduce -g 7 --count --min 5 --max 5 --sum 5 --max 3", "t.group_by('account').agg(pl.len(), low=c.salary.min(), high=c.salary.max(), total=c.salary.sum(), age=c.age.max())", ANY_ORDER),
     job("count-of-frequent-keys", "visits.tsv", "mr-reduce --all --count-distinct 1", "t.select(c.user.n_unique())"),
     job("hours-by-number", "sessions.tsv", "mr-map -e 'floor($2 / 3600)' -f 4 $IN | mr-reduce --sum 2", "t.group_by(c.epoch // 3600).agg(c.seconds.sum())", ANY_ORDER),
     job("hours-by-text", "sessions.tsv", "mr-map -e 'substr($3, 1, 13)' -f 4 $IN | mr-reduce --sum 2", "t.group_by(c.time.str.slice(0, 13)).agg(c.seconds.sum())", ANY_ORDER),
