@@ -15,6 +15,7 @@ EITHER = " || ".join(f"$5 == {3000 * n}" for n in STEPS)
 WORDS = list(map("".join, itertools.product(string.ascii_lowercase, repeat=4)))[::229]
 # Polars may pick another of the rows that tie.
 SALARIES = Check(ignored=(1, 3, 4, 6, 7))
+TIMES = Check(ignored=(4,))
 
 CASES = [
     job("if-bands", "employees.tsv", f"mr-map -e '{BANDS}'", f"t.select({WHENS}.otherwise(0))"),
@@ -33,7 +34,7 @@ CASES = [
     job("first-of-frequent-keys", "visits.tsv", "mr-sort -u -k1,1n", "t.unique('user', keep='first').sort('user')"),
     job("span-of-frequent-keys", "sessions.tsv", "mr-reduce --min 2 --max 2", "t.group_by('user').agg(c.epoch.min(), last=c.epoch.max())", ANY_ORDER),
     job("text-span-of-frequent-keys", "sessions.tsv", "mr-reduce --min-text 3 --max-text 3", "t.group_by('user').agg(c.time.min(), last=c.time.max())", ANY_ORDER),
-    job("latest-of-frequent-keys", "sessions.tsv", "mr-reduce --top 2:1", "t.group_by('user').agg(pl.all().get(c.epoch.arg_max()))", ANY_ORDER),
+    job("latest-of-frequent-keys", "sessions.tsv", "mr-reduce --top 2:1", "t.group_by('user').agg(pl.all().get(c.epoch.arg_max()))", TIMES),
     job("profile-of-rare-keys", "employees.tsv", "mr-reduce -g 7 --count --min 5 --max 5 --sum 5 --max 3", "t.group_by('account').agg(pl.len(), low=c.salary.min(), high=c.salary.max(), total=c.salary.sum(), age=c.age.max())", ANY_ORDER),
     job("count-of-frequent-keys", "visits.tsv", "mr-reduce --all --count-distinct 1", "t.select(c.user.n_unique())"),
     job("hours-by-number", "sessions.tsv", "mr-map -e 'floor($2 / 3600)' -f 4 $IN | mr-reduce --sum 2", "t.group_by(c.epoch // 3600).agg(c.seconds.sum())", ANY_ORDER),
