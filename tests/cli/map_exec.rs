@@ -98,7 +98,8 @@ fn every_command_gets_the_header_and_the_output_keeps_one() {
 fn a_failure_stops_the_others_and_publishes_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("a", "slow\n").write("b", "bad\n");
-    let mapper = "grep -q bad || exec sleep 500; echo no good >&2; exit 3";
+    // With builtins alone, the bash that is stopped has no child whose end it could report.
+    let mapper = "read -r it; [ $it = bad ] || exec sleep 500; echo no good >&2; exit 3";
     let script = format!("mr-map -j 2 --exec '{mapper}' a b -o out");
     sandbox.fails(&script, 1, "no good\nmr-map: b: the command failed with status 3");
     assert!(!sandbox.path("out").exists());
