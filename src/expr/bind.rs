@@ -1,5 +1,7 @@
 //! Gives every part of an expression its type, and every name its meaning.
 
+use itertools::Itertools;
+
 use super::arithmetic::Binary;
 use super::cases::Cases;
 use super::numbers::{NumberNode, NumberOp};
@@ -168,6 +170,14 @@ impl Binder<'_> {
         right: &Syntax,
     ) -> Result<TruthNode, Mistake> {
         let (a, b) = (self.bind(left)?, self.bind(right)?);
+        for (value, sought, typed) in [(left, right, &b), (right, left, &a)] {
+            if let (Relation::EQUAL, Typed::Number(number)) = (relation, typed)
+                && let Some(number) = number.constant()
+                && self.scope.reader.admitting(std::slice::from_ref(number)).is_some()
+            {
+                return self.membership(value, std::slice::from_ref(sought));
+            }
+        }
         // In `since == "" || $2 >= since`, an empty value is foreseen.
         if !relation.is_equality() && !self.tests_for_empty(left) && !self.tests_for_empty(right) {
             require_plain_bound(&a, &b, right)?;
@@ -202,13 +212,12 @@ impl Binder<'_> {
             (Some(it), _) if relation.is_equality() => self.among(sides[1], b, vec![it.into()]),
             _ => {
                 // `NULL` is no later than a date.
-                let sides = sides.into_iter().zip([a.clone(), b.clone()]);
-                let sides =
-                    sides.filter(|(side, _)| !relation.is_equality() && self.may_miss(side));
+                let guards = (sides.into_iter().zip([&a, &b]))
+                    .filter(|(side, _)| !relation.is_equality() && self.may_miss(side))
+                    .map(|(side, text)| self.among(side, text.clone(), vec![Vec::new()]).negated())
+                    .collect_vec();
                 let order = TruthNode::from(TruthOp::Texts(relation, a, b, watch));
-                return sides.fold(order, |order, (side, text)| {
-                    self.among(side, text, vec![Vec::new()]).negated().joined(true, order)
-                });
+                return guards.into_iter().fold(order, |order, guard| guard.joined(true, order));
             }
         };
         if relation == Relation::EQUAL { equal } else { equal.negated() }
@@ -268,8 +277,16 @@ impl Binder<'_> {
             let number = self.as_number(member, item).map_err(|_| unfit(item))?;
             numbers.push(number.constant().ok_or_else(|| unfit(item))?.clone());
         }
-        let value = self.as_number(value, subject)?;
-        Ok(Cases::among_numbers(self.spelling(subject), value, numbers).into())
+        let spelling = self.spelling(subject);
+        // A test for `-999` finds it, though `--missing` names it.
+        Ok(match (value, self.scope.reader.admitting(&numbers)) {
+            (Typed::Either(text), Some(reader)) => {
+                let spelling = format!("{spelling}, among {}", numbers.iter().format(","));
+                Cases::among_numbers(&spelling, text.into_number(&reader), numbers)
+            }
+            (value, _) => Cases::among_numbers(spelling, self.as_number(value, subject)?, numbers),
+        }
+        .into())
     }
 }
 

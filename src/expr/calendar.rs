@@ -12,7 +12,7 @@ use super::arithmetic::Unary;
 use super::memo::{Memo, Short};
 use super::slips;
 use super::stencil::Stencil;
-use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt};
+use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt, split_digits};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
@@ -52,6 +52,8 @@ pub struct Reader {
     format: Vec<u8>,
     /// The one that last succeeded comes first.
     spellings: Vec<Vec<u8>>,
+    /// For each spelling.
+    runs: Vec<Vec<DigitRun>>,
     /// By the length of the text.
     stencils: Vec<Vec<Stencil>>,
     memo: Memo<Short, (i64, u8)>,
@@ -74,7 +76,8 @@ impl Reader {
                 stencils[stencil.len].push(stencil);
             }
         }
-        Reader { format, spellings, stencils, memo: Memo::new(false) }
+        let runs = spellings.iter().map(|spelling| digit_runs(spelling)).collect();
+        Reader { format, spellings, runs, stencils, memo: Memo::new(false) }
     }
 
     /// The units and scale of its seconds, if a stencil fits it or `read` was lately given it.
@@ -99,7 +102,9 @@ impl Reader {
         for index in 0..self.spellings.len() {
             if let Ok(moment) = parse(text.trim_ascii(), &self.spellings[index]) {
                 self.spellings.swap(0, index);
+                self.runs.swap(0, index);
                 require_whole_year(text, moment, &self.spellings[0])?;
+                require_zeros(text.trim_ascii(), &self.spellings[0], &self.runs[0])?;
                 return Ok(seconds(moment).into());
             }
         }
@@ -109,6 +114,43 @@ impl Reader {
         let (text, format) = (excerpt(text), excerpt(&self.format));
         Err(format!("{text} is not a time in the format {format}{cure}"))
     }
+}
+
+/// Codes with nothing between them, as in `%H%M`: where they start, and how many digits they take.
+type DigitRun = (usize, usize);
+
+/// Only those with two parts or more that people write without a leading zero.
+fn digit_runs(format: &[u8]) -> Vec<DigitRun> {
+    let digits = |pair: &[u8; 2]| match pair {
+        [b'%', b'Y' | b'G'] => Some(4),
+        [b'%', b'j'] => Some(3),
+        [b'%', code] => b"ygmdHIMSUVW".contains(code).then_some(2),
+        _ => None,
+    };
+    let (mut runs, mut at) = (Vec::new(), 0);
+    while at < format.len() {
+        let widths = Vec::from_iter(format[at..].as_chunks().0.iter().map_while(digits));
+        let end = at + 2 * widths.len();
+        if codes(&format[at..end]).filter(|code| !b"YGyg".contains(code)).count() > 1 {
+            runs.push((at, widths.iter().sum()));
+        }
+        at = end.max(at + if format[at] == b'%' { 2 } else { 1 });
+    }
+    runs
+}
+
+/// The library's `%H%M` takes `130` for 13:00.
+fn require_zeros(text: &[u8], format: &[u8], runs: &[DigitRun]) -> Result<(), String> {
+    for &(at, wanted) in runs {
+        let start = BrokenDownTime::parse_prefix(&format[..at], text).map_or(0, |(_, len)| len);
+        if split_digits(text[start..].trim_ascii_start()).0.len() < wanted {
+            let (text, format) = (excerpt(text), excerpt(format));
+            return Err(format!(
+                "{text} lacks a leading zero, which {format} needs to tell its parts apart"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The library's `%Y` takes `24` for the year 24.

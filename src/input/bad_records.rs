@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 
 use super::points::Points;
-use super::{Block, Input, hints};
+use super::wide_rows::Misfit;
+use super::{Block, Input, encodings, hints};
 use crate::output::{Format, Output, OutputOptions, To};
 use crate::record::{Buffer, notices};
 use crate::runtime::counters;
@@ -22,7 +23,8 @@ pub struct Findings {
     earliest: Option<(u32, String)>,
     is_fatal: bool,
     passed_over: Option<&'static str>,
-    wide_line: Option<u32>,
+    misfit: Option<Misfit>,
+    is_utf8: Option<bool>,
     rejects: Buffer,
     /// From before the work, which may drop rows.
     pub(super) points: Points<u32>,
@@ -39,7 +41,8 @@ impl Findings {
         (self.source, self.lines_before, self.lines) =
             (block.origin.source, block.origin.lines_before, block.line_count);
         (self.bad, self.earliest, self.passed_over) = (0, None, block.passed_over);
-        self.wide_line = block.wide_line;
+        self.misfit = block.misfit;
+        self.is_utf8 = encodings::is_utf8(block).filter(|_| !input.options.takes_binary);
         self.rejects.clear();
         if block.faults.is_empty() {
             return;
@@ -79,7 +82,9 @@ pub struct BadRecords<'a> {
     points: Points<String>,
     /// The notice about the first lines that were no records.
     passed_over: Option<String>,
-    wide_row: Option<String>,
+    misfit: Option<String>,
+    /// The latest whose encoding is known.
+    judged_source: Option<usize>,
     rejects: Option<Output>,
 }
 
@@ -98,7 +103,8 @@ impl<'a> BadRecords<'a> {
             first_skipped: None,
             points: Points::default(),
             passed_over: None,
-            wide_row: None,
+            misfit: None,
+            judged_source: None,
             rejects: rejects.transpose()?,
         })
     }
@@ -114,10 +120,13 @@ impl<'a> BadRecords<'a> {
             self.passed_over
                 .get_or_insert_with(|| format!("{}: passed over {what}", source.name()));
         }
-        if let Some(line) = findings.wide_line {
-            const WHY: &str = "a separator within a field shifts those after it";
-            (self.wide_row)
-                .get_or_insert_with(|| format!("{} has data past the header: {WHY}", place(line)));
+        if let Some((line, remark)) = findings.misfit {
+            self.misfit.get_or_insert_with(|| format!("{} {remark}", place(line)));
+        }
+        if let Some(is_utf8) = findings.is_utf8
+            && self.judged_source.replace(findings.source) != Some(findings.source)
+        {
+            encodings::note(source, is_utf8);
         }
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());
@@ -134,7 +143,7 @@ impl<'a> BadRecords<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        let remarks = [self.points.notice(), self.passed_over, self.wide_row];
+        let remarks = [self.points.notice(), self.passed_over, self.misfit];
         remarks.into_iter().flatten().for_each(notices::add);
         if let Some(first) = self.first_skipped {
             let mut amount = hints::count(self.skipped, "bad record");

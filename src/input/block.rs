@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::handover::Handover;
 use super::head::signs;
 use super::stream::shrank;
+use super::wide_rows::Misfit;
 use super::{Input, Reading, asides, wide_rows};
 use crate::format::text::csv::{Defect, Note};
 use crate::format::text::{BYTE_ORDER_MARK, Shape};
@@ -42,8 +43,8 @@ pub struct Block {
     pub has_asides: bool,
     /// What those are, where no option asked for it.
     pub(super) passed_over: Option<&'static str>,
-    /// The first line with data past the header, where that is allowed.
-    pub(super) wide_line: Option<u32>,
+    /// The first line that does not fit the header, where that is allowed.
+    pub(super) misfit: Option<Misfit>,
     pub(super) origin: Origin,
     /// A range that is still to be read into `raw`.
     pub(super) unread: Option<(Arc<File>, Range<u64>, Option<Handover>)>,
@@ -99,7 +100,7 @@ impl Block {
         self.faults.clear();
         self.notes.clear();
         (self.fatal_line, self.passed_over, self.has_asides) = (None, None, false);
-        self.wide_line = None;
+        self.misfit = None;
         self.rows.text.clear();
         let (shape, options) = (self.origin.shape, &input.options);
         if !self.raw.is_empty() && !self.raw.ends_with(b"\n") {
@@ -142,7 +143,7 @@ impl Block {
         self.has_asides = has_comments || self.passed_over.is_some();
         counters::INPUT_RECORDS.add(self.rows.len());
         // Where lines are wanted whole, only some blocks have their fields found.
-        self.wide_line = wide_rows::check(self, input).filter(|_| !reading.whole_lines);
+        self.misfit = wide_rows::check(self, input).filter(|_| !reading.whole_lines);
         if let Some(width) = header_width {
             let cause = " (a field that holds the separator needs quotes)";
             self.rows.refuse_surplus(width, "the header", cause, &mut self.faults);

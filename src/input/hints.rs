@@ -3,11 +3,12 @@
 use bstr::ByteSlice;
 use itertools::Itertools;
 
+use super::wide_rows::{closes_quote, opens_quote};
 use super::{Block, Header, Input};
 use crate::format::text::Shape;
 use crate::record::{
     Fault, Number, Problem, excerpt, is_decorated_number, is_ledger_negative, is_number,
-    starts_with_date,
+    is_placeholder, starts_with_date,
 };
 
 /// How far into a file a title or a header may stand.
@@ -63,7 +64,9 @@ pub fn explain(input: &Input, block: &Block, fault: &Fault, record: &[u8]) -> St
                             .into()
                     })
                 })
-                .or_else(|| quoting_cure(block.origin.shape, record))
+                .or_else(|| {
+                    quoting_cure(block.origin.shape, record).filter(|_| !is_placeholder(text))
+                })
                 .or_else(|| top?.header(text, fault.field?))
                 .or_else(|| comment_cure(record).filter(|_| !is_placeholder(text)))
                 .or_else(|| missing_cure(text));
@@ -134,6 +137,7 @@ impl<'a> Top<'a> {
         let (_, bad) = self.lines.iter().find(|(number, _)| *number == self.bad_line)?;
         if !text.chars().any(char::is_alphabetic)
             || is_placeholder(text)
+            || (self.has_header && text.first().is_some_and(u8::is_ascii_digit))
             || text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok())
             || !self.may_be_titled
             || bad.iter().any(|cell| is_number(cell))
@@ -153,7 +157,10 @@ impl<'a> Top<'a> {
                 )
             }
             (_, true) => {
-                format!("if line {line} is the header, below a title, add {}", self.skip_to(line))
+                let skip = self.skip_to(line);
+                format!(
+                    "--skip-bad passes over a row of units; if line {line} is the header, below a title, add {skip}"
+                )
             }
         })
     }
@@ -194,7 +201,7 @@ fn separator_cure(shape: Shape, record: &[u8], width: usize, needed: usize) -> O
 
 /// Excel quotes a TSV field that holds a TAB or a line break, which then reads as two halves.
 fn quoting_cure(shape: Shape, record: &[u8]) -> Option<String> {
-    let is_half = |field: &[u8]| field.starts_with(b"\"") != field.ends_with(b"\"");
+    let is_half = |field: &[u8]| opens_quote(field) || closes_quote(field);
     (shape == Shape::Tsv && record.contains(&b'\t') && record.split_str("\t").any(is_half)).then(
         || {
             "if a quoted field holds a TAB or a line break, read the file with --csv -d '\\t'"
@@ -221,6 +228,8 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
         "it is a date: treat it as text, or give it to mr-map's time()"
     } else if is_ledger_negative(text.as_bytes()) {
         "if it is negative, write it with - in front"
+    } else if is_number(text.replace(['D', 'd'], "e").as_bytes()) {
+        "if it has Fortran's exponent, write E for D"
     } else if text.starts_with('"') && without(&['"', ',']) {
         "the field is quoted: add --csv -d '\\t'"
     } else if without(&[',']) && groups_of_three(',') && text.matches([',', '.']).count() == 1 {
@@ -241,14 +250,6 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
         return None;
     };
     Some(cure.into())
-}
-
-fn is_placeholder(text: &[u8]) -> bool {
-    let known = [
-        "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "--", "?", ".", "#div/0!",
-        "#value!", "#ref!", "#name?", "#num!", "#null!",
-    ];
-    known.iter().any(|word| text.trim().eq_ignore_ascii_case(word.as_bytes()))
 }
 
 fn missing_cure(text: &[u8]) -> Option<String> {

@@ -41,6 +41,10 @@ impl Source {
         }
     }
 
+    pub fn is_piped_from_our_tool(&self) -> bool {
+        self.path == Path::new("-") && crate::sys::pipe::was_marked(std::io::stdin())
+    }
+
     pub(super) fn require_readable(&self) -> Result<()> {
         if let Some(kind) = foreign_suffix(&self.path) {
             bail!(

@@ -3,6 +3,7 @@
 mod asides;
 mod bad_records;
 mod block;
+mod encodings;
 mod handover;
 mod head;
 mod hints;

@@ -1,23 +1,35 @@
-//! Rows with more fields than the header or the first record, where a separator within a field may
-//! have shifted the rest.
+//! Rows that do not fit the header or the first record, so that their fields may have shifted.
+
+use std::cmp::Ordering;
 
 use bstr::ByteSlice;
 
 use super::{Block, Input};
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
-use crate::record::Problem;
+use crate::record::{Problem, Rows, is_number};
 
 pub const BACKSLASH_CURE: &str = r#"if \" stands for a quote, as Spark writes it, convert the file with sed -E 's/(\\\\)|\\(")/\1\2\2/g'"#;
 const QUOTING_CURE: &str = "add --csv to read the quotes, or --from tsv if they are data";
 
-/// Notes the rows that were cut within quotes as bad records. Gives the line of the first other row
-/// with data past the header.
-pub(super) fn check(block: &mut Block, input: &Input) -> Option<u32> {
+const WIDE: &str = "has data past the header: a separator within a field shifts those after it";
+const NARROW: &str = "has fewer fields than the header: an empty cell shifts those after it";
+
+/// A line, and what is to be said of it.
+pub(super) type Misfit = (u32, &'static str);
+
+/// Notes the rows that were cut within quotes as bad records. Gives the first other row that does
+/// not fit the header.
+pub(super) fn check(block: &mut Block, input: &Input) -> Option<Misfit> {
     let (schema, options, shape) = (&input.schema, &input.options, block.origin.shape);
     let Block { rows, faults, .. } = block;
     let width = schema.context.row_width.unwrap_or(0).max(schema.width);
-    if shape == Shape::Blanks || options.verbatim_separator.is_some() || rows.max_width() <= width {
+    if shape == Shape::Blanks {
+        // A header that fits no row has a notice of its own.
+        let is_trusted =
+            schema.names.is_some() && schema.misfit().is_none() && !schema.context.has_spare_names;
+        return is_trusted.then(|| misfit_between_blanks(rows, width))?;
+    } else if options.verbatim_separator.is_some() || rows.max_width() <= width {
         return None;
     }
     let mut wide = rows.iter().filter(|&row| rows.has_data_past(row, width));
@@ -38,7 +50,20 @@ pub(super) fn check(block: &mut Block, input: &Input) -> Option<u32> {
         }
     }
     // In CSV, they are bad records.
-    (schema.names.is_some() && shape.quoted().is_none()).then(|| wide.next())?.map(|row| row.line)
+    (schema.names.is_some() && shape.quoted().is_none())
+        .then(|| wide.next())?
+        .map(|row| (row.line, WIDE))
+}
+
+fn misfit_between_blanks(rows: &Rows, width: usize) -> Option<Misfit> {
+    rows.iter().find_map(|row| match row.width().cmp(&width) {
+        Ordering::Less => Some((row.line, NARROW)),
+        // The last field may well be a phrase.
+        Ordering::Greater if is_number(rows.field(row, width - 1).bytes()) => {
+            Some((row.line, WIDE))
+        }
+        _ => None,
+    })
 }
 
 /// For text that has been converted.
@@ -46,10 +71,10 @@ pub(super) fn may_have_cut_field(shape: Shape, text: &[u8]) -> bool {
     matches!(shape, Shape::Separated(_)) && text.find_byte(b'"').is_some()
 }
 
-fn opens_quote(field: &[u8]) -> bool {
+pub(super) fn opens_quote(field: &[u8]) -> bool {
     field.starts_with(b"\"") && !field.ends_with(b"\"")
 }
 
-fn closes_quote(field: &[u8]) -> bool {
+pub(super) fn closes_quote(field: &[u8]) -> bool {
     field.ends_with(b"\"") && !field.starts_with(b"\"")
 }

@@ -1,14 +1,24 @@
 //! Texts that people take for numbers, or that would pass for arithmetic.
 
+use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::{Number, is_number, notices};
+use super::{Number, is_number, notices, split_digits};
 
 /// Whether it would be a number without separators of thousands, currency signs and the like.
 pub fn is_decorated_number(text: &[u8]) -> bool {
     const MARKS: &str = ", '_\u{a0}\u{202f}$\u{20ac}\u{a3}\u{a5}%";
     let plain = String::from_utf8_lossy(text).replace(|mark| MARKS.contains(mark), "");
     is_number(plain.as_bytes())
+}
+
+/// What programs and statistics offices write where there is no value.
+pub fn is_placeholder(text: &[u8]) -> bool {
+    const WORDS: &str =
+        "na n/a #n/a nan null none nil \\n (x) #div/0! #value! #ref! #name? #num! #null!";
+    let text = text.trim();
+    WORDS.split(' ').any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+        || (!text.is_empty() && text.find_not_byteset("-.:?*").is_none())
 }
 
 /// Such as `(75.00)`, `75-`, `75 DR`, or one with a typographer's minus.
@@ -47,7 +57,7 @@ pub fn without_multiple(text: &[u8]) -> Option<&[u8]> {
     text.split_last().filter(|(last, _)| b"kKMGT".contains(last)).map(|(_, rest)| rest)
 }
 
-/// Gives a notice, and true, if these are dates whose bytes do not compare as they do.
+/// Gives a notice, and true, if these are dates or times whose bytes do not compare as they do.
 pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
     // The mark of `2024-06` or `2024-06-30`, where every part has its full width.
     let mark = |date: &[u8]| match *date {
@@ -61,14 +71,31 @@ pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
         let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(2).is_some();
         starts_with_date(text) || (mark(other).is_some() && has_digits && text.len() > 5)
     };
-    let are_unlike = (mark(a).is_none() || mark(a) != mark(b))
-        && (is_date(a, b) && starts_with_date(b) || is_date(b, a) && starts_with_date(a));
-    if are_unlike {
-        let why = "dates were compared as text, which is right only if all are written as \
-                   2024-06-30: read them with mr-map's time()";
-        notices::add(why.into());
-    }
-    are_unlike
+    let (what, model) = if (mark(a).is_none() || mark(a) != mark(b))
+        && (is_date(a, b) && starts_with_date(b) || is_date(b, a) && starts_with_date(a))
+    {
+        ("dates", "as 2024-06-30")
+    } else if clock(a).zip(clock(b)).is_some_and(|(a, b)| a != b) {
+        ("times", "alike, with leading zeros")
+    } else {
+        return false;
+    };
+    notices::add(format!(
+        "{what} were compared as text, which is right only if all are written {model}: \
+         read them with mr-map's time()"
+    ));
+    true
+}
+
+/// How a time of day is written: what parts it from an ISO date, and the digits of its hour.
+fn clock(text: &[u8]) -> Option<(Option<u8>, usize)> {
+    let (mark, time) = match text.get(10..) {
+        Some([mark @ (b' ' | b'T'), time @ ..]) if starts_with_date(text) => (Some(*mark), time),
+        _ => (None, text),
+    };
+    let (hour, rest) = split_digits(time);
+    let has_minutes = rest.strip_prefix(b":").is_some_and(|rest| split_digits(rest).0.len() == 2);
+    (has_minutes && matches!(hour.len(), 1 | 2)).then_some((mark, hour.len()))
 }
 
 /// Whether a supposed header has a number for a name, other than years or a rising series.

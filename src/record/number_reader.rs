@@ -134,7 +134,10 @@ pub struct NumberReader {
 
 impl NumberReader {
     pub fn new(missing: &[String]) -> Self {
-        let missing: Vec<Vec<u8>> = missing.iter().map(|text| text.trim().into()).collect();
+        NumberReader::of(missing.iter().map(|text| text.trim().into()).collect())
+    }
+
+    fn of(missing: Vec<Vec<u8>>) -> Self {
         let sentinels = missing.iter().filter_map(|text| parse_any(text).ok()).collect();
         let short = missing.iter().filter(|text| (1..=8).contains(&text.len()));
         let short = short.map(|text| (Span::from(&text[..]).word(), text.len() as u32)).collect();
@@ -143,6 +146,17 @@ impl NumberReader {
 
     pub fn spellings(&self) -> &[Vec<u8>] {
         &self.missing
+    }
+
+    pub fn has_sentinels(&self) -> bool {
+        !self.sentinels.is_empty()
+    }
+
+    /// A reader to which these `numbers` are not missing, if any is to this one.
+    pub fn admitting(&self, numbers: &[Number]) -> Option<Self> {
+        let is_kept = |text: &&Vec<u8>| !parse_any(text).is_ok_and(|it| numbers.contains(&it));
+        let kept = Vec::from_iter(self.missing.iter().filter(is_kept).cloned());
+        (kept.len() < self.missing.len()).then(|| NumberReader::of(kept))
     }
 
     pub fn is_missing(&self, text: &[u8]) -> bool {
@@ -169,7 +183,7 @@ impl NumberReader {
         ranks: &mut [u32],
         rank_of: impl Fn(i64) -> u32 + Copy,
     ) {
-        if !self.sentinels.is_empty() {
+        if self.has_sentinels() {
             return ranks.fill(u32::MAX);
         }
         let (level, mut heads) = (Level::new(), Heads::default());

@@ -79,6 +79,14 @@ impl<'a> Spans<'a> for Lines<'a> {
     }
 }
 
+/// Keeps just the items at these indices, which rise.
+pub fn keep_at<T: Copy>(indices: &[usize], items: &mut Vec<T>) {
+    for (kept, &index) in indices.iter().enumerate() {
+        items[kept] = items[index];
+    }
+    items.truncate(indices.len());
+}
+
 /// Fill `text` with whole lines, call `index`, then read fields. Fields count from 0.
 #[derive(Clone, Default)]
 pub struct Rows {
@@ -278,12 +286,9 @@ impl Rows {
         (self.grid_width, self.min_width) = (None, self.min_width.saturating_sub(1));
     }
 
-    /// Keeps just the rows at these indices, which rise.
+    /// See [`keep_at`].
     pub fn pick(&mut self, indices: &[usize]) {
-        for (kept, &index) in indices.iter().enumerate() {
-            self.rows[kept] = self.rows[index];
-        }
-        self.rows.truncate(indices.len());
+        keep_at(indices, &mut self.rows);
         self.grid_width = None;
     }
 
@@ -316,14 +321,12 @@ impl Rows {
         }
     }
 
-    /// Drops a spreadsheet's blank rows: those with nothing but TABs.
-    pub fn drop_blank_rows(&mut self) {
+    /// Drops a spreadsheet's blank rows: those with nothing but TABs. True if there were any.
+    pub fn drop_blank_rows(&mut self) -> bool {
         let is_blank = |rows: &Rows, row: Row| {
             rows.looks_empty(row) || rows.line(row).bytes().iter().all(|&byte| byte == b'\t')
         };
-        if self.may_have_blank_rows && self.has_blank_start() {
-            self.retain(|rows, row| !is_blank(rows, row));
-        }
+        self.may_have_blank_rows && self.has_blank_start() && self.drop_where(is_blank)
     }
 
     /// Drops, as bad records, the rows that have fewer than `width` fields.

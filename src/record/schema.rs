@@ -31,6 +31,8 @@ pub struct Context {
     /// The header, or else the first record.
     pub first: Vec<u8>,
     pub is_converted: bool,
+    /// The options that would read quotes in this source, where it is not read as CSV.
+    pub quoting_options: Option<&'static str>,
     /// The number of the header's line, and the first few lines after it.
     pub header_line: u64,
     pub later: Vec<Vec<u8>>,
@@ -38,6 +40,8 @@ pub struct Context {
     pub uncounted: u64,
     /// That of the first rows, where it leaves it unclear which field a name is for.
     pub row_width: Option<usize>,
+    /// The line of the comment just above the header, where it has as many fields.
+    pub wide_comment: Option<u64>,
     /// Between blanks, the first row has fewer fields than the header, which may be harmless.
     pub has_spare_names: bool,
 }
@@ -149,8 +153,10 @@ impl Schema {
             return "the header is not UTF-8: convert the file with iconv, or give the number"
                 .into();
         }
+        if let Some(options) = self.context.quoting_options.filter(|_| holds_name(&header, "\t")) {
+            return format!("the names are quoted: add {options}");
+        }
         let cures = [
-            ("\t", "the names are quoted: add --csv -d '\\t'"),
             (",", "the header has commas: add --csv"),
             (";", "the header has semicolons: add --csv -d ';'"),
             ("|", "the header has bars: add -d '|'"),
@@ -158,7 +164,7 @@ impl Schema {
             (" ", "the header has spaces between its names: add -w"),
         ];
         match cures.iter().find(|(separator, _)| holds_name(&header, separator)) {
-            Some((separator, cure)) if names.len() == 1 || *separator == "\t" => (*cure).into(),
+            Some((_, cure)) if names.len() == 1 => (*cure).into(),
             _ => format!(
                 "the header has {}",
                 names.iter().take(40).map(|name| excerpt(name)).join(", ")

@@ -11,6 +11,8 @@ use rustix::fs::{Mode, fchmod, fstat, fstatfs};
 
 const PIPEFS_MAGIC: u64 = 0x5049_5045;
 const MARK: Mode = Mode::XUSR;
+/// Comes with the mark, and stays.
+const TRACE: Mode = Mode::XGRP;
 /// The most that Linux grants an unprivileged user by default.
 pub const ROOMY: usize = 1 << 20;
 
@@ -26,7 +28,8 @@ pub(super) fn is_anonymous(pipe: impl AsFd) -> bool {
 
 /// Marks the pipe as unfinished. True if this call did so; only then should it be cleared.
 pub fn mark(pipe: impl AsFd) -> bool {
-    pipe_mode(&pipe).is_some_and(|mode| !mode.contains(MARK) && fchmod(&pipe, mode | MARK).is_ok())
+    pipe_mode(&pipe)
+        .is_some_and(|mode| !mode.contains(MARK) && fchmod(&pipe, mode | MARK | TRACE).is_ok())
 }
 
 pub fn clear_mark(pipe: impl AsFd) {
@@ -38,6 +41,11 @@ pub fn clear_mark(pipe: impl AsFd) {
 
 pub fn is_marked(pipe: impl AsFd) -> bool {
     pipe_mode(pipe).is_some_and(|mode| mode.contains(MARK))
+}
+
+/// Whether one of our tools writes to it, or did.
+pub fn was_marked(pipe: impl AsFd) -> bool {
+    pipe_mode(pipe).is_some_and(|mode| mode.contains(TRACE))
 }
 
 /// Asks for a larger pipe. Other files, and users past their quota, keep what they have.

@@ -14,6 +14,7 @@ mod map;
 mod map_exec;
 mod misreadings;
 mod number_sizes;
+mod open_data;
 mod output;
 mod partition;
 mod partition_exec;

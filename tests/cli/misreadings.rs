@@ -201,7 +201,7 @@ fn a_named_numeric_key_must_hold_all_the_digits() {
     }
     refuses("mr-sort -c -k 1:n", "$30\n$4\n", 1, "line 1, field 1");
     refuses("mr-sort -m -k 1:n", "2024-06-30\n", 1, "it is a date");
-    assert_eq!(filter("mr-sort -k 1:n --missing '#DIV/0!'", "2\n#DIV/0!\n"), "#DIV/0!\n2\n");
+    assert_eq!(filter("mr-sort -k 1:n --missing '#DIV/0!'", "#DIV/0!\n2\n"), "2\n#DIV/0!\n");
     let sorted = "NA\n2e-1\n3 kg\n45%\n1234567890123\n";
     assert_eq!(filter("tac | mr-sort -k 1:n", sorted), sorted);
     assert_eq!(filter("mr-sort -k 1:g --skip-bad", "0x1f\n$9\n20\n"), "20\n0x1f\n");

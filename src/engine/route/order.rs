@@ -11,7 +11,7 @@ use super::{Route, Routing, needing_width};
 use crate::expr::Needs;
 use crate::input::Input;
 use crate::record::key::{Key, KeyEncoder};
-use crate::record::{Buffer, Row, Rows};
+use crate::record::{Buffer, NumberReader, Row, Rows};
 use crate::runtime::Resources;
 
 /// The text of each sort key of one record.
@@ -34,7 +34,7 @@ impl TotalOrder {
         input: &Input,
         resources: &Resources,
     ) -> Result<Self> {
-        let mut encoder = KeyEncoder::new(keys.clone());
+        let mut encoder = KeyEncoder::new(keys.clone(), &input.options().numbers);
         let describe = move |rows: &Rows, row: Row, key: &mut Buffer, note: &mut Buffer| {
             encoder.encode(rows, row, key);
             for text in encoder.keys().iter().map(|key| key.text(rows, row)) {
@@ -66,8 +66,8 @@ impl TotalOrder {
         }
     }
 
-    pub fn route(&self) -> impl Route + use<> {
-        let mut encoder = KeyEncoder::new(self.keys.clone());
+    pub fn route(&self, reader: &NumberReader) -> impl Route + use<> {
+        let mut encoder = KeyEncoder::new(self.keys.clone(), reader);
         let thresholds = Thresholds::new(self.starts.iter().map(|texts| {
             let mut key = Buffer::default();
             encoder.encode_texts(|index, _| texts[index][..].into(), &mut key);

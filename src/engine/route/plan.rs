@@ -13,7 +13,7 @@ use super::arithmetic::running_sums;
 use super::balance::SPREAD;
 use super::{Balance, MAX_PARTS, Route, TotalOrder};
 use crate::record::key::{KeyDef, KeyFlags};
-use crate::record::{FieldList, Schema, excerpt};
+use crate::record::{FieldList, NumberReader, Schema, excerpt};
 use crate::runtime::heap_sorted;
 
 const TITLE: &str = "mr-partition plan";
@@ -50,9 +50,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn route(&self) -> Box<dyn Route> {
+    pub fn route(&self, reader: &NumberReader) -> Box<dyn Route> {
         match &self.placement {
-            Placement::Ordered(order) => Box::new(order.route()),
+            Placement::Ordered(order) => Box::new(order.route(reader)),
             Placement::Balanced(balance) => balance.fork(),
         }
     }

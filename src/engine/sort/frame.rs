@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 
 use crate::record::key::KeyEncoder;
-use crate::record::{Buffer, Rows, STRIDE, Span, take_varint, varint_len};
+use crate::record::{Buffer, Rows, STRIDE, Span, keep_at, take_varint, varint_len};
 use crate::runtime::buckets::{Scatter, Scattered};
 
 #[derive(Clone, Copy, Default)]
@@ -309,12 +309,9 @@ impl Frames {
         self.places.truncate(kept);
     }
 
-    /// Keeps just the records at these indices, which rise.
+    /// See [`keep_at`].
     pub fn pick(&mut self, indices: &[usize]) {
-        for (kept, &index) in indices.iter().enumerate() {
-            self.places[kept] = self.places[index];
-        }
-        self.places.truncate(indices.len());
+        keep_at(indices, &mut self.places);
     }
 
     /// Keeps just these records, in this order.

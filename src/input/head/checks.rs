@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::{CONTEXT_LINES, HeadReader, signs};
+use super::{CONTEXT_LINES, HeadReader, converted, signs};
 use crate::format::text::Shape;
 use crate::input::{InputOptions, Stream};
 use crate::output::{TOP_LINES, seems_csv};
@@ -94,6 +94,13 @@ impl HeadReader<'_> {
             lines.push(bstr::join("\t", self.fields(&line)));
         }
         Ok(lines)
+    }
+
+    /// Whether a comment, such as `#ISO,Country`, may name so many fields.
+    pub(super) fn seems_header(&self, comment: &[u8], width: usize) -> bool {
+        let is_prose = self.shape == Shape::Blanks || comment.contains_str(", ");
+        let (line, _) = converted(comment, self.shape);
+        width > 1 && !is_prose && self.fields(&line).filter(|it| is_filled(it)).count() == width
     }
 
     /// Notes where the first rows show that the names may not stand above their fields.
@@ -191,12 +198,10 @@ pub fn is_unread_csv(first: &[u8], stream: &mut Stream, options: &InputOptions) 
         ahead.len() < LONGEST_TELLING && ahead.lines().nth(TOP_LINES).is_none()
     })?;
     let lines = stream.ahead()[..stream.ahead().len().min(LONGEST_TELLING)].lines().take(TOP_LINES);
-    // Under the name of one column, `Smith, John` and `1,200` are values.
-    let is_row = |line: &[u8]| seems_csv(&line.replace(", ", ""));
     let below_title = lines
         .filter(|line| is_filled(line) && !options.comments.include(line))
-        .skip_while(|line| !is_row(line) || is_decorated_number(line));
-    let (count, are_all) =
-        below_title.fold((0, true), |(count, all), line| (count + 1, all && is_row(line)));
+        .skip_while(|line| !signs::is_csv_row(line) || is_decorated_number(line));
+    let (count, are_all) = below_title
+        .fold((0, true), |(count, all), line| (count + 1, all && signs::is_csv_row(line)));
     Ok(seems_csv(first) || (count > 1 && are_all))
 }

@@ -64,6 +64,11 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
         reader.take(len);
     }
     (reader.shape, reader.context.is_converted) = (shape, shape != Shape::Tsv);
+    reader.context.quoting_options = match shape {
+        Shape::Tsv => Some("--csv -d '\\t'"),
+        Shape::Blanks => Some("--csv -d ' ' in place of -w"),
+        Shape::Separated(dialect) => (!dialect.has_quoting).then_some("--csv"),
+    };
     let schema = reader.schema()?;
     Ok(Head { shape, lines: reader.lines, schema })
 }
@@ -131,7 +136,7 @@ impl HeadReader<'_> {
 
     fn schema(&mut self) -> Result<Option<Schema>> {
         let has_header = self.options.header != Header::Absent;
-        let mut at = 0;
+        let (mut at, mut above) = (0, Vec::new());
         let (len, line, is_well_formed) = loop {
             if !has_header {
                 at += self.stream.ahead()[at..].iter().take_while(|&&byte| byte == b'\n').count();
@@ -145,6 +150,7 @@ impl HeadReader<'_> {
             {
                 break (len, line, is_well_formed);
             } else if has_header {
+                above = self.stream.ahead()[..len].to_vec();
                 self.take(len);
             } else {
                 at += len;
@@ -168,6 +174,7 @@ impl HeadReader<'_> {
             bail!("line {}: the header has more than {MAX_FIELD} fields", self.lines + 1);
         }
         let fields = self.fields(&line).map(<[u8]>::to_vec).collect();
+        self.context.wide_comment = self.seems_header(&above, width).then_some(self.lines);
         self.take(len);
         let (header_line, later) = (self.lines, self.lines_after_header(&fields)?);
         self.compare_with_rows(&fields)?;

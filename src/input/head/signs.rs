@@ -67,10 +67,16 @@ pub fn is_table_with_returns(line: &[u8]) -> bool {
         })
 }
 
+/// In one column, `Smith, John` is a value.
+pub fn is_csv_row(line: &[u8]) -> bool {
+    seems_csv(&line.replace(", ", ""))
+}
+
 /// What the first line of an input says against the options.
 pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     let first = &schema.context.first;
-    let is_quoted = |name: &Vec<u8>| matches!(name[..], [b'"', .., b'"']);
+    let is_quoted = |field: &[u8]| matches!(field, [b'"', .., b'"']);
+    let has_csv_separator = options.separator.is_some_and(|byte| b",;|".contains(&byte));
     let is_plain_tsv = !schema.context.is_converted
         && options.from.is_none()
         && options.verbatim_separator.is_none();
@@ -81,9 +87,25 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
         Some(format!("the header has more words than the first row has fields: {effect}"))
     } else if is_plain_tsv
         && schema.width > 1
-        && schema.names.as_ref().is_some_and(|names| names.iter().all(is_quoted))
+        && schema.names.as_ref().is_some_and(|names| names.iter().all(|it| is_quoted(it)))
     {
         Some("its names are quoted, and quotes are data in TSV: --csv -d '\\t' removes them".into())
+    } else if has_csv_separator
+        && options.from.is_none()
+        && schema.context.quoting_options.is_some()
+        && let Some(field) = [first]
+            .into_iter()
+            .chain(schema.context.later.first())
+            .flat_map(|line| line.split_str("\t"))
+            .find(|it| is_quoted(it))
+    {
+        let text = excerpt(&field[1..field.len() - 1]);
+        Some(format!("the quotes around {text} were taken for data: --csv removes them"))
+    } else if let Some(line) = schema.context.wide_comment {
+        Some(format!(
+            "line {line} was taken for a comment; if it is the header, give --skip {} in place of --comment",
+            (line - 1).saturating_sub(schema.context.uncounted)
+        ))
     } else if schema.names.as_deref().is_some_and(seems_record) {
         let line = excerpt(first);
         Some(format!("{line} was taken for a header; if it is a record, add --no-header"))
@@ -94,7 +116,7 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
         None
     } else if first.contains(&1) {
         Some("each line is one field; if Ctrl-A separates them, as in Hive, add -d '\\001'".into())
-    } else if schema.names.is_some() && seems_csv(&first.replace(", ", "")) {
+    } else if schema.names.is_some() && is_csv_row(first) {
         let header = excerpt(first);
         Some(format!("{header} was taken for one name; if the input is CSV, add --csv"))
     } else {

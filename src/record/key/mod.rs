@@ -11,8 +11,8 @@ pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
 use super::{
-    Buffer, Faults, NumberReader, Problem, Row, Rows, Span, excerpt, is_ledger_negative, is_number,
-    without_multiple,
+    Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt, is_ledger_negative,
+    is_number, is_placeholder, notices, without_multiple,
 };
 
 /// How the text of a key is read.
@@ -58,8 +58,12 @@ impl Key {
         self.start.field
     }
 
+    fn is_number(&self) -> bool {
+        matches!(self.kind, Kind::Numeric | Kind::General | Kind::Human)
+    }
+
     fn is_strict_number(&self) -> bool {
-        self.is_strict && matches!(self.kind, Kind::Numeric | Kind::General | Kind::Human)
+        self.is_strict && self.is_number()
     }
 
     /// What a numeric key would overlook in this text.
@@ -115,7 +119,18 @@ impl Key {
     }
 
     #[inline(always)]
-    fn encode(&self, text: Span, folded: &mut Buffer, out: &mut Buffer) {
+    fn encode(
+        &self,
+        text: Span,
+        Coding { folded, reader, missing }: &mut Coding,
+        out: &mut Buffer,
+    ) {
+        if let Some(code) = *missing
+            && self.is_number()
+            && reader.is_missing(text.bytes())
+        {
+            return out.push(code);
+        }
         let text = if self.folds_case {
             folded.clear();
             folded.put(text);
@@ -138,25 +153,46 @@ impl Key {
     }
 }
 
+/// What all the keys of an encoder share.
+#[derive(Clone)]
+struct Coding {
+    folded: Buffer,
+    reader: NumberReader,
+    /// The byte that puts a missing number last. Without `--missing`, none is: GNU sort has none.
+    missing: Option<u8>,
+}
+
 /// Encodes the keys of rows.
 #[derive(Clone)]
 pub struct KeyEncoder {
     keys: Vec<Key>,
-    folded: Buffer,
+    coding: Coding,
     /// For each key.
     codes: Vec<stride::Codes>,
+    numbers: Vec<Option<Number>>,
+    has_met_placeholder: bool,
     /// A strict key has lately met something other than a plain number.
     may_have_misread: bool,
 }
 
 impl KeyEncoder {
-    pub fn new(keys: Vec<Key>) -> Self {
-        KeyEncoder { keys, folded: Buffer::default(), codes: Vec::new(), may_have_misread: false }
+    pub fn new(mut keys: Vec<Key>, reader: &NumberReader) -> Self {
+        let missing = (!reader.spellings().is_empty()).then_some(u8::MAX);
+        // The fields after a number would keep it from being known as missing.
+        for key in keys.iter_mut().filter(|key| missing.is_some() && key.is_number()) {
+            if key.end.is_none_or(|end| end.field > key.start.field) {
+                key.end = Some(Bound { field: key.start.field, ..Bound::default() });
+            }
+        }
+        let coding = Coding { folded: Buffer::default(), reader: reader.clone(), missing };
+        let (codes, numbers, has_met_placeholder, may_have_misread) = Default::default();
+        KeyEncoder { keys, coding, codes, numbers, has_met_placeholder, may_have_misread }
     }
 
     /// The same keys, each in the opposite direction.
     pub fn reversed(mut self) -> Self {
         self.keys.iter_mut().for_each(|key| key.is_reversed ^= true);
+        self.coding.missing = self.coding.missing.map(|code| !code);
         self
     }
 
@@ -166,20 +202,26 @@ impl KeyEncoder {
 
     /// To follow the strides of `rows`. Drops, as bad records, those in which a strict key reads
     /// `50,000` as 50, `$30` as 0, or `2 GB` as 2. True if there were any.
-    pub fn refuse_misread(
-        &mut self,
-        rows: &mut Rows,
-        reader: &NumberReader,
-        faults: &mut Faults,
-    ) -> bool {
+    pub fn refuse_misread(&mut self, rows: &mut Rows, faults: &mut Faults) -> bool {
         if !std::mem::take(&mut self.may_have_misread) {
             return false;
         }
         for key in self.keys.iter().filter(|key| key.is_strict_number()) {
             for row in rows.iter() {
                 let text = key.text(rows, row).bytes();
-                if let Some(problem) = key.misreading(text).filter(|_| !reader.is_missing(text)) {
+                if self.coding.reader.is_missing(text) {
+                    continue;
+                } else if let Some(problem) = key.misreading(text) {
                     faults.add(row, Some(key.start.field), problem);
+                } else if key.kind == Kind::Numeric
+                    && !self.has_met_placeholder
+                    && is_placeholder(text)
+                {
+                    self.has_met_placeholder = true;
+                    let text = excerpt(text);
+                    notices::add(format!(
+                        "{text} was sorted as 0; name it with --missing to put it last"
+                    ));
                 }
             }
         }
@@ -199,7 +241,7 @@ impl KeyEncoder {
     #[inline(always)]
     pub fn encode_texts<'a>(&mut self, text: impl Fn(usize, &Key) -> Span<'a>, out: &mut Buffer) {
         for (index, key) in self.keys.iter().enumerate() {
-            key.encode(text(index, key), &mut self.folded, out);
+            key.encode(text(index, key), &mut self.coding, out);
         }
     }
 }

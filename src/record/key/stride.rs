@@ -2,13 +2,13 @@
 //! row by row, each would wait for the length of the last.
 
 use fearless_simd::{Level, dispatch};
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 use super::numeric::{long_code, short_code};
 use super::{Bound, Key, KeyEncoder, Kind};
 use crate::record::number_reader::parse_batch;
 use crate::record::number_vector::find_digits;
-use crate::record::{Buffer, Heads, Row, Rows, STRIDE, Strip};
+use crate::record::{Buffer, Faults, Heads, Row, Rows, STRIDE, Strip};
 
 /// In place of a code's length: the key is left to be encoded from its text. `parse_batch` marks
 /// what it could not read in the same way.
@@ -28,7 +28,13 @@ impl KeyEncoder {
         for (key, codes) in self.keys.iter().zip(&mut self.codes) {
             match key.number_field(rows) {
                 Some(field) => {
-                    codes.fill(rows.strip(list, field, field + 1), list.len(), key.is_reversed)
+                    codes.fill(rows.strip(list, field, field + 1), list.len(), key.is_reversed);
+                    if self.coding.reader.has_sentinels() {
+                        let (numbers, faults) = (&mut self.numbers, &mut Faults::default());
+                        self.coding.reader.read_rows(rows, list, field, numbers, faults);
+                        let missing = numbers.iter().positions(Option::is_none);
+                        missing.for_each(|step| codes.heads.lens[step] = UNCODED);
+                    }
                 }
                 None => codes.heads.lens.fill(UNCODED),
             }
@@ -94,12 +100,12 @@ impl Stride<'_> {
     /// Appends the keys of the row at `step`.
     #[inline(always)]
     pub fn encode(&mut self, step: usize, out: &mut Buffer) {
-        let KeyEncoder { keys, folded, codes, .. } = self.encoder;
+        let KeyEncoder { keys, coding, codes, .. } = self.encoder;
         for (key, Codes { heads: Heads { words: [words], lens }, tails }) in
             keys.iter().zip(&*codes)
         {
             match lens[step % STRIDE] {
-                UNCODED => key.encode(key.text(self.rows, self.list[step]), folded, out),
+                UNCODED => key.encode(key.text(self.rows, self.list[step]), coding, out),
                 len => {
                     let room = &mut out.room(16)[..16];
                     room[..8].copy_from_slice(&words[step % STRIDE].to_be_bytes());
@@ -116,6 +122,7 @@ impl Stride<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::record::NumberReader;
 
     #[test]
     fn a_stride_gives_the_bytes_that_single_rows_do() {
@@ -135,8 +142,9 @@ mod tests {
             rows.index(b'\t');
             let kind = [Kind::Numeric, Kind::General][round % 2];
             let key = Key { kind, is_reversed: round % 3 == 0, ..Key::default() };
+            let reader = NumberReader::new(&["0".into(), "1".into()][..round % 5 / 2]);
             let (mut single, mut encoder) =
-                [(); 2].map(|()| KeyEncoder::new(vec![key.clone()])).into();
+                [(); 2].map(|()| KeyEncoder::new(vec![key.clone()], &reader)).into();
             let mut stride = encoder.stride(&rows, rows.list());
             for (step, row) in rows.iter().enumerate() {
                 let (mut found, mut expected) = (Buffer::default(), Buffer::default());

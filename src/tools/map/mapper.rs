@@ -11,13 +11,16 @@ use super::tokens::Tokenizer;
 use crate::expr::{Batch, Condition, Needs, Origin, Parsed, Scope};
 use crate::input::{Block, Input, Reading, Source};
 use crate::output::Output;
-use crate::record::{Buffer, Faults, Names, Rows};
+use crate::record::{Buffer, Faults, Names, Rows, notices};
 use crate::runtime::driver::Parcel;
 use crate::usage;
 
 /// The output of one block that is kept in memory. A record with many tokens and a long other
 /// field can make far more, which is then made again as it is written.
 const MAX_HELD: usize = 4 << 20;
+
+const BLANK_ROWS: &str = "passed over rows whose fields are all empty; to keep them, let the earlier \
+                          stage also print a field that never is";
 
 /// Called with the output whenever it has passed `MAX_HELD`, to empty it.
 type Overflow<'a> = &'a mut dyn FnMut(&mut Buffer) -> Result<()>;
@@ -132,8 +135,12 @@ impl Mapper {
             tokens: &[],
         };
         let Block { rows, faults, has_asides, .. } = block;
-        if self.drops_blank_rows && (self.input_width > 0 || self.extractor.is_some()) {
-            rows.drop_blank_rows();
+        if self.drops_blank_rows
+            && (self.input_width > 0 || self.extractor.is_some())
+            && rows.drop_blank_rows()
+            && source.is_piped_from_our_tool()
+        {
+            notices::add(BLANK_ROWS.into());
         }
         rows.require_width(self.input_width, faults);
         let fitted_width =

@@ -65,9 +65,11 @@ impl Scheme {
             }
             Strategy::Index(index) => Box::new(Indexed::new(index, scope, self.count)?),
             Strategy::ByValue => return Ok(by_value(key, schema)),
-            Strategy::Sampled(_) => return Ok(by_plan(sampled.expect("the sample comes first"))),
+            Strategy::Sampled(_) => {
+                return Ok(by_plan(sampled.expect("the sample comes first"), input));
+            }
             Strategy::Planned(plan) => {
-                return self.require_key_of(plan, schema).map(|()| by_plan(plan));
+                return self.require_key_of(plan, schema).map(|()| by_plan(plan, input));
             }
         };
         let parts = Parts::Numbered(self.count);
@@ -85,9 +87,9 @@ fn by_value(key: Selection, schema: &Schema) -> Bound {
     Bound { route: values.fork(), parts: Parts::ByValue(values, names.collect()), key }
 }
 
-fn by_plan(plan: &Plan) -> Bound {
+fn by_plan(plan: &Plan, input: &Input) -> Bound {
     Bound {
-        route: plan.route(),
+        route: plan.route(&input.options().numbers),
         parts: Parts::Numbered(plan.parts),
         key: match &plan.placement {
             Placement::Ordered(order) => {

@@ -17,7 +17,7 @@ use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Record, Sorter,
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
-use crate::record::{Buffer, NumberReader, Rows};
+use crate::record::{Buffer, Rows};
 use crate::runtime::{Resources, driver};
 use copies::{Copies, Counter};
 
@@ -43,7 +43,6 @@ pub struct Sort {
 struct Comparison {
     encoder: KeyEncoder,
     order: Order,
-    reader: NumberReader,
 }
 
 impl Comparison {
@@ -58,7 +57,7 @@ impl Comparison {
     /// Replaces `frames` with the block's good records.
     fn load(&mut self, Block { rows, faults, .. }: &mut Block, frames: &mut Frames) {
         frames.load_lines(rows, &mut self.encoder);
-        if self.encoder.refuse_misread(rows, &self.reader, faults) {
+        if self.encoder.refuse_misread(rows, faults) {
             frames.load_lines(rows, &mut self.encoder);
         }
     }
@@ -88,12 +87,14 @@ impl FieldWatch {
         };
         if widest > 1 {
             let is_fine = schema.names.is_none() || field < schema.width;
-            ensure!(
-                is_fine,
-                "a key is in field {}, but the header has {}",
-                field + 1,
-                schema.width
-            );
+            let (number, width) = ((field + 1).to_string(), schema.width);
+            let cure = match schema.has_name(&number) {
+                true => {
+                    &format!("; for the field of that name, write -k {number}:n or -k {number}:")
+                }
+                false => "",
+            };
+            ensure!(is_fine, "a key is in field {number}, but the header has {width}{cure}");
             return Ok(());
         }
         let separator = input
@@ -176,11 +177,10 @@ impl Sort {
             is_unique: self.is_unique,
         };
         // -r reverses the comparison of whole lines; each key has a direction of its own.
-        let encoder = KeyEncoder::new(keys);
+        let encoder = KeyEncoder::new(keys, &input.options().numbers);
         Ok(Comparison {
             encoder: if self.is_reversed { encoder.reversed() } else { encoder },
             order,
-            reader: input.options().numbers.clone(),
         })
     }
 
