@@ -12,7 +12,7 @@ use super::strings::{self, Cutter, Replacer};
 use super::{Batch, Subject, Subjects, calendar};
 use crate::format::text::put_field;
 use crate::record::{
-    Buffer, Decimals, Faults, Number, NumberReader, Problem, Row, STRIDE, Span, Wide, set_bits,
+    Buffer, Decimals, Faults, Number, NumberReader, Problem, Row, STRIDE, Span, Wide,
 };
 
 /// A column of texts, which point into the block where they can.
@@ -377,20 +377,10 @@ impl Store {
         text.clear();
         self.ranges.resize(values.len(), 0..0);
         for (values, ranges) in values.chunks(STRIDE).zip(self.ranges.chunks_mut(STRIDE)) {
-            let mut others = 0u128;
-            for (step, value) in (0..STRIDE).zip(values) {
-                let wide = value.as_ref().and_then(&wide);
-                if !decimals.set(step, wide.unwrap_or(Wide::whole(0))) || wide.is_none() {
-                    std::hint::cold_path();
-                    others |= 1 << step;
-                }
-            }
-            decimals.write(text, ranges);
-            for step in set_bits(others) {
-                let start = text.len();
-                values[step].iter().for_each(|value| write(value, text));
-                ranges[step] = start..text.len();
-            }
+            let other = |step: usize, text: &mut Buffer| {
+                values[step].iter().for_each(|value| write(value, text))
+            };
+            decimals.write_each(|step| values[step].as_ref().and_then(&wide), other, text, ranges);
         }
         Texts::new(self.text.with_slack(), &self.ranges)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, i8x64, prelude::*, u8x64, u16x32, u32x16, u64x8};
 
 use super::digits::{GROUP, ZEROS};
-use super::{Buffer, STRIDE, Scaled, Wide};
+use super::{Buffer, STRIDE, Scaled, Wide, set_bits};
 
 /// Enough for the 39 digits of any units, a point and a sign.
 const MOST_WORDS: usize = 6;
@@ -43,17 +43,43 @@ fn split_off_pair(size: u128) -> (u128, u64) {
 }
 
 impl Decimals {
+    /// Adds a number to `out` for each of `ranges`, which are set to where they lie. `write` takes
+    /// the steps at which there is no `wide` one that fits a slot.
+    #[inline(always)]
+    pub fn write_each(
+        &mut self,
+        wide: impl Fn(usize) -> Option<Wide>,
+        mut write: impl FnMut(usize, &mut Buffer),
+        out: &mut Buffer,
+        ranges: &mut [Range<usize>],
+    ) {
+        let mut others = 0u128;
+        for step in 0..ranges.len().min(STRIDE) {
+            let wide = wide(step);
+            if !self.set(step, wide.unwrap_or(Wide::whole(0))) || wide.is_none() {
+                std::hint::cold_path();
+                others |= 1 << step;
+            }
+        }
+        self.write(out, ranges);
+        for step in set_bits(others) {
+            let start = out.len();
+            write(step, out);
+            ranges[step] = start..out.len();
+        }
+    }
+
     /// False if the scale is too fine, or negative.
     #[inline(always)]
-    pub fn set(&mut self, step: usize, Scaled { units, scale }: Wide) -> bool {
+    fn set(&mut self, step: usize, Scaled { units, scale }: Wide) -> bool {
         (self.sizes[step], self.are_negative[step]) = (units.unsigned_abs(), units < 0);
         let fits = (0..=FINEST_SCALE.into()).contains(&scale);
         self.scales[step] = if fits { scale as u8 } else { 0 };
         fits
     }
 
-    /// Writes one for each of `ranges`, which are set to where they lie in `out`.
-    pub fn write(&mut self, out: &mut Buffer, ranges: &mut [Range<usize>]) {
+    #[inline(never)]
+    fn write(&mut self, out: &mut Buffer, ranges: &mut [Range<usize>]) {
         let count = ranges.len();
         let largest = self.sizes[..count].iter().fold(1, |all, size| all | size);
         let finest = usize::from(self.scales[..count].iter().fold(0, |all, &scale| scale.max(all)));

@@ -311,7 +311,9 @@ impl Rows {
 
     /// Whether some line starts with a space, a TAB or its ending, as hardly any do.
     fn has_blank_start(&self) -> bool {
-        self.ended_lines().any(|line| line.head::<1>()[0] <= b' ')
+        let (text, starts) = (self.padded(), &self.starts[..]);
+        let first = |row: Row| text.onward(starts[row.first as usize] as usize)[0];
+        self.iter().map(first).fold(u8::MAX, u8::min) <= b' '
     }
 
     pub fn drop_empty_lines(&mut self) {

@@ -244,6 +244,13 @@ impl Wide {
     }
 }
 
+impl From<(i64, u8)> for Wide {
+    #[inline(always)]
+    fn from((units, scale): (i64, u8)) -> Self {
+        Scaled { units: units.into(), scale: scale.into() }
+    }
+}
+
 impl From<Wide> for Long {
     #[inline(always)]
     fn from(Scaled { units, scale }: Wide) -> Self {

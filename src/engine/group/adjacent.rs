@@ -6,10 +6,10 @@ use anyhow::Result;
 use super::giant::print_lone_group;
 use super::plan::Plan;
 use super::shuffle::new_frames;
-use super::table::{Grouping, Table};
+use super::table::{Grouping, Table, pieces};
 use crate::engine::sort::Frames;
 use crate::input::{Block, Input, Reading};
-use crate::record::Buffer;
+use crate::record::{Buffer, STRIDE};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scattered, read_extents};
 use crate::runtime::driver::{self, Parcel};
@@ -41,8 +41,16 @@ impl Runs {
     fn fill(&mut self, table: &mut Table) -> Result<()> {
         let count = table.len();
         self.inner.clear();
-        for group in 1..count.saturating_sub(1) {
-            table.print(group, None, &mut self.inner, &mut |_| Ok(()))?;
+        for mut groups in pieces(1..count.saturating_sub(1), STRIDE) {
+            if let Some(put_line) = table.tabulate(groups.clone()) {
+                // A local buffer keeps its length in a register.
+                let mut lines = std::mem::take(&mut self.inner);
+                (0..groups.len()).for_each(|step| put_line(step, &mut lines));
+                self.inner = lines;
+                continue;
+            }
+            groups
+                .try_for_each(|group| table.print(group, None, &mut self.inner, &mut |_| Ok(())))?;
         }
         self.first = (count > 0).then(|| Edge::of(table, 0));
         self.last = (count > 1).then(|| Edge::of(table, count - 1));

@@ -379,7 +379,7 @@ impl Keys {
                     Ok(number) => number,
                     Err(at) => {
                         on_new(index);
-                        self.insert(keys.get(index), head, hash, at)
+                        self.insert(keys.get(index), &hashed, step, at)
                     }
                 };
             }
@@ -387,10 +387,12 @@ impl Keys {
     }
 
     #[inline(never)]
-    fn insert(&mut self, key: Span, head: Head, hash: u32, at: usize) -> u32 {
-        self.heads.push(head);
+    fn insert(&mut self, key: Span, hashed: &Hashed, step: usize, at: usize) -> u32 {
+        // A head that came as an argument would be copied through the stack, which stalls.
+        self.heads.push(hashed.head(step));
         self.texts.push(key);
-        self.slots[at] = hash & !(self.slots.len() as u32 - 1) | self.heads.len() as u32;
+        self.slots[at] =
+            hashed.hashes[step] & !(self.slots.len() as u32 - 1) | self.heads.len() as u32;
         if self.heads.len() >= capacity(self.slots.len()) {
             self.grow(self.heads.len());
         }

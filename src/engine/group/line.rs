@@ -103,6 +103,12 @@ pub fn checked_count(count: u64) -> Result<i64> {
     Ok(count as i64)
 }
 
+/// Whether `checked_count` takes them all.
+#[inline(always)]
+pub fn are_printable(counts: impl Iterator<Item = u64>) -> bool {
+    i64::try_from(counts.fold(0, |all, count| all | count)).is_ok()
+}
+
 /// A count in a state: digits, and not zero.
 pub fn parse_count(text: &[u8]) -> Option<u64> {
     let digit = |count: i64, byte: &u8| {

@@ -20,6 +20,7 @@ mod loose;
 mod piles;
 mod plan;
 pub mod repeats;
+mod sheet;
 pub mod shuffle;
 mod sorted;
 mod summary;

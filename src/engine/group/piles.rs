@@ -8,10 +8,10 @@ use super::giant::{SMALLEST_GIANT, print_lone_group};
 use super::loose::{Layout, Loose};
 use super::plan::Plan;
 use super::shuffle::{Deal, Dealer, Reorder, Writer, limit_within, new_frames};
-use super::table::Table;
+use super::table::{Table, pieces};
 use super::twins::Twins;
 use crate::engine::sort::Frames;
-use crate::record::Buffer;
+use crate::record::{Buffer, STRIDE};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Extent, Scattered};
 use crate::runtime::driver::{self, POISON};
@@ -147,14 +147,8 @@ impl Finisher<'_> {
                 large.lock().expect(POISON).push(pile);
                 return Ok(());
             }
-            let table = &mut room.table;
-            self.twins.see(table);
-            for group in 0..table.len() {
-                let position = table.first_position(group);
-                table.print(group, None, out, &mut |out| writer.take(position, out))?;
-                writer.take(position, out)?;
-            }
-            Ok(())
+            self.twins.see(&room.table);
+            print_groups(&mut room.table, out, writer)
         };
         let new_worker = || (self.new_room(), self.reorder.writer());
         for (_, mut writer) in driver::each(tasks, limits, new_worker, work, |_| Ok(()))? {
@@ -162,4 +156,23 @@ impl Finisher<'_> {
         }
         Ok(large.into_inner().expect(POISON))
     }
+}
+
+fn print_groups(table: &mut Table, piece: &mut Buffer, writer: &mut Writer) -> Result<()> {
+    for groups in pieces(0..table.len(), STRIDE) {
+        let mut positions = [0; STRIDE];
+        positions
+            .iter_mut()
+            .zip(groups.clone())
+            .for_each(|(it, group)| *it = table.first_position(group));
+        if let Some(put_line) = table.tabulate(groups.clone()) {
+            writer.take_all(positions[..groups.len()].iter().copied(), put_line)?;
+            continue;
+        }
+        for (group, position) in groups.zip(positions) {
+            table.print(group, None, piece, &mut |piece| writer.take(position, piece))?;
+            writer.take(position, piece)?;
+        }
+    }
+    Ok(())
 }

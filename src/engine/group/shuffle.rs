@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::hasher::{Hashed, KeyHasher};
 use crate::engine::sort::{Frames, Order, Packed, Packer, Sorter};
-use crate::record::{Buffer, STRIDE, Span, Spans};
+use crate::record::{Buffer, OVERRUN, STRIDE, Span, Spans};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::driver::{self, POISON};
@@ -201,9 +201,27 @@ pub struct Writer<'a> {
 impl Writer<'_> {
     #[inline(always)]
     pub fn push(&mut self, write_key: impl FnOnce(&mut Buffer), piece: Span) -> Result<()> {
-        let frames = self.packer.frames();
-        frames.push(write_key, piece);
-        if frames.size() >= self.reorder.batch_size { self.flush() } else { Ok(()) }
+        self.packer.frames().push(write_key, piece);
+        self.flush_if_due()
+    }
+
+    #[inline(always)]
+    fn flush_if_due(&mut self) -> Result<()> {
+        if self.packer.frames().size() >= self.reorder.batch_size { self.flush() } else { Ok(()) }
+    }
+
+    /// Like `take`, for up to `STRIDE` short pieces that `write` makes, given their index.
+    #[inline(always)]
+    pub fn take_all(
+        &mut self,
+        positions: impl ExactSizeIterator<Item = u64>,
+        write: impl Fn(usize, &mut Buffer),
+    ) -> Result<()> {
+        let (count, mut keys) = (positions.len(), [[0; 8]; STRIDE + OVERRUN / 8]);
+        keys.iter_mut().zip(positions).for_each(|(key, it)| *key = it.to_be_bytes());
+        let key = |index: usize| Span::within(keys.as_flattened(), 8 * index..8 * index + 8);
+        self.packer.frames().extend_in_parts(count, key, write);
+        self.flush_if_due()
     }
 
     /// Takes the contents of `piece`, with a position as the key.

@@ -8,6 +8,7 @@ use super::giant::Giant;
 use super::keys::{Keys, RowKeys, Texts, count_returning};
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan};
+use super::sheet::{LONGEST_CELL, Sheet};
 use super::summary::{Batch, Column, Positions};
 use super::wire::{put_word, take_text, take_word};
 use crate::engine::sort::Frames;
@@ -44,6 +45,7 @@ pub struct Table<'a> {
     joined_keys: RowKeys,
     /// For each column, some of its states on their way into records.
     saved: Vec<Texts>,
+    sheet: Sheet,
 }
 
 impl<'a> Table<'a> {
@@ -60,6 +62,7 @@ impl<'a> Table<'a> {
             numbers: vec![Vec::new(); plan.numeric_fields.len()],
             joined_keys: RowKeys::default(),
             saved: plan.states.iter().map(|_| Texts::default()).collect(),
+            sheet: Sheet::default(),
         }
     }
 
@@ -251,8 +254,7 @@ impl<'a> Table<'a> {
 
     /// Adds a record for each of these groups to `frames`: its key, its first position and its states.
     pub fn save(&mut self, groups: Range<usize>, frames: &mut Frames) {
-        for start in groups.clone().step_by(SAVED_AT_ONCE) {
-            let groups = start..groups.end.min(start + SAVED_AT_ONCE);
+        for groups @ Range { start, .. } in pieces(groups, SAVED_AT_ONCE) {
             for (column, saved) in self.columns.iter_mut().zip(&mut self.saved) {
                 saved.clear();
                 column.save_all(groups.clone(), saved);
@@ -325,6 +327,30 @@ impl<'a> Table<'a> {
         true
     }
 
+    /// A quicker way to print up to `STRIDE` groups, where their results are short: it gives what
+    /// writes the line of each, by its step.
+    #[inline(always)]
+    pub fn tabulate(&mut self, groups: Range<usize>) -> Option<impl Fn(usize, &mut Buffer)> {
+        self.fill_sheet(groups.clone()).then_some(())?;
+        let (sheet, keys, has_key) = (&self.sheet, &self.keys, !self.plan.request.key.is_empty());
+        Some(
+            #[inline(always)]
+            move |step: usize, out: &mut Buffer| {
+                sheet.put_line(step, has_key.then(|| keys.get(groups.start + step)), out)
+            },
+        )
+    }
+
+    fn fill_sheet(&mut self, groups: Range<usize>) -> bool {
+        let Table { plan, keys, columns, sheet, .. } = self;
+        sheet.start(groups.len());
+        plan.request.writes == Form::Plain
+            && plan.list_count() == 0
+            && groups.clone().all(|group| keys.get(group).len() <= LONGEST_CELL)
+            && (plan.request.summaries.iter().zip(&plan.state_of))
+                .all(|((summary, _), &at)| columns[at].tabulate(groups.clone(), summary, sheet))
+    }
+
     /// Adds a group's output to `out`. Where that is long, `drain` is offered it along the way.
     #[inline]
     pub fn print(
@@ -353,6 +379,11 @@ impl<'a> Table<'a> {
         line.out.end_line();
         Ok(())
     }
+}
+
+/// `range`, in pieces of up to `size`.
+pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
 }
 
 /// Why a line with these fields lacks the `wanted` signature.

@@ -1,12 +1,15 @@
 //! The number of records.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::{ACCEPTED, Batch, Column};
-use crate::engine::group::line::{Line, parse_count};
+use crate::engine::group::line::{Line, are_printable, parse_count};
 use crate::engine::group::plan::Summary;
+use crate::engine::group::sheet::Sheet;
 use crate::engine::group::wire::take_small;
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, Span, Wide};
 
 #[derive(Default)]
 pub struct Counts(Vec<u64>);
@@ -44,6 +47,12 @@ impl Column for Counts {
 
     fn print(&mut self, group: usize, _: &Summary, line: &mut Line) -> Result<()> {
         line.put_count(self.0[group])
+    }
+
+    fn tabulate(&self, groups: Range<usize>, _: &Summary, sheet: &mut Sheet) -> bool {
+        let counts = &self.0[groups];
+        sheet.add_numbers(|step| Some(Wide::whole(counts[step])), |_, _| ());
+        are_printable(counts.iter().copied())
     }
 
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {

@@ -25,6 +25,7 @@ pub use entry::{Entries, Entry};
 use super::keys::Texts;
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan, Summary};
+use super::sheet::Sheet;
 use crate::record::{Buffer, Number, Rows, Span};
 use crate::sys::prefetch;
 use list::ListColumn;
@@ -245,6 +246,11 @@ pub trait Column: Send {
 
     /// Writes nothing for a group that has no value.
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()>;
+
+    /// Adds to `sheet` what `print` would write for each of `groups`, or else gives false.
+    fn tabulate(&self, _groups: Range<usize>, _summary: &Summary, _sheet: &mut Sheet) -> bool {
+        false
+    }
 
     /// Writes a state as text, which depends on the records alone.
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()>;

@@ -1,15 +1,18 @@
 //! Exact sums of numbers, and of their squares: totals, means and variances.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use ethnum::I256;
 
 use super::{ACCEPTED, Batch, Column};
-use crate::engine::group::line::{Line, checked_count, parse_count};
+use crate::engine::group::line::{Line, are_printable, checked_count, parse_count};
 use crate::engine::group::plan::Summary;
+use crate::engine::group::sheet::Sheet;
 use crate::engine::group::wire::{put_signed, put_text, take_signed, take_small, take_text};
-use crate::record::{Buffer, Long, Number, Overflows, Span, Sum, Wide};
+use crate::record::{Buffer, Long, Number, Overflows, STRIDE, Span, Sum, Wide, shortest_decimals};
 
 /// Saved in place of the scale of a sum that a word cannot hold.
 const LONG: u64 = 256;
@@ -120,37 +123,69 @@ fn square_root(number: &Number) -> Option<Number> {
     }
 }
 
-fn print_variance(
-    count: i64,
-    [sum, squares]: [&Sum; 2],
-    overflows: &Overflows,
-    is_root: bool,
-    out: &mut Buffer,
-) {
+fn variance(count: i64, [sum, squares]: [&Sum; 2], overflows: &Overflows) -> Outcome {
     if squares.as_small().is_none()
         && let (Some(sum), Some(squares)) = (sum.as_long(overflows), squares.as_long(overflows))
         && let Some(variance) = long_variance(count, sum, squares)
     {
-        return print_double(variance, is_root, out);
+        return Outcome::Double(variance);
     }
     let pairs = &Number::from(count) * &(count - 1).into();
     let (sum, squares) = (sum.total(overflows), squares.total(overflows));
-    print_ratio(&spread(&count.into(), &sum, &squares), &pairs, is_root, out)
+    Outcome::ratio(&spread(&count.into(), &sum, &squares), &pairs)
 }
 
-#[inline(always)]
-fn print_ratio(dividend: &Number, divisor: &Number, is_root: bool, out: &mut Buffer) {
-    if let Some(ratio) = dividend.ratio_to(divisor) {
-        print_double(ratio, is_root, out);
-    } else if let Some(extreme) = dividend.divided_by(divisor) {
-        let result = if is_root { square_root(&extreme) } else { Some(extreme) };
-        result.iter().for_each(|result| result.write(out));
+/// What a summary comes to.
+enum Outcome {
+    Double(f64),
+    Other(Option<Number>),
+}
+
+impl Outcome {
+    #[inline(always)]
+    fn ratio(dividend: &Number, divisor: &Number) -> Self {
+        let extreme = || Outcome::Other(dividend.divided_by(divisor));
+        dividend.ratio_to(divisor).map_or_else(extreme, Outcome::Double)
+    }
+
+    fn root(self) -> Self {
+        match self {
+            Outcome::Double(double) => Outcome::Double(double.sqrt()),
+            Outcome::Other(number) => Outcome::Other(number.as_ref().and_then(square_root)),
+        }
+    }
+
+    fn write(&self, out: &mut Buffer) {
+        match self {
+            Outcome::Double(double) => Number::write_f64(*double, out),
+            Outcome::Other(number) => number.iter().for_each(|number| number.write(out)),
+        }
     }
 }
 
-#[inline(always)]
-fn print_double(double: f64, is_root: bool, out: &mut Buffer) {
-    Number::write_f64(if is_root { double.sqrt() } else { double }, out);
+impl<const POWERS: usize> Totals<POWERS> {
+    /// The count must have been checked.
+    #[inline(always)]
+    fn outcome(&self, summary: &Summary, overflows: &Overflows) -> Outcome {
+        let (count, sum, squares) = (self.count as i64, &self.sums[0], &self.sums[POWERS - 1]);
+        match (summary, count) {
+            (_, 0) | (Summary::Variance | Summary::Deviation, 1) => Outcome::Other(None),
+            (Summary::Mean, _) => Outcome::ratio(&sum.total(overflows), &count.into()),
+            (Summary::Variance, _) => variance(count, [sum, squares], overflows),
+            (Summary::Deviation, _) => variance(count, [sum, squares], overflows).root(),
+            _ => Outcome::Other(Some(sum.total(overflows))),
+        }
+    }
+}
+
+/// Doubles become decimals, which is quicker for many at once.
+fn add_outcomes(outcomes: &[Outcome], sheet: &mut Sheet) {
+    let (mut doubles, mut decimals) = ([0.0; STRIDE], [None; STRIDE]);
+    for (double, outcome) in doubles.iter_mut().zip(outcomes) {
+        *double = if let Outcome::Double(double) = *outcome { double } else { 0.0 };
+    }
+    decimals.iter_mut().zip(shortest_decimals(&doubles)).for_each(|(place, it)| *place = it);
+    sheet.add_numbers(|step| decimals[step].map(Wide::from), |step, out| outcomes[step].write(out));
 }
 
 /// A count, and the sums.
@@ -216,26 +251,27 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
 
     fn print(&mut self, group: usize, summary: &Summary, line: &mut Line) -> Result<()> {
         let totals = &self.totals[group];
-        let (count, sum) = (checked_count(totals.count)?, &totals.sums[0]);
-        match summary {
-            _ if count == 0 => {}
-            Summary::Mean => {
-                print_ratio(&sum.total(&self.overflows), &count.into(), false, line.out)
-            }
-            Summary::Variance | Summary::Deviation if count == 1 => {}
-            Summary::Variance | Summary::Deviation => {
-                let is_root = *summary == Summary::Deviation;
-                print_variance(
-                    count,
-                    [sum, &totals.sums[POWERS - 1]],
-                    &self.overflows,
-                    is_root,
-                    line.out,
-                )
-            }
-            _ => sum.total(&self.overflows).write(line.out),
-        }
+        checked_count(totals.count)?;
+        totals.outcome(summary, &self.overflows).write(line.out);
         Ok(())
+    }
+
+    fn tabulate(&self, groups: Range<usize>, summary: &Summary, sheet: &mut Sheet) -> bool {
+        let all = &self.totals[groups];
+        if !are_printable(all.iter().map(|totals| totals.count)) {
+            return false;
+        }
+        let outcome = |totals: &Totals<POWERS>| totals.outcome(summary, &self.overflows);
+        if *summary == Summary::Sum {
+            let small = |step: usize| all[step].sums[0].as_small().filter(|_| all[step].count > 0);
+            sheet.add_numbers(
+                |step| small(step).map(Wide::from),
+                |step, out| outcome(&all[step]).write(out),
+            );
+        } else {
+            add_outcomes(&Vec::from_iter(all.iter().map(outcome)), sheet);
+        }
+        true
     }
 
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {

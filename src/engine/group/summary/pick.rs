@@ -2,6 +2,7 @@
 //! whole record that has it.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use anyhow::Result;
 
@@ -10,6 +11,7 @@ use super::score::{Bar, Score};
 use super::{ACCEPTED, Batch, Column, known_number};
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, unescape};
 use crate::engine::group::plan::Summary;
+use crate::engine::group::sheet::Sheet;
 use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
 use crate::record::{Buffer, Number, STRIDE, Span, split_digits};
 
@@ -248,6 +250,10 @@ impl Column for Picks {
             line.out.push(b'\n');
         }
         Ok(())
+    }
+
+    fn tabulate(&self, groups: Range<usize>, _: &Summary, sheet: &mut Sheet) -> bool {
+        self.ranking.is_none() && sheet.add_texts(|step| self.cells.text(groups.start + step))
     }
 
     fn print_state(&mut self, group: usize, line: &mut Line) -> Result<()> {
