@@ -83,7 +83,9 @@ pub fn main<T: Tool>() -> ExitCode {
     let result = parse_and_run::<T>();
     cleanup::yield_to_signal();
     progress::stop();
-    if has_marked && result.as_ref().err().is_none_or(T::is_answer) {
+    if result.as_ref().is_err_and(|error| !T::is_answer(error)) {
+        pipe::mark_for_good(io::stdout());
+    } else if has_marked {
         pipe::clear_mark(io::stdout());
     }
     match result {

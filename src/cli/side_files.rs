@@ -1,5 +1,5 @@
 //! Keeps `--rejects` and `--save-plan` off the files that a tool reads or writes otherwise, and
-//! points out an output that is read back.
+//! points out an output that is read back, or a path that the shell made an input.
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -11,7 +11,7 @@ use clap::ArgMatches;
 use crate::input::{Source, is_left_out, sources};
 use crate::output::{follow_links, own_descriptor};
 use crate::record::notices;
-use crate::sys::file::duplicate;
+use crate::sys::{file::duplicate, pipe};
 use crate::usage;
 
 /// Fails if a side file would replace an input or another output, or be replaced by one.
@@ -27,6 +27,7 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
         notice_rerun(output, &inputs);
         refuse_first_of_glob("-o", output, &inputs)?;
     }
+    paths("with").iter().for_each(|other| notice_rest_of_glob(other, &paths("files")));
     for (id, option) in [("rejects", "--rejects"), ("save_plan", "--save-plan")] {
         let Some(path) = paths(id).pop() else {
             continue;
@@ -73,15 +74,33 @@ pub fn check(matches: &ArgMatches) -> Result<()> {
     Ok(())
 }
 
-/// In `--rejects 2024-*.tsv`, the shell makes the first of the inputs an output.
-fn refuse_first_of_glob(option: &str, path: &Path, inputs: &[PathBuf]) -> Result<()> {
+fn is_later_in_series(later: &Path, path: &Path) -> bool {
     let form = |path: &Path| {
         let bytes = path.as_os_str().as_encoded_bytes().iter().copied();
         Vec::from_iter(bytes.map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }))
     };
-    let is_later = |input: &PathBuf| **input > *path && form(input) == form(path);
+    later > path && form(later) == form(path)
+}
+
+/// In `--with seen-*.tsv`, the shell makes all but the first an input. Two days may be meant to be
+/// compared, unless there is another input.
+fn notice_rest_of_glob(other: &Path, inputs: &[PathBuf]) {
+    let is_of_series = |input: &&PathBuf| is_later_in_series(input, other);
+    if let Some(next) = inputs.iter().find(is_of_series)
+        && (inputs.len() > 1 || pipe::is_anonymous(std::io::stdin()))
+    {
+        let next = next.display();
+        notices::add(format!("--with takes one file or folder, so {next} was read as the input"));
+    }
+}
+
+/// In `--rejects 2024-*.tsv`, the shell makes the first of the inputs an output.
+fn refuse_first_of_glob(option: &str, path: &Path, inputs: &[PathBuf]) -> Result<()> {
     // With one input, it may well be the next step of a numbered series.
-    if inputs.len() > 1 && inputs.iter().all(is_later) && path.is_file() {
+    if inputs.len() > 1
+        && inputs.iter().all(|input| is_later_in_series(input, path))
+        && path.is_file()
+    {
         usage!(
             "{option} {} would replace what looks like the first of the inputs: give {option} a \
              name of its own, or remove that file",

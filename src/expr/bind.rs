@@ -170,12 +170,12 @@ impl Binder<'_> {
         right: &Syntax,
     ) -> Result<TruthNode, Mistake> {
         let (a, b) = (self.bind(left)?, self.bind(right)?);
-        for (value, sought, typed) in [(left, right, &b), (right, left, &a)] {
+        for (value, typed) in [(left, &b), (right, &a)] {
             if let (Relation::EQUAL, Typed::Number(number)) = (relation, typed)
                 && let Some(number) = number.constant()
-                && self.scope.reader.admitting(std::slice::from_ref(number)).is_some()
+                && let Some(test) = self.seeking_missing(value, std::slice::from_ref(number))?
             {
-                return self.membership(value, std::slice::from_ref(sought));
+                return Ok(test);
             }
         }
         // In `since == "" || $2 >= since`, an empty value is foreseen.
@@ -277,16 +277,34 @@ impl Binder<'_> {
             let number = self.as_number(member, item).map_err(|_| unfit(item))?;
             numbers.push(number.constant().ok_or_else(|| unfit(item))?.clone());
         }
-        let spelling = self.spelling(subject);
-        // A test for `-999` finds it, though `--missing` names it.
-        Ok(match (value, self.scope.reader.admitting(&numbers)) {
-            (Typed::Either(text), Some(reader)) => {
-                let spelling = format!("{spelling}, among {}", numbers.iter().format(","));
-                Cases::among_numbers(&spelling, text.into_number(&reader), numbers)
-            }
-            (value, _) => Cases::among_numbers(spelling, self.as_number(value, subject)?, numbers),
+        if let Some(test) = self.seeking_missing(subject, &numbers)? {
+            return Ok(test);
         }
-        .into())
+        let value = self.as_number(value, subject)?;
+        Ok(Cases::among_numbers(self.spelling(subject), value, numbers).into())
+    }
+
+    /// The test of a field for `numbers`, if `--missing` names one of them: it still finds that.
+    fn seeking_missing(
+        &mut self,
+        subject: &Syntax,
+        numbers: &[Number],
+    ) -> Result<Option<TruthNode>, Mistake> {
+        let Some(reader) = &self.scope.reader.admitting(numbers).filter(|_| is_field(subject))
+        else {
+            return Ok(None);
+        };
+        let scope = Scope { reader, ..self.scope };
+        let value = Binder { scope, needs: self.needs, ..*self }.number(subject)?;
+        let spelling = format!("{}, among {}", self.spelling(subject), numbers.iter().format(","));
+        Ok(Some(Cases::among_numbers(&spelling, value, numbers.to_vec()).into()))
+    }
+}
+
+fn is_field(syntax: &Syntax) -> bool {
+    match syntax.form {
+        Form::Call(Function::Trim | Function::Num) => is_field(&syntax.parts[0]),
+        _ => matches!(syntax.form, Form::Field(_)),
     }
 }
 

@@ -9,10 +9,11 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
 use super::arithmetic::Unary;
+use super::digit_runs::{DigitRun, digit_runs, require_zeros};
 use super::memo::{Memo, Short};
 use super::slips;
 use super::stencil::Stencil;
-use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt, split_digits};
+use crate::record::{Buffer, Number, POWERS_OF_TEN, Span, Wide, excerpt};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 /// A moment in which every part of the date takes its full width.
@@ -114,43 +115,6 @@ impl Reader {
         let (text, format) = (excerpt(text), excerpt(&self.format));
         Err(format!("{text} is not a time in the format {format}{cure}"))
     }
-}
-
-/// Codes with nothing between them, as in `%H%M`: where they start, and how many digits they take.
-type DigitRun = (usize, usize);
-
-/// Only those with two parts or more that people write without a leading zero.
-fn digit_runs(format: &[u8]) -> Vec<DigitRun> {
-    let digits = |pair: &[u8; 2]| match pair {
-        [b'%', b'Y' | b'G'] => Some(4),
-        [b'%', b'j'] => Some(3),
-        [b'%', code] => b"ygmdHIMSUVW".contains(code).then_some(2),
-        _ => None,
-    };
-    let (mut runs, mut at) = (Vec::new(), 0);
-    while at < format.len() {
-        let widths = Vec::from_iter(format[at..].as_chunks().0.iter().map_while(digits));
-        let end = at + 2 * widths.len();
-        if codes(&format[at..end]).filter(|code| !b"YGyg".contains(code)).count() > 1 {
-            runs.push((at, widths.iter().sum()));
-        }
-        at = end.max(at + if format[at] == b'%' { 2 } else { 1 });
-    }
-    runs
-}
-
-/// The library's `%H%M` takes `130` for 13:00.
-fn require_zeros(text: &[u8], format: &[u8], runs: &[DigitRun]) -> Result<(), String> {
-    for &(at, wanted) in runs {
-        let start = BrokenDownTime::parse_prefix(&format[..at], text).map_or(0, |(_, len)| len);
-        if split_digits(text[start..].trim_ascii_start()).0.len() < wanted {
-            let (text, format) = (excerpt(text), excerpt(format));
-            return Err(format!(
-                "{text} lacks a leading zero, which {format} needs to tell its parts apart"
-            ));
-        }
-    }
-    Ok(())
 }
 
 /// The library's `%Y` takes `24` for the year 24.

@@ -9,6 +9,7 @@ mod calendar;
 mod calls;
 mod cases;
 mod choice;
+mod digit_runs;
 mod lexer;
 mod memo;
 mod numbers;

@@ -27,13 +27,17 @@ impl Comments {
     }
 }
 
-/// Drops what stands in a table but is no record, and says what there was.
-pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>], is_top: bool) -> Option<&'static str> {
+/// Drops what stands in a table but is no record, and says what there was. `refuse` gets the first
+/// line that is a different header.
+pub fn drop_from(
+    rows: &mut Rows,
+    names: &[Vec<u8>],
+    is_top: bool,
+    refuse: impl FnOnce(u32),
+) -> Option<&'static str> {
     let rule = (is_top && drop_rule(rows, names)).then_some("the rule below the header");
-    let mut header = names.join(&b'\t');
-    header.push(b'\n');
-    let (start, mask) =
-        (Span::from(&header[..]).word(), u64::MAX >> (64 - 8 * header.len().min(8)));
+    let first = [&names[0][..], b"\t"].concat();
+    let (start, mask) = (Span::from(&first[..]).word(), u64::MAX >> (64 - 8 * first.len().min(8)));
     // Where lines are indexed whole, every row has one field.
     let may_have_counts = rows.may_have_one_field();
     let is_suspect = |line: Span| {
@@ -43,10 +47,24 @@ pub fn drop_from(rows: &mut Rows, names: &[Vec<u8>], is_top: bool) -> Option<&'s
     if !rows.ended_lines().any(is_suspect) {
         return rule;
     }
-    let has_headers = rows.drop_where(|rows, row| rows.ended_line(row).bytes() == header);
+    let header = names.join(&b'\t');
+    let has_headers = rows.drop_where(|rows, row| rows.line(row).bytes() == header);
+    let other = rows.iter().find(|&row| is_other_header(rows.line(row).bytes(), &first, names));
+    if let Some(row) = other {
+        refuse(row.line);
+    }
     let has_counts = rows.drop_where(|rows, row| is_count(rows.line(row).bytes()));
     let counts = has_counts.then_some("a count of rows");
     has_headers.then_some("lines that repeat the header").or(counts).or(rule)
+}
+
+/// Whether it starts as the header does, and has mostly its names, but not in their order.
+fn is_other_header(line: &[u8], start: &[u8], names: &[Vec<u8>]) -> bool {
+    let Some(rest) = line.strip_prefix(start).filter(|_| start.len() > 1) else { return false };
+    let (fields, names) = (rest.split_str("\t"), &names[1..]);
+    let known = fields.clone().filter(|it| !it.is_empty() && names.iter().any(|name| name == it));
+    let is_moved = |(field, name): (&[u8], &Vec<u8>)| !field.eq_ignore_ascii_case(name);
+    2 * known.unique().count() > names.len() && fields.zip(names).any(is_moved)
 }
 
 /// Up to three dashes may stand for a missing value, but a rule underlines each name.

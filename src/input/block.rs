@@ -138,7 +138,15 @@ impl Block {
         if let Some(names @ [_, _, ..]) = input.schema.names.as_deref()
             && options.verbatim_separator.is_none()
         {
-            self.passed_over = asides::drop_from(&mut self.rows, names, self.origin.is_first);
+            let mut other = None;
+            let refuse = |line| other = Some(line);
+            self.passed_over =
+                asides::drop_from(&mut self.rows, names, self.origin.is_first, refuse);
+            if let Some(line) = other {
+                const PROBLEM: &str = "another header starts here, with names in other places \
+                                       (pick the same fields from each file with mr-map -f)";
+                self.refuse_from(line, PROBLEM.into());
+            }
         }
         self.has_asides = has_comments || self.passed_over.is_some();
         counters::INPUT_RECORDS.add(self.rows.len());
@@ -247,9 +255,14 @@ impl Block {
         }
         let binary_at = |(line, start): (u32, usize)| Some((line, signs::binary(&text[start..])?));
         let found = (0..).zip(self.line_starts()).find_map(binary_at);
-        if let Some((line, problem)) = found
-            && self.fatal_line.is_none_or(|earlier| line <= earlier)
-        {
+        if let Some((line, problem)) = found {
+            self.refuse_from(line, problem);
+        }
+    }
+
+    /// For a line after which nothing can be trusted.
+    fn refuse_from(&mut self, line: u32, problem: String) {
+        if self.fatal_line.is_none_or(|earlier| line <= earlier) {
             self.faults.replace_from(line, Problem::Other(problem));
             self.fatal_line = Some(line);
         }

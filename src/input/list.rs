@@ -41,8 +41,9 @@ impl Source {
         }
     }
 
-    pub fn is_piped_from_our_tool(&self) -> bool {
-        self.path == Path::new("-") && crate::sys::pipe::was_marked(std::io::stdin())
+    /// Whether it is piped from an `mr-map` that chose them.
+    pub fn has_picked_fields(&self) -> bool {
+        self.path == Path::new("-") && crate::sys::pipe::has_picked_fields(std::io::stdin())
     }
 
     pub(super) fn require_readable(&self) -> Result<()> {

@@ -80,6 +80,13 @@ pub struct InputOptions {
     pub numbers: NumberReader,
 }
 
+impl InputOptions {
+    /// What stands between fields once they have been read.
+    pub fn field_separator(&self) -> u8 {
+        self.verbatim_separator.unwrap_or(b'\t')
+    }
+}
+
 /// What a tool needs of its blocks.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {

@@ -13,7 +13,7 @@ pub const BACKSLASH_CURE: &str = r#"if \" stands for a quote, as Spark writes it
 const QUOTING_CURE: &str = "add --csv to read the quotes, or --from tsv if they are data";
 
 const WIDE: &str = "has data past the header: a separator within a field shifts those after it";
-const NARROW: &str = "has fewer fields than the header: an empty cell shifts those after it";
+const NARROW: &str = "has fewer fields than the header: an empty cell would shift those after it";
 
 /// A line, and what is to be said of it.
 pub(super) type Misfit = (u32, &'static str);

@@ -14,6 +14,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::file::{follow_links, inherit, make_hidden};
 use crate::format::codec::Codec;
+use crate::record::notices;
 use crate::runtime::cleanup::{self, Guard};
 use crate::sys::file::{exchange, is_writable, sync_file_system};
 
@@ -91,6 +92,9 @@ impl PendingFolder {
         let (staging, target) = (&self.staging, &self.target);
         // Another job may have finished first.
         let is_occupied = check_replaceable(target, self.overwrites, Some(staging))?;
+        if is_occupied {
+            self.notice_lost_values();
+        }
         let parent = target.parent().unwrap_or(target);
         if staging.starts_with(target) {
             self.move_files()?;
@@ -106,6 +110,21 @@ impl PendingFolder {
         // The output is complete and in place; a parent that we may not read cannot be synced.
         let _ = File::open(parent).and_then(|parent| parent.sync_all());
         Ok(())
+    }
+
+    /// Hive would replace only the folders for which there are new records.
+    fn notice_lost_values(&self) {
+        let old = WalkDir::new(&self.target).min_depth(1).sort_by_file_name().into_iter();
+        let folders = old.filter_entry(|it| it.file_type().is_dir() && it.path() != self.staging);
+        let mut lost = folders.flatten().filter_map(|folder| {
+            let value = folder.path().strip_prefix(&self.target).ok()?;
+            (!self.staging.join(value).exists()).then(|| self.name.join(value))
+        });
+        if let Some(first) = lost.next() {
+            let (first, others) = (first.display(), lost.count());
+            let others = if others > 0 { &format!(", and {others} more") } else { "" };
+            notices::add(format!("--overwrite removed {first}{others}: no record went there"));
+        }
     }
 
     /// For a folder that must stay: `_SUCCESS` is the first to go and the last to come.

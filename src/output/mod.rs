@@ -24,7 +24,11 @@ pub use writeback::Writeback;
 
 use crate::record::{Names, Schema, Selection};
 use crate::runtime::{Resources, counters, progress};
-use crate::sys::{file::duplicate, lend::PipeWriter, pipe};
+use crate::sys::{
+    file::{duplicate, is_appended_to},
+    lend::PipeWriter,
+    pipe,
+};
 
 #[derive(Clone, Default)]
 pub struct OutputOptions {
@@ -61,7 +65,8 @@ impl Output {
         pipe::enlarge(&file, pipe::ROOMY);
         let is_terminal = file.is_terminal();
         let is_regular = file.metadata()?.is_file();
-        let sink = match is_regular {
+        // Others may be appending too, so no write may end within a line.
+        let sink = match is_regular && !is_appended_to(&file) {
             true => options.format.sink(AlignedFile::alone(file), resources.threads),
             false => options.format.sink(PipeWriter::new(file, true), resources.threads),
         };

@@ -61,7 +61,9 @@ impl Decimals {
                 others |= 1 << step;
             }
         }
-        self.write(out, ranges);
+        if others.count_ones() as usize != ranges.len() {
+            self.write(out, ranges);
+        }
         for step in set_bits(others) {
             let start = out.len();
             write(step, out);

@@ -14,6 +14,11 @@ pub fn add(notice: String) {
     }
 }
 
+/// Drops those that have this `phrase`.
+pub fn withdraw(phrase: &str) {
+    NOTICES.lock().expect("a panic aborts").retain(|notice| !notice.contains(phrase));
+}
+
 pub fn take() -> Vec<String> {
     std::mem::take(&mut NOTICES.lock().expect("a panic aborts"))
 }

@@ -323,12 +323,14 @@ impl Rows {
         }
     }
 
-    /// Drops a spreadsheet's blank rows: those with nothing but TABs. True if there were any.
-    pub fn drop_blank_rows(&mut self) -> bool {
+    /// Drops a spreadsheet's blank rows: those with nothing but TABs.
+    pub fn drop_blank_rows(&mut self) {
         let is_blank = |rows: &Rows, row: Row| {
             rows.looks_empty(row) || rows.line(row).bytes().iter().all(|&byte| byte == b'\t')
         };
-        self.may_have_blank_rows && self.has_blank_start() && self.drop_where(is_blank)
+        if self.may_have_blank_rows && self.has_blank_start() {
+            self.drop_where(is_blank);
+        }
     }
 
     /// Drops, as bad records, the rows that have fewer than `width` fields.

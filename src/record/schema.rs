@@ -10,6 +10,9 @@ use crate::usage;
 /// The highest field number that a list may name.
 pub const MAX_FIELD: usize = 1_000_000;
 
+/// In a notice that is needless once a field has been found by its name.
+pub const COMMENT_DOUBT: &str = "was taken for a comment; if it is the header";
+
 pub type Names = Vec<Vec<u8>>;
 
 /// What is known of the fields before the records are read.
@@ -100,7 +103,10 @@ impl Schema {
     pub fn find_name(&self, name: &str) -> Result<usize> {
         match self.matches(name)[..] {
             [_] if let Some(why) = self.misfit() => usage!("{why}"),
-            [field] => Ok(field),
+            [field] => {
+                notices::withdraw(COMMENT_DOUBT);
+                Ok(field)
+            }
             [] if self.is_void => Ok(0),
             [] => usage!("no field is named {name:?}: {}", self.why_unknown(name)),
             ref fields => {

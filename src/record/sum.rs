@@ -125,7 +125,12 @@ impl Sum {
     /// The total's units and scale, where a word holds them.
     #[inline(always)]
     pub fn as_small(&self) -> Option<(i64, u8)> {
-        self.wide.as_small().filter(|_| self.overflow.is_none())
+        self.as_wide()?.as_small()
+    }
+
+    #[inline(always)]
+    pub fn as_wide(&self) -> Option<Wide> {
+        self.overflow.is_none().then_some(self.wide)
     }
 
     pub fn as_long(&self, overflows: &Overflows) -> Option<Long> {

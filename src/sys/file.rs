@@ -94,6 +94,10 @@ fn descriptor_limit() -> usize {
     limit.min(1 << 20) as usize
 }
 
+pub fn is_appended_to(file: &File) -> bool {
+    rustix::fs::fcntl_getfl(file).is_ok_and(|flags| flags.contains(rustix::fs::OFlags::APPEND))
+}
+
 pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }

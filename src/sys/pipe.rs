@@ -11,8 +11,9 @@ use rustix::fs::{Mode, fchmod, fstat, fstatfs};
 
 const PIPEFS_MAGIC: u64 = 0x5049_5045;
 const MARK: Mode = Mode::XUSR;
-/// Comes with the mark, and stays.
-const TRACE: Mode = Mode::XGRP;
+/// Stays, where another writer would clear the mark.
+const FAILED: Mode = Mode::XOTH;
+const PICKED: Mode = Mode::XGRP;
 /// The most that Linux grants an unprivileged user by default.
 pub const ROOMY: usize = 1 << 20;
 
@@ -22,14 +23,13 @@ fn pipe_mode(pipe: impl AsFd) -> Option<Mode> {
     is_anonymous.then_some(Mode::from_raw_mode(fstat(&pipe).ok()?.st_mode))
 }
 
-pub(super) fn is_anonymous(pipe: impl AsFd) -> bool {
+pub fn is_anonymous(pipe: impl AsFd) -> bool {
     pipe_mode(pipe).is_some()
 }
 
 /// Marks the pipe as unfinished. True if this call did so; only then should it be cleared.
 pub fn mark(pipe: impl AsFd) -> bool {
-    pipe_mode(&pipe)
-        .is_some_and(|mode| !mode.contains(MARK) && fchmod(&pipe, mode | MARK | TRACE).is_ok())
+    pipe_mode(&pipe).is_some_and(|mode| !mode.contains(MARK) && fchmod(&pipe, mode | MARK).is_ok())
 }
 
 pub fn clear_mark(pipe: impl AsFd) {
@@ -39,13 +39,27 @@ pub fn clear_mark(pipe: impl AsFd) {
     }
 }
 
-pub fn is_marked(pipe: impl AsFd) -> bool {
-    pipe_mode(pipe).is_some_and(|mode| mode.contains(MARK))
+fn add_bit(pipe: impl AsFd, bit: Mode) {
+    if let Some(mode) = pipe_mode(&pipe).filter(|mode| !mode.contains(bit)) {
+        let _ = fchmod(&pipe, mode | bit);
+    }
 }
 
-/// Whether one of our tools writes to it, or did.
-pub fn was_marked(pipe: impl AsFd) -> bool {
-    pipe_mode(pipe).is_some_and(|mode| mode.contains(TRACE))
+pub fn mark_for_good(pipe: impl AsFd) {
+    add_bit(pipe, FAILED);
+}
+
+pub fn is_marked(pipe: impl AsFd) -> bool {
+    pipe_mode(pipe).is_some_and(|mode| mode.intersects(MARK | FAILED))
+}
+
+/// Tells the reader that a row of empty fields is a record, and no blank row of a spreadsheet.
+pub fn note_picking(pipe: impl AsFd) {
+    add_bit(pipe, PICKED);
+}
+
+pub fn has_picked_fields(pipe: impl AsFd) -> bool {
+    pipe_mode(pipe).is_some_and(|mode| mode.contains(PICKED))
 }
 
 /// Asks for a larger pipe. Other files, and users past their quota, keep what they have.

@@ -13,6 +13,7 @@ mod limits;
 mod map;
 mod map_exec;
 mod misreadings;
+mod nightly;
 mod number_sizes;
 mod open_data;
 mod output;

@@ -14,6 +14,16 @@ fn missing_numbers_are_sorted_last_in_either_direction() {
 }
 
 #[test]
+fn a_key_that_runs_on_is_missing_if_its_number_is() {
+    let sorted =
+        |options: &str, lines| filter(&format!("mr-sort --missing NA {options} | xargs"), lines);
+    assert_eq!(sorted("-t ' ' -nu", " NA d\n  10 a\n   9 b\n 100 c\n"), "9 b 10 a 100 c NA d\n");
+    assert_eq!(sorted("-t . -nu", "1.5\n1.25\n1.3\n"), "1.25 1.3 1.5\n");
+    assert_eq!(sorted("-t , -n", "NA,1\n,2\n3,3\n"), "3,3 ,2 NA,1\n");
+    assert_eq!(sorted("-n --missing -9", "5 a\n-9 b\n-3 d\n"), "-3 d 5 a -9 b\n");
+}
+
+#[test]
 fn parts_in_total_order_agree_with_their_sorts_on_what_is_missing() {
     let values = (0..900).map(|n| if n % 3 == 0 { -99 } else { n * 7 % 500 - 250 });
     let table: String = values.map(|value| format!("{value}\n")).collect();
@@ -37,17 +47,25 @@ fn a_test_for_a_missing_number_finds_it() {
     assert_eq!(kept("$1 == -99"), "-99 -99.0\n");
     assert_eq!(kept("-9 == $1 || $1 < 5"), "-9 3\n");
     assert_eq!(kept("$1 in (-9, 3) || $1 == -99"), "-99 -9 -99.0 3\n");
+    assert_eq!(kept("num(trim($1)) == -9 || $1 + 0 == -99"), "-9\n");
     assert_eq!(kept("$1 != -99"), "3\n");
 }
 
 #[test]
 fn parts_of_a_time_that_touch_need_their_zeros() {
     let time = |format: &str| format!("mr-map -e 'date(time($1, \"{format}\"), \"%F %R\")'");
-    for (text, format) in [("130", "%H%M"), ("2024111", "%Y%m%d"), ("2002 5 202", "%Y %j %H%M")] {
+    for (text, format) in [
+        ("130", "%H%M"),
+        ("130", "%-H%M"),
+        ("501", "%y%m"),
+        ("2024111", "%Y%m%d"),
+        ("2002 5 202", "%Y %j %H%M"),
+    ] {
         refuses(&time(format), text, 1, "lacks a leading zero");
     }
     assert_eq!(filter(&time("%Y %j %H%M"), "2024 5 0130\n"), "2024-01-05 01:30\n");
     assert_eq!(filter(&time("%y%m%d %H%M%z"), "240105 0130Z\n"), "2024-01-05 01:30\n");
+    assert_eq!(filter(&time("%Y%m%d%H%M"), "2024 1 5 0130\n"), "2024-01-05 01:30\n");
     assert_eq!(filter(&time("%Y%m"), "20241\n"), "2024-01-01 00:00\n");
 }
 
@@ -85,6 +103,7 @@ fn a_comment_that_may_be_the_header_gets_a_notice() {
     let (count, table) = ("mr-reduce --drop-header --all", "# about\n#ISO\tLand\nAD\tx\nNA\ty\n");
     refuses(&format!("{count} --comment '#'"), table, 0, "give --skip 1 in place of --comment");
     assert_eq!(filter(&format!("{count} --skip 1 2>&1"), table), "2\n");
+    assert_eq!(filter("mr-map -H --comment '#' -f t 2>&1", "#s\tK\nat\tt\n1\t2\n"), "t\n2\n");
     assert_eq!(
         filter(&format!("{count} --csv --comment '#' 2>&1"), "# Oslo, 2020\na,b\n1,2\n"),
         "1\n"
@@ -92,10 +111,10 @@ fn a_comment_that_may_be_the_header_gets_a_notice() {
 }
 
 #[test]
-fn empty_rows_from_an_earlier_stage_are_not_passed_over_in_silence() {
+fn empty_rows_from_an_earlier_stage_are_records() {
     let table = "1\t\t\n2\t4\t80\n";
-    refuses("mr-map -f 2,3 | mr-map -f 2", table, 0, "rows whose fields are all empty");
-    assert_eq!(filter("mr-map -f 2 2>&1", "\t\n4\t80\n"), "80\n");
+    assert_eq!(filter("mr-map -f 2,3 | mr-map -f 2", table), "\n80\n");
+    assert_eq!(filter("mr-sort | mr-map -f 2 2>&1", "\t\n4\t80\n"), "80\n");
 }
 
 #[test]
@@ -106,6 +125,8 @@ fn inputs_in_two_encodings_get_a_notice() {
         sandbox.fails(script, 0, "new is UTF-8 and old is not");
     }
     assert_eq!(sandbox.output("mr-reduce --all old plain old 2>&1"), "3\n");
+    sandbox.write("cut", b"Z\xc3\nZ\xc3\xbcrich\n");
+    assert_eq!(sandbox.output("mr-reduce --all new cut 2>&1"), "3\n");
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl TotalOrder {
         input: &Input,
         resources: &Resources,
     ) -> Result<Self> {
-        let mut encoder = KeyEncoder::new(keys.clone(), &input.options().numbers);
+        let mut encoder = KeyEncoder::new(keys.clone(), &input.options().numbers, b'\t');
         let describe = move |rows: &Rows, row: Row, key: &mut Buffer, note: &mut Buffer| {
             encoder.encode(rows, row, key);
             for text in encoder.keys().iter().map(|key| key.text(rows, row)) {
@@ -67,7 +67,7 @@ impl TotalOrder {
     }
 
     pub fn route(&self, reader: &NumberReader) -> impl Route + use<> {
-        let mut encoder = KeyEncoder::new(self.keys.clone(), reader);
+        let mut encoder = KeyEncoder::new(self.keys.clone(), reader, b'\t');
         let thresholds = Thresholds::new(self.starts.iter().map(|texts| {
             let mut key = Buffer::default();
             encoder.encode_texts(|index, _| texts[index][..].into(), &mut key);

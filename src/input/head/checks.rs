@@ -98,7 +98,9 @@ impl HeadReader<'_> {
 
     /// Whether a comment, such as `#ISO,Country`, may name so many fields.
     pub(super) fn seems_header(&self, comment: &[u8], width: usize) -> bool {
-        let is_prose = self.shape == Shape::Blanks || comment.contains_str(", ");
+        let is_prose = self.shape == Shape::Blanks
+            || comment.contains_str(", ")
+            || comment.get(1) == Some(&b' ');
         let (line, _) = converted(comment, self.shape);
         width > 1 && !is_prose && self.fields(&line).filter(|it| is_filled(it)).count() == width
     }

@@ -123,7 +123,7 @@ impl HeadReader<'_> {
     }
 
     fn fields<'a>(&self, line: &'a [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let separator = self.options.verbatim_separator.unwrap_or(b'\t');
+        let separator = self.options.field_separator();
         line.split(move |&byte| byte == separator)
     }
 

@@ -10,7 +10,7 @@ use crate::format::text::STAND_INS;
 use crate::input::InputOptions;
 use crate::input::hints::count;
 use crate::output::seems_csv;
-use crate::record::{Context, Schema, excerpt, is_number, seems_record};
+use crate::record::{COMMENT_DOUBT, Context, Schema, excerpt, is_number, seems_record};
 
 /// What is wrong, if `text` starts as a compressed file or an archive does.
 pub fn binary(text: &[u8]) -> Option<String> {
@@ -102,11 +102,9 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
         let text = excerpt(&field[1..field.len() - 1]);
         Some(format!("the quotes around {text} were taken for data: --csv removes them"))
     } else if let Some(line) = schema.context.wide_comment {
-        Some(format!(
-            "line {line} was taken for a comment; if it is the header, give --skip {} in place of --comment",
-            (line - 1).saturating_sub(schema.context.uncounted)
-        ))
-    } else if schema.names.as_deref().is_some_and(seems_record) {
+        let above = (line - 1).saturating_sub(schema.context.uncounted);
+        Some(format!("line {line} {COMMENT_DOUBT}, give --skip {above} in place of --comment"))
+    } else if schema.names.as_deref().is_some_and(seems_record) || has_key_for_name(schema) {
         let line = excerpt(first);
         Some(format!("{line} was taken for a header; if it is a record, add --no-header"))
     } else if options.separator.is_some() && schema.width == 1 && first.contains_str(STAND_INS[0].1)
@@ -122,6 +120,21 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     } else {
         None
     }
+}
+
+/// Whether the first name is of a kind with the value below it, as `u1` is with `u27`.
+fn has_key_for_name(schema: &Schema) -> bool {
+    let (Some(names), Some(row)) = (&schema.names, schema.context.later.first()) else {
+        return false;
+    };
+    let (name, value) = (&names[0][..], row.split_str("\t").next().unwrap_or_default());
+    let is_uuid = |text: &[u8]| text.len() == 36 && text.split_str("-").count() == 5;
+    let stem = |text: &[u8]| Vec::from(text.trim_end_with(|it| it.is_ascii_digit()));
+    let is_numbered = |text: &[u8]| (1..text.len()).contains(&stem(text).len());
+    let are_both = |test: &dyn Fn(&[u8]) -> bool| test(name) && test(value);
+    are_both(&|text| text.contains(&b'@') && text.contains(&b'.'))
+        || are_both(&is_uuid)
+        || (are_both(&is_numbered) && stem(name) == stem(value) && name != value)
 }
 
 /// Whether the last line that `--skip` took has numbers just where the first record has.

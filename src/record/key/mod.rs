@@ -119,18 +119,14 @@ impl Key {
     }
 
     #[inline(always)]
-    fn encode(
-        &self,
-        text: Span,
-        Coding { folded, reader, missing }: &mut Coding,
-        out: &mut Buffer,
-    ) {
-        if let Some(code) = *missing
+    fn encode(&self, text: Span, coding: &mut Coding, out: &mut Buffer) {
+        if let Some(code) = coding.missing
             && self.is_number()
-            && reader.is_missing(text.bytes())
+            && coding.lacks_number(text.bytes())
         {
             return out.push(code);
         }
+        let folded = &mut coding.folded;
         let text = if self.folds_case {
             folded.clear();
             folded.put(text);
@@ -160,6 +156,19 @@ struct Coding {
     reader: NumberReader,
     /// The byte that puts a missing number last. Without `--missing`, none is: GNU sort has none.
     missing: Option<u8>,
+    separator: u8,
+}
+
+impl Coding {
+    /// A key may run on past its number, and past the number's field.
+    fn lacks_number(&self, key: &[u8]) -> bool {
+        let is_in_numbers =
+            b" .+-".contains(&self.separator) || self.separator.is_ascii_alphanumeric();
+        let end = memchr::memchr(self.separator, key).filter(|_| !is_in_numbers);
+        let field = key[..end.unwrap_or(key.len())].trim_ascii_start();
+        let word = &field[..memchr::memchr2(b' ', b'\t', field).unwrap_or(field.len())];
+        self.reader.is_missing(field) || (word.len() < field.len() && self.reader.is_missing(word))
+    }
 }
 
 /// Encodes the keys of rows.
@@ -176,15 +185,10 @@ pub struct KeyEncoder {
 }
 
 impl KeyEncoder {
-    pub fn new(mut keys: Vec<Key>, reader: &NumberReader) -> Self {
+    pub fn new(keys: Vec<Key>, reader: &NumberReader, separator: u8) -> Self {
         let missing = (!reader.spellings().is_empty()).then_some(u8::MAX);
-        // The fields after a number would keep it from being known as missing.
-        for key in keys.iter_mut().filter(|key| missing.is_some() && key.is_number()) {
-            if key.end.is_none_or(|end| end.field > key.start.field) {
-                key.end = Some(Bound { field: key.start.field, ..Bound::default() });
-            }
-        }
-        let coding = Coding { folded: Buffer::default(), reader: reader.clone(), missing };
+        let coding =
+            Coding { folded: Buffer::default(), reader: reader.clone(), missing, separator };
         let (codes, numbers, has_met_placeholder, may_have_misread) = Default::default();
         KeyEncoder { keys, coding, codes, numbers, has_met_placeholder, may_have_misread }
     }

@@ -144,7 +144,7 @@ mod tests {
             let key = Key { kind, is_reversed: round % 3 == 0, ..Key::default() };
             let reader = NumberReader::new(&["0".into(), "1".into()][..round % 5 / 2]);
             let (mut single, mut encoder) =
-                [(); 2].map(|()| KeyEncoder::new(vec![key.clone()], &reader)).into();
+                [(); 2].map(|()| KeyEncoder::new(vec![key.clone()], &reader, b'\t')).into();
             let mut stride = encoder.stride(&rows, rows.list());
             for (step, row) in rows.iter().enumerate() {
                 let (mut found, mut expected) = (Buffer::default(), Buffer::default());

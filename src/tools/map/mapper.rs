@@ -11,16 +11,13 @@ use super::tokens::Tokenizer;
 use crate::expr::{Batch, Condition, Needs, Origin, Parsed, Scope};
 use crate::input::{Block, Input, Reading, Source};
 use crate::output::Output;
-use crate::record::{Buffer, Faults, Names, Rows, notices};
+use crate::record::{Buffer, Faults, Names, Rows};
 use crate::runtime::driver::Parcel;
 use crate::usage;
 
 /// The output of one block that is kept in memory. A record with many tokens and a long other
 /// field can make far more, which is then made again as it is written.
 const MAX_HELD: usize = 4 << 20;
-
-const BLANK_ROWS: &str = "passed over rows whose fields are all empty; to keep them, let the earlier \
-                          stage also print a field that never is";
 
 /// Called with the output whenever it has passed `MAX_HELD`, to empty it.
 type Overflow<'a> = &'a mut dyn FnMut(&mut Buffer) -> Result<()>;
@@ -62,6 +59,8 @@ impl Mapper {
     /// Gives the names of the output's fields too.
     pub fn new(map: &Map, input: &Input) -> Result<(Self, Names)> {
         let (has_header, reader) = (input.passes_header_on(), &input.options().numbers);
+        let keeps_blank_rows =
+            map.keeps_blank_rows || input.sources().iter().all(Source::has_picked_fields);
         let input = input.schema();
         let extractor = (map.regex.as_ref()).map(|regex| Extractor::new(regex, map.only_matching));
         let extracted = extractor.as_ref().map(Extractor::schema);
@@ -99,7 +98,7 @@ impl Mapper {
         let mapper = Mapper {
             fitted_width: is_fitted.then_some(input.width.max(width)),
             input_width: if extractor.is_some() { 0 } else { width },
-            drops_blank_rows: input.width > 1 && !map.keeps_blank_rows,
+            drops_blank_rows: input.width > 1 && !keeps_blank_rows,
             keeps_numbering: has_input_fields && tokenizer.as_ref().is_none_or(|x| x.ngram == 1),
             extractor,
             steps: Steps { tokenizer, selector: Selector { conditions, columns } },
@@ -135,12 +134,8 @@ impl Mapper {
             tokens: &[],
         };
         let Block { rows, faults, has_asides, .. } = block;
-        if self.drops_blank_rows
-            && (self.input_width > 0 || self.extractor.is_some())
-            && rows.drop_blank_rows()
-            && source.is_piped_from_our_tool()
-        {
-            notices::add(BLANK_ROWS.into());
+        if self.drops_blank_rows && (self.input_width > 0 || self.extractor.is_some()) {
+            rows.drop_blank_rows();
         }
         rows.require_width(self.input_width, faults);
         let fitted_width =

@@ -16,6 +16,7 @@ use crate::input::{Header, Input, InputOptions};
 use crate::output::{Output, OutputOptions};
 use crate::record::{Schema, notices};
 use crate::runtime::Resources;
+use crate::sys::pipe;
 pub use columns::{Column, Computed};
 pub use exec::Exec;
 use mapper::{Mapped, Mapper};
@@ -44,6 +45,9 @@ impl Map {
         resources: &Resources,
     ) -> Result<()> {
         self.check_types(&input)?;
+        if output.path.is_none() && !(self.columns.is_empty() && self.regex.is_none()) {
+            pipe::note_picking(std::io::stdout());
+        }
         let (format, mut output) = (output.format, Output::create(output, resources)?);
         let input = Input::open(input, resources)?;
         if self.regex.is_none() && self.tokens.is_none() && self.columns.is_empty() {

@@ -2,7 +2,7 @@
 
 mod signature;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::engine::group::{Form, Plan, Request, Summary, group_all, group_keys, group_runs};
@@ -67,6 +67,12 @@ impl Reduce {
             has_states.then(|| Signature::of(self.key_list().as_ref(), &self.asked)).transpose()?;
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
+        if self.reads == Form::Plain
+            && let Ok(own) = Signature::of(self.key_list().as_ref(), &self.asked)
+            && own.is_at_top_of(input.schema())
+        {
+            bail!("the input is what --partial printed for these summaries: add --merge");
+        }
         let layout = match &signature {
             Some(signature) if self.reads == Form::States => signature.layout(input.schema()),
             _ => self.layout(input.schema())?,

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail};
+use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::{Asked, Layout};
@@ -92,6 +93,11 @@ impl Signature {
             usage!("{UNCOUNTED}");
         }
         Ok(())
+    }
+
+    pub fn is_at_top_of(&self, Schema { context, .. }: &Schema) -> bool {
+        let mut lines = [&context.first].into_iter().chain(context.later.first());
+        lines.any(|line| line.split_str("\t").nth(self.key_width) == Some(&self.text))
     }
 
     pub fn into_text(self) -> Vec<u8> {

@@ -138,7 +138,7 @@ impl Sort {
         }
 
         if let Some(names) = input.kept_header() {
-            let separator = input.options().verbatim_separator.unwrap_or(b'\t');
+            let separator = input.options().field_separator();
             output.defer_header(vec![names.join(&separator)]);
         }
         let mut wanted = self.head;
@@ -177,7 +177,8 @@ impl Sort {
             is_unique: self.is_unique,
         };
         // -r reverses the comparison of whole lines; each key has a direction of its own.
-        let encoder = KeyEncoder::new(keys, &input.options().numbers);
+        let encoder =
+            KeyEncoder::new(keys, &input.options().numbers, input.options().field_separator());
         Ok(Comparison {
             encoder: if self.is_reversed { encoder.reversed() } else { encoder },
             order,
@@ -191,7 +192,7 @@ impl Sort {
         resources: &Resources,
         write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let separator = input.options().verbatim_separator.unwrap_or(b'\t');
+        let separator = input.options().field_separator();
         let storage = Storage::of_lines(comparison.order, &comparison.encoder, separator);
         let mut sorter = Sorter::for_first(self.head, storage, resources);
         let (packers, watch) = (sorter.packers(), FieldWatch::default());

@@ -263,11 +263,8 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
         }
         let outcome = |totals: &Totals<POWERS>| totals.outcome(summary, &self.overflows);
         if *summary == Summary::Sum {
-            let small = |step: usize| all[step].sums[0].as_small().filter(|_| all[step].count > 0);
-            sheet.add_numbers(
-                |step| small(step).map(Wide::from),
-                |step, out| outcome(&all[step]).write(out),
-            );
+            let wide = |step: usize| all[step].sums[0].as_wide().filter(|_| all[step].count > 0);
+            sheet.add_numbers(wide, |step, out| outcome(&all[step]).write(out));
         } else {
             add_outcomes(&Vec::from_iter(all.iter().map(outcome)), sheet);
         }
