@@ -39,6 +39,21 @@ impl Estimate {
         Estimate::new(self.bits.carrying_mul(ten, 0).1, exponent)
     }
 
+    /// The size of the sum of up to 64 terms, and whether it is negative, as each says of itself.
+    /// `None` where so much cancels out that the errors would grow.
+    pub(super) fn total(terms: &[(Estimate, bool)]) -> Option<(Self, bool)> {
+        const HEADROOM: i32 = 8;
+        let exponent = terms.iter().map(|(term, _)| term.exponent).max()? + HEADROOM;
+        let signed = |&(term, is_negative): &(Estimate, bool)| {
+            let size = term.bits.unbounded_shr((exponent - term.exponent) as u32) as i128;
+            if is_negative { -size } else { size }
+        };
+        let sum: i128 = terms.iter().map(signed).sum();
+        let size =
+            Some(sum.unsigned_abs()).filter(|size| size.leading_zeros() as i32 <= HEADROOM + 1);
+        Some((Estimate::new(size?, exponent)?, sum < 0))
+    }
+
     /// Like `nearest`, for a quotient. Long division takes two steps, each by the upper word alone.
     #[inline(always)]
     pub(super) fn nearest_over(self, divisor: Estimate, is_negative: bool) -> Option<f64> {

@@ -398,7 +398,7 @@ mod tests {
 
     #[test]
     fn sums_pass_through_every_size() {
-        let mut random = fastrand::Rng::with_seed(7);
+        let (mut random, mut means) = (fastrand::Rng::with_seed(7), 0);
         for count in (1..12).cycle().take(1000) {
             let (mut sum, mut expected) = (crate::record::Sum::ZERO, Number::ZERO);
             let overflows = &mut crate::record::Overflows::default();
@@ -409,7 +409,12 @@ mod tests {
             }
             let totals = [Some(sum.total(overflows)), sum.as_long(overflows).map(Number::from)];
             assert!(totals.iter().flatten().all(|it| it.to_string() == expected.to_string()));
+            if let Some(mean) = sum.spread_mean(count, overflows) {
+                assert_eq!(mean, nearest_quotient(&expected.to_big(), &count.into()), "{expected}");
+                means += 1;
+            }
         }
+        assert!(means > 100, "{means}");
     }
 
     #[test]

@@ -35,6 +35,9 @@ pub type Wide = Scaled<i128>;
 pub type Long = Scaled<I256>;
 
 pub trait Units: Copy + Ord + From<i128> {
+    /// Of its greatest value.
+    const DIGITS: u32;
+
     fn plus(self, other: Self) -> Option<Self>;
     fn minus(self, other: Self) -> Option<Self>;
     fn times(self, other: Self) -> Option<Self>;
@@ -49,16 +52,20 @@ pub trait Units: Copy + Ord + From<i128> {
     fn shifted(self, places: u32) -> Option<Self> {
         #[cold]
         fn far<T: Units>(units: T, places: u32) -> Option<T> {
-            if units == T::from(0) { Some(units) } else { units.shifted(38)?.shifted(places - 38) }
+            units.shifted(38)?.shifted(places - 38)
         }
         match POWERS_OF_TEN.get(places as usize) {
             Some(&power) => self.times(power.into()),
+            None if self == Self::from(0) => Some(self),
+            None if places >= Self::DIGITS => None,
             None => far(self, places),
         }
     }
 }
 
 impl Units for i128 {
+    const DIGITS: u32 = 39;
+
     #[inline(always)]
     fn plus(self, other: Self) -> Option<Self> {
         self.checked_add(other)
@@ -94,6 +101,8 @@ impl Units for i128 {
 }
 
 impl Units for I256 {
+    const DIGITS: u32 = 77;
+
     fn plus(self, other: Self) -> Option<Self> {
         self.checked_add(other)
     }

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::Number;
+use super::estimate::Estimate;
 use super::scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 
 /// Adds in 128 bits what fits there, then in sums of 256, and the rest in a big decimal.
@@ -143,6 +144,13 @@ impl Sum {
         }
     }
 
+    /// The double nearest to the total over `count`, for a sum whose terms lie so far apart that
+    /// adding them up would be slow. Rarely `None` even so.
+    #[inline(always)]
+    pub fn spread_mean(&self, count: i64, overflows: &Overflows) -> Option<f64> {
+        overflows.of(self)?.mean_with(self.wide, count)
+    }
+
     #[inline(always)]
     pub fn total(&self, overflows: &Overflows) -> Number {
         match overflows.of(self) {
@@ -191,6 +199,19 @@ impl Overflow {
         let rest = Some(self.rest.as_ref().unwrap_or(&Number::ZERO) + number);
         *heap += size(&rest).saturating_sub(size(&self.rest));
         self.rest = rest;
+    }
+
+    fn mean_with(&self, wide: Wide, count: i64) -> Option<f64> {
+        self.rest.is_none().then_some(())?;
+        let mut terms = Vec::with_capacity(self.bands.len() + 2);
+        // Ten's powers are known for fewer than 64 bands.
+        for Long { units, scale } in self.bands.iter().copied().chain([self.long, wide.into()]) {
+            if let Some(size) = units.estimate() {
+                terms.push((size.times_ten_to(-scale)?, units.is_negative()));
+            }
+        }
+        let (size, is_negative) = Estimate::total(&terms)?;
+        size.nearest_over(i128::from(count).estimate()?, is_negative)
     }
 
     #[cold]

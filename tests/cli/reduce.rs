@@ -190,3 +190,23 @@ fn the_values_of_a_lone_group_are_tallied_whether_or_not_they_return() {
         }
     }
 }
+
+#[test]
+fn long_and_empty_results_among_many_short_ones_keep_their_places() {
+    let (mut table, mut expected) = (String::new(), String::new());
+    for n in 0..900 {
+        let padded = |at| "x".repeat(if n == at { 600 } else { 1 });
+        let (key, text) = (format!("{}{}", n * 7 % 900, padded(200)), padded(500));
+        let [number, sum, mean] = match n % 50 {
+            0 => ["", "", ""].map(String::from),
+            1 => ["1e-60".into(), format!("0.{:060}", 2), format!("0.{:060}", 1)],
+            _ => [format!("-{n}.50"), format!("-{}.00", 2 * n + 1), format!("-{n}.5")],
+        };
+        table += &format!("{key}\t{number}\t{text}\n").repeat(2);
+        expected += &format!("{key}\t{sum}\t2\t{text}\t{mean}\n");
+    }
+    for way in ["", "--adjacent"] {
+        let script = format!("mr-reduce {way} --sum 2 --count --first 3 --mean 2");
+        assert_eq!(filter(&script, &table), expected);
+    }
+}

@@ -170,6 +170,9 @@ impl<const POWERS: usize> Totals<POWERS> {
         let (count, sum, squares) = (self.count as i64, &self.sums[0], &self.sums[POWERS - 1]);
         match (summary, count) {
             (_, 0) | (Summary::Variance | Summary::Deviation, 1) => Outcome::Other(None),
+            (Summary::Mean, _) if let Some(mean) = sum.spread_mean(count, overflows) => {
+                Outcome::Double(mean)
+            }
             (Summary::Mean, _) => Outcome::ratio(&sum.total(overflows), &count.into()),
             (Summary::Variance, _) => variance(count, [sum, squares], overflows),
             (Summary::Deviation, _) => variance(count, [sum, squares], overflows).root(),
