@@ -20,6 +20,7 @@ use crate::sys::{lend::PipeWriter, pipe, signal};
 pub struct Crew {
     state: Mutex<State>,
     is_input_abandoned: Arc<AtomicBool>,
+    has_picked_fields: bool,
 }
 
 #[derive(Default)]
@@ -32,7 +33,9 @@ struct State {
 impl Crew {
     /// A crew whose failure also ends any wait for `input`.
     pub fn reading(input: &Input) -> Self {
-        Crew { is_input_abandoned: input.is_abandoned.clone(), ..Crew::default() }
+        let (is_input_abandoned, has_picked_fields) =
+            (input.is_abandoned.clone(), input.has_picked_fields);
+        Crew { is_input_abandoned, has_picked_fields, ..Crew::default() }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -45,6 +48,9 @@ impl Crew {
         // the end of their input for the end of the data.
         let (reader, writer) = io::pipe()?;
         pipe::mark(&writer);
+        if self.has_picked_fields {
+            pipe::note_picking(&writer);
+        }
         let spawned = self.start(command.stdin(reader).stdout(Stdio::piped()));
         // Our copy of the reading end would hide a child that has stopped reading.
         command.stdin(Stdio::null());

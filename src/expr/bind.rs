@@ -88,6 +88,12 @@ impl Binder<'_> {
     pub fn bind(&mut self, syntax: &Syntax) -> Result<Typed, Mistake> {
         let fail = |message: String| mistake(&syntax.place, message);
         match &syntax.form {
+            Form::Field(_)
+                if let Some(why) =
+                    slips::after_field(self.source, &syntax.place, self.scope.schema) =>
+            {
+                Err(fail(why))
+            }
             Form::Field(name) => self.field(name).map_err(|error| fail(error.to_string())),
             Form::Variable(name) => self.variable(name).map_err(fail),
             Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),

@@ -31,6 +31,7 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
+use crate::input::note_encoding;
 use crate::record::{Faults, Number, NumberReader, Row, Rows, Schema, Usage};
 use crate::usage;
 use bind::Binder;
@@ -224,6 +225,13 @@ impl Expression {
         needs: &'a mut Needs,
         convert: fn(&mut Binder<'a>, &Syntax) -> Result<T, Mistake>,
     ) -> Result<T> {
+        let is_beyond_ascii = |part: &Syntax| {
+            matches!(part.form, Form::Text(_) | Form::Pattern(_))
+                && !self.source[part.place.clone()].is_ascii()
+        };
+        if self.syntax.any(&is_beyond_ascii) {
+            note_encoding(|| "the expression".into(), true);
+        }
         convert(
             &mut Binder { source: &self.source, whole: &self.syntax, scope, needs },
             &self.syntax,

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 use super::Texts;
 use super::calendar::codes;
-use crate::record::{Number, notice_unlike_dates, notices};
+use super::syntax::Place;
+use crate::record::{Number, Schema, notice_unlike_dates, notices};
 
 const MONTH: &str = "%M is the minutes; the month is %m";
 const MINUTES: &str = "%m is the month; the minutes are %M";
@@ -87,6 +88,15 @@ pub fn in_codes(source: &str) -> Option<String> {
     let has_bytes = source.contains(r"\x80-\xff") || source.as_bytes().windows(7).any(is_pair);
     let why = r"in UTF-8 text, a pattern's \xNN is a character; for bytes, write (?-u:\xNN)";
     (has_bytes && !source.contains("(?-u")).then(|| why.into())
+}
+
+/// `$Q1-1`, where a field has that whole name. `place` is that of `$Q1`.
+pub fn after_field(source: &str, place: &Place, schema: &Schema) -> Option<String> {
+    let (onward, len) = (&source.as_bytes()[place.start + 1..], place.len() - 1);
+    onward.get(len).filter(|next| b"-+*/%".contains(next))?;
+    let name =
+        schema.names.iter().flatten().find(|it| it.len() > len + 1 && onward.starts_with(it))?;
+    Some(format!("for that field, write ${{{}}}; for arithmetic, add spaces", name.as_bstr()))
 }
 
 /// sed's `\1`, for a pattern with so many groups.

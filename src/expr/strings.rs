@@ -1,7 +1,7 @@
 //! Operations on single texts: by characters where the text is UTF-8, and otherwise by bytes.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -47,6 +47,10 @@ pub fn change_case(text: Span, is_upper: bool, out: &mut Buffer) {
             out.append(chunk.invalid());
         }
     } else {
+        static NOTICE: Once = Once::new();
+        const WHY: &str = "in text that is not UTF-8, lower() and upper() miss accented letters, and \
+                           spoil Shift-JIS, GBK and Big5: convert it with iconv";
+        NOTICE.call_once(|| crate::record::notices::add(WHY.into()));
         draft_changed(text, out, change_ascii);
         out.advance(text.len());
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use simdutf8::basic::from_utf8;
 
-use crate::format::text::STAND_INS;
+use crate::format::text::{STAND_INS, whole_and_stray};
 use crate::record::Span;
 
 /// A text, classified once however much is then done with it.
@@ -52,11 +52,7 @@ pub fn is_nearly_utf8(text: &[u8]) -> bool {
     if !text.array_windows().fold(false, |any, pair| any | starts_character(pair)) {
         return false;
     }
-    let (mut whole, mut stray) = (0, 0);
-    for chunk in <[u8]>::utf8_chunks(text) {
-        whole += chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count();
-        stray += usize::from(!chunk.invalid().is_empty());
-    }
+    let (whole, stray) = whole_and_stray(text);
     whole >= stray || STAND_INS.iter().any(|(_, picture)| text.contains_str(picture))
 }
 

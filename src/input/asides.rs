@@ -1,11 +1,14 @@
 //! Lines among the records that are none: comments, the headers that `cat` brings along, and what
 //! database shells print around a table.
 
+use std::cell::LazyCell;
+
 use bstr::ByteSlice;
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::format::text::BYTE_ORDER_MARK;
-use crate::record::{Rows, Span, split_digits};
+use crate::record::{Row, Rows, Span, is_number, split_digits};
 
 /// What comments start with.
 #[derive(Clone, Default)]
@@ -49,8 +52,7 @@ pub fn drop_from(
     }
     let header = names.join(&b'\t');
     let has_headers = rows.drop_where(|rows, row| rows.line(row).bytes() == header);
-    let other = rows.iter().find(|&row| is_other_header(rows.line(row).bytes(), &first, names));
-    if let Some(row) = other {
+    if let Some(row) = other_header(rows, &first, names) {
         refuse(row.line);
     }
     let has_counts = rows.drop_where(|rows, row| is_count(rows.line(row).bytes()));
@@ -58,13 +60,19 @@ pub fn drop_from(
     has_headers.then_some("lines that repeat the header").or(counts).or(rule)
 }
 
-/// Whether it starts as the header does, and has mostly its names, but not in their order.
-fn is_other_header(line: &[u8], start: &[u8], names: &[Vec<u8>]) -> bool {
-    let Some(rest) = line.strip_prefix(start).filter(|_| start.len() > 1) else { return false };
-    let (fields, names) = (rest.split_str("\t"), &names[1..]);
-    let known = fields.clone().filter(|it| !it.is_empty() && names.iter().any(|name| name == it));
-    let is_moved = |(field, name): (&[u8], &Vec<u8>)| !field.eq_ignore_ascii_case(name);
-    2 * known.unique().count() > names.len() && fields.zip(names).any(is_moved)
+/// The first row that starts as the header does and has most of its names, but differs from it.
+fn other_header(rows: &Rows, start: &[u8], names: &[Vec<u8>]) -> Option<Row> {
+    // Names such as `0` and `A` are common values too.
+    let is_word = |name: &&Vec<u8>| name.len() > 1 && !is_number(name);
+    let (_, names) = names.split_first().filter(|(first, _)| is_word(first))?;
+    let words =
+        LazyCell::new(|| HashSet::from_iter(names.iter().filter(is_word).map(Vec::as_slice)));
+    rows.iter().find(|&row| {
+        let Some(rest) = rows.line(row).bytes().strip_prefix(start) else { return false };
+        let fields = rest.split_str("\t");
+        let known = fields.clone().filter(|field| words.contains(field)).unique().count();
+        2 * known > names.len() && fields.zip(names).any(|(a, b)| !a.eq_ignore_ascii_case(b))
+    })
 }
 
 /// Up to three dashes may stand for a missing value, but a rule underlines each name.

@@ -41,7 +41,7 @@ impl Findings {
         (self.source, self.lines_before, self.lines) =
             (block.origin.source, block.origin.lines_before, block.line_count);
         (self.bad, self.earliest, self.passed_over) = (0, None, block.passed_over);
-        self.misfit = block.misfit;
+        self.misfit = block.misfit.or_else(|| encodings::false_stand_in(block));
         self.is_utf8 = encodings::is_utf8(block).filter(|_| !input.options.takes_binary);
         self.rejects.clear();
         if block.faults.is_empty() {
@@ -126,7 +126,7 @@ impl<'a> BadRecords<'a> {
         if let Some(is_utf8) = findings.is_utf8
             && self.judged_source.replace(findings.source) != Some(findings.source)
         {
-            encodings::note(source, is_utf8);
+            encodings::note_encoding(|| source.name(), is_utf8);
         }
         let Some((line, explanation)) = findings.earliest.take() else {
             return Ok(());

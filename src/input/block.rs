@@ -129,7 +129,7 @@ impl Block {
         }
         let has_comments = self.rows.drop_lines(comments.into_iter());
 
-        if self.origin.is_table && is_csv {
+        if self.origin.is_table && is_csv && !input.has_picked_fields {
             self.rows.drop_blank_rows();
         } else if self.origin.is_table && !reading.keeps_empty_lines {
             self.rows.drop_empty_lines();
@@ -143,8 +143,7 @@ impl Block {
             self.passed_over =
                 asides::drop_from(&mut self.rows, names, self.origin.is_first, refuse);
             if let Some(line) = other {
-                const PROBLEM: &str = "another header starts here, with names in other places \
-                                       (pick the same fields from each file with mr-map -f)";
+                const PROBLEM: &str = "a different header starts here (pick the same fields from each file with mr-map -f)";
                 self.refuse_from(line, PROBLEM.into());
             }
         }

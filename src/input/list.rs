@@ -41,11 +41,6 @@ impl Source {
         }
     }
 
-    /// Whether it is piped from an `mr-map` that chose them.
-    pub fn has_picked_fields(&self) -> bool {
-        self.path == Path::new("-") && crate::sys::pipe::has_picked_fields(std::io::stdin())
-    }
-
     pub(super) fn require_readable(&self) -> Result<()> {
         if let Some(kind) = foreign_suffix(&self.path) {
             bail!(

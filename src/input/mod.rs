@@ -24,6 +24,7 @@ use anyhow::{Context, Result, bail};
 pub use asides::Comments;
 pub use bad_records::BadRecords;
 pub use block::Block;
+pub use encodings::note_encoding;
 pub use list::{Source, is_hidden, is_left_out, sources};
 pub use packed::{expand_packed, members};
 pub use stream::{Stream, shrank};
@@ -34,6 +35,7 @@ use crate::output::{Format, SEEMS_CSV, To};
 use crate::record::{Names, NumberReader, Schema, notices};
 use crate::runtime::driver::{self, POISON, Parcel};
 use crate::runtime::{Resources, counters, progress};
+use crate::sys::pipe;
 use bad_records::Findings;
 use points::Points;
 use reader::Reader;
@@ -107,6 +109,8 @@ pub struct Input {
     resources: Resources,
     sources: Vec<Source>,
     is_at_hand: bool,
+    /// See [`pipe::note_picking`].
+    pub has_picked_fields: bool,
     schema: Schema,
     /// The source that gave the schema.
     schema_source: usize,
@@ -133,6 +137,7 @@ impl Input {
         let mut input = Input {
             schema: Schema { is_void: options.header != Header::Absent, ..Schema::default() },
             schema_source: 0,
+            has_picked_fields: false,
             options,
             resources: resources.clone(),
             is_at_hand: sources.iter().all(|source| source.size.is_some()),
@@ -147,13 +152,20 @@ impl Input {
             let mut reader = Reader::open(&input, index).with_context(|| source.name())?;
             let schema = reader.read_head(&input).with_context(|| source.name())?;
             opened.push(Some(reader));
-            if let Some(schema) = schema {
-                if let Some(doubt) = head::signs::doubt(&schema, &input.options) {
-                    notices::add(format!("{}: {doubt}", source.name()));
-                }
+            if let Some(mut schema) = schema {
+                let named = |doubt: String| format!("{}: {doubt}", source.name());
+                schema.context.doubt = head::signs::header_doubt(&schema).map(named);
+                let doubt = head::signs::doubt(&schema, &input.options).map(named);
+                doubt.or(schema.context.doubt.clone()).into_iter().for_each(notices::add);
                 (input.schema, input.schema_source) = (schema, index);
                 break;
             }
+        }
+        if let ([_], [Some(reader)]) = (&input.sources[..], &opened[..])
+            && reader.stream.has_picked_fields
+        {
+            input.has_picked_fields = true;
+            pipe::note_picking(std::io::stdout());
         }
         input.opened = Mutex::new(opened);
         Ok(input)

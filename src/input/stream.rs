@@ -111,6 +111,8 @@ pub struct Stream {
     pub(super) is_regular: bool,
     /// The lines are a SequenceFile's, so no byte-order mark stands before them.
     pub(super) has_records: bool,
+    /// See [`pipe::note_picking`].
+    pub(super) has_picked_fields: bool,
     /// Read, and from `taken` on not yet handed out.
     ahead: Vec<u8>,
     taken: usize,
@@ -161,6 +163,7 @@ impl Stream {
             plain,
             is_regular: source.size.is_some(),
             has_records: false,
+            has_picked_fields: false,
             ahead: Vec::new(),
             taken: 0,
             has_ended: false,
@@ -169,7 +172,10 @@ impl Stream {
             is_flowing: false,
         };
         let is_named_packed = Codec::from_suffix(&source.path).is_some();
+        let pipe = stream.plain.clone().filter(|_| !stream.is_regular);
         stream.look_while(|head| Codec::may_begin(head) || (is_named_packed && head.len() < 64))?;
+        // A writer says so before its first byte.
+        stream.has_picked_fields = pipe.is_some_and(pipe::has_picked_fields);
         if let Some(codec) = Codec::detect(stream.ahead(), &source.path) {
             stream.decode(|packed| codec.decoder(packed, resources.threads))?;
         }

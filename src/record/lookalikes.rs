@@ -29,9 +29,20 @@ pub fn is_ledger_negative(text: &[u8]) -> bool {
     amount.or(text.strip_prefix("\u{2212}".as_bytes())).is_some_and(is_decorated_number)
 }
 
+/// Whether it has digits or multiples that are not ASCII, as `１０` and `3万` have.
+pub fn has_foreign_numeral(text: &[u8]) -> bool {
+    let is_digit = |c: char| matches!(c, '０'..='９' | '\u{660}'..='\u{669}');
+    let is_multiple = |(a, b): (char, char)| a.is_ascii_digit() && "千万萬億亿".contains(b);
+    !text.is_ascii()
+        && (text.chars().any(is_digit) || text.chars().tuple_windows().any(is_multiple))
+}
+
+fn is_year(part: &[u8]) -> bool {
+    matches!(part, [b'1', b'9', _, _] | [b'2', b'0', _, _])
+}
+
 /// Such as `2024-06-30`, `2024-06` or `6/30/2024`.
 pub fn starts_with_date(text: &[u8]) -> bool {
-    let is_year = |part: &[u8]| matches!(part, [b'1', b'9', _, _] | [b'2', b'0', _, _]);
     let is_short = |part: &[u8]| matches!(part, [_] | [..=b'3', _]);
     b"-/.".iter().any(|mark| {
         let len = text.iter().take_while(|byte| byte.is_ascii_digit() || *byte == mark).count();
@@ -73,10 +84,15 @@ pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
     };
     let (what, model) = if (mark(a).is_none() || mark(a) != mark(b))
         && (is_date(a, b) && starts_with_date(b) || is_date(b, a) && starts_with_date(a))
+        || has_unpadded_part(a, b)
+        || has_unpadded_part(b, a)
     {
         ("dates", "as 2024-06-30")
-    } else if clock(a).zip(clock(b)).is_some_and(|(a, b)| a != b) {
-        ("times", "alike, with leading zeros")
+    } else if clock(a)
+        .zip(clock(b))
+        .is_some_and(|(x, y)| x != y || a.ends_with(b"M") && b.ends_with(b"M"))
+    {
+        ("times", "alike, with leading zeros and 24 hours")
     } else {
         return false;
     };
@@ -85,6 +101,17 @@ pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
          read them with mr-map's time()"
     ));
     true
+}
+
+/// Whether `date` starts as `other` does, with a year and a mark, and then has a month of one digit.
+fn has_unpadded_part(date: &[u8], other: &[u8]) -> bool {
+    ["/", "-", "年", "년 "].into_iter().any(|mark| {
+        let month = |text: &'_ [u8]| {
+            let rest = text.split_at_checked(4).filter(|(year, _)| is_year(year))?.1;
+            Some(split_digits(rest.strip_prefix(mark.as_bytes())?).0.len())
+        };
+        matches!((month(date), month(other)), (Some(1), Some(2)))
+    })
 }
 
 /// How a time of day is written: what parts it from an ISO date, and the digits of its hour.

@@ -32,8 +32,8 @@ pub use fields::{FieldList, Run, Selection};
 pub use heads::{Heads, STRIDE, Spans, for_set_bits, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{
-    is_decorated_number, is_ledger_negative, is_meant_as_number, is_placeholder,
-    notice_unlike_dates, seems_record, starts_with_date, without_multiple,
+    has_foreign_numeral, is_decorated_number, is_ledger_negative, is_meant_as_number,
+    is_placeholder, notice_unlike_dates, seems_record, starts_with_date, without_multiple,
 };
 pub use number::Number;
 pub use number_reader::NumberReader;
@@ -41,7 +41,7 @@ pub use number_text::{NotANumber, is_number, split_digits};
 pub use rows::{Row, Rows, Strip, keep_at};
 pub use scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 pub use scan::find_field_starts;
-pub use schema::{COMMENT_DOUBT, Context, MAX_FIELD, Names, Schema, holds_name};
+pub use schema::{Context, MAX_FIELD, Names, Schema, holds_name};
 pub use sum::{Overflows, Sum};
 
 /// A mistake in the command line, as opposed to a failure while working.

@@ -14,9 +14,8 @@ pub fn add(notice: String) {
     }
 }
 
-/// Drops those that have this `phrase`.
-pub fn withdraw(phrase: &str) {
-    NOTICES.lock().expect("a panic aborts").retain(|notice| !notice.contains(phrase));
+pub fn withdraw(notice: &str) {
+    NOTICES.lock().expect("a panic aborts").retain(|other| other != notice);
 }
 
 pub fn take() -> Vec<String> {

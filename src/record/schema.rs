@@ -10,9 +10,6 @@ use crate::usage;
 /// The highest field number that a list may name.
 pub const MAX_FIELD: usize = 1_000_000;
 
-/// In a notice that is needless once a field has been found by its name.
-pub const COMMENT_DOUBT: &str = "was taken for a comment; if it is the header";
-
 pub type Names = Vec<Vec<u8>>;
 
 /// What is known of the fields before the records are read.
@@ -45,6 +42,8 @@ pub struct Context {
     pub row_width: Option<usize>,
     /// The line of the comment just above the header, where it has as many fields.
     pub wide_comment: Option<u64>,
+    /// A notice that is needless once a field has been found by its name.
+    pub doubt: Option<String>,
     /// Between blanks, the first row has fewer fields than the header, which may be harmless.
     pub has_spare_names: bool,
 }
@@ -104,7 +103,7 @@ impl Schema {
         match self.matches(name)[..] {
             [_] if let Some(why) = self.misfit() => usage!("{why}"),
             [field] => {
-                notices::withdraw(COMMENT_DOUBT);
+                self.context.doubt.iter().for_each(|notice| notices::withdraw(notice));
                 Ok(field)
             }
             [] if self.is_void => Ok(0),

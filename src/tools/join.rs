@@ -29,6 +29,12 @@ fn resolve(list: Option<&FieldList>, schema: &Schema) -> Result<Option<Vec<usize
     Ok(Some(list.resolve(schema)?.positions(schema.width).collect()))
 }
 
+/// As `Customer ID` is like `customer_id`.
+fn is_spelled_like(name: &[u8], other: &str) -> bool {
+    let bare = |name: &str| name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+    bare(&name.to_str_lossy()) == bare(other)
+}
+
 /// Both sides are read with the same options, and the keys of one that they do not suit would match
 /// nothing. `key` is a field of its `partner`.
 fn require_same_reading(name: &str, side: &Schema, partner: &Schema, key: usize) -> Result<()> {
@@ -128,13 +134,15 @@ impl Join {
         } else if is_defaulted
             && main.names.is_some()
             && let name = main.name(main_key[0]).to_str_lossy().into_owned()
-            && other.find_name(&name).is_ok_and(|field| field > 0)
+            && let Some(field @ 1..) =
+                other.names.iter().flatten().position(|it| is_spelled_like(it, &name))
         {
             let used = other.name(0);
             notices::add(format!(
-                "{name} was looked up in {}, field 1 of {}, not in its {name}: --with-fields chooses",
+                "{name} was looked up in {}, field 1 of {}, not in its {}: --with-fields chooses",
                 used.as_bstr(),
-                self.other.display()
+                self.other.display(),
+                other.name(field).as_bstr()
             ));
         }
         if self.fields.is_none() && is_nameless(main) {

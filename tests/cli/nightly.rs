@@ -24,10 +24,12 @@ fn tools_that_append_to_one_file_write_whole_lines() {
 fn a_header_with_moved_names_ends_the_run() {
     let table = "uid\tplan\tland\nu1\tpro\tUS\nuid\tland\tplan\nu2\tDE\tfree\n";
     for tool in ["mr-reduce -g plan", "mr-map --skip-bad", "mr-sort"] {
-        refuses(&format!("{tool} -H"), table, 1, "line 3: another header starts here");
+        refuses(&format!("{tool} -H"), table, 1, "line 3: a different header starts here");
     }
     let names = "from\tto\tby\nfrom\tby\tby\nfrom\tto\tx\n";
-    assert_eq!(filter("mr-map -H 2>&1", names), names);
+    for table in [names, "0\t1\t2\n0\t2\t1\n", "A\tB\tC\nA\tC\tB\n"] {
+        assert_eq!(filter("mr-map -H 2>&1", table), table);
+    }
 }
 
 #[test]
@@ -44,6 +46,7 @@ fn a_list_whose_first_key_is_taken_for_a_header_gets_a_notice() {
         refuses("mr-map -H", list, 0, "was taken for a header");
     }
     assert_eq!(filter("mr-map -H 2>&1", "q1\nyes\n"), "q1\nyes\n");
+    assert_eq!(filter("mr-map -H -f n 2>&1", "ICD10\tn\nICD9\t3\n"), "n\n3\n");
 }
 
 #[test]

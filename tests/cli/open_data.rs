@@ -66,6 +66,7 @@ fn parts_of_a_time_that_touch_need_their_zeros() {
     assert_eq!(filter(&time("%Y %j %H%M"), "2024 5 0130\n"), "2024-01-05 01:30\n");
     assert_eq!(filter(&time("%y%m%d %H%M%z"), "240105 0130Z\n"), "2024-01-05 01:30\n");
     assert_eq!(filter(&time("%Y%m%d%H%M"), "2024 1 5 0130\n"), "2024-01-05 01:30\n");
+    assert_eq!(filter(&time("%Y%m%-d"), "2024015\n"), "2024-01-05 00:00\n");
     assert_eq!(filter(&time("%Y%m"), "20241\n"), "2024-01-01 00:00\n");
 }
 
@@ -73,6 +74,7 @@ fn parts_of_a_time_that_touch_need_their_zeros() {
 fn times_in_unlike_spellings_that_are_compared_as_text_get_a_notice() {
     for (time, bound) in [
         ("9:05:00", "24:00:00"),
+        ("01:05 PM", "12:00 PM"),
         ("2024-06-30 12:00:00", "2024-06-30T06:00:00"),
         ("2024-06-30 9:05", "2024-06-30 12:00"),
     ] {
@@ -113,7 +115,16 @@ fn a_comment_that_may_be_the_header_gets_a_notice() {
 #[test]
 fn empty_rows_from_an_earlier_stage_are_records() {
     let table = "1\t\t\n2\t4\t80\n";
-    assert_eq!(filter("mr-map -f 2,3 | mr-map -f 2", table), "\n80\n");
+    for second in [
+        "mr-map -f 2",
+        "mr-map | mr-sort | mr-map -f 2 /dev/stdin",
+        "mr-map --to csv | mr-map --csv -f 2",
+        "mr-map --exec 'mr-map -f 2'",
+        "mr-partition -n 1 --exec 'mr-map -f 2'",
+    ] {
+        assert_eq!(filter(&format!("mr-map -f 2,3 | {second}"), table), "\n80\n", "{second}");
+    }
+    assert_eq!(filter("mr-map -H -f a,b | mr-map -H -f b", "id\ta\tb\n1\t\t\n"), "b\n\n");
     assert_eq!(filter("mr-sort | mr-map -f 2 2>&1", "\t\n4\t80\n"), "80\n");
 }
 
@@ -141,4 +152,46 @@ fn odd_numbers_get_their_own_cure() {
         refuses("mr-reduce -H --sum v", format!("k\tv\n{row}\n"), 1, cure);
     }
     refuses("mr-sort -H -k 2020 -n", "c\t2019\t2020\nA\t1\t2\n", 1, "write -k 2020:n");
+}
+
+/// `大阪`, `関西`, `アイス` and `やや衰えた`.
+const SHIFT_JIS: &[u8] = b"\x91\xe5\x8d\xe3,\x8a\xd6\x90\xbc,\x83A\x83C\x83X\n\
+                           \x82\xe2\x82\xe2\x90\x8a\x82\xa6\x82\xbd,,\n";
+
+#[test]
+fn what_goes_wrong_with_shift_jis_gets_a_notice() {
+    refuses("mr-map --csv --to csv", SHIFT_JIS, 0, "line 2 is not UTF-8, and has bytes that");
+    refuses("mr-map --csv -e 'lower($3)'", SHIFT_JIS, 0, "spoil Shift-JIS");
+    for test in ["$1 == \"大阪\"", "$1 ~ /大/"] {
+        let script = format!("mr-map --csv --where '{test}'");
+        refuses(&script, SHIFT_JIS, 0, "the expression is UTF-8 and standard input is not");
+    }
+}
+
+#[test]
+fn east_asian_numbers_and_dates_are_not_misordered_in_silence() {
+    for number in ["１０", "3万"] {
+        refuses("mr-sort -k 1:n", format!("5\n{number}\n"), 1, "is not a number");
+    }
+    assert_eq!(filter("mr-sort -k 1:n", "10円\n9円\n"), "9円\n10円\n");
+    for (date, bound) in [("2024年9月5日", "2024年10月1日"), ("2024/9/5", "2024/10")] {
+        refuses(&format!("mr-map --where '$1 >= \"{bound}\"'"), date, 0, "dates were compared");
+    }
+}
+
+#[test]
+fn a_name_that_would_pass_for_arithmetic_is_refused() {
+    let table = "Q1\tQ1-1\n1\t5\n";
+    refuses("mr-map -H -e '$Q1-1'", table, 2, "write ${Q1-1}");
+    assert_eq!(
+        filter("mr-map --drop-header -e '${Q1-1}-1' -e '$Q1 - 1' -e '$Q1-2'", table),
+        "4\t0\t-1\n"
+    );
+}
+
+#[test]
+fn a_key_that_the_other_side_spells_differently_gets_a_notice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("o.csv", "order,customer_id\n1,2\n").write("c.csv", "row,Customer ID\n1,2\n");
+    sandbox.fails("mr-join -H -f customer_id --with c.csv o.csv", 0, "not in its Customer ID");
 }

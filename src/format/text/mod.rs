@@ -99,3 +99,11 @@ fn drop_carriage_returns(text: &Buffer, out: &mut Buffer) {
     }
     out.append(&text[start..]);
 }
+
+/// Counts the characters of UTF-8 beyond ASCII, and the sequences that are none.
+pub fn whole_and_stray(text: &[u8]) -> (usize, usize) {
+    text.utf8_chunks().fold((0, 0), |(whole, stray), chunk| {
+        let leads = chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count();
+        (whole + leads, stray + usize::from(!chunk.invalid().is_empty()))
+    })
+}

@@ -10,7 +10,7 @@ use crate::format::text::STAND_INS;
 use crate::input::InputOptions;
 use crate::input::hints::count;
 use crate::output::seems_csv;
-use crate::record::{COMMENT_DOUBT, Context, Schema, excerpt, is_number, seems_record};
+use crate::record::{Context, Schema, excerpt, is_number, seems_record};
 
 /// What is wrong, if `text` starts as a compressed file or an archive does.
 pub fn binary(text: &[u8]) -> Option<String> {
@@ -101,12 +101,6 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     {
         let text = excerpt(&field[1..field.len() - 1]);
         Some(format!("the quotes around {text} were taken for data: --csv removes them"))
-    } else if let Some(line) = schema.context.wide_comment {
-        let above = (line - 1).saturating_sub(schema.context.uncounted);
-        Some(format!("line {line} {COMMENT_DOUBT}, give --skip {above} in place of --comment"))
-    } else if schema.names.as_deref().is_some_and(seems_record) || has_key_for_name(schema) {
-        let line = excerpt(first);
-        Some(format!("{line} was taken for a header; if it is a record, add --no-header"))
     } else if options.separator.is_some() && schema.width == 1 && first.contains_str(STAND_INS[0].1)
     {
         Some("it has TABs and not the given separator, so each line is one field".into())
@@ -120,6 +114,19 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     } else {
         None
     }
+}
+
+/// That the line which was taken for the header may be none.
+pub fn header_doubt(schema: &Schema) -> Option<String> {
+    if let Some(line) = schema.context.wide_comment {
+        let above = (line - 1).saturating_sub(schema.context.uncounted);
+        let cure = format!("give --skip {above} in place of --comment");
+        return Some(format!("line {line} was taken for a comment; if it is the header, {cure}"));
+    }
+    (schema.names.as_deref().is_some_and(seems_record) || has_key_for_name(schema)).then(|| {
+        let line = excerpt(&schema.context.first);
+        format!("{line} was taken for a header; if it is a record, add --no-header")
+    })
 }
 
 /// Whether the first name is of a kind with the value below it, as `u1` is with `u27`.

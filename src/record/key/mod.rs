@@ -11,8 +11,8 @@ pub use numeric::{encode_number, encode_numeric};
 pub use spec::{KeyDef, KeyFlags};
 
 use super::{
-    Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt, is_ledger_negative,
-    is_number, is_placeholder, notices, without_multiple,
+    Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt, has_foreign_numeral,
+    is_ledger_negative, is_number, is_placeholder, notices, without_multiple,
 };
 
 /// How the text of a key is read.
@@ -71,7 +71,8 @@ impl Key {
         let leaves_unit = match self.kind {
             Kind::Human => numeric::leaves_unit(text),
             kind if numeric::leaves_digits(text, kind == Kind::General)
-                || is_ledger_negative(text) =>
+                || is_ledger_negative(text)
+                || has_foreign_numeral(text) =>
             {
                 return Some(Problem::NotANumber(text.to_vec()));
             }

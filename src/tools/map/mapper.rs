@@ -59,8 +59,7 @@ impl Mapper {
     /// Gives the names of the output's fields too.
     pub fn new(map: &Map, input: &Input) -> Result<(Self, Names)> {
         let (has_header, reader) = (input.passes_header_on(), &input.options().numbers);
-        let keeps_blank_rows =
-            map.keeps_blank_rows || input.sources().iter().all(Source::has_picked_fields);
+        let keeps_blank_rows = map.keeps_blank_rows || input.has_picked_fields;
         let input = input.schema();
         let extractor = (map.regex.as_ref()).map(|regex| Extractor::new(regex, map.only_matching));
         let extracted = extractor.as_ref().map(Extractor::schema);

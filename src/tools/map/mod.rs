@@ -45,7 +45,7 @@ impl Map {
         resources: &Resources,
     ) -> Result<()> {
         self.check_types(&input)?;
-        if output.path.is_none() && !(self.columns.is_empty() && self.regex.is_none()) {
+        if !(self.columns.is_empty() && self.regex.is_none()) {
             pipe::note_picking(std::io::stdout());
         }
         let (format, mut output) = (output.format, Output::create(output, resources)?);
