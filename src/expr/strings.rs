@@ -10,7 +10,7 @@ use memchr::memmem::Finder;
 use super::subject::is_nearly_utf8;
 use super::{Pattern, Subject};
 use crate::format::text::STAND_INS;
-use crate::record::{Buffer, Span};
+use crate::record::{Buffer, Span, notices};
 
 #[inline]
 pub fn length(Subject { text, wide, .. }: Subject) -> usize {
@@ -50,7 +50,7 @@ pub fn change_case(text: Span, is_upper: bool, out: &mut Buffer) {
         static NOTICE: Once = Once::new();
         const WHY: &str = "in text that is not UTF-8, lower() and upper() miss accented letters, and \
                            spoil Shift-JIS, GBK and Big5: convert it with iconv";
-        NOTICE.call_once(|| crate::record::notices::add(WHY.into()));
+        NOTICE.call_once(|| notices::add(WHY.into()));
         draft_changed(text, out, change_ascii);
         out.advance(text.len());
     }

@@ -60,7 +60,7 @@ pub fn drop_from(
     has_headers.then_some("lines that repeat the header").or(counts).or(rule)
 }
 
-/// The first row that starts as the header does and has most of its names, but differs from it.
+/// The first row that starts as the header does and has most of its names.
 fn other_header(rows: &Rows, start: &[u8], names: &[Vec<u8>]) -> Option<Row> {
     // Names such as `0` and `A` are common values too.
     let is_word = |name: &&Vec<u8>| name.len() > 1 && !is_number(name);
@@ -69,9 +69,8 @@ fn other_header(rows: &Rows, start: &[u8], names: &[Vec<u8>]) -> Option<Row> {
         LazyCell::new(|| HashSet::from_iter(names.iter().filter(is_word).map(Vec::as_slice)));
     rows.iter().find(|&row| {
         let Some(rest) = rows.line(row).bytes().strip_prefix(start) else { return false };
-        let fields = rest.split_str("\t");
-        let known = fields.clone().filter(|field| words.contains(field)).unique().count();
-        2 * known > names.len() && fields.zip(names).any(|(a, b)| !a.eq_ignore_ascii_case(b))
+        2 * rest.split_str("\t").filter(|field| words.contains(field)).unique().count()
+            > names.len()
     })
 }
 

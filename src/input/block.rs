@@ -143,7 +143,8 @@ impl Block {
             self.passed_over =
                 asides::drop_from(&mut self.rows, names, self.origin.is_first, refuse);
             if let Some(line) = other {
-                const PROBLEM: &str = "a different header starts here (pick the same fields from each file with mr-map -f)";
+                const PROBLEM: &str = "a different header starts here (pick the same fields \
+                                       from each file with mr-map -f)";
                 self.refuse_from(line, PROBLEM.into());
             }
         }

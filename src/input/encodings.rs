@@ -1,4 +1,4 @@
-//! Notices where one input is UTF-8 and another is not: `Z\xfcrich` and `Zürich` are two keys.
+//! Notices where text that is not UTF-8 is misread: `Z\xfcrich` and `Zürich` are two keys.
 
 use std::sync::Mutex;
 
@@ -43,8 +43,8 @@ pub fn note_encoding(name: impl FnOnce() -> String, is_utf8: bool) {
     firsts[usize::from(is_utf8)].get_or_insert_with(name);
     if let [Some(other), Some(utf8)] = &*firsts {
         notices::add(format!(
-            "{utf8} is UTF-8 and {other} is not, so no character beyond ASCII is the same in both: iconv \
-             converts"
+            "{utf8} is UTF-8 and {other} is not, so no character beyond ASCII is the same in \
+             both: convert one with iconv"
         ));
     }
 }

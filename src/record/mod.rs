@@ -2,6 +2,7 @@
 
 mod bitmask;
 mod buffer;
+mod date_spellings;
 mod decimals;
 mod digits;
 mod estimate;
@@ -25,6 +26,7 @@ mod sum;
 
 pub use bitmask::write_kept;
 pub use buffer::{BULKY, Buffer, OVERRUN, Span, take_varint, varint_len};
+pub use date_spellings::{notice_unlike_dates, starts_with_date};
 pub use decimals::Decimals;
 pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
@@ -33,7 +35,7 @@ pub use heads::{Heads, STRIDE, Spans, for_set_bits, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{
     has_foreign_numeral, is_decorated_number, is_ledger_negative, is_meant_as_number,
-    is_placeholder, notice_unlike_dates, seems_record, starts_with_date, without_multiple,
+    is_placeholder, seems_record, without_multiple,
 };
 pub use number::Number;
 pub use number_reader::NumberReader;

@@ -1,19 +1,20 @@
 //! Groups in memory: their keys, where each was first seen, and a column for each state.
 
+mod print;
+mod states;
+
 use std::ops::Range;
 
 use anyhow::Result;
 
-use super::giant::Giant;
 use super::keys::{Keys, RowKeys, Texts, count_returning};
-use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan};
-use super::sheet::{LONGEST_CELL, Sheet};
+use super::sheet::Sheet;
 use super::summary::{Batch, Column, Positions};
 use super::wire::{put_word, take_text, take_word};
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{Buffer, Faults, Number, NumberReader, Problem, Row, Rows, Span, excerpt};
+use crate::record::{Faults, Number, NumberReader, Rows, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Scatter, Scattered, read_extents};
 
@@ -197,36 +198,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn check_states(&mut self, rows: &mut Rows, faults: &mut Faults) {
-        rows.drop_empty_lines();
-        for row in rows.iter() {
-            if let Err((field, problem)) = self.check_line(rows, row) {
-                faults.add(row, field, Problem::Other(problem));
-            }
-        }
-        rows.drop_faulty(faults);
-    }
-
-    fn check_line(&mut self, rows: &Rows, row: Row) -> Result<(), (Option<usize>, String)> {
-        let (plan, at) = (self.plan, self.plan.signature_field());
-        let field = |field: usize| rows.field(row, field).bytes();
-        if row.width() <= at || field(at) != plan.request.signature {
-            return Err((None, mismatch(&plan.request.signature, (0..row.width()).map(field))));
-        }
-        // Hadoop adds a TAB to a line that is all key.
-        let (wanted, found) = (plan.state_of.len(), row.width() - at - 1);
-        if found < wanted || (at + 1 + wanted..row.width()).any(|extra| !field(extra).is_empty()) {
-            return Err((None, format!("the number of states is {found}, not {wanted}")));
-        }
-        for (index, (state_field, &column)) in (at + 1..).zip(&plan.state_of).enumerate() {
-            let (state, is_repeat) = (rows.field(row, state_field), plan.is_repeat[index]);
-            if state.bytes() != EMPTY_STATE && (is_repeat || !self.columns[column].accepts(state)) {
-                return Err((Some(state_field), "the state is damaged".into()));
-            }
-        }
-        Ok(())
-    }
-
     fn assign(&mut self, rows: &Rows, position: u64, grouping: Grouping) {
         let Table { keys, firsts, groups, .. } = self;
         if self.plan.request.key.is_empty() && !rows.is_empty() && grouping == Grouping::ByKey {
@@ -326,82 +297,9 @@ impl<'a> Table<'a> {
         }
         true
     }
-
-    /// A quicker way to print up to `STRIDE` groups, where their results are short: it gives what
-    /// writes the line of each, by its step.
-    #[inline(always)]
-    pub fn tabulate(&mut self, groups: Range<usize>) -> Option<impl Fn(usize, &mut Buffer)> {
-        self.fill_sheet(groups.clone()).then_some(())?;
-        let (sheet, keys, has_key) = (&self.sheet, &self.keys, !self.plan.request.key.is_empty());
-        Some(
-            #[inline(always)]
-            move |step: usize, out: &mut Buffer| {
-                sheet.put_line(step, has_key.then(|| keys.get(groups.start + step)), out)
-            },
-        )
-    }
-
-    fn fill_sheet(&mut self, groups: Range<usize>) -> bool {
-        let Table { plan, keys, columns, sheet, .. } = self;
-        sheet.start(groups.len());
-        plan.request.writes == Form::Plain
-            && plan.list_count() == 0
-            && groups.clone().all(|group| keys.get(group).len() <= LONGEST_CELL)
-            && (plan.request.summaries.iter().zip(&plan.state_of))
-                .all(|((summary, _), &at)| columns[at].tabulate(groups.clone(), summary, sheet))
-    }
-
-    /// Adds a group's output to `out`. Where that is long, `drain` is offered it along the way.
-    #[inline]
-    pub fn print(
-        &mut self,
-        group: usize,
-        giant: Option<&Giant>,
-        out: &mut Buffer,
-        drain: &mut (dyn FnMut(&mut Buffer) -> Result<()> + Send),
-    ) -> Result<()> {
-        let (plan, key) = (self.plan, self.keys.get(group));
-        let mut line = Line { out, plan, key, giant, drain, summary: 0 };
-        let summaries = &plan.request.summaries;
-        if plan.prints_records() {
-            return self.columns[0].print(group, &summaries[0].0, &mut line);
-        }
-        line.start();
-        for (index, ((summary, _), &column)) in summaries.iter().zip(&plan.state_of).enumerate() {
-            line.summary = index;
-            match plan.request.writes {
-                Form::Plain => self.columns[column].print(group, summary, &mut line)?,
-                Form::States if plan.is_repeat[index] => line.out.append(EMPTY_STATE),
-                Form::States => self.columns[column].print_state(group, &mut line)?,
-            }
-            line.out.push(b'\t');
-        }
-        line.out.end_line();
-        Ok(())
-    }
 }
 
 /// `range`, in pieces of up to `size`.
 pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
-}
-
-/// Why a line with these fields lacks the `wanted` signature.
-fn mismatch<'a>(wanted: &[u8], mut fields: impl Iterator<Item = &'a [u8]>) -> String {
-    let version = |field: &'a [u8]| {
-        let (version, _) = bstr::ByteSlice::split_once_str(field.strip_prefix(b"mr")?, ":")?;
-        super::line::parse_count(version).map(|version| (version, field))
-    };
-    match fields.find_map(version) {
-        None => "--merge reads what --partial prints, and this is no such line".into(),
-        Some((_, found)) if found == wanted => "the key has the wrong number of fields".into(),
-        Some((version, _)) if version > super::STATE_VERSION => {
-            format!("these states are of version {version}, which needs a later release")
-        }
-        Some((_, found)) => format!(
-            "these states are for {}, not {} (give --merge the -g and the summaries that --partial had)",
-            excerpt(found),
-            excerpt(wanted)
-        ),
-    }
 }
