@@ -3,7 +3,7 @@
 use bigdecimal::{BigDecimal, RoundingMode};
 
 use super::syntax::Operator;
-use crate::record::{Number, POWERS_OF_TEN, Units, Wide};
+use crate::record::{Number, POWERS_OF_TEN, Units, Wide, aligned_big};
 
 /// Keeps products and powers from taking unbounded time.
 const MAX_DIGITS: u64 = 20_000;
@@ -48,6 +48,8 @@ impl Unary {
 #[derive(Clone, Copy)]
 pub enum Binary {
     Operator(Operator),
+    /// `floor(a / b)`, with no double in between.
+    Band,
     Round,
     Fixed,
     Power,
@@ -68,6 +70,7 @@ impl Binary {
             Binary::Operator(Operator::Multiply) => multiply(a, b),
             Binary::Operator(Operator::Divide) => divide(a, b),
             Binary::Operator(Operator::Remainder) => remainder(a, b),
+            Binary::Band => band(a, b),
             Binary::Round => round(a, b),
             Binary::Fixed => fixed(a, b),
             Binary::Power => power(a, b),
@@ -78,9 +81,13 @@ impl Binary {
 }
 
 fn multiply(a: &Number, b: &Number) -> Outcome {
-    match a * b {
+    within_digits(a * b)
+}
+
+fn within_digits(number: Number) -> Outcome {
+    match number {
         Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
-        product => Ok(product),
+        number => Ok(number),
     }
 }
 
@@ -92,10 +99,7 @@ fn is_too_long(big: &BigDecimal) -> bool {
 
 #[inline]
 fn divide(a: &Number, b: &Number) -> Outcome {
-    match a.divided_by(b).ok_or(ZERO_DIVISOR)? {
-        Number::Big(big) if is_too_long(&big) => Err(TOO_LONG),
-        quotient => Ok(quotient),
-    }
+    within_digits(a.divided_by(b).ok_or(ZERO_DIVISOR)?)
 }
 
 /// Has the sign of `a`, as in awk and C.
@@ -115,6 +119,25 @@ pub fn wide_remainder(a: Wide, b: Wide) -> Option<Wide> {
     })
 }
 
+fn band(a: &Number, b: &Number) -> Outcome {
+    if let Some(whole) = a.with(b, wide_band) {
+        return Ok(whole.into());
+    }
+    let rest = remainder(a, b)?;
+    let (dividend, divisor, _) = aligned_big(&a.to_big(), &b.to_big());
+    let was_raised = !rest.is_zero() && (rest < Number::ZERO) != (*b < Number::ZERO);
+    within_digits(BigDecimal::from(dividend / divisor - u8::from(was_raised)).into())
+}
+
+#[inline(always)]
+pub fn wide_band(a: Wide, b: Wide) -> Option<Wide> {
+    let floor = |a: i128, b: i128| match b {
+        ..0 => a.checked_neg()?.checked_div_euclid(b.checked_neg()?),
+        _ => a.checked_div_euclid(b),
+    };
+    Some(Wide::whole(a.aligned(b, floor)?.units))
+}
+
 #[inline]
 pub fn places(places: &Number) -> Result<i64, &'static str> {
     let is_allowed = |places: &i64| (-MAX_PLACES..=MAX_PLACES).contains(places);
@@ -127,16 +150,22 @@ fn fixed(x: &Number, count: &Number) -> Outcome {
     Ok(rescaled(x, places(count)?, RoundingMode::HalfUp))
 }
 
-/// With at most that many places.
+/// Like `fixed`, without the last zeros, so that equal results are one key.
 #[inline]
 fn round(x: &Number, count: &Number) -> Outcome {
-    let scale = match x {
-        Number::Small { scale, .. } => (*scale).into(),
-        Number::Wide(wide) => wide.scale.max(0).into(),
-        Number::Big(big) => big.fractional_digit_count(),
-    };
-    let places = places(count)?;
-    Ok(if scale <= places { x.clone() } else { rescaled(x, places, RoundingMode::HalfUp) })
+    let rounded = fixed(x, count)?;
+    Ok(rounded.wide().map_or_else(|| rounded.to_big().normalized().into(), |it| trimmed(it).into()))
+}
+
+/// Without the zeros that end its fraction.
+#[inline(always)]
+pub fn trimmed(Wide { mut units, mut scale }: Wide) -> Wide {
+    let tenth =
+        |units: i128| i64::try_from(units).map_or_else(|_| units / 10, |units| (units / 10).into());
+    while scale > 0 && tenth(units) * 10 == units {
+        (units, scale) = (tenth(units), scale - 1);
+    }
+    Wide { units, scale }
 }
 
 fn rescaled(x: &Number, places: i64, mode: RoundingMode) -> Number {

@@ -9,7 +9,7 @@ use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
 use super::{Batch, calendar, strings};
-use crate::record::{Faults, Number, NumberReader, POWERS_OF_TEN, Problem, Row, Wide};
+use crate::record::{Faults, Number, NumberReader, POWERS_OF_TEN, Problem, Row};
 
 #[derive(Clone)]
 pub enum NumberOp {
@@ -20,8 +20,6 @@ pub enum NumberOp {
     Truth(TruthNode),
     Unary(Unary, NumberNode),
     Binary(Binary, NumberNode, NumberNode),
-    /// `floor(a / b)`, which histograms are made with, while both fit in a double.
-    Band(NumberNode, NumberNode),
     Real(RealNode),
     If(Box<Fork<NumberNode>>),
     Length(TextNode),
@@ -100,10 +98,14 @@ impl NumberNode {
     }
 
     pub fn unary(mut self, function: Unary) -> Self {
-        if let (Unary::Floor, NumberOp::Real(real)) = (function, &mut *self.op)
+        if let (Unary::Floor | Unary::Ceil, NumberOp::Real(real)) = (function, &mut *self.op)
             && let Some([a, b]) = real.take_exact_quotient()
         {
-            return NumberOp::Band(a, b).into();
+            let band = |a, b| Self::from(NumberOp::Binary(Binary::Band, a, b));
+            return match function {
+                Unary::Floor => band(a, b),
+                _ => band(a, b.negated()).negated(),
+            };
         } else if function.makes_doubles() || self.is_real() {
             return NumberOp::Real(RealOp::Unary(function, self.into_real()).into()).into();
         }
@@ -130,10 +132,6 @@ impl NumberNode {
             NumberOp::Unary(function, x) if x.is_real() => RealOp::Unary(*function, real(x)),
             NumberOp::Binary(function, a, b) if self.has_outgrown || a.is_real() || b.is_real() => {
                 RealOp::Binary(*function, real(a), real(b))
-            }
-            NumberOp::Band(a, b) if self.has_outgrown => {
-                let quotient = RealOp::Binary(Binary::Operator(Operator::Divide), real(a), real(b));
-                RealOp::Unary(Unary::Floor, quotient.into())
             }
             _ => return,
         };
@@ -191,15 +189,6 @@ impl NumberNode {
                     faults,
                 };
                 pairs.apply();
-            }
-            NumberOp::Band(a, b) => {
-                let (a, b) = (a.evaluate(batch, faults), b.evaluate(batch, faults));
-                fill(values, a.iter().zip(b).map(|(a, b)| band(small(a)?, small(b)?)), |at| {
-                    let quotient =
-                        Binary::Operator(Operator::Divide).apply(a[at].as_ref()?, b[at].as_ref()?);
-                    self.has_outgrown = true;
-                    noted(quotient.and_then(|it| Unary::Floor.apply(&it)), batch.list[at], faults)
-                });
             }
             NumberOp::Real(real) => {
                 let reals = real.evaluate_as_decimals(batch, faults).iter();
@@ -280,8 +269,11 @@ fn combined(a: Small, b: Small, operation: fn(i64, i64) -> Option<i64>) -> Optio
 #[inline(always)]
 fn band(a: Small, b: Small) -> Option<Small> {
     let (a, b, _) = aligned(a, b)?;
-    (b != 0 && u128::from(a.unsigned_abs() | b.unsigned_abs()) < EXACT).then_some(())?;
-    Some((whole_part(a as f64 / b as f64, false), 0))
+    // Doubles divide far faster, and never round up to a whole quotient while they hold both.
+    if b != 0 && u128::from(a.unsigned_abs() | b.unsigned_abs()) < EXACT {
+        return Some((whole_part(a as f64 / b as f64, false), 0));
+    }
+    (b > 0).then(|| (a.div_euclid(b), 0))
 }
 
 /// `a` as it was written, unless `b` is better.
@@ -293,8 +285,7 @@ fn better(a: Small, b: Small, is_better: fn(&i64, &i64) -> bool) -> Option<Small
 
 #[inline(always)]
 fn rescaled(x: Small, places: i64, mode: RoundingMode) -> Option<Small> {
-    arithmetic::rescaled_wide(Wide { units: x.0.into(), scale: x.1.into() }, places, mode)?
-        .as_small()
+    arithmetic::rescaled_wide(x.into(), places, mode)?.as_small()
 }
 
 /// The operands of a binary operation, and where its results go.
@@ -324,13 +315,14 @@ impl Pairs<'_> {
             }
             Binary::Min => self.each(|a, b| better(a, b, i64::lt)),
             Binary::Max => self.each(|a, b| better(a, b, i64::gt)),
-            Binary::Round | Binary::Fixed => {
-                let most = if matches!(self.function, Binary::Round) { 0 } else { u8::MAX };
-                self.each(|x, (places, scale)| {
-                    let places = (scale == 0 && places <= 255).then_some(places)?;
-                    rescaled(x, places.min(x.1.max(most).into()), RoundingMode::HalfUp)
-                })
-            }
+            Binary::Band => self.each(band),
+            function @ (Binary::Round | Binary::Fixed) => self.each(|x, (places, scale)| {
+                let fixed = rescaled(x, (scale == 0).then_some(places)?, RoundingMode::HalfUp)?;
+                match function {
+                    Binary::Round => arithmetic::trimmed(fixed.into()).as_small(),
+                    _ => Some(fixed),
+                }
+            }),
             _ => self.each(|_, _| None),
         }
     }

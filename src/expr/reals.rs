@@ -120,29 +120,14 @@ impl Real {
     }
 
     #[inline(always)]
-    fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Quick> {
+    fn rescaled(&self, places: i64, mode: RoundingMode) -> Option<Wide> {
         if let (&Real::Double(double), RoundingMode::HalfUp) = (self, mode)
             && let Ok(scale @ 0..=15) = i32::try_from(places)
             && let Some(units) = rounded(double * POWERS_OF_TEN[scale as usize] as i64 as f64)
         {
-            return Some(Quick::Wide(units.into(), scale));
+            return Some(Wide { units: units.into(), scale });
         }
-        let wide = self.wide().or_else(|| self.to_number().wide())?;
-        arithmetic::rescaled_wide(wide, places, mode).map(Quick::from)
-    }
-
-    /// With at most that many places.
-    #[inline(always)]
-    fn round(&self, places: i64) -> Option<Quick> {
-        match (self, self.rescaled(places, RoundingMode::HalfUp)?) {
-            // Another double's decimal has more places than the rounded number.
-            (&Real::Double(double), rounded) if Real::from(rounded).double()? != double => {
-                Some(rounded)
-            }
-            (Real::Double(_), _) => self.quick().filter(|_| places >= 0),
-            (&Real::Wide(_, scale), _) if i64::from(scale) <= places => self.quick(),
-            (_, rounded) => Some(rounded),
-        }
+        arithmetic::rescaled_wide(self.wide().or_else(|| self.to_number().wide())?, places, mode)
     }
 
     #[inline(always)]
@@ -183,8 +168,8 @@ impl Unary {
             (Unary::Floor | Unary::Ceil, &Real::Double(x)) if x.abs() < EXACT as f64 => {
                 Some(Quick::Wide(whole_part(x, matches!(self, Unary::Ceil)).into(), 0))
             }
-            (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor),
-            (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling),
+            (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor).map(Quick::from),
+            (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling).map(Quick::from),
             (Unary::Log, _) => Quick::of_double(x.double()?.ln()),
             (Unary::Exp, _) => Quick::of_double(x.double()?.exp()),
             (Unary::Sqrt, _) => Quick::of_double(x.double()?.sqrt()),
@@ -197,8 +182,12 @@ impl Binary {
     fn quickly(self, a: &Real, b: &Real) -> Option<Quick> {
         let Binary::Operator(operator) = self else {
             return match self {
-                Binary::Round => a.round(b.integer()?),
-                Binary::Fixed => a.rescaled(b.integer()?, RoundingMode::HalfUp),
+                Binary::Band => arithmetic::wide_band(a.wide()?, b.wide()?).map(Quick::from),
+                Binary::Round | Binary::Fixed => {
+                    let fixed = a.rescaled(b.integer()?, RoundingMode::HalfUp)?;
+                    let is_trimmed = matches!(self, Binary::Round);
+                    Some(if is_trimmed { arithmetic::trimmed(fixed) } else { fixed }.into())
+                }
                 Binary::Min => if a.compare(b).is_le() { a } else { b }.quick(),
                 Binary::Max => if a.compare(b).is_ge() { a } else { b }.quick(),
                 _ => power(a, b),
@@ -317,14 +306,15 @@ impl RealNode {
 
     /// Like `evaluate`. Doubles become decimals, which is quicker for many at once.
     pub fn evaluate_as_decimals(&mut self, batch: Batch, faults: &mut Faults) -> &[Option<Real>] {
-        let (count, mut doubles) = (self.evaluate(batch, faults).len(), [0.0; STRIDE]);
-        let is_double = |value: &Option<Real>| matches!(value, Some(Real::Double(_)));
+        let count = self.evaluate(batch, faults).len();
+        let double = |value: &Option<Real>| match *value {
+            Some(Real::Double(double)) => Some(double),
+            _ => None,
+        };
         let strides = self.values[..count].chunks_mut(STRIDE);
-        for values in strides.filter(|values| values.iter().any(is_double)) {
-            for (double, value) in doubles.iter_mut().zip(&*values) {
-                *double = if let Some(Real::Double(double)) = *value { double } else { 0.0 };
-            }
-            for (value, decimal) in values.iter_mut().zip(shortest_decimals(&doubles)) {
+        for values in strides.filter(|values| values.iter().any(|it| double(it).is_some())) {
+            let decimals = shortest_decimals(values, double);
+            for (value, decimal) in values.iter_mut().zip(decimals) {
                 if let Some(real @ Real::Double(_)) = value {
                     match decimal {
                         Some((units, scale)) => *real = Real::Wide(units.into(), scale.into()),
@@ -374,7 +364,7 @@ mod tests {
             assert_eq!(a.compare(&b), x.cmp(&y), "{x} {y}");
             let unary = [Negate, Abs, Floor, Ceil, Log, Exp, Sqrt];
             let unary = unary.map(|f| f.quickly(&a).map(|quick| (quick, f.apply(&x))));
-            let binary = operators.iter().chain(&[Round, Fixed, Power, Min, Max]);
+            let binary = operators.iter().chain(&[Band, Round, Fixed, Power, Min, Max]);
             let binary = binary.map(|f| f.quickly(&a, &b).map(|quick| (quick, f.apply(&x, &y))));
             for (index, pair) in unary.into_iter().chain(binary).enumerate() {
                 if let Some((quick, exact)) = pair {

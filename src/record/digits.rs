@@ -69,11 +69,15 @@ pub fn shortest_decimal(double: f64) -> Option<(i64, u8)> {
     is_found.then_some((units, scale as u8))
 }
 
-/// Many of [`shortest_decimal`], at a tenth of the cost each.
+/// [`shortest_decimal`] for those of up to `STRIDE` values that have a `double`, at a tenth of the cost.
 #[inline(always)]
-pub fn shortest_decimals(doubles: &[f64; STRIDE]) -> impl Iterator<Item = Option<(i64, u8)>> {
-    let (mut units, mut scales) = ([0; STRIDE], [0; STRIDE]);
-    fill_shortest(doubles, &mut units, &mut scales);
+pub fn shortest_decimals<T, F: Fn(&T) -> Option<f64>>(
+    values: &[T],
+    double: F,
+) -> impl Iterator<Item = Option<(i64, u8)>> + use<T, F> {
+    let (mut doubles, mut units, mut scales) = ([0.0; STRIDE], [0; STRIDE], [0; STRIDE]);
+    doubles.iter_mut().zip(values).for_each(|(place, it)| *place = double(it).unwrap_or(0.0));
+    fill_shortest(&doubles, &mut units, &mut scales);
     (0..STRIDE).map(move |step| Some((units[step], u8::try_from(scales[step]).ok()?)))
 }
 
@@ -158,7 +162,7 @@ mod tests {
             let base = random.choice([2.0f64, 10.0]).unwrap();
             let double = digits as f64 / base.powi(random.i32(0..22));
             let double = if random.bool() { double } else { (random.f64() * 80.0 - 20.0).exp2() };
-            let together = shortest_decimals(&[double; STRIDE]).last();
+            let together = shortest_decimals(&[double; STRIDE], |&it| Some(it)).last();
             assert_eq!(together, Some(shortest_decimal(double)));
             let expected = Number::parse(zmij::Buffer::new().format(double).as_bytes().into());
             let expected = expected.unwrap().to_big().normalized().to_plain_string();

@@ -37,7 +37,7 @@ pub use lookalikes::{
     has_foreign_numeral, is_decorated_number, is_ledger_negative, is_meant_as_number,
     is_placeholder, seems_record, without_multiple,
 };
-pub use number::Number;
+pub use number::{Number, aligned_big};
 pub use number_reader::NumberReader;
 pub use number_text::{NotANumber, is_number, split_digits};
 pub use rows::{Row, Rows, Strip, keep_at};

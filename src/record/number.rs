@@ -31,9 +31,7 @@ impl Number {
     #[inline(always)]
     pub fn wide(&self) -> Option<Wide> {
         match *self {
-            Number::Small { units, scale } => {
-                Some(Scaled { units: units.into(), scale: scale.into() })
-            }
+            Number::Small { units, scale } => Some((units, scale).into()),
             Number::Wide(wide) => Some(wide),
             Number::Big(_) => None,
         }
@@ -198,7 +196,8 @@ fn put_with_point(units: &[u8], scale: i64, out: &mut Buffer) {
     out.append(fraction);
 }
 
-fn aligned_big(a: &BigDecimal, b: &BigDecimal) -> (BigInt, BigInt, i64) {
+/// The units of both at the finer scale, and that scale.
+pub fn aligned_big(a: &BigDecimal, b: &BigDecimal) -> (BigInt, BigInt, i64) {
     let scale = a.fractional_digit_count().max(b.fractional_digit_count());
     let units = |number: &BigDecimal| number.with_scale(scale).into_bigint_and_scale().0;
     (units(a), units(b), scale)

@@ -63,11 +63,7 @@ impl Sum {
                 // Where scales are mixed, multiplying by 1 costs less than a branch.
                 let factor = POWERS_OF_TEN[..19].get((self.wide.scale - i32::from(scale)) as usize);
                 let shifted = factor.map(|&factor| i128::from(units) * i128::from(factor as i64));
-                self.add_shifted(
-                    shifted,
-                    Scaled { units: units.into(), scale: scale.into() },
-                    overflows,
-                )
+                self.add_shifted(shifted, (units, scale).into(), overflows)
             }
             Number::Wide(term) => self.add_wide(term, overflows),
             Number::Big(_) => {

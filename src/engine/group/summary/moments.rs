@@ -183,11 +183,9 @@ impl<const POWERS: usize> Totals<POWERS> {
 
 /// Doubles become decimals, which is quicker for many at once.
 fn add_outcomes(outcomes: &[Outcome], sheet: &mut Sheet) {
-    let (mut doubles, mut decimals) = ([0.0; STRIDE], [None; STRIDE]);
-    for (double, outcome) in doubles.iter_mut().zip(outcomes) {
-        *double = if let Outcome::Double(double) = *outcome { double } else { 0.0 };
-    }
-    decimals.iter_mut().zip(shortest_decimals(&doubles)).for_each(|(place, it)| *place = it);
+    let double = |it: &Outcome| if let Outcome::Double(double) = *it { Some(double) } else { None };
+    let mut found = shortest_decimals(outcomes, double);
+    let decimals: [_; STRIDE] = std::array::from_fn(|_| found.next().flatten());
     sheet.add_numbers(|step| decimals[step].map(Wide::from), |step, out| outcomes[step].write(out));
 }
 
