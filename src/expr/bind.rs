@@ -97,6 +97,9 @@ impl Binder<'_> {
             Form::Field(name) => self.field(name).map_err(|error| fail(error.to_string())),
             Form::Variable(name) => self.variable(name).map_err(fail),
             Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),
+            Form::Text(_) if let Some(why) = slips::in_path(self.spelling(syntax)) => {
+                Err(fail(why))
+            }
             Form::Text(text) => {
                 slips::in_text(self.spelling(syntax)).into_iter().for_each(notices::add);
                 Ok(Typed::Text(TextNode::literal(text)))
@@ -175,6 +178,9 @@ impl Binder<'_> {
         left: &Syntax,
         right: &Syntax,
     ) -> Result<TruthNode, Mistake> {
+        if let Some(why) = slips::between_texts([&left.form, &right.form], self.scope.schema) {
+            return Err(mistake(&left.place, why));
+        }
         let (a, b) = (self.bind(left)?, self.bind(right)?);
         for (value, typed) in [(left, &b), (right, &a)] {
             if let (Relation::EQUAL, Typed::Number(number)) = (relation, typed)
@@ -202,31 +208,34 @@ impl Binder<'_> {
             let has_constant =
                 forms.iter().any(|it| matches!(it, Form::Text(_) | Form::Variable(_)));
             let watch = OrderWatch::new(!relation.is_equality() && !is_meant, !has_constant);
-            self.compare_texts(relation, [a.into_text(), b.into_text()], [left, right], watch)
+            self.compare_texts(relation, [a.into_text(), b.into_text()], [left, right], watch)?
         })
     }
 
     fn compare_texts(
-        &self,
+        &mut self,
         relation: Relation,
         [a, b]: [TextNode; 2],
         sides: [&Syntax; 2],
         watch: OrderWatch,
-    ) -> TruthNode {
+    ) -> Result<TruthNode, Mistake> {
         let equal = match (a.constant(), b.constant()) {
             (_, Some(it)) if relation.is_equality() => self.among(sides[0], a, vec![it.into()]),
             (Some(it), _) if relation.is_equality() => self.among(sides[1], b, vec![it.into()]),
             _ => {
-                // `NULL` is no later than a date.
-                let guards = (sides.into_iter().zip([&a, &b]))
-                    .filter(|(side, _)| !relation.is_equality() && self.may_miss(side))
-                    .map(|(side, text)| self.among(side, text.clone(), vec![Vec::new()]).negated())
-                    .collect_vec();
-                let order = TruthNode::from(TruthOp::Texts(relation, a, b, watch));
-                return guards.into_iter().fold(order, |order, guard| guard.joined(true, order));
+                let mut order = TruthNode::from(TruthOp::Texts(relation, a, b, watch));
+                // `NULL` is no later than a date, and nor is a part of it.
+                for side in sides.map(whole_of).into_iter().filter(|_| !relation.is_equality()) {
+                    if self.may_miss(side) {
+                        let text = self.text(side)?;
+                        order =
+                            self.among(side, text, vec![Vec::new()]).negated().joined(true, order);
+                    }
+                }
+                return Ok(order);
             }
         };
-        if relation == Relation::EQUAL { equal } else { equal.negated() }
+        Ok(if relation == Relation::EQUAL { equal } else { equal.negated() })
     }
 
     /// Whether it is a field, which may be spelled as `--missing` says.
@@ -275,7 +284,12 @@ impl Binder<'_> {
                 let text = member.into_text().constant().map(<[u8]>::to_vec);
                 text.ok_or_else(|| unfit(item))
             });
-            let texts = texts.collect::<Result<_, _>>()?;
+            let texts: Vec<_> = texts.collect::<Result<_, _>>()?;
+            if let ([Syntax { form: Form::Variable(name), .. }], [text]) = (items, &texts[..])
+                && text.contains(&b',')
+            {
+                notices::add(format!("{name} was taken for one value, not for a list"));
+            }
             return Ok(self.among(subject, value.into_text(), texts));
         }
         let mut numbers = Vec::new();
@@ -311,6 +325,15 @@ fn is_field(syntax: &Syntax) -> bool {
     match syntax.form {
         Form::Call(Function::Trim | Function::Num) => is_field(&syntax.parts[0]),
         _ => matches!(syntax.form, Form::Field(_)),
+    }
+}
+
+/// The text that this is a part of, or another spelling.
+fn whole_of(syntax: &Syntax) -> &Syntax {
+    use Function::{Lower, Part, Substr, Text, Trim, Upper};
+    match syntax.form {
+        Form::Call(Lower | Part | Substr | Text | Trim | Upper) => whole_of(&syntax.parts[0]),
+        _ => syntax,
     }
 }
 

@@ -52,9 +52,7 @@ pub fn codes(format: &[u8]) -> impl Iterator<Item = u8> {
 pub struct Reader {
     format: Vec<u8>,
     /// The one that last succeeded comes first.
-    spellings: Vec<Vec<u8>>,
-    /// For each spelling.
-    runs: Vec<Vec<DigitRun>>,
+    spellings: Vec<(Vec<u8>, Vec<DigitRun>)>,
     /// By the length of the text.
     stencils: Vec<Vec<Stencil>>,
     memo: Memo<Short, (i64, u8)>,
@@ -77,8 +75,8 @@ impl Reader {
                 stencils[stencil.len].push(stencil);
             }
         }
-        let runs = spellings.iter().map(|spelling| digit_runs(spelling)).collect();
-        Reader { format, spellings, runs, stencils, memo: Memo::new(false) }
+        let spellings = spellings.iter().map(|it| (it.clone(), digit_runs(it))).collect();
+        Reader { format, spellings, stencils, memo: Memo::new(false) }
     }
 
     /// The units and scale of its seconds, if a stencil fits it or `read` was lately given it.
@@ -100,12 +98,11 @@ impl Reader {
     }
 
     fn read_anew(&mut self, text: &[u8]) -> Result<Number, String> {
-        for index in 0..self.spellings.len() {
-            if let Ok(moment) = parse(text.trim_ascii(), &self.spellings[index]) {
+        for (index, (spelling, runs)) in self.spellings.iter().enumerate() {
+            if let Ok(moment) = parse(text.trim_ascii(), spelling) {
+                require_whole_year(text, moment, spelling)?;
+                require_zeros(text.trim_ascii(), spelling, runs)?;
                 self.spellings.swap(0, index);
-                self.runs.swap(0, index);
-                require_whole_year(text, moment, &self.spellings[0])?;
-                require_zeros(text.trim_ascii(), &self.spellings[0], &self.runs[0])?;
                 return Ok(seconds(moment).into());
             }
         }
@@ -290,7 +287,7 @@ mod tests {
             let moment = Timestamp::new(second, fraction * 10i32.pow(8 - fraction.max(1).ilog10()));
             print(
                 moment.unwrap().as_duration(),
-                random.choice(&reader.spellings).unwrap(),
+                &random.choice(&reader.spellings).unwrap().0,
                 &mut text,
             )
             .unwrap();

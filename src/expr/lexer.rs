@@ -68,6 +68,9 @@ fn token(text: &str, first: char, follows_value: bool) -> Lexed {
     if first == '/' && !follows_value {
         return pattern(text);
     }
+    if text.starts_with("<>") {
+        return Err("write !=".into());
+    }
     if let Some((symbol, infix)) = OPERATORS.iter().find(|(sign, _)| text.starts_with(sign)) {
         return Ok((Token::Infix(*infix), symbol.len()));
     }
@@ -103,6 +106,12 @@ fn field(text: &str) -> Lexed {
     };
     if name.is_empty() {
         return Err("a field looks like $3, $name or ${long name}".into());
+    }
+    if marks == 1
+        && let Some(rest) = text[name.len()..].strip_prefix('.').map(leading_word)
+        && is_name(rest)
+    {
+        return Err(format!("for a name with a point, write ${{{name}.{rest}}}"));
     }
     Ok((Token::Value(Form::Field(name.into())), name.len() + marks))
 }

@@ -53,9 +53,15 @@ fn node(form: Form, place: Place, parts: Vec<Syntax>) -> Result<Syntax, Mistake>
 /// For a token that follows a complete value, and is no operator.
 fn misplaced(token: &Token, place: &Place) -> Mistake {
     let message = match token {
-        Token::Name(name) if name.eq_ignore_ascii_case("and") => "write &&",
-        Token::Name(name) if name.eq_ignore_ascii_case("or") => "write ||",
-        Token::Name(name) if name.eq_ignore_ascii_case("not") => "write !(...)",
+        Token::Name(name) => match &name.to_ascii_lowercase()[..] {
+            "and" => "write &&",
+            "or" => "write ||",
+            "not" => "write !(...)",
+            "like" => "write ~ and a pattern, as in $1 ~ /^a/",
+            "between" => "write two comparisons, as in $1 >= 5 && $1 <= 9",
+            "is" => r#"write == "" or != "", and name NULL with --missing"#,
+            _ => "expected an operator",
+        },
         Token::Value(_) => "expected an operator; to join texts, write concat(a, b)",
         _ => "expected an operator",
     };

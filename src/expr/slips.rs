@@ -2,14 +2,17 @@
 //! Each check gives the message.
 
 use std::cmp::Ordering;
+use std::net::Ipv4Addr;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::Texts;
 use super::calendar::codes;
-use super::syntax::Place;
-use crate::record::{Number, Schema, notice_unlike_dates, notices};
+use super::syntax::{Form, Place};
+use crate::record::{
+    Number, Schema, Span, is_placeholder, notice_unlike_dates, notices, starts_with_date,
+};
 
 const MONTH: &str = "%M is the minutes; the month is %m";
 const MINUTES: &str = "%m is the month; the minutes are %M";
@@ -79,6 +82,24 @@ pub fn in_text(spelling: &str) -> Option<String> {
     has_code.then(|| format!("{spelling} was taken as written: only a /pattern/ reads such codes"))
 }
 
+/// In a text as it is written, such as `"C:\temp"`.
+pub fn in_path(spelling: &str) -> Option<String> {
+    let [_, b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', first, second, ..] = *spelling.as_bytes()
+    else {
+        return None;
+    };
+    let plain = spelling.replace(r"\\", "");
+    let escape = [r"\t", r"\n", r"\r"].into_iter().find(|escape| plain.contains(escape))?;
+    (first.is_ascii_alphanumeric() && second.is_ascii_alphabetic())
+        .then(|| format!("{escape} is an escape: in a path, double each backslash"))
+}
+
+/// SQL's `"name" = 'al'`, where a field has that name.
+pub fn between_texts(sides: [&Form; 2], schema: &Schema) -> Option<String> {
+    let [Form::Text(name), Form::Text(_)] = sides else { return None };
+    schema.has_name(name).then(|| format!("this is text; for the field, write ${{{name}}}"))
+}
+
 /// awk's ways to find what is beyond ASCII. They do work on text that is not UTF-8.
 pub fn in_codes(source: &str) -> Option<String> {
     let source = source.to_ascii_lowercase();
@@ -109,8 +130,8 @@ const TRIES: usize = 4096;
 /// The spelling of dates shows at once.
 const DATE_TRIES: usize = 64;
 
-/// Watches `<` between texts, such as `trim($1)` and `$2`, for a sign that they are numbers, or
-/// dates in a spelling that has no order.
+/// Watches `<` between texts, such as `trim($1)` and `$2`, for a sign that their bytes do not
+/// compare as they do.
 #[derive(Clone, Copy)]
 pub struct OrderWatch {
     minds_numbers: bool,
@@ -128,16 +149,35 @@ impl OrderWatch {
             self.tries -= 1;
             if self.tries >= TRIES - DATE_TRIES && notice_unlike_dates(a.bytes(), b.bytes()) {
                 return self.tries = 0;
-            } else if self.minds_numbers
-                && let (Ok(x), Ok(y)) = (Number::parse(a), Number::parse(b))
-                && x.cmp(&y) != Ordering::Equal
-                && x.cmp(&y) != a.bytes().cmp(b.bytes())
-            {
-                let why = "numbers were compared as text, where 10 is below 9: \
-                           put num() or text() around one side";
+            } else if let Some(why) = self.misorder(a, b) {
                 self.tries = 0;
                 return notices::add(why.into());
             }
+        }
+    }
+
+    fn misorder(self, a: Span, b: Span) -> Option<&'static str> {
+        let (x, y) = (a.bytes(), b.bytes());
+        let differs =
+            |order: Option<Ordering>| order.is_some_and(|it| it.is_ne() && it != x.cmp(y));
+        let number = |text: Span| Number::parse(text).ok();
+        let address = |text: &[u8]| text.to_str().ok()?.parse::<Ipv4Addr>().ok();
+        let is_null = |text: &[u8], date: &[u8]| {
+            !text.first().is_some_and(u8::is_ascii_digit)
+                && is_placeholder(text)
+                && starts_with_date(date)
+        };
+        if self.minds_numbers && differs(number(a).zip(number(b)).map(|(a, b)| a.cmp(&b))) {
+            Some(
+                "numbers were compared as text, where 10 is below 9: put num() or text() around one side",
+            )
+        } else if differs(address(x).and_then(|first| Some(first.cmp(&address(y)?)))) {
+            Some(
+                "addresses were compared as text, where .10 is below .9: compare their part()s as numbers",
+            )
+        } else {
+            (is_null(x, y) || is_null(y, x))
+                .then_some("a date was compared with text such as NULL: name that with --missing")
         }
     }
 }

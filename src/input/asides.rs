@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use crate::format::text::BYTE_ORDER_MARK;
+use super::block::Origin;
+use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::{Row, Rows, Span, is_number, split_digits};
 
 /// What comments start with.
@@ -30,34 +31,33 @@ impl Comments {
     }
 }
 
-/// Drops what stands in a table but is no record, and says what there was. `refuse` gets the first
-/// line that is a different header.
-pub fn drop_from(
+/// Drops what stands in a table but is no record. Says what there was, and gives the first line that
+/// is a different header.
+pub(super) fn drop_from(
     rows: &mut Rows,
     names: &[Vec<u8>],
-    is_top: bool,
-    refuse: impl FnOnce(u32),
-) -> Option<&'static str> {
-    let rule = (is_top && drop_rule(rows, names)).then_some("the rule below the header");
+    origin: Origin,
+) -> (Option<&'static str>, Option<u32>) {
+    let rule = (origin.is_first && drop_rule(rows, names)).then_some("the rule below the header");
     let first = [&names[0][..], b"\t"].concat();
     let (start, mask) = (Span::from(&first[..]).word(), u64::MAX >> (64 - 8 * first.len().min(8)));
     // Where lines are indexed whole, every row has one field.
-    let may_have_counts = rows.may_have_one_field();
+    let may_have_counts = rows.may_have_one_field() || origin.shape == Shape::Blanks;
     let is_suspect = |line: Span| {
         (u64::from_le_bytes(line.head()) & mask == start)
-            || (may_have_counts && matches!(line.bytes(), [.., b')' | b'.', _]))
+            || (may_have_counts && matches!(line.bytes(), [.., b's' | b'w' | b'd', b')' | b'.', _]))
     };
     if !rows.ended_lines().any(is_suspect) {
-        return rule;
+        return (rule, None);
     }
     let header = names.join(&b'\t');
-    let has_headers = rows.drop_where(|rows, row| rows.line(row).bytes() == header);
-    if let Some(row) = other_header(rows, &first, names) {
-        refuse(row.line);
-    }
-    let has_counts = rows.drop_where(|rows, row| is_count(rows.line(row).bytes()));
+    // In one column, the name may well be a value too.
+    let has_headers =
+        names.len() > 1 && rows.drop_where(|rows, row| rows.line(row).bytes() == header);
+    let other = other_header(rows, &first, names).map(|row| row.line);
+    let has_counts = rows.drop_where(|rows, row| is_count(rows.line(row).bytes(), origin.shape));
     let counts = has_counts.then_some("a count of rows");
-    has_headers.then_some("lines that repeat the header").or(counts).or(rule)
+    (has_headers.then_some("lines that repeat the header").or(counts).or(rule), other)
 }
 
 /// The first row that starts as the header does and has most of its names.
@@ -79,17 +79,24 @@ fn drop_rule(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
     let underlines = |(field, name): (&[u8], &Vec<u8>)| {
         field.len() >= name.trim().len() && field.find_not_byteset("-").is_none()
     };
-    let is_rule =
-        |line: &[u8]| line.contains_str("----") && line.split_str("\t").zip(names).all(underlines);
+    // psql's has a plus under each bar.
+    let is_rule = |line: &[u8]| {
+        line.contains_str("----")
+            && line.split(|byte| b"\t+".contains(byte)).zip(names).all(underlines)
+    };
     let first = rows.iter().next().filter(|&row| row.line == 0 && is_rule(rows.line(row).bytes()));
     first.is_some() && rows.drop_lines(std::iter::once(0))
 }
 
 /// Of rows, as psql, sqlcmd and SQL*Plus write it.
-fn is_count(line: &[u8]) -> bool {
+fn is_count(line: &[u8], shape: Shape) -> bool {
     let inner = line.strip_prefix(b"(").and_then(|line| line.strip_suffix(b")"));
-    let (count, words) = split_digits(inner.unwrap_or(line));
-    let end = words.strip_prefix(b" rows").or(words.strip_prefix(b" row"));
-    let endings: &[&[u8]] = if inner.is_some() { &[b"", b" affected"] } else { &[b" selected."] };
-    !count.is_empty() && end.is_some_and(|end| endings.contains(&end))
+    let gap = if shape == Shape::Blanks { "\t" } else { " " };
+    let mut words = inner.unwrap_or(line).split_str(gap);
+    words.next().is_some_and(|count| matches!(split_digits(count), ([_, ..], [])))
+        && matches!(words.next(), Some(b"row" | b"rows"))
+        && matches!(
+            (inner, words.next(), words.next()),
+            (Some(_), None | Some(b"affected"), None) | (None, Some(b"selected."), None)
+        )
 }

@@ -103,6 +103,10 @@ impl Block {
         self.misfit = None;
         self.rows.text.clear();
         let (shape, options) = (self.origin.shape, &input.options);
+        // The Ctrl-Z with which Windows' `copy` ends a file is no line.
+        if matches!(self.raw[..], [0x1a] | [.., b'\n', 0x1a]) && !options.takes_binary {
+            self.raw.truncate(self.raw.len() - 1);
+        }
         if !self.raw.is_empty() && !self.raw.ends_with(b"\n") {
             self.raw.push(b'\n');
         }
@@ -134,14 +138,11 @@ impl Block {
         } else if self.origin.is_table && !reading.keeps_empty_lines {
             self.rows.drop_empty_lines();
         }
-        // In one column, the name may well be a value too.
-        if let Some(names @ [_, _, ..]) = input.schema.names.as_deref()
+        if let Some(names) = input.schema.names.as_deref()
             && options.verbatim_separator.is_none()
         {
-            let mut other = None;
-            let refuse = |line| other = Some(line);
-            self.passed_over =
-                asides::drop_from(&mut self.rows, names, self.origin.is_first, refuse);
+            let (passed_over, other) = asides::drop_from(&mut self.rows, names, self.origin);
+            self.passed_over = passed_over;
             if let Some(line) = other {
                 const PROBLEM: &str = "a different header starts here (pick the same fields \
                                        from each file with mr-map -f)";
@@ -246,7 +247,7 @@ impl Block {
         self.rows.index(b'\n');
     }
 
-    /// Notes the first line at which a compressed file or an archive starts.
+    /// Notes the first line at which a compressed file, an archive or UTF-16 starts.
     fn refuse_binary(&mut self) {
         let text = self.original();
         // All of them have both, and text hardly ever has.

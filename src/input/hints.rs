@@ -1,18 +1,18 @@
 //! Words for a bad record: what is wrong, and the likely cure.
 
+use std::net::Ipv4Addr;
+
 use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::wide_rows::{closes_quote, opens_quote};
 use super::{Block, Header, Input};
 use crate::format::text::Shape;
+use crate::output::TOP_LINES;
 use crate::record::{
     Fault, Number, Problem, excerpt, is_decorated_number, is_ledger_negative, is_number,
     is_placeholder, starts_with_date,
 };
-
-/// How far into a file a title or a header may stand.
-const TOP_LINES: usize = 10;
 
 pub fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
@@ -226,6 +226,10 @@ fn spelling_cure(text: &[u8]) -> Option<String> {
         return None;
     } else if starts_with_date(text.as_bytes()) {
         "it is a date: treat it as text, or give it to mr-map's time()"
+    } else if text.parse::<Ipv4Addr>().is_ok() {
+        "it is an address: mr-sort orders those by -k FIELD:V"
+    } else if text.starts_with("0x") {
+        "numbers must be decimal"
     } else if is_ledger_negative(text.as_bytes()) {
         "if it is negative, write it with - in front"
     } else if is_number(text.replace(['D', 'd'], "e").as_bytes()) {

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use bstr::ByteSlice;
 
 use super::{Block, Input};
-use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
+use crate::format::text::{CSV_SEPARATORS, Shape};
 use crate::record::{Problem, Rows, is_number};
 
 pub const BACKSLASH_CURE: &str = r#"if \" stands for a quote, as Spark writes it, convert the file with sed -E 's/(\\\\)|\\(")/\1\2\2/g'"#;
@@ -35,7 +35,7 @@ pub(super) fn check(block: &mut Block, input: &Input) -> Option<Misfit> {
     let mut wide = rows.iter().filter(|&row| rows.has_data_past(row, width));
     // Logs quote phrases that hold spaces and colons, and are cut at those all the same.
     if let Shape::Separated(Dialect { separator, has_quoting }) = shape
-        && (has_quoting || (b",;|".contains(&separator) && options.from.is_none()))
+        && (has_quoting || (CSV_SEPARATORS.contains(&separator) && options.from.is_none()))
         && may_have_cut_field(shape, &rows.text)
     {
         let is_first_half =

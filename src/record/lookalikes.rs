@@ -58,5 +58,7 @@ pub fn seems_record(names: &[Vec<u8>]) -> bool {
     // In `1 11869 14409`, nothing names the rows, and the steps differ.
     let is_regular = numbers.array_windows().map(|[a, b]| b - a).all_equal();
     let is_named = numbers.len() > 2 && (is_regular || !is_number(&names[0]));
-    !(numbers.iter().all(is_year) || is_series && (is_named || numbers[0].is_zero()))
+    // `0 7` is rather an edge of a graph.
+    let is_edge = names.len() == 2 && numbers.last().is_some_and(|last| *last != 1.into());
+    !(numbers.iter().all(is_year) || is_series && (is_named || numbers[0].is_zero() && !is_edge))
 }

@@ -8,8 +8,8 @@ use super::digits::ZEROS;
 use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
 use super::number_vector::{Digits, find_digits};
 use super::{
-    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, number_pair,
-    set_bits, zero_bits,
+    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, excerpt, notices,
+    number_pair, set_bits, zero_bits,
 };
 
 /// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
@@ -164,6 +164,20 @@ impl NumberReader {
         text.is_empty()
             || self.missing.iter().any(|spelling| spelling == text)
             || self.sentinels.iter().any(|it| parse_any(text).is_ok_and(|number| number == *it))
+    }
+
+    /// Gives a notice if some row spells as missing a `field` that is used as text.
+    pub fn notice_in_texts(&self, rows: &Rows, field: usize, effect: &str) {
+        if self.missing.is_empty() {
+            return;
+        }
+        let mut texts = rows.strip(rows.list(), field, field + 1).iter().map(Span::bytes);
+        if let Some(text) = texts.find(|text| self.missing.iter().any(|it| it == text)) {
+            let (text, cure) = (excerpt(text), format!("mr-map --where '${} != \"\"'", field + 1));
+            notices::add(format!(
+                "--missing is for numbers, so {text} {effect}: {cure} drops such records"
+            ));
+        }
     }
 
     #[inline(never)]

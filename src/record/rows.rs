@@ -286,6 +286,13 @@ impl Rows {
         (self.grid_width, self.min_width) = (None, self.min_width.saturating_sub(1));
     }
 
+    /// Undoes `drop_first_fields`.
+    pub fn restore_first_fields(&mut self) {
+        self.rows
+            .iter_mut()
+            .for_each(|row| (row.first, row.width) = (row.first - 1, row.width + 1));
+    }
+
     /// See [`keep_at`].
     pub fn pick(&mut self, indices: &[usize]) {
         keep_at(indices, &mut self.rows);

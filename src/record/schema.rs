@@ -48,6 +48,13 @@ pub struct Context {
     pub has_spare_names: bool,
 }
 
+impl Context {
+    /// The first line, and that below a header if it has come.
+    pub fn top_lines(&self) -> impl Iterator<Item = &Vec<u8>> {
+        [&self.first].into_iter().chain(self.later.first())
+    }
+}
+
 fn loosely(name: &[u8]) -> Vec<u8> {
     name.trim().to_lowercase()
 }

@@ -88,7 +88,7 @@ impl Join {
         let other = Input::open(other, resources)?;
         let main = InputOptions { looks_below_title: self.kind == Kind::Full, ..input };
         let main = Input::open(main, resources)?;
-        let (sides, names) = self.sides(main.schema(), other.schema())?;
+        let (sides, names) = self.sides(&main, other.schema())?;
         // --full prints the other side's records even if the main one lacks so much as a header.
         let has_names =
             main.passes_header_on() || (self.kind == Kind::Full && other.passes_header_on());
@@ -103,7 +103,8 @@ impl Join {
     }
 
     /// Also gives the names of the output's fields.
-    fn sides(&self, main: &Schema, other: &Schema) -> Result<(Sides, Names)> {
+    fn sides(&self, main: &Input, other: &Schema) -> Result<(Sides, Names)> {
+        let (main, numbers) = (main.schema(), main.options().numbers.clone());
         let main_key = resolve(self.fields.as_ref(), main)?;
         let other_key = resolve(self.other_fields.as_ref(), other)
             .map_err(|error| error.context("--with-fields"))?;
@@ -161,7 +162,8 @@ impl Join {
         }
         let key_alone = Schema::named(other_key.iter().map(|&field| other.name(field)).collect());
         let main = if main.is_void { &key_alone } else { main };
-        let sides = Sides::new(self.kind, Side::new(main_key, main), Side::new(other_key, other));
+        let sides =
+            Sides::new(self.kind, Side::new(main_key, main), Side::new(other_key, other), numbers);
         let names = sides.names(main, other);
         Ok((sides, names))
     }

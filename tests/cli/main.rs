@@ -3,6 +3,7 @@
 mod bad_records;
 mod comments;
 mod docs;
+mod dumps;
 mod examples;
 mod exports;
 mod expr;

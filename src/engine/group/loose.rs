@@ -157,34 +157,29 @@ impl<'a> Loose<'a> {
         dealer: &mut Dealer,
         out: &mut Scattered,
     ) -> Result<()> {
-        self.read(extents)?;
         let Loose { layout, lines, keys, .. } = self;
+        read_extents(extents, &mut lines.text)?;
+        lines.index(b'\t');
+        lines.drop_first_fields();
         deal.choose(
             lines.len(),
             keys.keys_of(&layout.plan.request.key, lines),
             &mut dealer.buckets,
         );
-        lines.index(b'\n');
+        lines.restore_first_fields();
         dealer.scatter.scatter_spans(&dealer.buckets, lines.ended_line_at(), out);
         Ok(())
     }
 
     /// Adds the rows that lie in `extents` to `table`.
     pub fn load(&mut self, extents: &[Extent], table: &mut Table) -> Result<()> {
-        self.read(extents)?;
         let Loose { layout, lines, positions, .. } = self;
-        table.add_placed(&layout.plan, lines, positions, &layout.reader);
-        Ok(())
-    }
-
-    /// Fills `positions`, and `lines` with the fields behind them.
-    fn read(&mut self, extents: &[Extent]) -> Result<()> {
-        let Loose { lines, positions, .. } = self;
         read_extents(extents, &mut lines.text)?;
         lines.index(b'\t');
         positions.clear();
         positions.extend(lines.strip(lines.list(), 0, 1).iter().map(gathered));
         lines.drop_first_fields();
+        table.add_placed(&layout.plan, lines, positions, &layout.reader);
         Ok(())
     }
 }

@@ -166,7 +166,7 @@ fn print_groups(table: &mut Table, piece: &mut Buffer, writer: &mut Writer) -> R
             .zip(groups.clone())
             .for_each(|(it, group)| *it = table.first_position(group));
         if let Some(put_line) = table.tabulate(groups.clone()) {
-            writer.take_all(positions[..groups.len()].iter().copied(), put_line)?;
+            writer.take_all(&positions[..groups.len()], put_line)?;
             continue;
         }
         for (group, position) in groups.zip(positions) {

@@ -214,7 +214,7 @@ impl Writer<'_> {
     #[inline(always)]
     pub fn take_all(
         &mut self,
-        positions: impl ExactSizeIterator<Item = u64>,
+        positions: &[u64],
         write: impl Fn(usize, &mut Buffer),
     ) -> Result<()> {
         let (count, mut keys) = (positions.len(), [[0; 8]; STRIDE + OVERRUN / 8]);

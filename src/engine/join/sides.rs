@@ -9,7 +9,9 @@ use crate::engine::group::keys::{ABSENT, Keys, RowKeys, Texts};
 use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{Buffer, Names, Row, Rows, Schema, Selection, Span, Spans, Strip};
+use crate::record::{
+    Buffer, Names, NumberReader, Row, Rows, Schema, Selection, Span, Spans, Strip,
+};
 
 pub struct Side {
     key: Selection,
@@ -70,6 +72,7 @@ pub struct Sides {
     other: Side,
     /// Stands for the fields of the other side where it has no record.
     filler: Vec<u8>,
+    numbers: NumberReader,
 }
 
 /// A worker's room for what cannot be used where it lies.
@@ -82,10 +85,10 @@ pub struct Scratch {
 }
 
 impl Sides {
-    pub fn new(kind: Kind, main: Side, other: Side) -> Self {
+    pub fn new(kind: Kind, main: Side, other: Side, numbers: NumberReader) -> Self {
         let added = other.other_fields(other.width).filter(|_| kind.adds_fields());
         let filler = vec![b'\t'; added.count()];
-        Sides { kind, main, other, filler }
+        Sides { kind, main, other, filler, numbers }
     }
 
     pub fn names(&self, main: &Schema, other: &Schema) -> Names {
@@ -150,6 +153,9 @@ impl Sides {
         Scratch { keys, numbers, kept, .. }: &'a mut Scratch,
     ) -> (&'a Rows, Strip<'a>, &'a [usize], &'a [u32]) {
         self.other.check(block, self.kind);
+        for &field in &self.other.key_fields {
+            self.numbers.notice_in_texts(&block.rows, field, "in --with was a key like any other");
+        }
         let (rows, key) = (&block.rows, keys.keys_of(&self.other.key, &block.rows));
         kept.clear();
         kept.extend(0..rows.len());

@@ -12,6 +12,9 @@ use crate::record::Buffer;
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// Those between which fields are commonly quoted.
+pub const CSV_SEPARATORS: &[u8] = b",;|";
+
 /// What stands for TAB, LF and CR inside a converted field.
 pub const STAND_INS: [(u8, &str); 3] =
     [(b'\t', "\u{2409}"), (b'\n', "\u{240a}"), (b'\r', "\u{240d}")];

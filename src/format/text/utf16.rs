@@ -5,6 +5,14 @@ use std::io::{self, Read};
 pub const MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 const CHUNK: usize = 64 << 10;
 
+/// Whether `bytes` start with a mark and two characters of ASCII.
+pub fn starts_text(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xff, 0xfe, 1..0x80, 0, 1..0x80, 0, ..] | [0xfe, 0xff, 0, 1..0x80, 0, 1..0x80, ..]
+    )
+}
+
 /// Fails where the text ends in half a unit.
 pub struct Decoder<R> {
     source: R,

@@ -57,8 +57,11 @@ impl HeadReader<'_> {
     pub(super) fn lines_after_header(&mut self, names: &Names) -> Result<Vec<Vec<u8>>> {
         let has_one_name =
             names.iter().filter(|name| is_filled(name)).count() == 1 && !names[0].is_empty();
-        if has_one_name && names[0].starts_with(b"##") {
-            bail!("line {} looks like a comment, not a header: add --comment '##'", self.lines);
+        // As VCF files and PowerShell's exports start.
+        let prefix = ["##", "#TYPE "].into_iter().find(|it| names[0].starts_with_str(it));
+        if let Some(prefix) = prefix.filter(|_| has_one_name) {
+            let line = self.lines;
+            bail!("line {line} looks like a comment, not a header: add --comment '{prefix}'");
         }
         // One column from `tail -f` must not be held up.
         let telling = if names.len() == 1 && !self.stream.is_regular { 1 } else { TELLING_LINES };
@@ -98,10 +101,11 @@ impl HeadReader<'_> {
 
     /// Whether a comment, such as `#ISO,Country`, may name so many fields.
     pub(super) fn seems_header(&self, comment: &[u8], width: usize) -> bool {
-        let is_prose = self.shape == Shape::Blanks
+        let has_spaces = self.shape == Shape::Blanks
             || comment.contains_str(", ")
             || comment.get(1) == Some(&b' ');
-        let (line, _) = converted(comment, self.shape);
+        let is_prose = has_spaces && !comment.contains(&b'\t');
+        let (line, _) = converted(comment.strip_prefix(b"# ").unwrap_or(comment), self.shape);
         width > 1 && !is_prose && self.fields(&line).filter(|it| is_filled(it)).count() == width
     }
 
@@ -113,12 +117,15 @@ impl HeadReader<'_> {
         {
             return Ok(());
         }
-        let Some(first) = self.next_row(&mut 0)? else { return Ok(()) };
-        let fields = self.fields(&first).count();
         // Such a mark stands before the names in logs, and above no field.
         let is_marked =
             matches!(&names[0].to_ascii_lowercase()[..], b"#" | b"#fields" | b"#fields:");
-        if (is_marked && self.are_rows_as_wide(0, width - 1, 1)?) || self.lacks_name(width)? {
+        let next = if is_marked { self.peek(0)?.unwrap_or(0) } else { 0 };
+        // Zeek's next line has a mark too.
+        let top = if self.stream.ahead().starts_with(b"#types") { next } else { 0 };
+        let Some(first) = self.next_row(&mut { top })? else { return Ok(()) };
+        let fields = self.fields(&first).count();
+        if (is_marked && self.are_rows_as_wide(top, width - 1, 1)?) || self.lacks_name(width)? {
             self.context.row_width = Some(fields);
         }
         self.context.has_spare_names = fields < width && self.shape == Shape::Blanks;

@@ -6,13 +6,13 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use crate::format::codec::Codec;
-use crate::format::text::STAND_INS;
+use crate::format::text::{CSV_SEPARATORS, STAND_INS, utf16};
 use crate::input::InputOptions;
 use crate::input::hints::count;
 use crate::output::seems_csv;
 use crate::record::{Context, Schema, excerpt, is_number, seems_record};
 
-/// What is wrong, if `text` starts as a compressed file or an archive does.
+/// What is wrong, if `text` starts as a compressed file, an archive or UTF-16 does.
 pub fn binary(text: &[u8]) -> Option<String> {
     const OTHERS: [(&[u8], &str); 4] = [
         (b"PK\x03\x04", "zip"),
@@ -23,6 +23,9 @@ pub fn binary(text: &[u8]) -> Option<String> {
     if let Some(codec) = Codec::detect(text, Path::new("")) {
         let cure = "name the files rather than joining them, or unpack what was compressed twice";
         return Some(format!("{codec} data starts here ({cure})"));
+    }
+    if utf16::starts_text(text) {
+        return Some("UTF-16 text starts here (name the files rather than joining them)".into());
     }
     // A tar header starts with a name, which NULs pad.
     let is_tar = text.get(257..262) == Some(b"ustar") && text[..257].contains(&0);
@@ -76,7 +79,7 @@ pub fn is_csv_row(line: &[u8]) -> bool {
 pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     let first = &schema.context.first;
     let is_quoted = |field: &[u8]| matches!(field, [b'"', .., b'"']);
-    let has_csv_separator = options.separator.is_some_and(|byte| b",;|".contains(&byte));
+    let has_csv_separator = options.separator.is_some_and(|byte| CSV_SEPARATORS.contains(&byte));
     let is_plain_tsv = !schema.context.is_converted
         && options.from.is_none()
         && options.verbatim_separator.is_none();
@@ -93,9 +96,9 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     } else if has_csv_separator
         && options.from.is_none()
         && schema.context.quoting_options.is_some()
-        && let Some(field) = [first]
-            .into_iter()
-            .chain(schema.context.later.first())
+        && let Some(field) = schema
+            .context
+            .top_lines()
             .flat_map(|line| line.split_str("\t"))
             .find(|it| is_quoted(it))
     {

@@ -63,16 +63,18 @@ impl Reduce {
     ) -> Result<()> {
         let resources = &self.fit(resources);
         let has_states = self.reads == Form::States || self.writes == Form::States;
-        let signature =
-            has_states.then(|| Signature::of(self.key_list().as_ref(), &self.asked)).transpose()?;
+        let signature = match Signature::of(self.key_list().as_ref(), &self.asked) {
+            Err(error) if has_states => return Err(error),
+            signature => signature.ok(),
+        };
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
         if self.reads == Form::Plain
-            && let Ok(own) = Signature::of(self.key_list().as_ref(), &self.asked)
-            && own.is_at_top_of(input.schema())
+            && signature.as_ref().is_some_and(|it| it.is_at_top_of(input.schema()))
         {
             bail!("the input is what --partial printed for these summaries: add --merge");
         }
+        let signature = signature.filter(|_| has_states);
         let layout = match &signature {
             Some(signature) if self.reads == Form::States => signature.layout(input.schema()),
             _ => self.layout(input.schema())?,

@@ -96,7 +96,7 @@ impl Signature {
     }
 
     pub fn is_at_top_of(&self, Schema { context, .. }: &Schema) -> bool {
-        let mut lines = [&context.first].into_iter().chain(context.later.first());
+        let mut lines = context.top_lines();
         lines.any(|line| line.split_str("\t").nth(self.key_width) == Some(&self.text))
     }
 

@@ -86,6 +86,12 @@ impl State {
         )
     }
 
+    /// Whether a text that means "missing" could pass unseen into its result, or be it.
+    pub fn weighs_texts(self) -> bool {
+        use {Rule::*, Tallied::*};
+        matches!(self, State::Pick(MinText | MaxText) | State::Distinct(Presence | Frequency))
+    }
+
     pub fn is_numeric(self) -> bool {
         match self {
             State::Pick(rule) | State::Winner(rule) => rule.is_numeric(),

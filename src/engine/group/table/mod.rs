@@ -172,7 +172,12 @@ impl<'a> Table<'a> {
     /// Notes the block's bad records, and leaves them out.
     pub fn read(&mut self, Block { rows, faults, .. }: &mut Block, reader: &NumberReader) {
         match self.plan.request.reads {
-            Form::Plain => self.parse_numbers(self.plan, rows, faults, reader),
+            Form::Plain => {
+                self.parse_numbers(self.plan, rows, faults, reader);
+                for (_, field) in self.plan.states.iter().filter(|it| it.0.weighs_texts()) {
+                    reader.notice_in_texts(rows, *field, "counted as a value");
+                }
+            }
             Form::States => self.check_states(rows, faults),
         }
     }
