@@ -153,19 +153,7 @@ fn fixed(x: &Number, count: &Number) -> Outcome {
 /// Like `fixed`, without the last zeros, so that equal results are one key.
 #[inline]
 fn round(x: &Number, count: &Number) -> Outcome {
-    let rounded = fixed(x, count)?;
-    Ok(rounded.wide().map_or_else(|| rounded.to_big().normalized().into(), |it| trimmed(it).into()))
-}
-
-/// Without the zeros that end its fraction.
-#[inline(always)]
-pub fn trimmed(Wide { mut units, mut scale }: Wide) -> Wide {
-    let tenth =
-        |units: i128| i64::try_from(units).map_or_else(|_| units / 10, |units| (units / 10).into());
-    while scale > 0 && tenth(units) * 10 == units {
-        (units, scale) = (tenth(units), scale - 1);
-    }
-    Wide { units, scale }
+    fixed(x, count).map(Number::trimmed)
 }
 
 fn rescaled(x: &Number, places: i64, mode: RoundingMode) -> Number {

@@ -38,7 +38,7 @@ use bind::Binder;
 pub use choice::Choice;
 use numbers::NumberNode;
 pub use parsed::Parsed;
-pub use pattern::{Class, Pattern};
+pub use pattern::{Characters, Class, Pattern};
 pub use subject::{Subject, Subjects};
 use syntax::{Form, Mistake, Syntax};
 use texts::TextNode;

@@ -9,7 +9,7 @@ use super::syntax::Operator;
 use super::texts::TextNode;
 use super::truths::TruthNode;
 use super::{Batch, calendar, strings};
-use crate::record::{Faults, Number, NumberReader, POWERS_OF_TEN, Problem, Row};
+use crate::record::{Faults, Number, NumberReader, POWERS_OF_TEN, Problem, Row, Wide};
 
 #[derive(Clone)]
 pub enum NumberOp {
@@ -319,7 +319,7 @@ impl Pairs<'_> {
             function @ (Binary::Round | Binary::Fixed) => self.each(|x, (places, scale)| {
                 let fixed = rescaled(x, (scale == 0).then_some(places)?, RoundingMode::HalfUp)?;
                 match function {
-                    Binary::Round => arithmetic::trimmed(fixed.into()).as_small(),
+                    Binary::Round => Wide::from(fixed).trimmed().as_small(),
                     _ => Some(fixed),
                 }
             }),

@@ -186,7 +186,7 @@ impl Binary {
                 Binary::Round | Binary::Fixed => {
                     let fixed = a.rescaled(b.integer()?, RoundingMode::HalfUp)?;
                     let is_trimmed = matches!(self, Binary::Round);
-                    Some(if is_trimmed { arithmetic::trimmed(fixed) } else { fixed }.into())
+                    Some(if is_trimmed { fixed.trimmed() } else { fixed }.into())
                 }
                 Binary::Min => if a.compare(b).is_le() { a } else { b }.quick(),
                 Binary::Max => if a.compare(b).is_ge() { a } else { b }.quick(),

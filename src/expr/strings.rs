@@ -70,7 +70,7 @@ static CASES: LazyLock<Vec<[Option<[u8; 2]>; 2]>> = LazyLock::new(|| {
     ('\0'..'\u{800}').map(|c| cases(c).map(|text| text.as_bytes().try_into().ok())).collect()
 });
 
-/// Changes the characters of two bytes. False, with the text spoiled, at one that takes more care.
+/// Changes the characters beyond ASCII in place. False, with the text spoiled, at one that takes more care.
 fn change_common_letters(mut text: &mut [u8], is_upper: bool) -> bool {
     let cases = &CASES[..];
     loop {
@@ -85,12 +85,27 @@ fn change_common_letters(mut text: &mut [u8], is_upper: bool) -> bool {
                 [*lead, *last] = changed;
                 rest
             }
-            // Chinese and Japanese have no case, nor have curly quotes and dashes.
-            [0xe3..=0xe9, 0x80..=0xbf, 0x80..=0xbf, rest @ ..]
-            | [0xe2, 0x80, 0x80..=0xbf, rest @ ..] => rest,
-            _ => return false,
+            // Indic scripts, Chinese, Japanese and Korean have no case, nor have punctuation and emoji.
+            [0xe0, 0xa0..=0xbf, 0x80..=0xbf, rest @ ..]
+            | [0xe3..=0xe9 | 0xeb | 0xec, 0x80..=0xbf, 0x80..=0xbf, rest @ ..]
+            | [0xe2, 0x80, 0x80..=0xbf, rest @ ..]
+            | [0xf0, 0x9f, 0x80..=0xbf, 0x80..=0xbf, rest @ ..] => rest,
+            other => match change_rare_letter(other, is_upper) {
+                Some(len) => &mut other[len..],
+                None => return false,
+            },
         };
     }
+}
+
+/// Changes the character that starts `text`, if that keeps its length, and gives the length.
+fn change_rare_letter(text: &mut [u8], is_upper: bool) -> Option<usize> {
+    let (letter, len) = bstr::decode_utf8(&*text);
+    let changed = match is_upper {
+        true => letter?.to_uppercase().exactly_one().ok()?,
+        false => letter?.to_lowercase().exactly_one().ok()?,
+    };
+    (changed.len_utf8() == len).then(|| changed.encode_utf8(text).len())
 }
 
 #[inline]
@@ -210,7 +225,7 @@ impl Cutter {
 
 #[derive(Clone)]
 enum Piece {
-    Text(Vec<u8>),
+    Text(Buffer),
     Group(usize),
 }
 
@@ -225,12 +240,12 @@ impl Replacer {
     pub fn new(pattern: Pattern, mut source: &[u8]) -> Result<Self, String> {
         let mut template = Vec::new();
         while let Some((before, after)) = source.split_once_str("$") {
-            template.push(Piece::Text(before.to_vec()));
+            template.push(Piece::Text(before.into()));
             let (name, rest) = match after {
                 [b'0'..=b'9', ..] => after.split_at(1),
                 [b'{', inner @ ..] if let Some(split) = inner.split_once_str("}") => split,
                 _ => {
-                    template.push(Piece::Text(b"$".to_vec()));
+                    template.push(Piece::Text(b"$"[..].into()));
                     source = after.strip_prefix(b"$").unwrap_or(after);
                     continue;
                 }
@@ -243,7 +258,7 @@ impl Replacer {
             })?));
             source = rest;
         }
-        template.push(Piece::Text(source.to_vec()));
+        template.push(Piece::Text(source.into()));
         Ok(Replacer { pattern, template })
     }
 
@@ -269,7 +284,7 @@ impl Replacer {
             copied = found.group(0).end;
             self.template.iter().all(|piece| {
                 match piece {
-                    Piece::Text(literal) => out.append(literal),
+                    Piece::Text(literal) => out.put(literal.whole()),
                     Piece::Group(group) => out.put(text.slice(found.group(*group))),
                 }
                 out.len() <= limit
@@ -285,7 +300,7 @@ mod tests {
 
     #[test]
     fn every_character_changes_case_as_unicode_says() {
-        for c in '\0'..='\u{ffff}' {
+        for c in '\0'..='\u{1ffff}' {
             let (text, mut out) = (format!("\u{c9}{c}\u{e9}"), Buffer::default());
             change_case(text.as_bytes().into(), true, &mut out);
             change_case(text.as_bytes().into(), false, &mut out);

@@ -40,11 +40,12 @@ pub(super) fn drop_from(
 ) -> (Option<&'static str>, Option<u32>) {
     let rule = (origin.is_first && drop_rule(rows, names)).then_some("the rule below the header");
     let first = [&names[0][..], b"\t"].concat();
-    let (start, mask) = (Span::from(&first[..]).word(), u64::MAX >> (64 - 8 * first.len().min(8)));
+    let mask = u128::MAX >> (128 - 8 * first.len().min(16));
+    let start = u128::from_le_bytes(Span::from(&first[..]).head()) & mask;
     // Where lines are indexed whole, every row has one field.
     let may_have_counts = rows.may_have_one_field() || origin.shape == Shape::Blanks;
     let is_suspect = |line: Span| {
-        (u64::from_le_bytes(line.head()) & mask == start)
+        (u128::from_le_bytes(line.head()) & mask == start)
             || (may_have_counts && matches!(line.bytes(), [.., b's' | b'w' | b'd', b')' | b'.', _]))
     };
     if !rows.ended_lines().any(is_suspect) {
@@ -69,8 +70,9 @@ fn other_header(rows: &Rows, start: &[u8], names: &[Vec<u8>]) -> Option<Row> {
         LazyCell::new(|| HashSet::from_iter(names.iter().filter(is_word).map(Vec::as_slice)));
     rows.iter().find(|&row| {
         let Some(rest) = rows.line(row).bytes().strip_prefix(start) else { return false };
-        2 * rest.split_str("\t").filter(|field| words.contains(field)).unique().count()
-            > names.len()
+        let named = rest.split(|&byte| byte == b'\t').filter(|field| words.contains(field));
+        // Telling repeats apart allocates, and the first name may be a common value.
+        named.clone().next().is_some() && named.unique().nth(names.len() / 2).is_some()
     })
 }
 

@@ -91,6 +91,11 @@ impl Number {
         (units, Number::Small { units, scale }.cmp(self))
     }
 
+    /// Without the zeros that end its fraction.
+    pub fn trimmed(self) -> Self {
+        self.wide().map_or_else(|| self.to_big().normalized().into(), |wide| wide.trimmed().into())
+    }
+
     pub fn is_zero(&self) -> bool {
         match self {
             Number::Big(big) => big.is_zero(),

@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use fearless_simd::{Simd, i16x16, prelude::*, u8x32, u16x16, u64x4};
+use fearless_simd::{Simd, i16x16, prelude::*, u8x32, u8x64, u16x16, u64x4};
 
 use super::digits::GROUP;
 use super::number_text::value_of;
@@ -49,12 +49,11 @@ pub(super) struct Significant {
     pub is_negative: bool,
 }
 
-/// `None` unless it is blanks, a sign, digits, a point and an exponent of up to three digits.
+/// `None` unless it is a sign, digits, a point and an exponent of up to three digits, among blanks.
 #[inline(always)]
 pub(super) fn find_digits<S: Simd>(simd: S, mut text: Span) -> Option<Digits> {
-    if text.head() == *b" " {
-        let bytes = u8x32::from_slice(simd, &text.head::<LANES>());
-        text = text.skip(text.len().min(bytes.simd_eq(b' ').to_bitmask().trailing_ones() as usize));
+    if let [b' ', ..] | [.., b' '] = text.bytes() {
+        text = without_blanks(simd, text)?;
     }
     let len = Some(text.len()).filter(|&len| len < LANES)?;
     let head: &[u8; LANES + 8] = text.borrow_head()?;
@@ -77,6 +76,13 @@ pub(super) fn find_digits<S: Simd>(simd: S, mut text: Span) -> Option<Digits> {
     let digits = are_digits.select(values, u8x32::splat(simd, 0));
     let lanes = simd.swizzle_dyn_precise_u8x32(digits, sources).into();
     Some(Digits { lanes, scale: places as i32 - exponent, is_negative: head[0] == b'-' })
+}
+
+#[inline(always)]
+fn without_blanks<S: Simd>(simd: S, text: Span) -> Option<Span> {
+    let blanks = u8x64::from_slice(simd, &text.head::<64>()).simd_eq(b' ').to_bitmask();
+    let others = !blanks & !u64::MAX.checked_shl(text.len().try_into().ok()?)?;
+    (others != 0).then(|| text.slice(others.trailing_zeros() as usize..others.bit_width() as usize))
 }
 
 /// Of the first `len` bytes of `text`. `stops` has a bit for each that is no digit, and the rest.
@@ -142,6 +148,9 @@ mod tests {
     fn every_instruction_set_reads_only_the_span() {
         for (text, expected) in [
             ("  -12.50", Some((-1250, 2))),
+            ("7  ", Some((7, 0))),
+            ("  ", None),
+            ("1 2 ", None),
             ("+.5E-123", Some((5, 124))),
             ("7.e5", Some((7, -5))),
             ("123456789012345678901234567890.1", None),

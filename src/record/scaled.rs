@@ -223,6 +223,17 @@ impl Wide {
         Some((self.units.try_into().ok()?, self.scale.try_into().ok()?))
     }
 
+    /// Without the zeros that end its fraction.
+    #[inline(always)]
+    pub fn trimmed(self) -> Self {
+        let Wide { mut units, mut scale } = self;
+        let tenth = |it: i128| i64::try_from(it).map_or_else(|_| it / 10, |it| (it / 10).into());
+        while scale > 0 && tenth(units) * 10 == units {
+            (units, scale) = (tenth(units), scale - 1);
+        }
+        Wide { units, scale }
+    }
+
     /// The nearest double, if that is a normal one or the value is zero. Rarely `None` even so.
     #[inline(always)]
     pub fn to_f64(self) -> Option<f64> {

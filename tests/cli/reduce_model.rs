@@ -230,6 +230,23 @@ fn quantiles_of_a_long_list_are_those_of_a_short_one() {
 }
 
 #[test]
+fn many_quantiles_agree_with_the_model() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(6));
+    let shares = Vec::from_iter((0..60).map(|_| format!("0.{:02}", random.u8(..100))));
+    for (count, reach) in [(1, 1), (7, 1), (2000, 1), (2000, 60)] {
+        let text = |_| format!("{}e{}", random.i8(..), random.i32(-reach..reach));
+        let texts = Vec::from_iter((0..count).map(text));
+        let sorted = texts.iter().map(|text| value(text)).sorted().collect_vec();
+        let expected = shares.iter().map(|share| quantile(&sorted, share).unwrap()).join("\t");
+        sandbox.write("in", texts.join("\n"));
+        for limits in LIMITS {
+            let script = format!("mr-reduce --all --quantile 1:{} {limits} in", shares.join(","));
+            assert_eq!(sandbox.output(&script), format!("{expected}\n"), "{count} {limits}");
+        }
+    }
+}
+
+#[test]
 fn many_groups_spill_and_keep_their_order() {
     let sandbox = Sandbox::new();
     sandbox.output("seq 60000 | awk -v OFS='\\t' '{ print $1 * 7919 % 25013, $1 }' >in");

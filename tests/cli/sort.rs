@@ -118,6 +118,13 @@ fn sorts_as_gnu_sort_does() {
 }
 
 #[test]
+fn every_short_version_sorts_as_in_gnu_sort() {
+    let sandbox = Sandbox::new();
+    sandbox.output("printf '%s\\n' {,a,0,1,.,\\~}{,a,0,1,.,\\~}{,a,0,.,-}{,a,0,1,.}{,a,b,0,.} >in");
+    assert_eq!(sandbox.output("mr-sort -sV in"), sandbox.output("sort -sV in"));
+}
+
+#[test]
 fn merges_checks_and_takes_heads_as_gnu_tools_do() {
     let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(2));
     for _ in 0..40 {

@@ -113,14 +113,10 @@ impl Backtracker {
         })
     }
 
-    /// The class, if the whole pattern is `[class]+` or `[class]*`.
-    pub fn sole_class(&self) -> Option<&Class> {
+    /// The whole pattern, if that is a greedy run such as `\d`, `\w+` or `[a-z]{2,}`.
+    pub fn sole_run(&self) -> Option<&Run> {
         match &self.steps[..] {
-            [Step::Run(run), Step::Match]
-                if run.min <= 1 && run.max == usize::MAX && run.is_greedy =>
-            {
-                Some(&run.class)
-            }
+            [Step::Run(run), Step::Match] if run.is_greedy => Some(run),
             _ => None,
         }
     }

@@ -1,7 +1,12 @@
 //! Sets of bytes, in a form that vectors can test; and sets of characters.
 
-use fearless_simd::{Simd, prelude::*, u8x32, u8x64};
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32, u8x64};
 use regex_syntax::hir;
+
+use crate::record::Span;
 
 /// Ranges that may wrap around: the first byte, and how many more follow.
 #[derive(Clone, Debug)]
@@ -54,10 +59,33 @@ impl Class {
         members
     }
 
+    /// The first 64 bytes of `text`, and a bit for each that is within it and in the set.
     #[inline(always)]
-    pub fn members_of_64<S: Simd>(&self, bytes: u8x64<S>) -> u64 {
+    pub fn load<S: Simd>(&self, simd: S, text: Span) -> (u8x64<S>, u64) {
+        let bytes = u8x64::from_slice(simd, &text.head::<64>());
         let (low, high) = bytes.split();
-        u64::from(self.members_of_32(low)) | u64::from(self.members_of_32(high)) << 32
+        let members =
+            u64::from(self.members_of_32(low)) | u64::from(self.members_of_32(high)) << 32;
+        (bytes, members & !u64::MAX.unbounded_shl(text.len().min(64) as u32))
+    }
+
+    /// Adds where each run of members is.
+    pub fn find_runs(&self, level: Level, text: Span, runs: &mut Vec<Range<u32>>) {
+        let (mut start, mut carry) = (0, 0);
+        // One step further where the length is a multiple of 64, to end the last run.
+        dispatch!(level, simd => for at in (0..=text.len()).step_by(64) {
+            let (_, members) = self.load(simd, text.skip(at));
+            let mut edges = members ^ (members << 1 | carry);
+            let mut is_inside = carry != 0;
+            carry = members >> 63;
+            while edges != 0 {
+                let edge = at as u32 + edges.trailing_zeros();
+                if is_inside {
+                    runs.push(start..edge);
+                }
+                (start, is_inside, edges) = (edge, !is_inside, edges & (edges - 1));
+            }
+        })
     }
 }
 
@@ -87,6 +115,20 @@ impl Characters {
             Some(bits) => bits >> (c as usize % 64) & 1 == 1,
             None => {
                 ranges.get(ranges.partition_point(|x| x.end() < c)).is_some_and(|x| x.start() <= c)
+            }
+        }
+    }
+
+    /// Shows `visit` where each character beyond ASCII is that is no member.
+    pub fn find_others(&self, text: &str, mut visit: impl FnMut(Range<usize>)) {
+        let mut at = 0;
+        while let Some(skipped) = text.as_bytes()[at..].find_non_ascii_byte() {
+            at += skipped;
+            for c in text[at..].chars().take_while(|c| !c.is_ascii()) {
+                if !self.contains(c) {
+                    visit(at..at + c.len_utf8());
+                }
+                at += c.len_utf8();
             }
         }
     }

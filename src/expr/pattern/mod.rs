@@ -10,14 +10,18 @@ mod trie;
 use std::ops::Range;
 use std::str::FromStr;
 
+use fearless_simd::Level;
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
 use super::subject::repaired;
 use super::{Subject, Texts};
 use crate::record::{Span, notices};
 use backtrack::{Backtracker, Verdict};
-pub use class::Class;
+pub use class::{Characters, Class};
 use sieve::Sieve;
+
+/// In a longer text, a list of all the matches might take much memory.
+const LONGEST_LISTED: usize = 64 << 10;
 
 /// A pattern and the groups of its latest match. Each thread needs its own clone.
 ///
@@ -35,6 +39,7 @@ pub struct Pattern {
     wide_backtracker: Option<Option<Backtracker>>,
     sieve: Sieve,
     sifted: Vec<usize>,
+    runs: Vec<Range<u32>>,
     /// The start and end of each group, the whole match being group 0.
     slots: Vec<usize>,
 }
@@ -84,6 +89,7 @@ impl FromStr for Pattern {
             by_bytes: by_bytes.map(Engine::from),
             sieve: Sieve::new(&widened),
             sifted: Vec::new(),
+            runs: Vec::new(),
         })
     }
 }
@@ -94,9 +100,11 @@ impl Pattern {
         self.by_characters.regex.capture_names()
     }
 
-    /// A class whose runs are the non-empty matches in ASCII text, if the pattern is that plain.
-    pub fn sole_class(&self) -> Option<&Class> {
-        self.backtracker.as_ref()?.sole_class()
+    /// The set whose runs are the non-empty matches in UTF-8, if the pattern is that plain: its
+    /// bytes, and its characters if some are beyond ASCII.
+    pub fn sole_class(&self) -> Option<(Class, Option<Characters>)> {
+        let run = Backtracker::new(self.by_characters.regex.as_str(), true)?.sole_run()?.clone();
+        (run.min <= 1 && run.max == usize::MAX).then(|| (run.class, run.characters.map(|it| *it)))
     }
 
     /// Where a group of the latest match is; empty if it took no part.
@@ -192,6 +200,15 @@ impl Pattern {
     pub fn each_match(&mut self, text: Span, mut visit: impl FnMut(&Self) -> bool) {
         let mut copy = None;
         let subject = self.readable(Subject::new(text), &mut copy);
+        if subject.wide.is_none()
+            && text.len() <= LONGEST_LISTED
+            && let Some(run) = self.backtracker.as_ref().and_then(Backtracker::sole_run)
+            && let (min @ 1.., max) = (run.min, run.max)
+        {
+            self.runs.clear();
+            run.class.find_runs(Level::new(), text, &mut self.runs);
+            return self.each_piece_of_runs(min, max, visit);
+        }
         let (mut from, mut previous_end) = (0, None);
         while from <= text.len() && self.find_from(subject, from) {
             let Range { start, end } = self.group(0);
@@ -201,6 +218,22 @@ impl Pattern {
                 return;
             }
             (from, previous_end) = (end + usize::from(start == end), Some(end));
+        }
+    }
+
+    /// Cuts `runs` into matches of `min` to `max` bytes.
+    #[inline(always)]
+    fn each_piece_of_runs(&mut self, min: usize, max: usize, mut visit: impl FnMut(&Self) -> bool) {
+        for index in 0..self.runs.len() {
+            let (mut start, end) = (self.runs[index].start as usize, self.runs[index].end as usize);
+            while end - start >= min {
+                self.slots[0] = start;
+                start += max.min(end - start);
+                self.slots[1] = start;
+                if !visit(self) {
+                    return;
+                }
+            }
         }
     }
 }

@@ -31,9 +31,14 @@ pub fn encode(text: &[u8], out: &mut Buffer) {
         [b'.', ..] => 3,
         _ => 4,
     });
-    // File suffixes count only when the rest ties.
-    encode_runs(without_suffixes(text), out);
-    encode_runs(text, out);
+    let (stem, suffixes) = text.split_at(without_suffixes(text).len());
+    encode_runs(stem, out);
+    // File suffixes count only when the rest ties. `a` ties with `a0`, but `a0.x` is before `a.x`.
+    if suffixes.is_empty() {
+        return out.push(0);
+    }
+    out.push(if stem.last().is_some_and(u8::is_ascii_digit) { 1 } else { 2 });
+    encode_runs(suffixes, out);
 }
 
 /// Drops every final `.` that is followed by a letter or `~`, and then by those or digits.
@@ -51,8 +56,10 @@ fn without_suffixes(mut text: &[u8]) -> &[u8] {
 /// Alternate runs of non-digits, by rank, and of digits, by value.
 fn encode_runs(mut text: &[u8], out: &mut Buffer) {
     loop {
-        let others = text.iter().take_while(|byte| !byte.is_ascii_digit()).count();
-        text[..others].iter().for_each(|&byte| out.push(RANKS[usize::from(byte)]));
+        let ranked =
+            text.iter().take_while(|byte| !byte.is_ascii_digit()).zip(out.room(text.len()));
+        let others = ranked.map(|(&byte, place)| *place = RANKS[usize::from(byte)]).count();
+        out.advance(others);
         out.push(END);
         let zeros = text[others..].iter().take_while(|&&byte| byte == b'0').count();
         let (digits, rest) = split_digits(&text[others + zeros..]);
@@ -60,7 +67,7 @@ fn encode_runs(mut text: &[u8], out: &mut Buffer) {
         if digits.len() >= 255 {
             out.append(&digits.len().to_be_bytes());
         }
-        out.append(digits);
+        digits.iter().for_each(|&digit| out.push(digit));
         if rest.is_empty() {
             return out.push(END);
         }

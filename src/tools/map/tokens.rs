@@ -5,8 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::extract::{index_derived, put_piece};
-use super::words::{Words, without_pictures};
-use crate::expr::{Class, FieldSet, Pattern, TokenPlace};
+use super::words::Words;
+use crate::expr::{FieldSet, Pattern, TokenPlace};
 use crate::record::{Buffer, Row, Rows, Schema, Span};
 
 /// Token records are passed on in portions of about this many bytes, as one line can make many.
@@ -70,11 +70,7 @@ impl Tokenizer {
             thinned: Buffer::default(),
             pattern: tokens.pattern.clone(),
             keeps_empty: tokens.keeps_empty,
-            words: match &tokens.pattern {
-                None => Some(Class::non_blanks()),
-                Some(pattern) => pattern.sole_class().cloned(),
-            }
-            .map(Words::new),
+            words: tokens.pattern.as_ref().map_or(Some(Words::between_blanks()), Words::matching),
             blanked: Buffer::default(),
             found: Vec::new(),
             portion: Portion::default(),
@@ -106,14 +102,13 @@ impl Tokenizer {
         let Some(words) = self.words.as_ref().filter(|_| is_plain) else {
             return false;
         };
-        if self.pattern.is_none() {
-            words.write(without_pictures(text, &mut self.blanked).whole(), out);
-        } else if text.is_ascii() && !(words.may_hold(b'\t') && text.contains(&b'\t')) {
-            words.write(text.whole(), out);
-        } else {
+        if words.may_hold(b'\t') && text.contains(&b'\t') {
             return false;
         }
-        true
+        words
+            .searchable(text, &mut self.blanked)
+            .map(|text| words.write(text.whole(), out))
+            .is_some()
     }
 
     pub fn explode(
@@ -121,10 +116,9 @@ impl Tokenizer {
         rows: &Rows,
         mut pass_on: impl FnMut(&mut Portion) -> Result<()>,
     ) -> Result<()> {
-        let searched = match self.pattern {
-            Some(_) => &rows.text,
-            None => without_pictures(&rows.text, &mut self.blanked),
-        };
+        let words = self.words.as_ref();
+        let searchable = words.and_then(|words| words.searchable(&rows.text, &mut self.blanked));
+        let searched = searchable.unwrap_or(&rows.text);
         let may_hold_tab = self.pattern.is_some()
             && self.field.is_none()
             && memchr::memchr(b'\t', &rows.text).is_some();
@@ -136,7 +130,14 @@ impl Tokenizer {
                 (rows.offset(row, field), rows.field(row, field).len())
             });
             let text = searched.span(start..start + len);
-            find(self.pattern.as_mut(), self.words.as_ref(), text, found);
+            found.clear();
+            match (
+                words.filter(|_| searchable.is_some() || text.bytes().is_ascii()),
+                &mut self.pattern,
+            ) {
+                (Some(words), _) => words.find(text, found),
+                (None, pattern) => pattern.iter_mut().for_each(|it| find_matches(it, text, found)),
+            }
             let is_costly = found.len() * (line.len() - len) > CHEAP_COPIES;
             let (before, after) = match self.field {
                 Some(field) if is_costly && self.wanted != FieldSet::ALL => {
@@ -201,17 +202,7 @@ fn wanted_around<'a>(
 }
 
 #[inline(always)]
-fn find(
-    pattern: Option<&mut Pattern>,
-    words: Option<&Words>,
-    text: Span,
-    found: &mut Vec<Range<u32>>,
-) {
-    found.clear();
-    let pattern = match (pattern, words) {
-        (Some(pattern), _) if words.is_none() || !text.bytes().is_ascii() => pattern,
-        _ => return words.into_iter().for_each(|words| words.find(text, found)),
-    };
+fn find_matches(pattern: &mut Pattern, text: Span, found: &mut Vec<Range<u32>>) {
     pattern.each_match(text, |matched| {
         let Range { start, end } = matched.group(0);
         if start < end {

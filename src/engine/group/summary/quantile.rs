@@ -7,7 +7,7 @@ use super::Batch;
 use super::entry::{Entries, Entry, put_entry};
 use super::list::{Digest, Sorting, Values};
 use super::narrow::Histogram;
-use super::number_entry::{number_of, put_number, wide_of};
+use super::number_entry::{double_of, number_of, put_number, wide_of};
 use crate::engine::group::line::Line;
 use crate::engine::group::long_list::LongList;
 use crate::engine::group::plan::{Form, Plan, Summary};
@@ -43,21 +43,10 @@ impl Point {
     fn value(&self) -> Number {
         let [below, above] = &self.neighbours;
         if self.fraction.is_zero() {
-            return shortest(below.clone());
+            return below.clone().trimmed();
         }
-        shortest(below + &(&self.fraction * &(above - below)))
+        (below + &(&self.fraction * &(above - below))).trimmed()
     }
-}
-
-/// Without zeros at the end of the fraction.
-fn shortest(number: Number) -> Number {
-    let Some(Wide { mut units, mut scale }) = number.wide() else {
-        return number.to_big().normalized().into();
-    };
-    while scale > 0 && units % 10 == 0 {
-        (units, scale) = (units / 10, scale - 1);
-    }
-    Wide { units, scale }.into()
 }
 
 pub struct Quantiles {
@@ -83,13 +72,23 @@ fn select<T: Ord>(
     if values.is_empty() {
         return;
     }
-    let mut done = 0;
-    for point in points {
-        place(point, values.len());
-        let (_, below, higher) = values[done..].select_nth_unstable(point.rank - done);
-        point.neighbours = [number(below), number(higher.iter().min().unwrap_or(below))];
-        done = point.rank;
+    points.iter_mut().for_each(|point| place(point, values.len()));
+    put_in_order(points, values, 0);
+    let mut end = values.len();
+    for equals in points.chunk_by_mut(|a, b| a.rank == b.rank).rev() {
+        let (below, higher) = values[equals[0].rank..end].split_first().expect("it is a rank");
+        let neighbours = [number(below), number(higher.iter().min().unwrap_or(below))];
+        end = equals[0].rank + 1;
+        equals.iter_mut().for_each(|point| point.neighbours = neighbours.clone());
     }
+}
+
+/// Moves to each point's rank the value that sorting would. `values` start at the rank `first`.
+fn put_in_order<T: Ord>(points: &[Point], values: &mut [T], first: usize) {
+    let Some(&Point { rank, .. }) = points.get(points.len() / 2) else { return };
+    let (lower, _, higher) = values.select_nth_unstable(rank - first);
+    put_in_order(&points[..points.partition_point(|it| it.rank < rank)], lower, first);
+    put_in_order(&points[points.partition_point(|it| it.rank <= rank)..], higher, rank + 1);
 }
 
 /// Like `select`, in the `units` of the finest scale. Gives the number of values, if all of them fit.
@@ -129,10 +128,18 @@ fn select_held(points: &mut [Point], place: Place, list: Span, units: &mut Vec<i
     select_aligned(points, place, list, units)
         .or_else(|| select_aligned::<i128>(points, place, list, &mut Vec::new()))
         .unwrap_or_else(|| {
-            let mut numbers: Vec<_> = Entries(list).map(number_of).collect();
-            select(points, place, &mut numbers, Number::clone);
+            // Rounding keeps the order, so only numbers whose doubles tie are compared in full.
+            let with_double = |entry| (in_order(double_of(entry)), number_of(entry));
+            let mut numbers: Vec<_> = Entries(list).map(with_double).collect();
+            select(points, place, &mut numbers, |(_, number)| number.clone());
             numbers.len()
         })
+}
+
+/// An integer that compares as the double does.
+fn in_order(double: f64) -> i64 {
+    let size = double.abs().to_bits() as i64;
+    if double < 0.0 { -size } else { size }
 }
 
 /// Like `select_held`.
@@ -148,10 +155,9 @@ fn select_long(points: &mut [Point], list: LongList) -> Result<usize> {
     }
     let mut rank = 0usize;
     near.visit_sorted(by_value, |entry| {
-        for point in points.iter_mut() {
-            if let Some(neighbour) = point.neighbours.get_mut(rank.wrapping_sub(point.rank)) {
-                *neighbour = number_of(entry);
-            }
+        let passed = points.partition_point(|point| point.rank + 1 < rank);
+        for point in points[passed..].iter_mut().take_while(|point| point.rank <= rank) {
+            point.neighbours[rank - point.rank] = number_of(entry);
         }
         rank += 1;
         Ok(())
@@ -244,9 +250,8 @@ impl Digest for Quantiles {
             _ => self.locate(values)?,
         };
         self.at_hand = Some((group, count));
-        let is_asked =
-            |point: &&Point| matches!(summary, Summary::Quantile(share) if *share == point.share);
-        if let Some(point) = self.points.iter().find(is_asked).filter(|_| count > 0) {
+        if let (Summary::Quantile(share), 1..) = (summary, count) {
+            let point = &self.points[self.points.partition_point(|point| point.share < *share)];
             point.value().write(line.out);
         }
         Ok(())
