@@ -25,7 +25,8 @@ const PAUSE: u32 = 512;
 pub enum Verdict {
     /// Whether there is a match.
     Settled(bool),
-    Unknown,
+    /// No match starts before this place, and that is all that is known.
+    Open(usize),
 }
 
 /// What to do when a step fails.
@@ -132,11 +133,11 @@ impl Backtracker {
     pub fn guess(&mut self, subject: Subject, from: usize, slots: &mut [usize]) -> Verdict {
         if self.paused > 0 {
             self.paused -= 1;
-            return Verdict::Unknown;
+            return Verdict::Open(from);
         }
         let verdict = self.search(subject, from, slots);
         self.doubt =
-            self.doubt.saturating_add_signed(if verdict == Verdict::Unknown { 1 } else { -1 });
+            self.doubt.saturating_add_signed(if let Verdict::Open(_) = verdict { 1 } else { -1 });
         if self.doubt > MOST_DOUBT {
             (self.doubt, self.paused) = (0, PAUSE);
         }
@@ -159,7 +160,7 @@ impl Backtracker {
     ) -> Verdict {
         let (text, mut start) = (subject.text, from);
         if subject.wide.is_some_and(|wide| !wide.is_char_boundary(from)) {
-            return Verdict::Unknown;
+            return Verdict::Open(from);
         }
         for _ in 0..MOST_STARTS {
             if let Some(prefix) = &self.prefix {
@@ -186,13 +187,13 @@ impl Backtracker {
                 Some(true) => return Verdict::Settled(true),
                 Some(false) if self.is_anchored => return Verdict::Settled(false),
                 Some(false) if self.landmarks.is_some() => start += 1,
-                Some(false) if self.opening.is_some() && text.bytes()[start].is_ascii() => {
-                    start += 1
+                Some(false) if self.opening.is_some() => {
+                    start = subject.wide.map_or(start + 1, |it| it.ceil_char_boundary(start + 1))
                 }
                 _ => break,
             }
         }
-        Verdict::Unknown
+        Verdict::Open(start)
     }
 
     /// `None` if it ran out of patience.
@@ -253,6 +254,9 @@ impl Backtracker {
                 }
                 Step::Look(Look::Start) => at == 0,
                 Step::Look(Look::End) => at == bytes.len(),
+                Step::Look(Look::StartLF) => bytes[..at].last().is_none_or(|&it| it == b'\n'),
+                Step::Look(Look::EndLF) => bytes.get(at).is_none_or(|&it| it == b'\n'),
+                Step::Look(Look::WordUnicode) if let Some(wide) = wide => parts_words(wide, at),
                 Step::Look(_) => is_word(bytes[..at].last()) != is_word(bytes.get(at)),
                 Step::Save(slot) => {
                     slots[slot] = at;
@@ -348,6 +352,12 @@ fn next_end(run: &Run, bytes: &[u8], low: usize, high: usize) -> Option<usize> {
 
 fn is_word(byte: Option<&u8>) -> bool {
     byte.is_some_and(|&byte| regex_syntax::is_word_byte(byte))
+}
+
+#[inline(never)]
+fn parts_words(text: &str, at: usize) -> bool {
+    let is_word = |c: Option<char>| c.is_some_and(regex_syntax::is_word_character);
+    is_word(text[..at].chars().next_back()) != is_word(text[at..].chars().next())
 }
 
 /// The number of leading bytes whose membership of `class` is `wanted`.

@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use fearless_simd::Level;
+use itertools::Itertools;
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
 use super::subject::repaired;
@@ -22,6 +23,8 @@ use sieve::Sieve;
 
 /// In a longer text, a list of all the matches might take much memory.
 const LONGEST_LISTED: usize = 64 << 10;
+/// Each may take a pass over the text.
+const MOST_CANDIDATES: usize = 64;
 
 /// A pattern and the groups of its latest match. Each thread needs its own clone.
 ///
@@ -34,9 +37,12 @@ pub struct Pattern {
     by_bytes: Option<Engine>,
     /// It could tell a stray byte from the control character that would stand for it.
     seeks_codes: bool,
-    backtracker: Option<Backtracker>,
+    /// The pattern without its `\b`s, for which the library has only its slowest engine beyond ASCII.
     /// Made for the first wide subject.
-    wide_backtracker: Option<Option<Backtracker>>,
+    unbounded: Option<Regex>,
+    /// By bytes, and by characters. The second is made for the first wide subject.
+    backtrackers: [Option<Backtracker>; 2],
+    has_seen_wide: bool,
     sieve: Sieve,
     sifted: Vec<usize>,
     runs: Vec<Range<u32>>,
@@ -64,12 +70,22 @@ fn compile(source: &str, is_unicode: bool) -> Result<Regex, regex::Error> {
     builder.dfa_size_limit(8 << 20).unicode(is_unicode || factored.is_some()).build()
 }
 
+/// The usual patterns for words, such as `\b\w+\b`, as the plain runs that they come to.
+fn without_needless_bounds(source: &str) -> &str {
+    match source.strip_prefix("(?u)").unwrap_or(source) {
+        r"\b\w+\b" => r"\w+",
+        r"\b\w\w+\b" | r"\w\w+" => r"\w{2,}",
+        _ => source,
+    }
+}
+
 impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(source: &str) -> Result<Self, String> {
         super::slips::in_pattern(source).map_or(Ok(()), Err)?;
         super::slips::in_codes(source).into_iter().for_each(notices::add);
+        let source = without_needless_bounds(source);
         // Where `(?-u)` is in force, the pictures cannot be added.
         let widened = breaks::with_pictures(source);
         let by_characters = compile(&widened, true).or_else(|_| compile(source, true));
@@ -82,10 +98,11 @@ impl FromStr for Pattern {
         let by_bytes = compile(source, false).ok();
         Ok(Pattern {
             seeks_codes: [r"\x", "ascii:]", "cntrl:]"].iter().any(|code| source.contains(code)),
+            unbounded: None,
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
-            backtracker: by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)),
-            wide_backtracker: None,
+            backtrackers: [by_bytes.as_ref().and_then(|_| Backtracker::new(source, false)), None],
+            has_seen_wide: false,
             by_bytes: by_bytes.map(Engine::from),
             sieve: Sieve::new(&widened),
             sifted: Vec::new(),
@@ -103,7 +120,7 @@ impl Pattern {
     /// The set whose runs are the non-empty matches in UTF-8, if the pattern is that plain: its
     /// bytes, and its characters if some are beyond ASCII.
     pub fn sole_class(&self) -> Option<(Class, Option<Characters>)> {
-        let run = Backtracker::new(self.by_characters.regex.as_str(), true)?.sole_run()?.clone();
+        let run = self.wide_backtracker()?.sole_run()?.clone();
         (run.min <= 1 && run.max == usize::MAX).then(|| (run.class, run.characters.map(|it| *it)))
     }
 
@@ -139,7 +156,10 @@ impl Pattern {
         let mut copy = None;
         let subject = self.readable(Subject::new(text), &mut copy);
         let is_wide = subject.wide.is_some();
-        if let Some(backtracker) = &mut self.backtracker
+        self.prepare_for(subject);
+        if is_wide && self.unbounded.is_some() {
+            return self.find_from(subject, 0);
+        } else if let Some(backtracker) = &mut self.backtrackers[0]
             && backtracker.has_few_starts()
             && !is_wide
             && let Verdict::Settled(is_match) = backtracker.guess(subject, 0, &mut self.slots)
@@ -158,22 +178,47 @@ impl Pattern {
         self.find_from(self.readable(subject, &mut copy), 0)
     }
 
+    #[inline(always)]
+    fn prepare_for(&mut self, subject: Subject) {
+        if subject.wide.is_some() && !self.has_seen_wide {
+            self.prepare_for_wide();
+        }
+    }
+
+    #[cold]
+    fn prepare_for_wide(&mut self) {
+        let source = self.by_characters.regex.as_str();
+        let unbounded = source.split(r"\\").map(|part| part.replace(r"\b", "(?:)")).join(r"\\");
+        self.unbounded = (unbounded != source).then(|| compile(&unbounded, true).ok()).flatten();
+        (self.backtrackers[1], self.has_seen_wide) = (self.wide_backtracker(), true);
+    }
+
+    fn wide_backtracker(&self) -> Option<Backtracker> {
+        Backtracker::new(self.by_characters.regex.as_str(), true)
+    }
+
     #[inline]
     fn find_from(&mut self, subject: Subject, mut from: usize) -> bool {
+        self.prepare_for(subject);
         let (text, slots) = (subject.text, &mut self.slots[..]);
-        let mut backtracker = match subject.wide {
-            None => self.backtracker.as_mut(),
-            Some(_) => {
-                let new = || Backtracker::new(self.by_characters.regex.as_str(), true);
-                self.wide_backtracker.get_or_insert_with(new).as_mut()
-            }
-        };
+        let mut backtracker = self.backtrackers[usize::from(subject.wide.is_some())].as_mut();
         if let Some(backtracker) = &mut backtracker
             && let Verdict::Settled(is_match) = backtracker.guess(subject, from, slots)
         {
             return is_match;
         } else if !self.sieve.admits(&text.bytes()[from..]) {
             return false;
+        }
+        if let (Some(unbounded), Some(_)) = (&self.unbounded, subject.wide) {
+            for _ in 0..MOST_CANDIDATES {
+                let Some(candidate) = unbounded.find_at(text.bytes(), from) else { return false };
+                from = candidate.start();
+                match backtracker.as_mut().map(|it| it.search(subject, from, slots)) {
+                    Some(Verdict::Settled(is_match)) => return is_match,
+                    Some(Verdict::Open(later)) if later > from => from = later,
+                    _ => break,
+                }
+            }
         }
         let by_bytes = self.by_bytes.as_mut().filter(|_| subject.wide.is_none());
         let Engine { regex, groups } = by_bytes.unwrap_or(&mut self.by_characters);
@@ -183,7 +228,8 @@ impl Pattern {
             };
             (from, slots[0], slots[1]) = (found.start(), found.start(), found.end());
             if slots.len() == 2
-                || backtracker.is_some_and(|x| x.search(subject, from, slots) != Verdict::Unknown)
+                || backtracker
+                    .is_some_and(|x| x.search(subject, from, slots) == Verdict::Settled(true))
             {
                 return true;
             }
@@ -200,14 +246,23 @@ impl Pattern {
     pub fn each_match(&mut self, text: Span, mut visit: impl FnMut(&Self) -> bool) {
         let mut copy = None;
         let subject = self.readable(Subject::new(text), &mut copy);
-        if subject.wide.is_none()
+        self.prepare_for(subject);
+        let backtracker = self.backtrackers[usize::from(subject.wide.is_some())].as_ref();
+        if let Some(run) = backtracker.and_then(Backtracker::sole_run)
+            && run.min > 0
             && text.len() <= LONGEST_LISTED
-            && let Some(run) = self.backtracker.as_ref().and_then(Backtracker::sole_run)
-            && let (min @ 1.., max) = (run.min, run.max)
         {
             self.runs.clear();
             run.class.find_runs(Level::new(), text, &mut self.runs);
-            return self.each_piece_of_runs(min, max, visit);
+            for bytes in &self.runs {
+                for found in run.matches_in(bytes, subject.wide) {
+                    (self.slots[0], self.slots[1]) = (found.start, found.end);
+                    if !visit(self) {
+                        return;
+                    }
+                }
+            }
+            return;
         }
         let (mut from, mut previous_end) = (0, None);
         while from <= text.len() && self.find_from(subject, from) {
@@ -220,22 +275,6 @@ impl Pattern {
             (from, previous_end) = (end + usize::from(start == end), Some(end));
         }
     }
-
-    /// Cuts `runs` into matches of `min` to `max` bytes.
-    #[inline(always)]
-    fn each_piece_of_runs(&mut self, min: usize, max: usize, mut visit: impl FnMut(&Self) -> bool) {
-        for index in 0..self.runs.len() {
-            let (mut start, end) = (self.runs[index].start as usize, self.runs[index].end as usize);
-            while end - start >= min {
-                self.slots[0] = start;
-                start += max.min(end - start);
-                self.slots[1] = start;
-                if !visit(self) {
-                    return;
-                }
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -243,7 +282,8 @@ mod tests {
     use super::*;
 
     fn random_pattern(random: &mut fastrand::Rng, depth: u32) -> String {
-        let atoms = ["a", "b", "ab", " ", ".", "[^ ]", r"\w", r"\d", "[ac1]", "^", "$", r"\b"];
+        let atoms =
+            ["a", "b", "ab", " ", ".", "[^ ]", r"\w", r"\d", "[ac1]", "^", "$", r"\b", "(?m:^)"];
         let escaped = ["(?:[^ ]| .)", "(?:b.|[a ])", "(?:b.|[ab])", "(?:[ab]|(b) )"];
         let repeats = ["", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}"];
         let item = |_| {
@@ -275,6 +315,11 @@ mod tests {
         let all = theirs.captures_iter(text);
         let expected: Vec<Vec<_>> = all.map(|x| x.iter().map(range).collect()).collect();
         assert_eq!(all_groups(ours, text.as_bytes().into()), expected, "{theirs} in {text}");
+        assert_eq!(
+            ours.is_match(text.as_bytes().into()),
+            !expected.is_empty(),
+            "{theirs} in {text}"
+        );
     }
 
     #[test]
@@ -339,6 +384,20 @@ mod tests {
         ] {
             let mut pattern = Pattern::from_str(&format!("(?i){start}{words})")).unwrap();
             assert_eq!(all_groups(&mut pattern, text.into())[0][last], 0..text.len(), "{start}");
+        }
+    }
+
+    #[test]
+    fn words_are_bounded_by_characters() {
+        let mut random = fastrand::Rng::with_seed(8);
+        let letters = ['a', 'B', '1', ' ', '\n', '\u{e9}', '\u{2019}', '\u{436}'];
+        for source in [r"\b\w+\b", r"(?u)\b\w\w+\b", r"\b\d{2}\b", r"\b(a|\xe9)B\b", r"(?m)^a.$"] {
+            let mut ours = Pattern::from_str(source).unwrap();
+            let theirs = regex::Regex::new(source).unwrap();
+            for len in (0..60).chain([3000]) {
+                let text: String = (0..len).map(|_| *random.choice(&letters).unwrap()).collect();
+                check_by_characters(&mut ours, &theirs, &text);
+            }
         }
     }
 

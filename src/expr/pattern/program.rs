@@ -1,5 +1,7 @@
 //! Compiles the plainer patterns into steps for the backtracker.
 
+use std::ops::Range;
+
 use regex_syntax::hir::{self, Hir, HirKind, Look, Repetition};
 
 use super::class::{Characters, Class};
@@ -19,6 +21,33 @@ pub struct Run {
     pub follower: Option<u8>,
     /// Only the longest run can lead to a match.
     pub is_possessive: bool,
+}
+
+impl Run {
+    /// Its matches within a run of its class's `bytes`, in a text that may be `wide`.
+    #[inline(always)]
+    pub fn matches_in(
+        &self,
+        bytes: &Range<u32>,
+        wide: Option<&str>,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let (mut at, end) = (bytes.start as usize, bytes.end as usize);
+        std::iter::from_fn(move || {
+            while at < end {
+                let (start, most) = (at, self.max.min(end - at));
+                let (mut count, mut len) = (most, most);
+                at += most;
+                if let Some((characters, wide)) = self.characters.as_ref().zip(wide) {
+                    (count, len) = characters.count_leading(&wide[start..end], most);
+                    at = wide.ceil_char_boundary(start + len.max(1));
+                }
+                if count >= self.min {
+                    return Some(start..start + len);
+                }
+            }
+            None
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -93,7 +122,7 @@ pub fn landmarks(steps: &[Step]) -> Option<[Landmark; 2]> {
     Some([*found.first()?, *found.last()?])
 }
 
-/// The bytes with which a match must start, unless it may be empty or looks around first.
+/// The bytes with which a match must start, unless it may be empty or is anchored.
 pub fn opening(steps: &[Step]) -> Option<Class> {
     let (mut members, mut is_seen, mut next) = ([false; 256], vec![false; steps.len()], vec![0]);
     while let Some(at) = next.pop() {
@@ -104,7 +133,9 @@ pub fn opening(steps: &[Step]) -> Option<Class> {
                 (0..=u8::MAX).for_each(|x| members[usize::from(x)] |= run.class.contains(x));
                 next.extend((run.min == 0).then_some(at + 1));
             }
-            Step::Save(_) | Step::SaveForNow(_) => next.push(at + 1),
+            Step::Save(_)
+            | Step::SaveForNow(_)
+            | Step::Look(Look::WordAscii | Look::WordUnicode) => next.push(at + 1),
             Step::Fork(first, second) => next.extend([first, second]),
             Step::Jump(target) => next.push(target),
             Step::Look(_) | Step::Match => return None,
@@ -143,6 +174,7 @@ struct Compiler(Vec<Step>);
 
 impl Compiler {
     fn add(&mut self, hir: &Hir, is_optional: bool) -> Option<()> {
+        use Look::{End, EndLF, Start, StartLF, WordAscii, WordUnicode};
         if self.0.len() > MAX_STEPS {
             return None;
         }
@@ -150,7 +182,7 @@ impl Compiler {
             HirKind::Empty => {}
             HirKind::Literal(bytes) => self.0.extend(bytes.0.iter().copied().map(Step::Byte)),
             HirKind::Class(class) => self.run(class, 1, Some(1), true),
-            HirKind::Look(look @ (Look::Start | Look::End | Look::WordAscii)) => {
+            HirKind::Look(look @ (Start | End | StartLF | EndLF | WordAscii | WordUnicode)) => {
                 self.0.push(Step::Look(*look));
             }
             HirKind::Look(_) => return None,

@@ -5,6 +5,7 @@ use regex_syntax::hir::literal::{ExtractKind, Extractor};
 use regex_syntax::hir::{Hir, HirKind, Look};
 
 use crate::expr::Texts;
+use crate::record::Span;
 
 type ByteSet = [bool; 256];
 
@@ -12,6 +13,8 @@ type ByteSet = [bool; 256];
 pub struct Sieve {
     /// What a matching text can start with, and end with.
     edges: Option<Box<[ByteSet; 2]>>,
+    /// Up to eight bytes that a matching text starts with, and their bits.
+    start: (u64, u64),
     /// Every match holds it.
     literal: Option<Box<Finder<'static>>>,
 }
@@ -24,6 +27,14 @@ fn edge(hir: &Hir, kind: ExtractKind) -> Option<ByteSet> {
         set[usize::from(*literal.as_bytes().first()?)] = true;
     }
     Some(set)
+}
+
+/// For a pattern that is anchored at the start.
+fn common_start(hir: &Hir) -> (u64, u64) {
+    let found = Extractor::new().limit_literal_len(8).extract(hir);
+    let common = found.longest_common_prefix().unwrap_or_default();
+    let len = common.iter().take_while(|byte| byte.is_ascii()).count();
+    (Span::from(&common[..len]).word(), u64::MAX.unbounded_shr(64 - 8 * len as u32))
 }
 
 fn longest_literal(hir: &Hir) -> &[u8] {
@@ -40,18 +51,20 @@ fn longest_literal(hir: &Hir) -> &[u8] {
 impl Sieve {
     pub fn new(source: &str) -> Self {
         let Ok(hir) = regex_syntax::ParserBuilder::new().utf8(false).build().parse(source) else {
-            return Sieve { edges: None, literal: None };
+            return Sieve { edges: None, start: (0, 0), literal: None };
         };
         let looks = hir.properties();
         let edges = [
             looks.look_set_prefix().contains(Look::Start).then_some(ExtractKind::Prefix),
             looks.look_set_suffix().contains(Look::End).then_some(ExtractKind::Suffix),
         ];
+        let start = if edges[0].is_some() { common_start(&hir) } else { (0, 0) };
         let edges = edges.map(|kind| edge(&hir, kind?));
         let has_edges = edges.iter().any(Option::is_some);
         // An escape such as \xe9 is one byte in text that is not UTF-8.
         let literal = Some(longest_literal(&hir)).filter(|x| x.len() > 1 && x.is_ascii());
         Sieve {
+            start,
             edges: has_edges.then(|| Box::new(edges.map(|set| set.unwrap_or([true; 256])))),
             literal: literal.filter(|_| !has_edges).map(|x| Box::new(Finder::new(x).into_owned())),
         }
@@ -66,8 +79,9 @@ impl Sieve {
     pub fn sift(&self, texts: Texts, kept: &mut Vec<usize>) {
         if let Some([firsts, lasts]) = self.edges.as_deref() {
             keep(texts, kept, |_, text| {
-                let ends = text.first().zip(text.last());
+                let ends = text.bytes().first().zip(text.bytes().last());
                 ends.is_some_and(|(&a, &b)| firsts[usize::from(a)] & lasts[usize::from(b)])
+                    & (u64::from_le_bytes(text.head()) & self.start.1 == self.start.0)
             });
         } else if let Some(finder) = &self.literal {
             // One search runs on through all the texts before the next occurrence.
@@ -86,12 +100,12 @@ impl Sieve {
 }
 
 #[inline(always)]
-fn keep(texts: Texts, kept: &mut Vec<usize>, mut passes: impl FnMut(usize, &[u8]) -> bool) {
+fn keep(texts: Texts, kept: &mut Vec<usize>, mut passes: impl FnMut(usize, Span) -> bool) {
     kept.resize(texts.iter().len(), 0);
     let mut count = 0;
     for (index, (start, text)) in texts.starts().zip(texts.iter()).enumerate() {
         kept[count] = index;
-        count += usize::from(passes(start, text.bytes()));
+        count += usize::from(passes(start, text));
     }
     kept.truncate(count);
 }
