@@ -29,6 +29,8 @@ pub enum Defect {
 
 enum Leniency {
     BareQuote,
+    /// Of CR CR LF.
+    SecondReturn,
     /// So many spaces before an opening quote, or after a closing one.
     PaddingBefore(usize),
     PaddingAfter(usize),
@@ -187,6 +189,7 @@ impl Dialect {
                 let bit = (unusual & unsettled).trailing_zeros() as usize;
                 match self.leniency(text, at + bit) {
                     None => return Some(taken(ended_at, ended, at)),
+                    Some(Leniency::SecondReturn) => {}
                     Some(Leniency::BareQuote) => {
                         quotes ^= 1 << bit;
                         inside ^= u64::MAX << bit;
@@ -262,7 +265,7 @@ impl Dialect {
     fn leniency(self, text: &[u8], at: usize) -> Option<Leniency> {
         let is_padding = |byte: &&u8| self.is_padding(**byte);
         match text[at - 1..=at] {
-            [b'\r', _] => None,
+            [b'\r', _] => text[at..].starts_with(b"\r\n").then_some(Leniency::SecondReturn),
             [_, b'"'] if self.starts_field(&text[..at]) => Some(Leniency::PaddingBefore(
                 text[..at].iter().rev().take_while(is_padding).count(),
             )),
@@ -356,6 +359,10 @@ mod tests {
                 if round % 5 == 0 && random.usize(..20) == 0 {
                     let plain = [b'u', b' ', dialect.separator, b'\n'];
                     (0..random.usize(500..900)).for_each(|_| text.push(plain[random.usize(..4)]));
+                }
+                if round % 11 == 0 && random.usize(..20) == 0 {
+                    let pairs = [&b"\"\""[..], b"v", &[dialect.separator], b"\n"];
+                    (0..random.usize(100..600)).for_each(|_| text.append(pairs[random.usize(..4)]));
                 }
                 text.append(random.choice(fields).unwrap().as_bytes());
                 text.append(

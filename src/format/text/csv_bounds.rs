@@ -7,6 +7,22 @@ use bstr::ByteSlice;
 use super::BYTE_ORDER_MARK;
 use super::csv::{Dialect, closing_quote};
 
+/// A place from which the quotes of `text`, which ends in LF, all stand in pairs, as where only empty
+/// fields are quoted.
+fn start_of_pairs(text: &[u8]) -> usize {
+    const REACH: usize = 256;
+    let is_unpaired = |&[a, b, c]: &[u8; 3]| (b == b'"') & ((a == b'"') == (c == b'"'));
+    let mut end = text.len();
+    while let Some(last) = text[..end].rfind_byte(b'"') {
+        end = last.saturating_sub(REACH);
+        let windows = text[end.max(1) - 1..last + 2].array_windows();
+        if end == 0 || windows.fold(false, |any, it| any | is_unpaired(it)) {
+            return last + 1;
+        }
+    }
+    0
+}
+
 impl Dialect {
     pub(super) fn first_record_end(self, text: &[u8]) -> Option<usize> {
         self.unquoted(text, 0)
@@ -17,12 +33,15 @@ impl Dialect {
     pub(super) fn last_record_end(self, mut text: &[u8]) -> Option<usize> {
         loop {
             text = &text[..=text.rfind_byte(b'\n')?];
-            let start = self.last_sure_place(text);
+            // Whether a line ending is within quotes does not change across pairs of them.
+            let paired = start_of_pairs(text);
+            let head = &text[..=paired + text[paired..].find_byte(b'\n')?];
+            let start = self.last_sure_place(head);
             let ends = self
-                .unquoted(text, start)
-                .filter_map(|stretch| Some(stretch.start + text[stretch].rfind_byte(b'\n')? + 1));
+                .unquoted(head, start)
+                .filter_map(|stretch| Some(stretch.start + head[stretch].rfind_byte(b'\n')? + 1));
             if let Some(end) = ends.last() {
-                return Some(end);
+                return Some(if end == head.len() { text.len() } else { end });
             }
             text = &text[..start];
         }

@@ -70,16 +70,23 @@ impl Shape {
     }
 
     /// Whole records without the byte-order marks that `cat` leaves before some, if there are any.
-    pub fn without_marks(self, mut text: &[u8]) -> Option<Buffer> {
-        text.find_iter(BYTE_ORDER_MARK).find(|&at| at == 0 || text[at - 1] == b'\n')?;
-        let mut unmarked = Buffer::default();
-        while !text.is_empty() {
-            text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-            let (record, rest) = text.split_at(self.first_record_end(text).unwrap_or(text.len()));
-            unmarked.append(record);
-            text = rest;
+    pub fn without_marks(self, text: &[u8]) -> Option<Buffer> {
+        // `start` is that of a record.
+        let (mut unmarked, mut copied, mut start) = (Buffer::default(), 0, 0);
+        for at in text.find_iter(BYTE_ORDER_MARK).filter(|&at| at == 0 || text[at - 1] == b'\n') {
+            let Some(before) = text.get(start..at) else { continue };
+            start += self.last_record_end(before).unwrap_or(0);
+            if start == at {
+                unmarked.append(&text[copied..at]);
+                copied = at + BYTE_ORDER_MARK.len();
+            } else {
+                start += self.first_record_end(&text[start..]).unwrap_or(text.len() - start);
+            }
         }
-        Some(unmarked)
+        (copied > 0).then(|| {
+            unmarked.append(&text[copied..]);
+            unmarked
+        })
     }
 
     /// Adds whole records to `out` as TSV with LF endings, a line for each.
@@ -109,4 +116,23 @@ pub fn whole_and_stray(text: &[u8]) -> (usize, usize) {
         let leads = chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count();
         (whole + leads, stray + usize::from(!chunk.invalid().is_empty()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_are_dropped_before_records_and_kept_within_quotes() {
+        let shape = Shape::Separated(csv::Dialect { separator: b',', has_quoting: true });
+        let records = ["a,b\n", "\"c\"\n", "\"d\n\u{feff}e\n\u{feff}\"\n", "f\u{feff}\n", "\n"];
+        let mut random = fastrand::Rng::with_seed(9);
+        for count in (0..12).cycle().take(500) {
+            let chosen = Vec::from_iter((0..count).map(|_| random.choice(records).unwrap()));
+            let marked = chosen.iter().flat_map(|it| [["", "\u{feff}"][random.usize(..2)], it]);
+            let text = String::from_iter(marked);
+            let found = shape.without_marks(text.as_bytes());
+            assert_eq!(found.as_deref().unwrap_or(text.as_bytes()), chosen.concat().as_bytes());
+        }
+    }
 }
