@@ -46,6 +46,10 @@ pub fn codes(format: &[u8]) -> impl Iterator<Item = u8> {
     })
 }
 
+fn has_fraction(format: &[u8]) -> bool {
+    codes(format).any(|code| b".f".contains(&code))
+}
+
 /// A format for reading, in each spelling of its offset: as in C, `%z` takes `+0200`, `+02:00`
 /// and `Z`.
 #[derive(Clone)]
@@ -69,8 +73,12 @@ impl Reader {
         let mut stencils: Vec<Vec<Stencil>> = Vec::new();
         // A format may lack a part that the library insists on, such as the minute of a second.
         for spelling in spellings.iter().filter(|spelling| is_complete(spelling)) {
-            let most = if spelling.contains_str("%.f") { 9 } else { 0 };
-            for stencil in (0..=most).filter_map(|decimals| Stencil::new(spelling, decimals)) {
+            // In reading, the library takes any number of decimals.
+            let widths = [("%3f", "%f"), ("%6f", "%f"), ("%.3f", "%.f"), ("%.6f", "%.f")];
+            let spelling =
+                widths.iter().fold(spelling.clone(), |it, (old, new)| it.replace(old, new));
+            let most = if has_fraction(&spelling) { 9 } else { 0 };
+            for stencil in (0..=most).filter_map(|decimals| Stencil::new(&spelling, decimals)) {
                 stencils.resize(stencils.len().max(stencil.len + 1), Vec::new());
                 stencils[stencil.len].push(stencil);
             }
@@ -177,6 +185,8 @@ pub struct Writer {
     format: Vec<u8>,
     /// The seconds for which its text stays the same.
     grain: i64,
+    /// No fraction of a second changes the text.
+    is_whole: bool,
     stencil: Option<Stencil>,
     memo: Memo<i64, Short>,
 }
@@ -192,7 +202,9 @@ impl Writer {
         // The library leaves zero minutes out of this offset.
         let stencil = Stencil::new(&format, 0).filter(|_| !format.contains_str("%:::z"));
         let memo = Memo::new(stencil.is_some());
-        Writer { grain: grains.min().unwrap_or(1), stencil, format, memo }
+        let grain = grains.min().unwrap_or(1);
+        let is_whole = grain > 1 || (stencil.is_some() && !has_fraction(&format));
+        Writer { grain, is_whole, stencil, format, memo }
     }
 
     pub fn writes_separators(&self) -> bool {
@@ -204,7 +216,7 @@ impl Writer {
     pub fn write(&mut self, seconds: &Number, out: &mut Buffer) -> Result<(), String> {
         let whole = match *seconds {
             Number::Small { units, scale: 0 } => Some(units),
-            Number::Small { units, scale: scale @ ..=18 } if self.grain > 1 => {
+            Number::Small { units, scale: scale @ ..=18 } if self.is_whole => {
                 Some(units.div_euclid(10i64.pow(scale.into())))
             }
             _ => None,
@@ -279,6 +291,10 @@ mod tests {
             "%z %F",
             "%z%F",
             "%F %z %z",
+            "%F %T,%3f",
+            "%T.%f %y",
+            "%y%m%d %H%M%S%.6f UTC",
+            "%S.%f%d",
         ];
         for format in formats.into_iter().cycle().take(3000) {
             let (mut reader, mut text) = (Reader::new(format.into()), Buffer::default());
@@ -312,7 +328,8 @@ mod tests {
     #[test]
     fn stencils_write_what_the_library_writes() {
         let mut random = fastrand::Rng::with_seed(4);
-        let formats = ["%Y", "%F %T", "%FT%T%.f%z", "%d.%m.%Y %R", "%Y%m%d%H", "%S %:::z", "%H h"];
+        let formats =
+            ["%Y", "%F %T", "%FT%T%.f%z", "%d.%m.%Y %R", "%Y%m%d%H", "%S %:::z", "%H h", "%T.%3f"];
         for format in formats.into_iter().cycle().take(3000) {
             let units = random.i64(-377_705_000_000..253_402_200_000) >> random.u32(..9);
             let seconds = Number::Small { units, scale: random.choice([0, 0, 1]).unwrap() };

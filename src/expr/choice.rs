@@ -1,8 +1,15 @@
 //! Finds the first of several tests that holds, for a chain of `if`s or a list of rules.
 
+use std::hint::select_unpredictable;
+
+use itertools::Itertools;
+
 use super::Batch;
 use super::truths::TruthNode;
 use crate::record::{Faults, Row};
+
+/// Where a test takes at most one row in so many, the rest are moved up in whole stretches.
+const RARE: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Choice {
@@ -37,16 +44,36 @@ impl Choice {
             return chosen;
         }
         batch.list.clone_into(open);
-        chosen.resize(open.len(), 0);
+        chosen.resize(open.len(), steps.iter().map(|(_, count)| count).sum());
         places.clear();
         places.extend(0..open.len() as u32);
         let mut passed = 0;
         for (step, count) in steps {
-            let mut left = 0;
-            for (at, &outcome) in step.outcomes(batch.with(open), faults).iter().enumerate() {
-                chosen[places[at] as usize] = passed + index(outcome, *count);
-                (open[left], places[left]) = (open[at], places[at]);
-                left += usize::from(outcome == 0);
+            let (outcomes, mut left) = (step.outcomes(batch.with(open), faults), 0);
+            let taken: u32 = outcomes.iter().map(|&outcome| u32::from(outcome != 0)).sum();
+            if taken as usize * RARE > outcomes.len() {
+                for (at, &outcome) in outcomes.iter().enumerate() {
+                    let place = &mut chosen[places[at] as usize];
+                    *place =
+                        select_unpredictable(outcome == 0, *place, passed + index(outcome, *count));
+                    (open[left], places[left]) = (open[at], places[at]);
+                    left += usize::from(outcome == 0);
+                }
+            } else {
+                let mut start = 0;
+                for end in outcomes
+                    .iter()
+                    .positions(|&it| it != 0)
+                    .take(taken as usize)
+                    .chain([open.len()])
+                {
+                    if let Some(outcome) = outcomes.get(end) {
+                        chosen[places[end] as usize] = passed + outcome - 1;
+                    }
+                    open.copy_within(start..end, left);
+                    places.copy_within(start..end, left);
+                    (left, start) = (left + end - start, end + 1);
+                }
             }
             open.truncate(left);
             places.truncate(left);

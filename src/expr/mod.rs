@@ -300,18 +300,3 @@ impl Formula {
         self.0.evaluate(batch, faults)
     }
 }
-
-/// The rows of `list` whose flags are set.
-pub fn select<'a>(
-    list: &[Row],
-    flags: impl Iterator<Item = bool>,
-    chosen: &'a mut Vec<Row>,
-) -> &'a [Row] {
-    chosen.resize(list.len(), Row::default());
-    let mut count = 0;
-    for (&row, flag) in list.iter().zip(flags) {
-        chosen[count] = row;
-        count += usize::from(flag);
-    }
-    &chosen[..count]
-}

@@ -27,7 +27,7 @@ pub struct Stencil {
 }
 
 impl Stencil {
-    /// With so many `decimals` for `%.f`. `None` if the format has more than digits and plain marks.
+    /// With so many `decimals` for `%.f` or `%f`. `None` if the format has more than digits and plain marks.
     pub fn new(format: &[u8], decimals: usize) -> Option<Self> {
         let fraction = if decimals == 0 { "" } else { ".%f" };
         let longhand = [
@@ -39,11 +39,12 @@ impl Stencil {
             ("%:::z", "+%<:%>"),
         ];
         // What follows a fraction must not pass for more of it.
-        let after = format.split_once_str("%.f").map_or(&b""[..], |(_, after)| after);
-        let ends_fraction = matches!(after.trim_ascii(), b"" | b"Z" | b"%z" | b"%:::z");
+        let (bare, pointed) = (format.split_once_str("%f"), format.split_once_str("%.f"));
+        let after = bare.or(pointed).map_or(&b""[..], |(_, after)| after);
+        let ends_fraction = matches!(after, b"" | b"Z" | b"%z" | b"%:::z" | [b' ', ..]);
         // `+` is about to mean the offset's sign, and digits after an offset pass for its seconds.
-        let clashes = ["%f", "%%", "+", "z%", "z:"].iter().any(|clash| format.contains_str(clash));
-        (ends_fraction && !clashes).then_some(())?;
+        let clashes = ["%%", "+", "z%", "z:"].iter().any(|clash| format.contains_str(clash));
+        (ends_fraction && !clashes && (bare.is_none() || decimals > 0)).then_some(())?;
         let format = longhand.iter().fold(format.to_vec(), |it, (old, new)| it.replace(old, new));
 
         let (lowest, leeway) = ([0; WIDTH], [u8::MAX; WIDTH]);
@@ -58,7 +59,8 @@ impl Stencil {
                         b'Y' => 4,
                         _ => 2,
                     };
-                    let part = &mut stencil.parts[CODES.find_byte(code)?];
+                    let part =
+                        &mut stencil.parts[if code == b'y' { 0 } else { CODES.find_byte(code)? }];
                     (std::mem::replace(part, (stencil.len as u8, count as u8)).1 == 0)
                         .then_some(())?;
                     (count, b'0', 9)
@@ -78,7 +80,7 @@ impl Stencil {
         Some(stencil)
     }
 
-    /// Writes a whole second, in UTC. `None` for a year before 0.
+    /// Writes a whole second, in UTC. `None` for a year before 0, or one of two digits.
     #[inline]
     pub fn write(&self, second: i64, out: &mut Buffer) -> Option<()> {
         let time = Offset::UTC.to_datetime(Timestamp::from_second(second).ok()?);
@@ -89,9 +91,13 @@ impl Stencil {
         let mut put_pair = |at: u8, value: u8| {
             text[at.into()..][..2].copy_from_slice(&[b'0' + value / 10, b'0' + value % 10]);
         };
-        if let (start, 1..) = self.parts[0] {
-            put_pair(start, (year / 100) as u8);
-            put_pair(start + 2, (year % 100) as u8);
+        match self.parts[0] {
+            (_, 0) => {}
+            (_, 2) => return None,
+            (start, _) => {
+                put_pair(start, (year / 100) as u8);
+                put_pair(start + 2, (year % 100) as u8);
+            }
         }
         for (&(start, count), value) in self.parts[1..].iter().zip(others) {
             if count > 0 {
@@ -120,7 +126,12 @@ impl Stencil {
         };
         let [month, day, hour, minute, second] = [1, 2, 3, 4, 5].map(|index| part(index) as i8);
         let nanosecond = part(6) * 10i32.pow(9 - u32::from(self.parts[6].1));
-        let time = DateTime::new(part(0) as i16, month, day, hour, minute, second, nanosecond);
+        let year = match (part(0) as i16, self.parts[0].1) {
+            (short @ ..69, 2) => 2000 + short,
+            (short, 2) => 1900 + short,
+            (year, _) => year,
+        };
+        let time = DateTime::new(year, month, day, hour, minute, second, nanosecond);
         let offset = match self.sign.map(|at| 1 - i32::from(values[at])) {
             None => Offset::UTC,
             Some(sign) if sign == 0 || part(8) > 59 => return None,

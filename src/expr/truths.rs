@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use fearless_simd::{Level, dispatch};
+
 use super::cases::Cases;
 use super::choice::Fork;
 use super::numbers::NumberNode;
@@ -9,8 +11,8 @@ use super::reals::{Real, RealNode};
 use super::slips::OrderWatch;
 use super::syntax::Relation;
 use super::texts::TextNode;
-use super::{Batch, Pattern, select};
-use crate::record::{Faults, Number, Row};
+use super::{Batch, Pattern};
+use crate::record::{Faults, Number, Row, STRIDE, for_set_bits, zero_bits};
 
 #[derive(Clone)]
 pub enum TruthOp {
@@ -20,6 +22,7 @@ pub enum TruthOp {
         undecided: bool,
         left: TruthNode,
         right: TruthNode,
+        places: Vec<u32>,
         list: Vec<Row>,
     },
     If(Box<Fork<TruthNode>>),
@@ -60,6 +63,17 @@ fn fill(flags: &mut [bool], answers: impl Iterator<Item = bool>) {
     }
 }
 
+/// Fills `places` with those of the flags that are as `wanted`.
+fn find_flags(flags: &[bool], wanted: bool, places: &mut Vec<u32>) {
+    places.clear();
+    for (start, flags) in (0..).step_by(STRIDE).zip(flags.chunks(STRIDE)) {
+        let mut others = [1; STRIDE];
+        others.iter_mut().zip(flags).for_each(|(other, &flag)| *other = u8::from(flag != wanted));
+        let found = dispatch!(Level::new(), simd => zero_bits(simd, &others));
+        for_set_bits(found, |step| places.push(start + step as u32));
+    }
+}
+
 /// No relation holds of a missing value.
 #[inline(always)]
 fn relate<T>(
@@ -89,7 +103,7 @@ impl TruthNode {
         if last.absorb(&right, &|a, b| if undecided { a & b } else { a | b }) {
             return self;
         }
-        TruthOp::Logic { undecided, left: self, right, list: Vec::new() }.into()
+        TruthOp::Logic { undecided, left: self, right, places: Vec::new(), list: Vec::new() }.into()
     }
 
     /// See [`Cases::absorb`].
@@ -118,17 +132,14 @@ impl TruthNode {
         let flags = &mut self.flags[..];
         match &mut *self.op {
             TruthOp::Not(inner) => fill(flags, inner.evaluate(batch, faults).iter().map(|x| !x)),
-            TruthOp::Logic { undecided, left, right, list } => {
-                let (first, undecided) = (left.evaluate(batch, faults), *undecided);
-                let open =
-                    batch.with(select(batch.list, first.iter().map(|&it| it == undecided), list));
-                let (second, mut next) = (right.evaluate(open, faults), 0);
-                let answers = first.iter().map(|&first| {
-                    let second = second.get(next) == Some(&undecided);
-                    next += usize::from(first == undecided);
-                    ((first == undecided) & second) == undecided
-                });
-                fill(flags, answers);
+            TruthOp::Logic { undecided, left, right, places, list } => {
+                flags.copy_from_slice(left.evaluate(batch, faults));
+                find_flags(flags, *undecided, places);
+                list.clear();
+                list.extend(places.iter().map(|&at| batch.list[at as usize]));
+                for (&at, &flag) in places.iter().zip(right.evaluate(batch.with(list), faults)) {
+                    flags[at as usize] = flag;
+                }
             }
             TruthOp::If(fork) => {
                 let (columns, places) = fork.evaluate(batch, faults, |_| false, Self::evaluate);

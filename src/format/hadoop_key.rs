@@ -69,12 +69,17 @@ impl KeyFields {
 
     /// The bytes of `key` that `spec` selects, or `None` if it starts at or past the key's end.
     pub fn range(&self, spec: &KeySpec, key: &[u8]) -> Option<Range<usize>> {
-        let start = self.field(key, spec.start.field)?.start + spec.start.byte as usize - 1;
+        let first_field = self.field(key, spec.start.field)?;
+        let start = first_field.start + spec.start.byte as usize - 1;
         if start >= key.len() {
             return None;
         }
-        let last_field = (spec.end.field > 0).then(|| self.field(key, spec.end.field));
-        let end = match last_field.flatten() {
+        let last_field = match spec.end.field {
+            0 => None,
+            same if same == spec.start.field => Some(first_field),
+            other => self.field(key, other),
+        };
+        let end = match last_field {
             None => key.len(),
             Some(field) if spec.end.byte == 0 => field.end,
             Some(field) => field.start + spec.end.byte as usize,
@@ -92,11 +97,21 @@ impl KeyFields {
     fn field(&self, key: &[u8], number: u32) -> Option<Range<usize>> {
         let (mut rest, mut start) = (key, 0);
         for _ in 1..number {
-            let length = self.separator.find(rest)?;
+            let length = self.find_separator(rest)?;
             rest = &rest[length + 1..];
             start += length + self.separator.needle().len();
         }
-        Some(start..start + self.separator.find(rest).unwrap_or(rest.len()))
+        Some(start..start + self.find_separator(rest).unwrap_or(rest.len()))
+    }
+
+    #[inline(always)]
+    fn find_separator(&self, text: &[u8]) -> Option<usize> {
+        // Most fields end sooner than the library starts.
+        let near = match self.separator.needle() {
+            [byte] => text.iter().take(16).position(|other| other == byte),
+            _ => None,
+        };
+        near.or_else(|| self.separator.find(text))
     }
 }
 

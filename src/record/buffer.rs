@@ -293,6 +293,12 @@ impl Buffer {
     }
 
     #[inline]
+    pub fn put_copies(&mut self, byte: u8, count: usize) {
+        self.room(count)[..count].fill(byte);
+        self.advance(count);
+    }
+
+    #[inline]
     pub fn put_integer(&mut self, value: impl itoa::Integer) {
         self.append(itoa::Buffer::new().format(value).as_bytes());
     }

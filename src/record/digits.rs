@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use bigdecimal::num_bigint::{BigInt, Sign};
 use fearless_simd::{Level, dispatch};
 
-use super::{Buffer, STRIDE};
+use super::{Buffer, STRIDE, lanes_for};
 
 pub(super) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 /// Above the values of a word's eight digits.
@@ -77,13 +77,13 @@ pub fn shortest_decimals<T, F: Fn(&T) -> Option<f64>>(
 ) -> impl Iterator<Item = Option<(i64, u8)>> + use<T, F> {
     let (mut doubles, mut units, mut scales) = ([0.0; STRIDE], [0; STRIDE], [0; STRIDE]);
     doubles.iter_mut().zip(values).for_each(|(place, it)| *place = double(it).unwrap_or(0.0));
-    fill_shortest(&doubles, &mut units, &mut scales);
-    (0..STRIDE).map(move |step| Some((units[step], u8::try_from(scales[step]).ok()?)))
+    fill_shortest(&doubles[..lanes_for(values.len())], &mut units, &mut scales);
+    (0..values.len()).map(move |step| Some((units[step], u8::try_from(scales[step]).ok()?)))
 }
 
 #[inline(never)]
-fn fill_shortest(doubles: &[f64; STRIDE], units: &mut [i64; STRIDE], scales: &mut [u64; STRIDE]) {
-    dispatch!(Level::new(), _simd => for step in 0..STRIDE {
+fn fill_shortest(doubles: &[f64], units: &mut [i64; STRIDE], scales: &mut [u64; STRIDE]) {
+    dispatch!(Level::new(), _simd => for step in 0..doubles.len().min(STRIDE) {
         let (found, scale, is_found) = shortest(doubles[step]);
         (units[step], scales[step]) = (found, scale | u64::from(!is_found) << 8);
     })

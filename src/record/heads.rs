@@ -9,6 +9,12 @@ use super::Span;
 /// How many spans are worked on together.
 pub const STRIDE: usize = 128;
 
+/// Whole vectors for up to `STRIDE` values. A block of a wide table has far fewer rows than that.
+#[inline(always)]
+pub(super) fn lanes_for(count: usize) -> usize {
+    count.next_multiple_of(16).min(STRIDE)
+}
+
 #[derive(Clone)]
 #[repr(align(64))]
 pub struct Heads<const WORDS: usize> {

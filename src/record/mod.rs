@@ -31,6 +31,7 @@ pub use decimals::Decimals;
 pub use digits::{shortest_decimal, shortest_decimals};
 pub use fault::{Fault, Faults, Problem, excerpt};
 pub use fields::{FieldList, Run, Selection};
+use heads::lanes_for;
 pub use heads::{Heads, STRIDE, Spans, for_set_bits, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{

@@ -183,21 +183,17 @@ impl Number {
 }
 
 fn put_with_point(units: &[u8], scale: i64, out: &mut Buffer) {
-    let put_zeros = |count: usize, out: &mut Buffer| {
-        out.room(count)[..count].fill(b'0');
-        out.advance(count);
-    };
     let places = scale.unsigned_abs() as usize;
     if scale <= 0 {
         out.append(units);
-        return put_zeros(places, out);
+        return out.put_copies(b'0', places);
     }
     let (sign, digits) = units.split_at(units.starts_with(b"-").into());
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
     out.append(sign);
     out.append(if whole.is_empty() { b"0" } else { whole });
     out.push(b'.');
-    put_zeros(places - fraction.len(), out);
+    out.put_copies(b'0', places - fraction.len());
     out.append(fraction);
 }
 

@@ -8,14 +8,14 @@ use super::digits::ZEROS;
 use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
 use super::number_vector::{Digits, find_digits};
 use super::{
-    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, excerpt, notices,
-    number_pair, set_bits, zero_bits,
+    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, excerpt,
+    lanes_for, notices, number_pair, set_bits, zero_bits,
 };
 
 /// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
 /// True if all were parsed.
 #[inline(always)]
-fn parse_heads(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
+fn parse_heads(words: &mut [u64], lens: &mut [u32]) -> bool {
     let mut all = 0;
     for (word, len) in words.iter_mut().zip(lens) {
         let (units, scale, is_valid) = parse_word(*word, (*len).into());
@@ -27,7 +27,7 @@ fn parse_heads(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
 
 /// Like `parse_heads`, for short texts that are all plain digits. That takes a third of the steps.
 #[inline(always)]
-fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
+fn parse_integers(words: &mut [u64], lens: &mut [u32]) -> bool {
     let mut others = 0;
     for (&word, &len) in words.iter().zip(&*lens) {
         others |=
@@ -45,16 +45,17 @@ fn parse_integers(Heads { words: [words], lens }: &mut Heads<1>) -> bool {
 /// apart from its callers, whose loops would otherwise keep it off the vectors.
 #[inline(never)]
 pub(super) fn parse_gathered(count: usize, heads: &mut Heads<1>) -> bool {
-    let level = Level::new();
+    let lanes = lanes_for(count);
+    let (words, lens) = (&mut heads.words[0][..lanes], &mut heads.lens[..lanes]);
     // The lanes past the end must not speak for the rest.
-    heads.words[0][count..].fill(ZEROS);
-    heads.lens[count..].fill(1);
-    dispatch!(level, _simd => {
-        if heads.lens.iter().map(|&len| u32::from(len > 8)).sum::<u32>() as usize > count / 4 {
-            heads.lens.fill(u32::MAX);
+    words[count..].fill(ZEROS);
+    lens[count..].fill(1);
+    dispatch!(Level::new(), _simd => {
+        if lens.iter().map(|&len| u32::from(len > 8)).sum::<u32>() as usize > count / 4 {
+            lens.fill(u32::MAX);
             return false;
         }
-        parse_integers(heads) || parse_heads(heads)
+        parse_integers(words, lens) || parse_heads(words, lens)
     })
 }
 

@@ -52,6 +52,11 @@ impl<T: Send + 'static> OrderedPool<T> {
         }
     }
 
+    /// In place of a job that is not worth a thread.
+    pub fn push_result(&mut self, result: T) {
+        self.results.push_back(Arc::new(Mutex::new(Some(result)).into()));
+    }
+
     /// Waits for the result of the oldest job; `None` when no job is left.
     pub fn pop(&mut self) -> Option<T> {
         let result = self.results.pop_front()?;

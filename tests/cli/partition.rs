@@ -250,3 +250,17 @@ fn each_age_band_gets_a_named_file() {
     assert_eq!(sandbox.read("out/mid-r-00001"), "Female\t35000\nMale\t30000\n");
     assert_eq!(sandbox.read("out/old-r-00002"), "Female\t50000\nMale\t50000\n");
 }
+
+#[test]
+fn many_rules_that_seldom_hold_route_as_awk_does() {
+    let sandbox = Sandbox::new();
+    sandbox.output("seq 5000 | awk -v OFS='\\t' '{ print \"u\" $1 * 7919 % 997, $1 % 3 }' >in");
+    let tests = Vec::from_iter((10..40).chain([4, 9]).map(|n| format!("$1 ~ /^u{n}/ && $2 > 0")));
+    let rules: String = tests.iter().map(|test| format!(" --rule '{test}'")).collect();
+    let chain: String =
+        (0..).zip(&tests).map(|(part, test)| format!("({test}) ? {part} : ")).collect();
+    assert_eq!(
+        sandbox.output(&format!("mr-partition --tag {rules} in")),
+        sandbox.output(&format!("awk -v OFS='\\t' '{{ print ({chain} 32), $0 }}' in"))
+    );
+}

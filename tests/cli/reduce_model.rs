@@ -247,6 +247,19 @@ fn many_quantiles_agree_with_the_model() {
 }
 
 #[test]
+fn a_table_of_thousands_of_columns_agrees_with_datamash() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(7));
+    let mut row =
+        |key: usize| format!("{}\t{}\n", key % 9, (0..2100).map(|_| random.u8(..)).join("\t"));
+    sandbox.write("in", (0..45).map(&mut row).join(""));
+    let expected = sandbox.output("datamash -s -g 1 mean 2-2101 max 2-2101 <in");
+    for size in ["2K", "256K"] {
+        let script = format!("mr-reduce --mean 2- --max 2- -S 4G --block-size {size} in");
+        assert_eq!(sandbox.output(&script), expected);
+    }
+}
+
+#[test]
 fn many_groups_spill_and_keep_their_order() {
     let sandbox = Sandbox::new();
     sandbox.output("seq 60000 | awk -v OFS='\\t' '{ print $1 * 7919 % 25013, $1 }' >in");

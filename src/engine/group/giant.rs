@@ -8,7 +8,7 @@ use super::plan::{Form, Plan};
 use super::shuffle::new_frames;
 use super::table::{Grouping, Table};
 use crate::engine::sort::Frames;
-use crate::input::{Block, Input, Reading};
+use crate::input::{Block, Input};
 use crate::record::Buffer;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
 use crate::runtime::{Resources, driver};
@@ -60,7 +60,7 @@ pub fn group_all(
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let mut lists = Buckets::new(resources.memory / 8 * 3, resources);
-    let reading = Reading { whole_lines: plan.only_counts(), ..Reading::default() };
+    let reading = plan.reading(resources);
     let work = |part: &mut Part, block: &mut Block, out: &mut Scattered| {
         part.table.add(block, Grouping::ByKey, &input.options().numbers);
         part.shed_if_due(out);

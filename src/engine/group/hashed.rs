@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::shuffle::{Deal, Reorder};
 use super::sorted::{Hope, Streak};
 use super::twins::Twins;
-use crate::input::{Input, Reading};
+use crate::input::Input;
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Buckets, Scattered};
 use crate::runtime::driver::{self, Parcel};
@@ -40,7 +40,7 @@ pub fn group_keys(
     let (hope, mut so_far) = (Hope::default(), None);
     let layout = Layout::of(plan, &input.options().numbers);
     let gatherers = input.process(
-        Reading::default(),
+        plan.reading(resources),
         || Gatherer::new(plan, input, &deal, layout.as_ref(), resources),
         |gatherer, block, Gathered { saved, streak }| {
             *streak = hope.holds().then(|| gatherer.save_sorted(block, saved)).flatten();

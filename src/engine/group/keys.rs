@@ -107,8 +107,7 @@ impl RowKeys {
     fn join(&mut self, fields: &Selection, rows: &Rows) -> &Rows {
         self.0.text.clear();
         if fields.is_empty() {
-            self.0.text.room(rows.len())[..rows.len()].fill(b'\n');
-            self.0.text.advance(rows.len());
+            self.0.text.put_copies(b'\n', rows.len());
         } else {
             fields.write_lines(rows, rows.list(), &mut self.0.text);
         }

@@ -5,7 +5,14 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::summary::State;
+use crate::input::Reading;
 use crate::record::{Number, Selection};
+use crate::runtime::Resources;
+
+/// So many are worth a block of the usual size.
+const COLUMNS_PER_BLOCK: usize = 256;
+/// A worker's share of the memory, for blocks to be larger than usual.
+const MEMORY_IN_BLOCKS: usize = 128;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Summary {
@@ -68,8 +75,8 @@ pub struct Plan {
     pub(super) states: Vec<(State, usize)>,
     /// For each summary, the index of its state.
     pub(super) state_of: Vec<usize>,
-    /// For each summary, whether an earlier one has the same state.
-    pub(super) is_repeat: Vec<bool>,
+    /// For each state, the indices of its summaries.
+    pub(super) summaries_of: Vec<Vec<usize>>,
     /// The fields that are parsed as numbers, in rising order.
     pub(super) numeric_fields: Vec<usize>,
 }
@@ -89,14 +96,30 @@ impl Plan {
         let indices: HashMap<_, usize> = states.iter().cloned().zip(0..).collect();
         let index_of = |wanted| indices[&wanted];
         let numeric = states.iter().filter(|(state, _)| state.is_numeric());
-        let mut seen = HashSet::new();
+        let state_of = wanted().map(index_of).collect_vec();
+        let mut summaries_of = vec![Vec::new(); states.len()];
+        state_of.iter().enumerate().for_each(|(at, &state)| summaries_of[state].push(at));
         Plan {
-            state_of: wanted().map(index_of).collect(),
-            is_repeat: wanted().map(|state| !seen.insert(state)).collect(),
+            state_of,
+            summaries_of,
             numeric_fields: numeric.map(|(_, field)| *field).sorted().dedup().collect(),
             states,
             request,
         }
+    }
+
+    /// Whether an earlier summary has the same state.
+    pub(super) fn is_repeat(&self, summary: usize) -> bool {
+        self.summaries_of[self.state_of[summary]][0] != summary
+    }
+
+    /// Each column has a fixed cost for each block, so a wide table is read in larger ones.
+    pub(super) fn reading(&self, resources: &Resources) -> Reading {
+        let affordable =
+            resources.memory / resources.threads / (MEMORY_IN_BLOCKS * resources.block_size);
+        let factor = (self.states.len() / COLUMNS_PER_BLOCK).min(affordable).clamp(1, 16);
+        let whole_lines = self.only_counts();
+        Reading { whole_lines, block_doublings: factor.ilog2(), ..Reading::default() }
     }
 
     /// Where states are read: the field that holds the signature.
@@ -107,7 +130,7 @@ impl Plan {
     /// Each column, with the field that it reads. Summaries that share a state leave it to the
     /// first of them.
     pub(super) fn column_fields(&self) -> impl Iterator<Item = (usize, usize)> {
-        let owners = self.state_of.iter().enumerate().filter(|&(at, _)| !self.is_repeat[at]);
+        let owners = self.state_of.iter().enumerate().filter(|&(at, _)| !self.is_repeat(at));
         owners.map(|(at, &column)| match self.request.reads {
             Form::Plain => (column, self.states[column].1),
             Form::States => (column, self.signature_field() + 1 + at),
@@ -121,7 +144,7 @@ impl Plan {
     }
 
     /// Whether no field is looked at.
-    pub(super) fn only_counts(&self) -> bool {
+    fn only_counts(&self) -> bool {
         let request = &self.request;
         request.reads == Form::Plain && request.key.is_empty() && self.states == [(State::Count, 0)]
     }

@@ -33,6 +33,8 @@ pub struct Lookup<'a> {
     records: Buffer,
     /// Some key's records lie apart.
     is_scattered: bool,
+    /// For a full join whose records were regrouped: where each starts, in the order they came.
+    arrivals: Vec<usize>,
     /// The records for which room was made.
     expected: u64,
     frames: Frames,
@@ -96,6 +98,7 @@ impl<'a> Lookup<'a> {
             is_matched: Vec::new(),
             records: Buffer::default(),
             is_scattered: false,
+            arrivals: Vec::new(),
             expected: 0,
             frames: new_frames(),
             numbers: Vec::new(),
@@ -117,6 +120,7 @@ impl<'a> Lookup<'a> {
         self.lasts.clear();
         self.is_matched.clear();
         self.records.clear();
+        self.arrivals.clear();
         self.is_scattered = false;
         let mut seen = 0;
         for batch in batches {
@@ -142,17 +146,17 @@ impl<'a> Lookup<'a> {
     }
 
     /// Where chains are long, puts each one's records side by side: otherwise every step along it
-    /// would wait for memory. A full join needs them as they came. No more can then be added.
+    /// would wait for memory. No more can then be added.
     pub fn regroup(&mut self, loaded: &Bucket) {
         let has_long_chains = loaded.records as usize >= LONG_CHAIN * self.keys.len();
-        if !has_long_chains || !matches!(self.sides.kind, Kind::Inner | Kind::Left) {
+        if !has_long_chains || !self.sides.kind.adds_fields() {
             return;
         }
         let mut next = vec![0; self.keys.len()];
         self.in_order().for_each(|(_, record)| next[record.key] += record.size());
         next.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
         self.firsts.clone_from(&next);
-        let mut grouped = Buffer::default();
+        let (mut grouped, mut arrivals) = (Buffer::default(), Vec::new());
         let room = grouped.room(self.records.len());
         for (start, record) in self.in_order() {
             let (size, at) = (record.size(), &mut next[record.key]);
@@ -160,10 +164,11 @@ impl<'a> Lookup<'a> {
             if record.next != END {
                 link(room, *at, *at + size);
             }
+            arrivals.extend((self.sides.kind == Kind::Full).then_some(*at));
             *at += size;
         }
         grouped.advance(self.records.len());
-        (self.records, self.is_scattered) = (grouped, false);
+        (self.records, self.arrivals, self.is_scattered) = (grouped, arrivals, false);
     }
 
     fn add_frames(&mut self) {
@@ -260,12 +265,13 @@ impl<'a> Lookup<'a> {
     /// For a full join: the position, key and other fields of each record whose key was never
     /// asked for, in order.
     pub fn unmatched(&self) -> impl Iterator<Item = (u64, Span<'_>, Span<'_>)> {
-        let is_unmatched =
-            |(_, record): &(usize, Record)| !self.is_matched[record.key].load(Ordering::Relaxed);
-        let records = self.in_order().take_while(|_| self.sides.kind == Kind::Full);
-        records.filter(is_unmatched).map(|(_, Record { key, mut value, .. })| {
-            (take_word(&mut value), self.keys.get(key), value)
-        })
+        let is_unmatched = |record: &Record| !self.is_matched[record.key].load(Ordering::Relaxed);
+        let is_as_loaded = self.sides.kind == Kind::Full && self.arrivals.is_empty();
+        let unmoved = self.in_order().take_while(move |_| is_as_loaded).map(|(_, record)| record);
+        let records = unmoved.chain(self.arrivals.iter().map(|&start| self.record(start)));
+        records
+            .filter(is_unmatched)
+            .map(|Record { key, mut value, .. }| (take_word(&mut value), self.keys.get(key), value))
     }
 
     /// Each record as they lie, with where it starts.

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use itertools::Itertools;
-
 use super::Kind;
 use crate::engine::group::keys::{ABSENT, Keys, RowKeys, Texts};
 use crate::engine::group::wire::put_word;
@@ -12,10 +10,13 @@ use crate::input::Block;
 use crate::record::{
     Buffer, Names, NumberReader, Row, Rows, Schema, Selection, Span, Spans, Strip,
 };
+use crate::runtime::heap_sorted;
 
 pub struct Side {
     key: Selection,
     key_fields: Vec<usize>,
+    /// Each of those once, rising, with its place in the key.
+    key_parts: Vec<(usize, usize)>,
     /// The runs of fields before, between and after those.
     gaps: Vec<Range<usize>>,
     /// Of the header, or else of the first record.
@@ -26,7 +27,9 @@ pub struct Side {
 impl Side {
     pub fn new(key_fields: Vec<usize>, schema: &Schema) -> Self {
         let key = Selection::of(key_fields.iter().copied());
-        let ends = key_fields.iter().copied().sorted().chain([usize::MAX]);
+        let mut key_parts = heap_sorted(key_fields.iter().copied().zip(0..));
+        key_parts.dedup_by_key(|(field, _)| *field);
+        let ends = key_parts.iter().map(|(field, _)| *field).chain([usize::MAX]);
         let gaps =
             ends.scan(0, |start, end| Some(std::mem::replace(start, end.wrapping_add(1))..end));
         Side {
@@ -34,6 +37,7 @@ impl Side {
             width: schema.width.max(key.needed_width()),
             key,
             key_fields,
+            key_parts,
             has_header: schema.names.is_some(),
         }
     }
@@ -215,15 +219,11 @@ impl Sides {
     /// A record of the main side that has nothing but its key.
     #[inline(never)]
     fn put_key_alone(&self, key: Span, out: &mut Buffer) {
-        for field in 0..self.main.width {
-            if field > 0 {
-                out.push(b'\t');
-            }
-            if let Some(part) =
-                self.main.key_fields.iter().position(|&key_field| key_field == field)
-            {
-                out.append(key.bytes().split(|&byte| byte == b'\t').nth(part).unwrap_or_default());
-            }
+        let mut reached = 0;
+        for &(field, part) in &self.main.key_parts {
+            out.put_copies(b'\t', field - std::mem::replace(&mut reached, field));
+            out.append(key.bytes().split(|&byte| byte == b'\t').nth(part).unwrap_or_default());
         }
+        out.put_copies(b'\t', self.main.width - 1 - reached);
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Hashed, Route, Routing};
-use crate::expr::{BATCH, Batch, Choice, Expression, Needs, Parsed, Quantity, Scope, select};
+use crate::expr::{BATCH, Batch, Choice, Expression, Needs, Parsed, Quantity, Scope};
 use crate::record::{Number, Problem, Row};
 
 /// The first rule that holds gives the partition. Other records are hashed over the rest.
@@ -71,6 +71,21 @@ impl Route for Rules {
     fn fork(&self) -> Box<dyn Route> {
         Box::new(self.clone())
     }
+}
+
+/// The rows of `list` whose flags are set.
+fn select<'a>(
+    list: &[Row],
+    flags: impl Iterator<Item = bool>,
+    chosen: &'a mut Vec<Row>,
+) -> &'a [Row] {
+    chosen.resize(list.len(), Row::default());
+    let mut count = 0;
+    for (&row, flag) in list.iter().zip(flags) {
+        chosen[count] = row;
+        count += usize::from(flag);
+    }
+    &chosen[..count]
 }
 
 /// An expression's value, modulo the number of partitions.

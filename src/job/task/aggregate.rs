@@ -1,6 +1,5 @@
 //! `-reducer aggregate`, and the combiner that it brings. Keys are `KIND:ID`.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
@@ -8,6 +7,7 @@ use bstr::{BString, ByteSlice};
 use itertools::Itertools;
 
 use super::Role;
+use super::items::Items;
 use crate::format::writable::print_java_float;
 use crate::job::records::{Batch, Batcher};
 
@@ -19,8 +19,8 @@ enum State {
     DoubleSum(f64),
     StringMax(Option<BString>),
     StringMin(Option<BString>),
-    Unique(BTreeMap<BString, i64>),
-    Histogram(BTreeMap<BString, i64>),
+    Unique(Items),
+    Histogram(Items),
 }
 
 pub struct Aggregator<'a> {
@@ -71,7 +71,7 @@ impl<'a> Aggregator<'a> {
                 out.push(key.split_once_str(":").unwrap_or_default().1, &state.report())
             }
             (Some(State::Unique(items)), _) => {
-                items.keys().try_for_each(|item| out.push(key, item))
+                items.iter().try_for_each(|(item, _)| out.push(key, item))
             }
             (Some(State::Histogram(items)), _) => items.iter().try_for_each(|(item, count)| {
                 out.push(key, &[item, format!("\t{count}").as_bytes()].concat())
@@ -90,14 +90,6 @@ fn is_before(a: &[u8], b: &[u8]) -> bool {
     a.to_str_lossy().encode_utf16().lt(b.to_str_lossy().encode_utf16())
 }
 
-fn tally(items: &mut BTreeMap<BString, i64>, item: &[u8], count: i64) -> Option<()> {
-    match items.get_mut(item.as_bstr()) {
-        Some(total) => *total = total.checked_add(count)?,
-        None => drop(items.insert(item.into(), count)),
-    }
-    Some(())
-}
-
 impl State {
     fn new(key: &[u8]) -> Result<Self> {
         let kinds = [
@@ -107,8 +99,8 @@ impl State {
             ("DoubleValueSum", Self::DoubleSum(0.0)),
             ("StringValueMax", Self::StringMax(None)),
             ("StringValueMin", Self::StringMin(None)),
-            ("UniqValueCount", Self::Unique(BTreeMap::new())),
-            ("ValueHistogram", Self::Histogram(BTreeMap::new())),
+            ("UniqValueCount", Self::Unique(Items::default())),
+            ("ValueHistogram", Self::Histogram(Items::default())),
         ];
         let names = kinds.each_ref().map(|(name, _)| *name);
         let (kind, _) = key.split_once_str(":").unwrap_or_default();
@@ -133,10 +125,10 @@ impl State {
             Self::StringMax(Some(max)) if !is_before(max, value) => {}
             Self::StringMin(Some(min)) if !is_before(value, min) => {}
             Self::StringMax(best) | Self::StringMin(best) => *best = Some(value.into()),
-            Self::Unique(items) => tally(items, value, 1)?,
+            Self::Unique(items) => items.add(value, 1)?,
             Self::Histogram(items) => {
                 let (item, count) = value.rsplit_once_str("\t").unwrap_or((value, b"1"));
-                tally(items, item, number(count)?)?;
+                items.add(item, number(count)?)?;
             }
         }
         Some(())
@@ -149,9 +141,9 @@ impl State {
             Self::LongMax(best) | Self::LongMin(best) => text = best.to_string().into(),
             Self::DoubleSum(sum) => print_java_float(sum, &mut text),
             Self::StringMax(best) | Self::StringMin(best) => text = best.unwrap_or_default().into(),
-            Self::Unique(items) => text = items.len().to_string().into(),
+            Self::Unique(items) => text = items.iter().len().to_string().into(),
             Self::Histogram(items) => {
-                let counts = items.into_values().sorted().collect_vec();
+                let counts = items.iter().map(|(_, count)| count).sorted().collect_vec();
                 let n = counts.len();
                 text = format!("{n}\t{}\t{}\t{}", counts[0], counts[n / 2], counts[n - 1]).into();
                 let mean = counts.iter().copied().map(i128::from).sum::<i128>() as f64 / n as f64;

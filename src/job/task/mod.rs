@@ -6,6 +6,7 @@ mod attempt;
 mod collector;
 mod commands;
 mod counters;
+mod items;
 mod keys;
 mod programs;
 mod reporter;

@@ -172,10 +172,10 @@ fn by_value(entry: Entry, key: &mut Buffer) {
 impl Quantiles {
     /// For all the summaries that share this state of the plan.
     pub fn new(plan: &Plan, state: usize) -> Self {
-        let summaries = plan.request.summaries.iter().zip(&plan.state_of);
+        let summaries = plan.summaries_of[state].iter().map(|&at| &plan.request.summaries[at]);
         let mut points: Vec<Point> = summaries
-            .filter_map(|((summary, _), &index)| match summary {
-                Summary::Quantile(share) if index == state => Some(Point {
+            .filter_map(|(summary, _)| match summary {
+                Summary::Quantile(share) => Some(Point {
                     share: share.clone(),
                     rank: 0,
                     fraction: Number::ZERO,

@@ -11,6 +11,9 @@ use crate::engine::group::plan::Form;
 use crate::engine::group::sheet::LONGEST_CELL;
 use crate::record::Buffer;
 
+/// Fewer groups do not repay starting the vectors for each column.
+const FEWEST_TABULATED: usize = 8;
+
 impl Table<'_> {
     /// A quicker way to print up to `STRIDE` groups, where their results are short: it gives what
     /// writes the line of each, by its step.
@@ -29,7 +32,8 @@ impl Table<'_> {
     fn fill_sheet(&mut self, groups: Range<usize>) -> bool {
         let Table { plan, keys, columns, sheet, .. } = self;
         sheet.start(groups.len());
-        plan.request.writes == Form::Plain
+        groups.len() >= FEWEST_TABULATED
+            && plan.request.writes == Form::Plain
             && plan.list_count() == 0
             && groups.clone().all(|group| keys.get(group).len() <= LONGEST_CELL)
             && (plan.request.summaries.iter().zip(&plan.state_of))
@@ -56,7 +60,7 @@ impl Table<'_> {
             line.summary = index;
             match plan.request.writes {
                 Form::Plain => self.columns[column].print(group, summary, &mut line)?,
-                Form::States if plan.is_repeat[index] => line.out.append(EMPTY_STATE),
+                Form::States if plan.is_repeat(index) => line.out.append(EMPTY_STATE),
                 Form::States => self.columns[column].print_state(group, &mut line)?,
             }
             line.out.push(b'\t');

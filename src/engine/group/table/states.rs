@@ -28,7 +28,7 @@ impl Table<'_> {
             return Err((None, format!("the number of states is {found}, not {wanted}")));
         }
         for (index, (state_field, &column)) in (at + 1..).zip(&plan.state_of).enumerate() {
-            let (state, is_repeat) = (rows.field(row, state_field), plan.is_repeat[index]);
+            let (state, is_repeat) = (rows.field(row, state_field), plan.is_repeat(index));
             if state.bytes() != EMPTY_STATE && (is_repeat || !self.columns[column].accepts(state)) {
                 return Err((Some(state_field), "the state is damaged".into()));
             }

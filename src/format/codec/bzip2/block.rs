@@ -109,21 +109,25 @@ fn read_last_column(bits: &mut Bits) -> Option<Vec<u8>> {
     let codes = order.iter().map(|_| Code::read(bits, used + 2));
     let codes: Vec<Code> = codes.collect::<Option<_>>()?;
 
-    // A short run is written as 16 bytes, whatever its length.
-    let mut column = vec![0; MAX_TEXT + 16];
+    let mut column = Vec::new();
     let (mut length, mut digit) = (0, 0);
     for code in selectors.into_iter().map(|selector| &codes[selector]) {
         for _ in 0..GROUP_SIZE {
             let symbol = code.next_symbol(bits);
             if symbol == used + 1 {
                 column.truncate(length);
-                return (length <= MAX_TEXT).then_some(column);
+                return Some(column);
             }
             // Symbols 0 and 1 are the digits of a run's length. No branch tells them from the rest.
             let is_run = symbol < 2;
             let count = if is_run { (symbol + 1) << digit } else { 1 };
             digit = if is_run { digit + 1 } else { 0 };
             let byte = move_to_front(&mut recent, symbol.saturating_sub(1));
+            if length + count + 16 > column.len() {
+                (length + count <= MAX_TEXT).then_some(())?;
+                column.resize(MAX_TEXT.min(8 * (length + count)) + 16, 0);
+            }
+            // A short run is written as 16 bytes, whatever its length.
             *column.get_mut(length..)?.first_chunk_mut()? = [byte; 16];
             if count > 16 {
                 column.get_mut(length..length + count)?.fill(byte);
@@ -174,8 +178,13 @@ fn links(last_column: Vec<u8>) -> Vec<u32> {
 }
 
 /// The text that starts at `first_row`. A stretch starts at every `STRETCH`th row, and ends where
-/// the chain meets the start of another.
+/// the chain meets the start of another. A text too short to fill the lanes is followed alone.
 fn follow_rows(links: &[u32], first_row: usize) -> Vec<u8> {
+    if links.len() < LANES * STRETCH {
+        let chain =
+            std::iter::successors(Some(links[first_row]), |&it| Some(links[it as usize >> 8]));
+        return chain.take(links.len()).map(|link| link as u8).collect();
+    }
     let phase = first_row % STRETCH;
     let mut starts = (phase..links.len()).step_by(STRETCH);
     let mut unfinished = starts.len();

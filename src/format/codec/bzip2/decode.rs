@@ -14,6 +14,8 @@ use crate::runtime::pool::OrderedPool;
 /// How many magic numbers one block may hold by chance. One in 20 million has even one.
 const MAX_FALSE_CUTS: usize = 16;
 const CHUNK_SIZE: usize = 1 << 20;
+/// It is unpacked sooner than a thread starts.
+const SHORT_SEGMENT: usize = 2 << 10;
 
 /// The bytes of a block. Long runs can make them 45 MB, so all but the first chunk wait in LZ4.
 #[derive(Default)]
@@ -87,10 +89,12 @@ impl Decoder {
         while !self.pool.is_full()
             && let Some(segment) = self.scanner.next(source)?
         {
-            self.pool.push(move || {
+            let is_short = segment.bytes.len() < SHORT_SEGMENT;
+            let job = move || {
                 let block = unpack(&segment);
                 (segment, block)
-            });
+            };
+            if is_short { self.pool.push_result(job()) } else { self.pool.push(job) }
         }
         Ok(self.pool.pop())
     }
