@@ -13,6 +13,10 @@ NAMES = "".join(f'if($6 == "dept{n}", "unit{n}", ' for n in STEPS) + '"other"' +
 UNITS = {f"dept{n}": f"unit{n}" for n in STEPS}
 EITHER = " || ".join(f"$5 == {3000 * n}" for n in STEPS)
 WORDS = list(map("".join, itertools.product(string.ascii_lowercase, repeat=4)))[::229]
+PERCENTS = [n / 100 for n in range(1, 100)]
+PERCENTILES = f"c.salary.quantile(p, 'linear').alias(str(p)) for p in {PERCENTS}"
+PREFIXES = "".join(f"if($7 ~ /^u{10 + n}/, {n}, " for n in STEPS) + "0" + ")" * len(STEPS)  # fmt: skip
+STARTS = "pl" + "".join(f".when(c.account.str.starts_with('u{10 + n}')).then({n})" for n in STEPS)  # fmt: skip
 # Polars may pick another of the rows that tie.
 SALARIES = Check(ignored=(1, 3, 4, 6, 7))
 TIMES = Check(ignored=(4,))
@@ -20,9 +24,12 @@ TIMES = Check(ignored=(4,))
 CASES = [
     job("if-bands", "employees.tsv", f"mr-map -e '{BANDS}'", f"t.select({WHENS}.otherwise(0))"),
     job("if-names", "employees.tsv", f"mr-map -e '{NAMES}'", f"t.select(c.dept.replace_strict({UNITS}, default='other'))"),
+    job("if-prefixes", "staff.tsv", f"mr-map -e '{PREFIXES}'", f"t.select({STARTS}.otherwise(0))"),
+    job("percentiles", "staff.tsv", f"mr-reduce -g 6 --quantile 5:{','.join(map(str, PERCENTS))}", f"t.group_by('dept').agg({PERCENTILES})", Check(floats=tuple(range(2, 101)))),
     job("any-of-numbers", "employees.tsv", f"mr-map --where '{EITHER}'", f"t.filter(c.salary.is_in({[3000 * n for n in STEPS]}))"),
     job("any-of-words", "employees.tsv", f"mr-map --where '$2 ~ /{'|'.join(WORDS)}/i'", f"t.filter(c.name.str.contains_any({WORDS}, ascii_case_insensitive=True))"),
     job("read-times", "orders.tsv", """mr-map -e 'time($4, "%F %T")'""", "t.select(c.placed.str.to_datetime('%F %T', cache=False).dt.epoch('s'))"),
+    job("read-fractions", "orders.tsv", """mr-map -e 'time(concat($4, ",250"), "%F %T,%3f")'""", "t.select((c.placed + ',250').str.to_datetime('%F %T,%3f', cache=False).dt.epoch('ms') / 1000)"),
     job("write-days", "orders.tsv", """mr-map -e 'date($5, "%F")'""", "t.select(pl.from_epoch(c.epoch).dt.date())"),
     job("write-times", "orders.tsv", """mr-map -e 'date($5, "%F %T")'""", "t.select(pl.from_epoch(c.epoch).dt.strftime('%F %T'))"),
     job("ten-digits", "orders.tsv", "mr-reduce --all --min 5 --max 5", "t.select(c.epoch.min(), last=c.epoch.max())"),
