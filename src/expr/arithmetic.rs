@@ -222,8 +222,8 @@ fn sqrt(x: &Number) -> Outcome {
 
 /// Exact for whole numbers, and otherwise a double.
 fn power(base: &Number, exponent: &Number) -> Outcome {
-    if let (Some(base), Some(exponent @ 0..)) = (base.to_integer(), exponent.to_integer()) {
-        return whole_power(base.into(), exponent);
+    if let Some(exact) = exact_power(base, exponent) {
+        return exact;
     }
     match (to_double(base)?, to_double(exponent)?) {
         (0.0, ..0.0) => Err(ZERO_DIVISOR),
@@ -234,9 +234,13 @@ fn power(base: &Number, exponent: &Number) -> Outcome {
     }
 }
 
-fn whole_power(base: Number, exponent: i64) -> Outcome {
+pub fn exact_power(base: &Number, exponent: &Number) -> Option<Outcome> {
+    Some(whole_power(base.to_integer()?.into(), exponent.to_integer()?.try_into().ok()?))
+}
+
+fn whole_power(base: Number, exponent: u64) -> Outcome {
     let mut result = Number::from(1);
-    for bit in (0..exponent.unsigned_abs().bit_width()).rev() {
+    for bit in (0..exponent.bit_width()).rev() {
         result = multiply(&result, &result)?;
         if exponent >> bit & 1 == 1 {
             result = multiply(&result, &base)?;

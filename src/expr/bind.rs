@@ -97,11 +97,12 @@ impl Binder<'_> {
             Form::Field(name) => self.field(name).map_err(|error| fail(error.to_string())),
             Form::Variable(name) => self.variable(name).map_err(fail),
             Form::Number(number) => Ok(Typed::Number(NumberOp::Constant(number.clone()).into())),
-            Form::Text(_) if let Some(why) = slips::in_path(self.spelling(syntax)) => {
-                Err(fail(why))
-            }
             Form::Text(text) => {
-                slips::in_text(self.spelling(syntax)).into_iter().for_each(notices::add);
+                let spelling = self.spelling(syntax);
+                slips::in_text(spelling)
+                    .or(slips::in_path(spelling))
+                    .into_iter()
+                    .for_each(notices::add);
                 Ok(Typed::Text(TextNode::literal(text)))
             }
             Form::Pattern(_) => Err(fail("a pattern goes after ~, as in $0 ~ /a/".into())),
@@ -330,9 +331,9 @@ fn is_field(syntax: &Syntax) -> bool {
 
 /// The text that this is a part of, or another spelling.
 fn whole_of(syntax: &Syntax) -> &Syntax {
-    use Function::{Lower, Part, Substr, Text, Trim, Upper};
+    use Function::{Lower, Part, Substr, Trim, Upper};
     match syntax.form {
-        Form::Call(Lower | Part | Substr | Text | Trim | Upper) => whole_of(&syntax.parts[0]),
+        Form::Call(Lower | Part | Substr | Trim | Upper) => whole_of(&syntax.parts[0]),
         _ => syntax,
     }
 }

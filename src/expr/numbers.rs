@@ -113,7 +113,13 @@ impl NumberNode {
     }
 
     pub fn binary(self, function: Binary, right: Self) -> Self {
-        if function.makes_doubles() || self.is_real() || right.is_real() {
+        // As a constant, `pow(2, 22)` is known to be exact.
+        if let (Binary::Power, Some(base), Some(exponent)) =
+            (function, self.constant(), right.constant())
+            && let Some(Ok(power)) = arithmetic::exact_power(base, exponent)
+        {
+            return NumberOp::Constant(power).into();
+        } else if function.makes_doubles() || self.is_real() || right.is_real() {
             let op = RealOp::Binary(function, self.into_real(), right.into_real());
             return NumberOp::Real(op.into()).into();
         }

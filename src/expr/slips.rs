@@ -82,16 +82,16 @@ pub fn in_text(spelling: &str) -> Option<String> {
     has_code.then(|| format!("{spelling} was taken as written: only a /pattern/ reads such codes"))
 }
 
-/// In a text as it is written, such as `"C:\temp"`.
+/// In a text that starts as `"C:\temp"` does.
 pub fn in_path(spelling: &str) -> Option<String> {
-    let [_, b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', first, second, ..] = *spelling.as_bytes()
-    else {
+    let [_, b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', folder, next, ..] = *spelling.as_bytes() else {
         return None;
     };
     let plain = spelling.replace(r"\\", "");
     let escape = [r"\t", r"\n", r"\r"].into_iter().find(|escape| plain.contains(escape))?;
-    (first.is_ascii_alphanumeric() && second.is_ascii_alphabetic())
-        .then(|| format!("{escape} is an escape: in a path, double each backslash"))
+    // `"Q:\tWhy"` is rather a label.
+    (folder.is_ascii_alphabetic() && next.is_ascii_lowercase())
+        .then(|| format!("in {spelling}, {escape} is an escape: in a path, double each backslash"))
 }
 
 /// SQL's `"name" = 'al'`, where a field has that name.

@@ -56,7 +56,13 @@ pub(super) fn drop_from(
     let has_headers =
         names.len() > 1 && rows.drop_where(|rows, row| rows.line(row).bytes() == header);
     let other = other_header(rows, &first, names).map(|row| row.line);
-    let has_counts = rows.drop_where(|rows, row| is_count(rows.line(row).bytes(), origin.shape));
+    let has_counts = rows.drop_where(|rows, row| {
+        let line = rows.line(row).bytes();
+        // A column of messages, or one that may be quoted, may have such a value.
+        let is_sure =
+            names.len() > 1 || (line.starts_with(b"(") && origin.shape.quoted().is_none());
+        is_sure && is_count(line, origin.shape)
+    });
     let counts = has_counts.then_some("a count of rows");
     (has_headers.then_some("lines that repeat the header").or(counts).or(rule), other)
 }
@@ -84,6 +90,7 @@ fn drop_rule(rows: &mut Rows, names: &[Vec<u8>]) -> bool {
     // psql's has a plus under each bar.
     let is_rule = |line: &[u8]| {
         line.contains_str("----")
+            && line.find_not_byteset("-+\t").is_none()
             && line.split(|byte| b"\t+".contains(byte)).zip(names).all(underlines)
     };
     let first = rows.iter().next().filter(|&row| row.line == 0 && is_rule(rows.line(row).bytes()));

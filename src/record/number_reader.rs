@@ -174,9 +174,9 @@ impl NumberReader {
         }
         let mut texts = rows.strip(rows.list(), field, field + 1).iter().map(Span::bytes);
         if let Some(text) = texts.find(|text| self.missing.iter().any(|it| it == text)) {
-            let (text, cure) = (excerpt(text), format!("mr-map --where '${} != \"\"'", field + 1));
+            let (text, cure) = (excerpt(text), format!("--where '${} != \"\"'", field + 1));
             notices::add(format!(
-                "--missing is for numbers, so {text} {effect}: {cure} drops such records"
+                "--missing is for numbers, so {text} {effect}: to drop such records, give it to mr-map with {cure}"
             ));
         }
     }

@@ -64,8 +64,9 @@ fn what_shells_print_around_a_table_is_passed_over() {
     ] {
         assert_eq!(filter(&format!("mr-reduce --drop-header --all {options}"), table), "2\n");
     }
-    let list = "name\nname\n(2 rowers)\n";
-    assert_eq!(filter("mr-map -H 2>&1", list), list);
+    for records in ["name\nname\n(2 rowers)\n3 rows selected.\n", "id\tn\n----+--\t17\n"] {
+        assert_eq!(filter("mr-map -H 2>&1", records), records);
+    }
     refuses("mr-map --csv -H", "#TYPE Selected.X\n\"Name\"\n", 1, "add --comment '#TYPE '");
 }
 
@@ -82,7 +83,7 @@ fn a_null_that_is_used_as_text_gets_a_notice() {
 #[test]
 fn habits_from_sql_and_windows_are_named() {
     for (test, status, message) in [
-        (r#"$name == "C:\Users\tom""#, 2, "double each backslash"),
+        (r#"$name == "C:\Users\tom""#, 0, "double each backslash"),
         (r#""name" == "al""#, 2, "write ${name}"),
         ("$id.orig_h > 0", 2, "write ${id.orig_h}"),
         ("$name <> 1", 2, "write !="),

@@ -13,6 +13,7 @@ use crate::runtime::Resources;
 const COLUMNS_PER_BLOCK: usize = 256;
 /// A worker's share of the memory, for blocks to be larger than usual.
 const MEMORY_IN_BLOCKS: usize = 128;
+const LARGEST_FACTOR: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Summary {
@@ -117,7 +118,8 @@ impl Plan {
     pub(super) fn reading(&self, resources: &Resources) -> Reading {
         let affordable =
             resources.memory / resources.threads / (MEMORY_IN_BLOCKS * resources.block_size);
-        let factor = (self.states.len() / COLUMNS_PER_BLOCK).min(affordable).clamp(1, 16);
+        let factor =
+            (self.states.len() / COLUMNS_PER_BLOCK).min(affordable).clamp(1, LARGEST_FACTOR);
         let whole_lines = self.only_counts();
         Reading { whole_lines, block_doublings: factor.ilog2(), ..Reading::default() }
     }

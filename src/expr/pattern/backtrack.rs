@@ -96,7 +96,9 @@ impl Backtracker {
     /// One that goes `by_characters` is for wide subjects, and the other for the rest.
     pub fn new(source: &str, by_characters: bool) -> Option<Self> {
         let mut parser = ParserBuilder::new().unicode(by_characters).utf8(by_characters).build();
-        let steps = program::compile(&parser.parse(source).ok()?)?;
+        let hir = parser.parse(source).ok()?;
+        (by_characters || !hir.properties().look_set().contains_word_unicode()).then_some(())?;
+        let steps = program::compile(&hir)?;
         let (first, prefix) = (program::first_test(&steps), program::prefix(&steps));
         Some(Backtracker {
             is_anchored: matches!(first, Some(Step::Look(Look::Start))),

@@ -72,7 +72,7 @@ fn compile(source: &str, is_unicode: bool) -> Result<Regex, regex::Error> {
 
 /// The usual patterns for words, such as `\b\w+\b`, as the plain runs that they come to.
 fn without_needless_bounds(source: &str) -> &str {
-    match source.strip_prefix("(?u)").unwrap_or(source) {
+    match source {
         r"\b\w+\b" => r"\w+",
         r"\b\w\w+\b" | r"\w\w+" => r"\w{2,}",
         _ => source,
@@ -85,7 +85,8 @@ impl FromStr for Pattern {
     fn from_str(source: &str) -> Result<Self, String> {
         super::slips::in_pattern(source).map_or(Ok(()), Err)?;
         super::slips::in_codes(source).into_iter().for_each(notices::add);
-        let source = without_needless_bounds(source);
+        // Python's habit of `(?u)` asks for the default.
+        let source = without_needless_bounds(source.strip_prefix("(?u)").unwrap_or(source));
         // Where `(?-u)` is in force, the pictures cannot be added.
         let widened = breaks::with_pictures(source);
         let by_characters = compile(&widened, true).or_else(|_| compile(source, true));
@@ -189,6 +190,7 @@ impl Pattern {
     fn prepare_for_wide(&mut self) {
         let source = self.by_characters.regex.as_str();
         let unbounded = source.split(r"\\").map(|part| part.replace(r"\b", "(?:)")).join(r"\\");
+        // What is left of `\b{start}` does not compile, and needs the library anyway.
         self.unbounded = (unbounded != source).then(|| compile(&unbounded, true).ok()).flatten();
         (self.backtrackers[1], self.has_seen_wide) = (self.wide_backtracker(), true);
     }

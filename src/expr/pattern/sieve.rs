@@ -13,7 +13,7 @@ type ByteSet = [bool; 256];
 pub struct Sieve {
     /// What a matching text can start with, and end with.
     edges: Option<Box<[ByteSet; 2]>>,
-    /// Up to eight bytes that a matching text starts with, and their bits.
+    /// Up to eight bytes that a matching text starts with, and the mask for so many.
     start: (u64, u64),
     /// Every match holds it.
     literal: Option<Box<Finder<'static>>>,
@@ -78,10 +78,11 @@ impl Sieve {
     /// Replaces `kept` with the indices of the texts that may match.
     pub fn sift(&self, texts: Texts, kept: &mut Vec<usize>) {
         if let Some([firsts, lasts]) = self.edges.as_deref() {
+            let (start, mask) = self.start;
             keep(texts, kept, |_, text| {
                 let ends = text.bytes().first().zip(text.bytes().last());
                 ends.is_some_and(|(&a, &b)| firsts[usize::from(a)] & lasts[usize::from(b)])
-                    & (u64::from_le_bytes(text.head()) & self.start.1 == self.start.0)
+                    & (u64::from_le_bytes(text.head()) & mask == start)
             });
         } else if let Some(finder) = &self.literal {
             // One search runs on through all the texts before the next occurrence.
