@@ -295,6 +295,9 @@ mod tests {
             "%T.%f %y",
             "%y%m%d %H%M%S%.6f UTC",
             "%S.%f%d",
+            "%d/%b/%Y:%T %z",
+            "%a %b%d",
+            "%b %m",
         ];
         for format in formats.into_iter().cycle().take(3000) {
             let (mut reader, mut text) = (Reader::new(format.into()), Buffer::default());
@@ -328,8 +331,18 @@ mod tests {
     #[test]
     fn stencils_write_what_the_library_writes() {
         let mut random = fastrand::Rng::with_seed(4);
-        let formats =
-            ["%Y", "%F %T", "%FT%T%.f%z", "%d.%m.%Y %R", "%Y%m%d%H", "%S %:::z", "%H h", "%T.%3f"];
+        let formats = [
+            "%Y",
+            "%F %T",
+            "%FT%T%.f%z",
+            "%d.%m.%Y %R",
+            "%Y%m%d%H",
+            "%S %:::z",
+            "%H h",
+            "%T.%3f",
+            "%a, %d %b %y",
+            "%b%a %T",
+        ];
         for format in formats.into_iter().cycle().take(3000) {
             let units = random.i64(-377_705_000_000..253_402_200_000) >> random.u32(..9);
             let seconds = Number::Small { units, scale: random.choice([0, 0, 1]).unwrap() };

@@ -16,10 +16,44 @@ pub struct Choice {
     /// Each with the number of neighbouring tests that it stands for. Its outcome is the first of
     /// those that holds, counted from 1, or else 0.
     steps: Vec<(TruthNode, u32)>,
-    /// The rows that no test has taken so far, and the place of each in the batch.
-    open: Vec<Row>,
-    places: Vec<u32>,
+    open: Open,
     chosen: Vec<u32>,
+}
+
+/// The rows that no test has taken so far, and the place of each in the batch.
+#[derive(Clone, Default)]
+struct Open {
+    rows: Vec<Row>,
+    places: Vec<u32>,
+}
+
+impl Open {
+    /// Takes out the rows whose outcome is not 0, and chooses for each that test, after so many
+    /// have `passed`.
+    fn settle(&mut self, outcomes: &[u32], passed: u32, chosen: &mut [u32]) {
+        let (Open { rows, places }, mut left) = (self, 0);
+        let taken = outcomes.iter().map(|&it| u32::from(it != 0)).sum::<u32>() as usize;
+        if taken * RARE > outcomes.len() {
+            for (at, &outcome) in outcomes.iter().enumerate() {
+                let place = &mut chosen[places[at] as usize];
+                *place = select_unpredictable(outcome == 0, *place, passed + outcome.max(1) - 1);
+                (rows[left], places[left]) = (rows[at], places[at]);
+                left += usize::from(outcome == 0);
+            }
+        } else {
+            let (ends, mut start) = (outcomes.iter().positions(|&it| it != 0).take(taken), 0);
+            for end in ends.chain([outcomes.len()]) {
+                if let Some(outcome) = outcomes.get(end) {
+                    chosen[places[end] as usize] = passed + outcome - 1;
+                }
+                rows.copy_within(start..end, left);
+                places.copy_within(start..end, left);
+                (left, start) = (left + end - start, end + 1);
+            }
+        }
+        rows.truncate(left);
+        places.truncate(left);
+    }
 }
 
 impl Choice {
@@ -36,47 +70,20 @@ impl Choice {
     /// For each row of one of [`Batch::pieces`], the index of its test, or else their number.
     /// A test sees only the rows that are left, so an earlier one can guard it from bad values.
     pub fn evaluate(&mut self, batch: Batch, faults: &mut Faults) -> &[u32] {
-        let Choice { steps, open, places, chosen } = self;
-        let index = |outcome: u32, count: u32| outcome.wrapping_sub(1).min(count);
+        let Choice { steps, open, chosen } = self;
         chosen.clear();
         if let [(step, count)] = &mut steps[..] {
-            chosen.extend(step.outcomes(batch, faults).iter().map(|&it| index(it, *count)));
+            let index = |outcome: &u32| outcome.wrapping_sub(1).min(*count);
+            chosen.extend(step.outcomes(batch, faults).iter().map(index));
             return chosen;
         }
-        batch.list.clone_into(open);
-        chosen.resize(open.len(), steps.iter().map(|(_, count)| count).sum());
-        places.clear();
-        places.extend(0..open.len() as u32);
+        chosen.resize(batch.list.len(), steps.iter().map(|(_, count)| count).sum());
+        batch.list.clone_into(&mut open.rows);
+        open.places.clear();
+        open.places.extend(0..batch.list.len() as u32);
         let mut passed = 0;
         for (step, count) in steps {
-            let (outcomes, mut left) = (step.outcomes(batch.with(open), faults), 0);
-            let taken: u32 = outcomes.iter().map(|&outcome| u32::from(outcome != 0)).sum();
-            if taken as usize * RARE > outcomes.len() {
-                for (at, &outcome) in outcomes.iter().enumerate() {
-                    let place = &mut chosen[places[at] as usize];
-                    *place =
-                        select_unpredictable(outcome == 0, *place, passed + index(outcome, *count));
-                    (open[left], places[left]) = (open[at], places[at]);
-                    left += usize::from(outcome == 0);
-                }
-            } else {
-                let mut start = 0;
-                for end in outcomes
-                    .iter()
-                    .positions(|&it| it != 0)
-                    .take(taken as usize)
-                    .chain([open.len()])
-                {
-                    if let Some(outcome) = outcomes.get(end) {
-                        chosen[places[end] as usize] = passed + outcome - 1;
-                    }
-                    open.copy_within(start..end, left);
-                    places.copy_within(start..end, left);
-                    (left, start) = (left + end - start, end + 1);
-                }
-            }
-            open.truncate(left);
-            places.truncate(left);
+            open.settle(step.outcomes(batch.with(&open.rows), faults), passed, chosen);
             passed += *count;
         }
         chosen

@@ -1,4 +1,4 @@
-//! Reads and writes a time whose parts are all digits in fixed places, as most are. Any other text,
+//! Reads and writes a time whose parts all have fixed places, as most are. Any other text,
 //! a wrong one too, is left to the library.
 
 use bstr::ByteSlice;
@@ -11,8 +11,10 @@ use crate::record::{Buffer, Span};
 /// The longest text.
 const WIDTH: usize = 48;
 /// The codes of the parts; `<` and `>` are the hours and minutes of the offset.
-const CODES: &[u8; 9] = b"YmdHMSf<>";
+const CODES: &[u8; 10] = b"YmdHMSf<>a";
 const DEFAULTS: [i32; 9] = [1970, 1, 1, 0, 0, 0, 0, 0, 0];
+const MONTHS: &[[u8; 3]] = b"JanFebMarAprMayJunJulAugSepOctNovDec".as_chunks().0;
+const WEEKDAYS: &[[u8; 3]] = b"MonTueWedThuFriSatSun".as_chunks().0;
 
 /// The texts of one length that a format makes.
 #[derive(Clone)]
@@ -21,13 +23,13 @@ pub struct Stencil {
     /// For each place, the lowest byte and how many higher ones may stand there.
     lowest: [u8; WIDTH],
     leeway: [u8; WIDTH],
-    /// Where each part starts, and its digits.
-    parts: [(u8, u8); 9],
+    /// Where each part starts, and its length.
+    parts: [(u8, u8); 10],
     sign: Option<usize>,
 }
 
 impl Stencil {
-    /// With so many `decimals` for `%.f` or `%f`. `None` if the format has more than digits and plain marks.
+    /// With so many `decimals` for `%.f` or `%f`. `None` if the format has more than digits, short names and plain marks.
     pub fn new(format: &[u8], decimals: usize) -> Option<Self> {
         let fraction = if decimals == 0 { "" } else { ".%f" };
         let longhand = [
@@ -48,22 +50,23 @@ impl Stencil {
         let format = longhand.iter().fold(format.to_vec(), |it, (old, new)| it.replace(old, new));
 
         let (lowest, leeway) = ([0; WIDTH], [u8::MAX; WIDTH]);
-        let mut stencil = Stencil { len: 0, lowest, leeway, parts: [(0, 0); 9], sign: None };
+        let mut stencil = Stencil { len: 0, lowest, leeway, parts: [(0, 0); 10], sign: None };
         let mut rest = &format[..];
         while let Some(&byte) = rest.split_off_first() {
             let (count, lowest, leeway) = match byte {
                 b'%' => {
                     let code = *rest.split_off_first()?;
-                    let count = match code {
-                        b'f' => decimals,
-                        b'Y' => 4,
-                        _ => 2,
+                    let (index, count) = match code {
+                        b'Y' => (0, 4),
+                        b'y' => (0, 2),
+                        b'b' => (1, 3),
+                        b'a' => (CODES.find_byte(code)?, 3),
+                        b'f' => (CODES.find_byte(code)?, decimals),
+                        _ => (CODES.find_byte(code)?, 2),
                     };
-                    let part =
-                        &mut stencil.parts[if code == b'y' { 0 } else { CODES.find_byte(code)? }];
-                    (std::mem::replace(part, (stencil.len as u8, count as u8)).1 == 0)
-                        .then_some(())?;
-                    (count, b'0', 9)
+                    let part = (stencil.len as u8, count as u8);
+                    (std::mem::replace(&mut stencil.parts[index], part).1 == 0).then_some(())?;
+                    if b"ab".contains(&code) { (count, 0, u8::MAX) } else { (count, b'0', 9) }
                 }
                 b'+' => {
                     stencil.sign = Some(stencil.len);
@@ -100,9 +103,16 @@ impl Stencil {
             }
         }
         for (&(start, count), value) in self.parts[1..].iter().zip(others) {
-            if count > 0 {
+            if count == 2 {
                 put_pair(start, value as u8);
             }
+        }
+        if let (start, 3) = self.parts[1] {
+            text[start.into()..][..3].copy_from_slice(&MONTHS[time.month() as usize - 1]);
+        }
+        if let (start, 3) = self.parts[9] {
+            let index = time.weekday().to_monday_zero_offset() as usize;
+            text[start.into()..][..3].copy_from_slice(&WEEKDAYS[index]);
         }
         out.advance(self.len);
         Some(())
@@ -116,7 +126,8 @@ impl Stencil {
             *value = value.wrapping_sub(lowest);
             fits &= *value <= leeway;
         }
-        fits.then_some(())?;
+        // A weekday must be checked against the date.
+        (fits && self.parts[9].1 == 0).then_some(())?;
         let part = |index: usize| match self.parts[index] {
             (_, 0) => DEFAULTS[index],
             (start, count) => {
@@ -124,7 +135,13 @@ impl Stencil {
                 digits.fold(0, |value, &digit| 10 * value + i32::from(digit))
             }
         };
-        let [month, day, hour, minute, second] = [1, 2, 3, 4, 5].map(|index| part(index) as i8);
+        let month = match self.parts[1] {
+            (start, 3) => {
+                1 + MONTHS.iter().position(|it| values[start.into()..].starts_with(it))? as i8
+            }
+            _ => part(1) as i8,
+        };
+        let [day, hour, minute, second] = [2, 3, 4, 5].map(|index| part(index) as i8);
         let nanosecond = part(6) * 10i32.pow(9 - u32::from(self.parts[6].1));
         let year = match (part(0) as i16, self.parts[0].1) {
             (short @ ..69, 2) => 2000 + short,

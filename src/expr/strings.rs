@@ -237,7 +237,8 @@ pub struct Replacer {
 }
 
 impl Replacer {
-    pub fn new(pattern: Pattern, mut source: &[u8]) -> Result<Self, String> {
+    pub fn new(mut pattern: Pattern, mut source: &[u8]) -> Result<Self, String> {
+        pattern.may_join_matches = source.is_empty();
         let mut template = Vec::new();
         while let Some((before, after)) = source.split_once_str("$") {
             template.push(Piece::Text(before.into()));

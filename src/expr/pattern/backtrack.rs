@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Look;
 
-use super::program::{self, Landmark, Run, Step};
+use super::program::{self, Follower, Landmark, Run, Step};
 use super::{Class, Subject};
 use crate::record::Span;
 
@@ -15,6 +15,9 @@ use crate::record::Span;
 const MAX_CHOICES: usize = 4096;
 /// Where a match has more false starts, the library finds its place sooner.
 const MOST_STARTS: usize = 3;
+/// Steps for each byte. The library takes about as long to find groups, but rules a text out sooner.
+const PATIENCE: usize = 8;
+const PATIENCE_FOR_GUESS: usize = 2;
 /// A lazy run looks this far at a time, or each of a long line's matches would scan all the rest.
 const LAZY_REACH: usize = 256;
 /// After so many more guesses left unsettled than settled, guesses pause for `PAUSE` searches.
@@ -87,6 +90,7 @@ pub struct Backtracker {
     /// For each step, unless the pattern has a loop.
     tried: Vec<Tried>,
     attempt: u64,
+    patience: usize,
     level: Level,
     doubt: u32,
     paused: u32,
@@ -108,6 +112,7 @@ impl Backtracker {
             landmarks: program::landmarks(&steps).filter(|_| prefix.len() <= 1 && !by_characters),
             tried: vec![Tried::default(); if program::has_loop(&steps) { 0 } else { steps.len() }],
             attempt: 0,
+            patience: PATIENCE,
             steps,
             choices: Vec::new(),
             level: Level::new(),
@@ -137,7 +142,7 @@ impl Backtracker {
             self.paused -= 1;
             return Verdict::Open(from);
         }
-        let verdict = self.search(subject, from, slots);
+        let verdict = self.search_within(PATIENCE_FOR_GUESS, subject, from, slots);
         self.doubt =
             self.doubt.saturating_add_signed(if let Verdict::Open(_) = verdict { 1 } else { -1 });
         if self.doubt > MOST_DOUBT {
@@ -149,6 +154,18 @@ impl Backtracker {
     /// Tries only the first few places from `from` on where a match could start.
     #[inline]
     pub fn search(&mut self, subject: Subject, from: usize, slots: &mut [usize]) -> Verdict {
+        self.search_within(PATIENCE, subject, from, slots)
+    }
+
+    #[inline]
+    fn search_within(
+        &mut self,
+        patience: usize,
+        subject: Subject,
+        from: usize,
+        slots: &mut [usize],
+    ) -> Verdict {
+        self.patience = patience;
         dispatch!(self.level, simd => self.search_with(simd, subject, from, slots))
     }
 
@@ -293,7 +310,7 @@ impl Backtracker {
                     return Some(false);
                 };
                 (step, at) = next;
-                if spent > 64 + 2 * (furthest - start) {
+                if spent > 64 + self.patience * (furthest - start) {
                     return None;
                 }
             }
@@ -342,13 +359,16 @@ fn back_up(
 #[inline(always)]
 fn next_end(run: &Run, bytes: &[u8], low: usize, high: usize) -> Option<usize> {
     let window = &bytes[low..bytes.len().min(high + 1)];
-    let is_boundary =
-        |&at: &usize| run.characters.is_none() || !matches!(bytes.get(at), Some(0x80..=0xbf));
-    match (run.follower, run.is_greedy) {
-        (None, true) => (low..=high).rfind(is_boundary),
-        (None, false) => (low..=high).find(is_boundary),
-        (Some(byte), true) => Some(low + memchr::memrchr(byte, window)?),
-        (Some(byte), false) => Some(low + memchr::memchr(byte, window)?),
+    let may_end = |&at: &usize| match (bytes.get(at), &run.follower) {
+        (None, _) => true,
+        (Some(&byte), Follower::Among(next)) if !next[usize::from(byte)] => false,
+        (Some(byte), _) => run.characters.is_none() || !(0x80..=0xbf).contains(byte),
+    };
+    match (&run.follower, run.is_greedy) {
+        (&Follower::Byte(byte), true) => Some(low + memchr::memrchr(byte, window)?),
+        (&Follower::Byte(byte), false) => Some(low + memchr::memchr(byte, window)?),
+        (_, true) => (low..high + 1).rfind(may_end),
+        (_, false) => (low..high + 1).find(may_end),
     }
 }
 

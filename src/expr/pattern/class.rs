@@ -8,6 +8,8 @@ use regex_syntax::hir;
 
 use crate::record::Span;
 
+pub type ByteSet = [bool; 256];
+
 /// Ranges that may wrap around: the first byte, and how many more follow.
 #[derive(Clone, Debug)]
 pub struct Class(Vec<(u8, u8)>);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex_syntax::hir::{self, Hir, HirKind, Look, Repetition};
 
-use super::class::{Characters, Class};
+use super::class::{ByteSet, Characters, Class};
 
 const MAX_STEPS: usize = 256;
 
@@ -17,24 +17,35 @@ pub struct Run {
     pub min: usize,
     pub max: usize,
     pub is_greedy: bool,
-    /// The byte that must come next, if there is just one.
-    pub follower: Option<u8>,
+    pub follower: Follower,
     /// Only the longest run can lead to a match.
     pub is_possessive: bool,
 }
 
+/// What must come after a run.
+#[derive(Clone, Debug)]
+pub enum Follower {
+    Anything,
+    Byte(u8),
+    /// One of these, or the end of the text.
+    Among(Box<ByteSet>),
+}
+
 impl Run {
-    /// Its matches within a run of its class's `bytes`, in a text that may be `wide`.
+    /// Its matches within a run of its class's `bytes`, in a text that may be `wide`. With
+    /// `may_join`, those that touch may come as one.
     #[inline(always)]
     pub fn matches_in(
         &self,
         bytes: &Range<u32>,
         wide: Option<&str>,
+        may_join: bool,
     ) -> impl Iterator<Item = Range<usize>> {
         let (mut at, end) = (bytes.start as usize, bytes.end as usize);
+        let max = if may_join && self.min == 1 { usize::MAX } else { self.max };
         std::iter::from_fn(move || {
             while at < end {
-                let (start, most) = (at, self.max.min(end - at));
+                let (start, most) = (at, max.min(end - at));
                 let (mut count, mut len) = (most, most);
                 at += most;
                 if let Some((characters, wide)) = self.characters.as_ref().zip(wide) {
@@ -71,16 +82,18 @@ pub fn compile(hir: &Hir) -> Option<Vec<Step>> {
     let mut steps = compiler.0;
     steps.push(Step::Match);
     for at in 0..steps.len() {
-        let (earlier, later) = steps.split_at_mut(at + 1);
-        if let Step::Run(run) = &mut earlier[at] {
-            match first_test(later) {
-                Some(&Step::Byte(byte)) => {
-                    (run.follower, run.is_possessive) = (Some(byte), !run.class.contains(byte));
-                }
-                Some(Step::Look(Look::End)) => run.is_possessive = true,
-                _ => {}
-            }
-            run.is_possessive |= run.min == run.max;
+        let Step::Run(_) = steps[at] else { continue };
+        let next = next_bytes(&steps, at + 1, true);
+        let follower = match (first_test(&steps[at + 1..]), next) {
+            (Some(&Step::Byte(byte)), _) => Follower::Byte(byte),
+            (_, next) => next.map_or(Follower::Anything, |next| Follower::Among(next.into())),
+        };
+        if let Step::Run(run) = &mut steps[at] {
+            let is_apart = |next: ByteSet| {
+                (0..=u8::MAX).zip(next).all(|(x, is_next)| !is_next || !run.class.contains(x))
+            };
+            run.is_possessive = run.min == run.max || next.is_some_and(is_apart);
+            run.follower = follower;
         }
     }
     Some(steps)
@@ -124,7 +137,13 @@ pub fn landmarks(steps: &[Step]) -> Option<[Landmark; 2]> {
 
 /// The bytes with which a match must start, unless it may be empty or is anchored.
 pub fn opening(steps: &[Step]) -> Option<Class> {
-    let (mut members, mut is_seen, mut next) = ([false; 256], vec![false; steps.len()], vec![0]);
+    next_bytes(steps, 0, false).map(|members| Class::of(|byte| members[usize::from(byte)]))
+}
+
+/// Those of which one must come at the step `start`, unless the text ends there and `may_end`.
+fn next_bytes(steps: &[Step], start: usize, may_end: bool) -> Option<ByteSet> {
+    let (mut members, mut is_seen, mut next) =
+        ([false; 256], vec![false; steps.len()], vec![start]);
     while let Some(at) = next.pop() {
         match steps[at] {
             _ if std::mem::replace(&mut is_seen[at], true) => {}
@@ -138,10 +157,11 @@ pub fn opening(steps: &[Step]) -> Option<Class> {
             | Step::Look(Look::WordAscii | Look::WordUnicode) => next.push(at + 1),
             Step::Fork(first, second) => next.extend([first, second]),
             Step::Jump(target) => next.push(target),
+            Step::Look(Look::End) if may_end => {}
             Step::Look(_) | Step::Match => return None,
         }
     }
-    Some(Class::of(|byte| members[usize::from(byte)]))
+    Some(members)
 }
 
 /// The usual pattern for a quoted text, `(?:[^"\\]|\\.)*`, as `[^"\\]*(?:\\.[^"\\]*)*`. That tries
@@ -206,7 +226,7 @@ impl Compiler {
             min: min as usize,
             max: max.map_or(usize::MAX, |max| max as usize),
             is_greedy,
-            follower: None,
+            follower: Follower::Anything,
             is_possessive: false,
         }));
     }

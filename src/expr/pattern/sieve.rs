@@ -4,10 +4,9 @@ use memchr::memmem::Finder;
 use regex_syntax::hir::literal::{ExtractKind, Extractor};
 use regex_syntax::hir::{Hir, HirKind, Look};
 
+use super::class::ByteSet;
 use crate::expr::Texts;
 use crate::record::Span;
-
-type ByteSet = [bool; 256];
 
 #[derive(Clone, Debug)]
 pub struct Sieve {

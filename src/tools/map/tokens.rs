@@ -105,10 +105,9 @@ impl Tokenizer {
         if words.may_hold(b'\t') && text.contains(&b'\t') {
             return false;
         }
-        words
-            .searchable(text, &mut self.blanked)
-            .map(|text| words.write(text.whole(), out))
-            .is_some()
+        let Some(searched) = words.searchable(text, &mut self.blanked) else { return false };
+        words.write(searched.whole(), out);
+        true
     }
 
     pub fn explode(
@@ -131,10 +130,8 @@ impl Tokenizer {
             });
             let text = searched.span(start..start + len);
             found.clear();
-            match (
-                words.filter(|_| searchable.is_some() || text.bytes().is_ascii()),
-                &mut self.pattern,
-            ) {
+            let is_plain = searchable.is_some() || text.bytes().is_ascii();
+            match (words.filter(|_| is_plain), &mut self.pattern) {
                 (Some(words), _) => words.find(text, found),
                 (None, pattern) => pattern.iter_mut().for_each(|it| find_matches(it, text, found)),
             }
