@@ -72,10 +72,16 @@ impl Class {
     }
 
     /// Adds where each run of members is.
+    #[inline]
     pub fn find_runs(&self, level: Level, text: Span, runs: &mut Vec<Range<u32>>) {
+        dispatch!(level, simd => self.find_runs_with(simd, text, runs));
+    }
+
+    #[inline(always)]
+    fn find_runs_with<S: Simd>(&self, simd: S, text: Span, runs: &mut Vec<Range<u32>>) {
         let (mut start, mut carry) = (0, 0);
         // One step further where the length is a multiple of 64, to end the last run.
-        dispatch!(level, simd => for at in (0..=text.len()).step_by(64) {
+        for at in (0..=text.len()).step_by(64) {
             let (_, members) = self.load(simd, text.skip(at));
             let mut edges = members ^ (members << 1 | carry);
             let mut is_inside = carry != 0;
@@ -87,7 +93,7 @@ impl Class {
                 }
                 (start, is_inside, edges) = (edge, !is_inside, edges & (edges - 1));
             }
-        })
+        }
     }
 }
 
