@@ -11,7 +11,9 @@ use crate::record::{Buffer, Span};
 /// The longest text.
 const WIDTH: usize = 48;
 /// The codes of the parts; `<` and `>` are the hours and minutes of the offset.
-const CODES: &[u8; 10] = b"YmdHMSf<>a";
+const CODES: &[u8; 9] = b"YmdHMSf<>";
+/// The part after those.
+const WEEKDAY: usize = CODES.len();
 const DEFAULTS: [i32; 9] = [1970, 1, 1, 0, 0, 0, 0, 0, 0];
 const MONTHS: &[[u8; 3]] = b"JanFebMarAprMayJunJulAugSepOctNovDec".as_chunks().0;
 const WEEKDAYS: &[[u8; 3]] = b"MonTueWedThuFriSatSun".as_chunks().0;
@@ -60,7 +62,7 @@ impl Stencil {
                         b'Y' => (0, 4),
                         b'y' => (0, 2),
                         b'b' => (1, 3),
-                        b'a' => (CODES.find_byte(code)?, 3),
+                        b'a' => (WEEKDAY, 3),
                         b'f' => (CODES.find_byte(code)?, decimals),
                         _ => (CODES.find_byte(code)?, 2),
                     };
@@ -110,7 +112,7 @@ impl Stencil {
         if let (start, 3) = self.parts[1] {
             text[start.into()..][..3].copy_from_slice(&MONTHS[time.month() as usize - 1]);
         }
-        if let (start, 3) = self.parts[9] {
+        if let (start, 3) = self.parts[WEEKDAY] {
             let index = time.weekday().to_monday_zero_offset() as usize;
             text[start.into()..][..3].copy_from_slice(&WEEKDAYS[index]);
         }
@@ -127,7 +129,7 @@ impl Stencil {
             fits &= *value <= leeway;
         }
         // A weekday must be checked against the date.
-        (fits && self.parts[9].1 == 0).then_some(())?;
+        (fits && self.parts[WEEKDAY].1 == 0).then_some(())?;
         let part = |index: usize| match self.parts[index] {
             (_, 0) => DEFAULTS[index],
             (start, count) => {

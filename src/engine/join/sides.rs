@@ -14,8 +14,7 @@ use crate::runtime::heap_sorted;
 
 pub struct Side {
     key: Selection,
-    key_fields: Vec<usize>,
-    /// Each of those once, rising, with its place in the key.
+    /// Each of its fields once, rising, with its place in the key.
     key_parts: Vec<(usize, usize)>,
     /// The runs of fields before, between and after those.
     gaps: Vec<Range<usize>>,
@@ -36,7 +35,6 @@ impl Side {
             gaps: gaps.filter(|gap| !gap.is_empty()).collect(),
             width: schema.width.max(key.needed_width()),
             key,
-            key_fields,
             key_parts,
             has_header: schema.names.is_some(),
         }
@@ -58,7 +56,7 @@ impl Side {
     }
 
     fn other_fields(&self, width: usize) -> impl Iterator<Item = usize> {
-        (0..width).filter(|field| !self.key_fields.contains(field))
+        (0..width).filter(|field| self.key_parts.iter().all(|(its, _)| its != field))
     }
 
     /// Drops, as bad, the records that lack the key or that no padding would fit to the header.
@@ -157,7 +155,7 @@ impl Sides {
         Scratch { keys, numbers, kept, .. }: &'a mut Scratch,
     ) -> (&'a Rows, Strip<'a>, &'a [usize], &'a [u32]) {
         self.other.check(block, self.kind);
-        for &field in &self.other.key_fields {
+        for &(field, _) in &self.other.key_parts {
             self.numbers.notice_in_texts(&block.rows, field, "in --with was a key like any other");
         }
         let (rows, key) = (&block.rows, keys.keys_of(&self.other.key, &block.rows));

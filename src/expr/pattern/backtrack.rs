@@ -90,7 +90,6 @@ pub struct Backtracker {
     /// For each step, unless the pattern has a loop.
     tried: Vec<Tried>,
     attempt: u64,
-    patience: usize,
     level: Level,
     doubt: u32,
     paused: u32,
@@ -112,7 +111,6 @@ impl Backtracker {
             landmarks: program::landmarks(&steps).filter(|_| prefix.len() <= 1 && !by_characters),
             tried: vec![Tried::default(); if program::has_loop(&steps) { 0 } else { steps.len() }],
             attempt: 0,
-            patience: PATIENCE,
             steps,
             choices: Vec::new(),
             level: Level::new(),
@@ -165,14 +163,14 @@ impl Backtracker {
         from: usize,
         slots: &mut [usize],
     ) -> Verdict {
-        self.patience = patience;
-        dispatch!(self.level, simd => self.search_with(simd, subject, from, slots))
+        dispatch!(self.level, simd => self.search_with(simd, patience, subject, from, slots))
     }
 
     #[inline(always)]
     fn search_with<S: Simd>(
         &mut self,
         simd: S,
+        patience: usize,
         subject: Subject,
         from: usize,
         slots: &mut [usize],
@@ -202,7 +200,7 @@ impl Backtracker {
                 slots.fill(0);
             }
             slots[0] = start;
-            match self.match_at(simd, subject, start, slots) {
+            match self.match_at(simd, patience, subject, start, slots) {
                 Some(true) => return Verdict::Settled(true),
                 Some(false) if self.is_anchored => return Verdict::Settled(false),
                 Some(false) if self.landmarks.is_some() => start += 1,
@@ -220,6 +218,7 @@ impl Backtracker {
     fn match_at<S: Simd>(
         &mut self,
         simd: S,
+        patience: usize,
         Subject { text, wide, .. }: Subject,
         start: usize,
         slots: &mut [usize],
@@ -310,7 +309,7 @@ impl Backtracker {
                     return Some(false);
                 };
                 (step, at) = next;
-                if spent > 64 + self.patience * (furthest - start) {
+                if spent > 64 + patience * (furthest - start) {
                     return None;
                 }
             }
