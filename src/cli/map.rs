@@ -22,7 +22,7 @@ const EXPRESSIONS: &str = r#"Expressions:
   Values     $3 $name ${long name} $0 12.5 "text" NAME
   Operators  + - * / %  == != < <= > >=  && || !  ~ /re/  !~ /re/  in ("a", "b")
   Text       lower upper trim len substr replace part concat md5 text
-  Numbers    abs round floor ceil min max log exp sqrt pow fixed num
+  Numbers    abs round floor ceil min max log log2 log10 exp sqrt pow fixed num
   Other      if(test, a, b) time(text, format) date(seconds, format)
              file() line() offset() position() tokens()
   == compares fields as text unless the other side is a number;

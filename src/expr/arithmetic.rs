@@ -22,13 +22,15 @@ pub enum Unary {
     Floor,
     Ceil,
     Log,
+    Log2,
+    Log10,
     Exp,
     Sqrt,
 }
 
 impl Unary {
     pub fn makes_doubles(self) -> bool {
-        matches!(self, Unary::Log | Unary::Exp | Unary::Sqrt)
+        matches!(self, Unary::Log | Unary::Log2 | Unary::Log10 | Unary::Exp | Unary::Sqrt)
     }
 
     #[inline]
@@ -38,7 +40,9 @@ impl Unary {
             Unary::Abs => Ok(if *x < Number::ZERO { -x } else { x.clone() }),
             Unary::Floor => Ok(rescaled(x, 0, RoundingMode::Floor)),
             Unary::Ceil => Ok(rescaled(x, 0, RoundingMode::Ceiling)),
-            Unary::Log => log(x),
+            Unary::Log => log(x, f64::ln),
+            Unary::Log2 => log(x, f64::log2),
+            Unary::Log10 => log(x, f64::log10),
             Unary::Exp => from_double(x.to_f64().exp()),
             Unary::Sqrt => sqrt(x),
         }
@@ -123,10 +127,10 @@ fn band(a: &Number, b: &Number) -> Outcome {
     if let Some(whole) = a.with(b, wide_band) {
         return Ok(whole.into());
     }
-    let rest = remainder(a, b)?;
     let (dividend, divisor, _) = aligned_big(&a.to_big(), &b.to_big());
-    let was_raised = !rest.is_zero() && (rest < Number::ZERO) != (*b < Number::ZERO);
-    within_digits(BigDecimal::from(dividend / divisor - u8::from(was_raised)).into())
+    let quotient = dividend.checked_div(&divisor).ok_or(ZERO_DIVISOR)?;
+    let was_raised = dividend.sign() != divisor.sign() && &quotient * divisor != dividend;
+    within_digits(BigDecimal::from(quotient - u8::from(was_raised)).into())
 }
 
 #[inline(always)]
@@ -199,15 +203,15 @@ fn from_double(double: f64) -> Outcome {
     Number::from_f64(double).ok_or(OUT_OF_RANGE)
 }
 
-fn log(x: &Number) -> Outcome {
+fn log(x: &Number, of_double: fn(f64) -> f64) -> Outcome {
     match to_double(x) {
-        Ok(x) if x > 0.0 => from_double(x.ln()),
+        Ok(x) if x > 0.0 => from_double(of_double(x)),
         // P-values go below the least double.
         Err(_) if *x > Number::ZERO => {
             let big = x.to_big();
             let power = big.order_of_magnitude();
             let mantissa = Number::from(big * BigDecimal::new(1.into(), power)).to_f64();
-            from_double((power as f64).mul_add(std::f64::consts::LN_10, mantissa.ln()))
+            from_double((power as f64).mul_add(of_double(10.0), of_double(mantissa)))
         }
         _ => Err("log of a number that is not positive"),
     }

@@ -6,10 +6,10 @@ use super::arithmetic::Binary;
 use super::cases::Cases;
 use super::numbers::{NumberNode, NumberOp};
 use super::slips::{self, OrderWatch};
-use super::syntax::{Form, Function, Infix, Mistake, Relation, Syntax, mistake};
+use super::syntax::{Form, Function, Infix, Mistake, Operator, Relation, Syntax, mistake};
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
-use super::{FieldSet, Needs, Pattern, Scope};
+use super::{FieldSet, Needs, Pattern, Scope, fractions};
 use crate::record::{Number, excerpt, is_meant_as_number, notices, starts_with_date};
 
 pub enum Typed {
@@ -144,8 +144,7 @@ impl Binder<'_> {
     fn infix(&mut self, infix: Infix, parts: &[Syntax]) -> Result<Typed, Mistake> {
         let truth = match infix {
             Infix::Arithmetic(operator) => {
-                let (left, right) = (self.number(&parts[0])?, self.number(&parts[1])?);
-                return Ok(Typed::Number(left.binary(Binary::Operator(operator), right)));
+                return self.arithmetic(operator, parts).map(Typed::Number);
             }
             Infix::And | Infix::Or => {
                 self.truth(&parts[0])?.joined(infix == Infix::And, self.truth(&parts[1])?)
@@ -160,6 +159,23 @@ impl Binder<'_> {
             Infix::In => self.membership(&parts[0], &parts[1..])?,
         };
         Ok(Typed::Truth(truth))
+    }
+
+    fn arithmetic(&mut self, operator: Operator, parts: &[Syntax]) -> Result<NumberNode, Mistake> {
+        let result = fractions::operate(self.number(&parts[0])?, operator, self.number(&parts[1])?);
+        // `x - x % 60` names a bin, which must be spelled alike whatever decimals `x` has.
+        if let (Operator::Subtract, [value, step]) = (operator, &parts[1].parts[..])
+            && matches!(parts[1].form, Form::Infix(Infix::Arithmetic(Operator::Remainder)))
+            && matches!(step.form, Form::Number(_) | Form::Variable(_))
+            && self.spelling(value) == self.spelling(&parts[0])
+            && let Some((_, scale)) =
+                self.number(step)?.constant().and_then(|it| it.wide()?.as_small())
+        {
+            return Ok(
+                result.binary(Binary::Fixed, NumberOp::Constant(i64::from(scale).into()).into())
+            );
+        }
+        Ok(result)
     }
 
     fn pattern(&mut self, syntax: &Syntax) -> Result<Pattern, Mistake> {

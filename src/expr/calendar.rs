@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use jiff::civil::{DateTime, date};
+use jiff::civil::{DateTime, Weekday, date};
 use jiff::fmt::StdIoWrite;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
@@ -154,7 +154,7 @@ fn is_complete(format: &[u8]) -> bool {
     print(SAMPLE, format, &mut sample).and_then(|()| parse(&sample, format)).is_ok()
 }
 
-/// What the format leaves out is taken from the start of 1970, in UTC.
+/// What the format leaves out is taken from the start of 1970, or of an ISO week, in UTC.
 fn parse(text: &[u8], format: &[u8]) -> Result<Moment, jiff::Error> {
     let mut time = BrokenDownTime::parse(format, text)?;
     if let Some(moment) = time.timestamp() {
@@ -167,6 +167,8 @@ fn parse(text: &[u8], format: &[u8]) -> Result<Moment, jiff::Error> {
             time.set_month(time.month().or(Some(1)))?;
             time.set_day(time.day().or(Some(1)))?;
         }
+    } else if time.day().is_none() && time.iso_week().is_some() {
+        time.set_weekday(time.weekday().or(Some(Weekday::Monday)));
     }
     if time.hour().is_none() && time.second().or(time.minute()).is_some() {
         time.set_hour(Some(0))?;

@@ -55,6 +55,8 @@ impl Binder<'_> {
             Function::Floor => self.unary(Unary::Floor, parts),
             Function::Ceil => self.unary(Unary::Ceil, parts),
             Function::Log => self.unary(Unary::Log, parts),
+            Function::Log2 => self.unary(Unary::Log2, parts),
+            Function::Log10 => self.unary(Unary::Log10, parts),
             Function::Exp => self.unary(Unary::Exp, parts),
             Function::Sqrt => self.unary(Unary::Sqrt, parts),
             Function::Round => self.binary(Binary::Round, parts),

@@ -109,7 +109,7 @@ fn field(text: &str) -> Lexed {
     }
     if marks == 1
         && let Some(rest) = text[name.len()..].strip_prefix('.').map(leading_word)
-        && is_name(rest)
+        && !(rest.is_empty() || name.bytes().all(|byte| byte.is_ascii_digit()))
     {
         return Err(format!("for a name with a point, write ${{{name}.{rest}}}"));
     }

@@ -10,6 +10,7 @@ mod calls;
 mod cases;
 mod choice;
 mod digit_runs;
+mod fractions;
 mod lexer;
 mod memo;
 mod numbers;

@@ -97,10 +97,17 @@ impl NumberNode {
         }
     }
 
+    /// See [`RealNode::exact_quotient`].
+    pub fn exact_quotient(&mut self) -> Option<[&mut Self; 2]> {
+        let NumberOp::Real(real) = &mut *self.op else { return None };
+        real.exact_quotient()
+    }
+
     pub fn unary(mut self, function: Unary) -> Self {
-        if let (Unary::Floor | Unary::Ceil, NumberOp::Real(real)) = (function, &mut *self.op)
-            && let Some([a, b]) = real.take_exact_quotient()
+        if let Unary::Floor | Unary::Ceil = function
+            && let Some(operands) = self.exact_quotient()
         {
+            let [a, b] = operands.map(Self::take);
             let band = |a, b| Self::from(NumberOp::Binary(Binary::Band, a, b));
             return match function {
                 Unary::Floor => band(a, b),

@@ -171,6 +171,8 @@ impl Unary {
             (Unary::Floor, _) => x.rescaled(0, RoundingMode::Floor).map(Quick::from),
             (Unary::Ceil, _) => x.rescaled(0, RoundingMode::Ceiling).map(Quick::from),
             (Unary::Log, _) => Quick::of_double(x.double()?.ln()),
+            (Unary::Log2, _) => Quick::of_double(x.double()?.log2()),
+            (Unary::Log10, _) => Quick::of_double(x.double()?.log10()),
             (Unary::Exp, _) => Quick::of_double(x.double()?.exp()),
             (Unary::Sqrt, _) => Quick::of_double(x.double()?.sqrt()),
         }
@@ -237,13 +239,11 @@ impl From<RealOp> for RealNode {
 }
 
 impl RealNode {
-    /// Its operands, if it divides one exact number by another. It is then only fit to be dropped.
-    pub fn take_exact_quotient(&mut self) -> Option<[NumberNode; 2]> {
-        match &mut *self.op {
-            RealOp::Binary(Binary::Operator(Divide), a, b) => match (&mut *a.op, &mut *b.op) {
-                (RealOp::Exact(a), RealOp::Exact(b)) => Some([a.take(), b.take()]),
-                _ => None,
-            },
+    /// Its operands, if it divides one exact number by another.
+    pub fn exact_quotient(&mut self) -> Option<[&mut NumberNode; 2]> {
+        let RealOp::Binary(Binary::Operator(Divide), a, b) = &mut *self.op else { return None };
+        match (&mut *a.op, &mut *b.op) {
+            (RealOp::Exact(a), RealOp::Exact(b)) => Some([a, b]),
             _ => None,
         }
     }
@@ -362,7 +362,7 @@ mod tests {
             let (a, b) = (random_real(&mut random), random_real(&mut random));
             let (x, y) = (a.to_number(), b.to_number());
             assert_eq!(a.compare(&b), x.cmp(&y), "{x} {y}");
-            let unary = [Negate, Abs, Floor, Ceil, Log, Exp, Sqrt];
+            let unary = [Negate, Abs, Floor, Ceil, Log, Log2, Log10, Exp, Sqrt];
             let unary = unary.map(|f| f.quickly(&a).map(|quick| (quick, f.apply(&x))));
             let binary = operators.iter().chain(&[Band, Round, Fixed, Power, Min, Max]);
             let binary = binary.map(|f| f.quickly(&a, &b).map(|quick| (quick, f.apply(&x, &y))));

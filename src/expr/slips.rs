@@ -16,6 +16,7 @@ use crate::record::{
 
 const MONTH: &str = "%M is the minutes; the month is %m";
 const MINUTES: &str = "%m is the month; the minutes are %M";
+const WEEKS_YEAR: &str = "%G goes with the week, %V; the year is %Y";
 
 /// In a format for reading or writing.
 pub fn in_format(format: &[u8]) -> Option<&'static str> {
@@ -30,6 +31,8 @@ pub fn in_format(format: &[u8]) -> Option<&'static str> {
         Some(MONTH)
     } else if has(b"V") && has(b"Yy") && !has(b"GgFDmbBj") {
         Some("%V goes with the week's year, %G: 2024-12-30 is in week 1 of 2025")
+    } else if has(b"Gg") && has(b"mdbBjUW") && !has(b"VYyFD") {
+        Some(WEEKS_YEAR)
     } else {
         None
     }
@@ -42,7 +45,7 @@ pub fn in_format_for_reading(format: &[u8]) -> Option<&'static str> {
         (count(b"mFD") > 1, MINUTES),
         (count(b"MTR") > 1, MONTH),
         (count(b"s") > 0 && count(b"HIM") > 0, "%s counts from 1970; a minute's seconds are %S"),
-        (count(b"Gg") > 0 && count(b"VYyF") == 0, "%G goes with the week, %V; the year is %Y"),
+        (count(b"Gg") > 0 && count(b"VYyF") == 0, WEEKS_YEAR),
         (count(b"Il") > 0 && count(b"pP") == 0, "%I needs %p, for AM or PM; 24 hours are %H"),
     ];
     in_format(format).or(slips.into_iter().find_map(|(is_made, why)| is_made.then_some(why)))

@@ -105,6 +105,8 @@ pub enum Function {
     Min,
     Max,
     Log,
+    Log2,
+    Log10,
     Exp,
     Sqrt,
     Pow,
@@ -119,7 +121,7 @@ pub enum Function {
 }
 
 /// Each function's signature, as messages show it, and the number of its arguments.
-pub const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 30] = [
+pub const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 32] = [
     ("num(x)", Function::Num, 1..=1),
     ("text(x)", Function::Text, 1..=1),
     ("if(test, a, b)", Function::If, 3..=3),
@@ -139,6 +141,8 @@ pub const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 30] = [
     ("min(a, b, ...)", Function::Min, 2..=usize::MAX),
     ("max(a, b, ...)", Function::Max, 2..=usize::MAX),
     ("log(x)", Function::Log, 1..=1),
+    ("log2(x)", Function::Log2, 1..=1),
+    ("log10(x)", Function::Log10, 1..=1),
     ("exp(x)", Function::Exp, 1..=1),
     ("sqrt(x)", Function::Sqrt, 1..=1),
     ("pow(x, y)", Function::Pow, 2..=2),
