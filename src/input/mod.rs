@@ -16,7 +16,7 @@ mod stretch;
 mod wide_rows;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Once};
 
 use anyhow::{Context, Result, bail};
@@ -117,6 +117,8 @@ pub struct Input {
     /// Readers that were opened to find the schema, by source.
     opened: Mutex<Vec<Option<Reader>>>,
     skip_notice: Once,
+    /// See [`Input::limit_blocks`].
+    block_limit: AtomicUsize,
     /// Once set, reads that are waiting on a pipe fail.
     pub is_abandoned: Arc<AtomicBool>,
 }
@@ -144,6 +146,7 @@ impl Input {
             sources,
             opened: Mutex::default(),
             skip_notice: Once::new(),
+            block_limit: usize::MAX.into(),
             is_abandoned: Arc::default(),
         };
         input.size().into_iter().for_each(progress::start);
@@ -181,6 +184,11 @@ impl Input {
 
     pub fn sources(&self) -> &[Source] {
         &self.sources
+    }
+
+    /// Keeps the blocks that are cut from now on to about that `size`, if they would be larger.
+    pub fn limit_blocks(&self, size: usize) {
+        self.block_limit.store(size, Ordering::Relaxed);
     }
 
     /// Whether reading never waits for another program.

@@ -2,6 +2,7 @@
 
 use std::io::{Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
 
@@ -112,6 +113,7 @@ impl Reader {
             true => input.resources.streamed_block(),
             false => input.resources.block_size,
         } << reading.block_doublings;
+        let size = size.min(input.block_limit.load(Ordering::Relaxed));
         let longest = bulky.unwrap_or(input.options.max_line);
         if !self.has_read_head && bulky.is_some() && self.stream.is_next_line_over(longest)? {
             return Ok(None);

@@ -11,6 +11,8 @@ use crate::runtime::pool::OrderedPool;
 
 /// So much at once is converted before more is taken.
 const BULKY: usize = 16 << 20;
+/// More would hold more lines, and wait for the one thread that feeds them.
+const MOST_THREADS: usize = 4;
 /// A table may start below a title.
 pub const TOP_LINES: usize = 10;
 
@@ -25,7 +27,12 @@ pub struct CsvSink {
 impl CsvSink {
     pub fn new(inner: Box<dyn Sink>, may_be_csv_already: bool, threads: usize) -> Self {
         let doubted_lines = if may_be_csv_already { TOP_LINES } else { 0 };
-        CsvSink { inner, partial_line: Vec::new(), doubted_lines, pool: OrderedPool::new(threads) }
+        CsvSink {
+            inner,
+            partial_line: Vec::new(),
+            doubted_lines,
+            pool: OrderedPool::new(threads.min(MOST_THREADS)),
+        }
     }
 }
 

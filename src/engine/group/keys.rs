@@ -131,7 +131,7 @@ pub struct Keys {
 fn capacity(slots: usize) -> usize {
     match slots {
         ..=0x8000 => slots / 8,
-        0x8001..=0x10_0000 => slots / 4,
+        0x8001..=0x2_0000 => slots / 4,
         _ => slots / 2,
     }
 }

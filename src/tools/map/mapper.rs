@@ -317,8 +317,9 @@ impl Parcel for Mapped {
 }
 
 impl Mapped {
-    pub fn is_empty(&self) -> bool {
-        self.lines.is_empty() && self.deferred.is_none()
+    /// Of the output, or a part of it that is more than is ever held.
+    pub fn size(&self) -> usize {
+        self.lines.len() + if self.deferred.is_some() { MAX_HELD } else { 0 }
     }
 
     pub fn write(&mut self, output: &mut Output) -> Result<()> {

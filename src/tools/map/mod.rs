@@ -22,6 +22,10 @@ pub use exec::Exec;
 use mapper::{Mapped, Mapper};
 pub use tokens::Tokens;
 
+/// More may make the output far larger than the input, as tokens may. Blocks then start small.
+const FEW_COLUMNS: usize = 8;
+const SMALLEST_BLOCK: usize = 4 << 10;
+
 /// The steps, in the order in which they run.
 pub struct Map {
     pub regex: Option<Pattern>,
@@ -58,13 +62,22 @@ impl Map {
         if input.passes_header_on() || (self.adds_header && has_no_header && !names.is_empty()) {
             output.write_header(&names)?;
         }
-        let mut has_lines = false;
+        if self.tokens.is_some() || self.columns.len() > FEW_COLUMNS {
+            input.limit_blocks(SMALLEST_BLOCK);
+        }
+        let (mut has_lines, most_output) = (false, 2 * resources.streamed_block());
         input.process(
             mapper.reading(),
             || mapper.clone(),
-            |mapper, block, mapped| mapper.map(&input.sources()[block.source()], block, mapped),
+            |mapper, block, mapped| {
+                mapper.map(&input.sources()[block.source()], block, mapped)?;
+                // Where the output is far the larger, smaller blocks keep it in bounds.
+                let fitting = (most_output * block.rows.text.len()).checked_div(mapped.size());
+                input.limit_blocks(fitting.unwrap_or(usize::MAX).max(SMALLEST_BLOCK));
+                Ok(())
+            },
             |mapped: &mut Mapped| {
-                has_lines |= !mapped.is_empty();
+                has_lines |= mapped.size() > 0;
                 mapped.write(&mut output)
             },
         )?;

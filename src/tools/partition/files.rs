@@ -20,6 +20,8 @@ use crate::sys::file::spare_descriptors;
 const LARGEST_CHUNK: usize = 256 << 10;
 const MOST_WAITING: usize = 48;
 const PAGE: usize = 4 << 10;
+/// For all the chunks, whatever the limit: with less, each line would be a write.
+const LEAST_MEMORY: usize = 8 << 20;
 /// Chunks shrink to each size in turn, as far as it takes for all of them to fit in the memory
 /// beside it. Smaller writes cost more, so each step is allowed more.
 const STEPS: [(usize, usize); 2] = [(16 << 10, 4 << 20), (PAGE, 16 << 20)];
@@ -150,7 +152,11 @@ impl Filler<'_> {
         let size = STEPS.iter().fold(LARGEST_CHUNK, |size, &(least, memory)| {
             size.min(least.max(memory / count_or_one))
         });
-        let size = 1 << size.min(self.resources.memory / 2 / count_or_one).max(1).ilog2();
+        let size = 1
+            << size
+                .min((self.resources.memory / 2).max(LEAST_MEMORY) / count_or_one)
+                .max(1)
+                .ilog2();
         if size < self.chunk_size {
             self.chunk_size = size;
             for part in 0..self.parts.len() {

@@ -16,6 +16,8 @@ const BLOCKS_PER_INPUT: usize = 8;
 /// What all the inputs' blocks should hold together, and the least for each.
 const ALL_BLOCKS: usize = 4 << 20;
 const LEAST_BLOCK: usize = 8 << 10;
+/// More at once would miss the cache, which costs more than merging twice.
+const MOST_INPUTS: usize = 2048;
 /// In records.
 const AHEAD: usize = 2;
 
@@ -65,7 +67,7 @@ pub(super) fn merge(
     };
     let fan_in = (resources.memory / resources.block_size / BLOCKS_PER_INPUT)
         .min(spare_descriptors(1))
-        .max(2);
+        .clamp(2, MOST_INPUTS);
     let cursors =
         (0..input.sources().len()).map(|source| input.cursor(source, comparison.reading()));
     let mut supplies: Vec<Supply> = cursors.map(|cursor| Supply::Input(Box::new(cursor))).collect();
