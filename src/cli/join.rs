@@ -10,6 +10,7 @@ use super::options::{InputArgs, OutputArgs, ResourceArgs};
 use crate::engine::join::Kind;
 use crate::record::FieldList;
 use crate::tools::join::Join;
+use crate::usage;
 
 /// Follow each record with the other fields of each record of OTHER that has its key.
 /// Neither side need be sorted.
@@ -50,10 +51,26 @@ pub struct JoinArgs {
     resources: ResourceArgs,
 }
 
+/// Such as `1.1,2.2` or `0,2.3`.
+fn is_format_of_gnu_join(text: &str) -> bool {
+    let is_field = |item: &str| match item.split_once('.') {
+        Some((file, field)) => matches!(file, "1" | "2") && field.parse::<u32>().is_ok(),
+        None => item == "0",
+    };
+    text.contains([',', ' ']) && text.split([',', ' ']).all(is_field)
+}
+
 impl Tool for JoinArgs {
     const NAME: &'static str = "mr-join";
 
     fn run(self, _: &ArgMatches) -> Result<()> {
+        if let Some(format) = self.output.output.as_ref().and_then(|path| path.to_str())
+            && is_format_of_gnu_join(format)
+        {
+            usage!(
+                "-o names a file (write ./{format} for that): pick fields with mr-map -f afterwards"
+            );
+        }
         let kinds = [
             (self.left, Kind::Left),
             (self.full, Kind::Full),

@@ -7,12 +7,13 @@ use bstr::ByteSlice;
 use super::{Block, Input};
 use crate::format::text::csv::Dialect;
 use crate::format::text::{CSV_SEPARATORS, Shape};
-use crate::record::{Problem, Rows, is_number};
+use crate::record::{Problem, Row, Rows, is_number};
 
 pub const BACKSLASH_CURE: &str = r#"if \" stands for a quote, as Spark writes it, convert the file with sed -E 's/(\\\\)|\\(")/\1\2\2/g'"#;
 const QUOTING_CURE: &str = "add --csv to read the quotes, or --from tsv if they are data";
 
 const WIDE: &str = "has data past the header: a separator within a field shifts those after it";
+const CUT: &str = "is cut within quotes, as -t does not read them: --csv --to csv does";
 const NARROW: &str = "has fewer fields than the header: an empty cell would shift those after it";
 
 /// A line, and what is to be said of it.
@@ -29,8 +30,13 @@ pub(super) fn check(block: &mut Block, input: &Input) -> Option<Misfit> {
         let is_trusted =
             schema.names.is_some() && schema.misfit().is_none() && !schema.context.has_spare_names;
         return is_trusted.then(|| misfit_between_blanks(rows, width))?;
-    } else if options.verbatim_separator.is_some() || rows.max_width() <= width {
+    } else if rows.max_width() <= width {
         return None;
+    } else if let Some(separator) = options.verbatim_separator {
+        CSV_SEPARATORS.contains(&separator).then_some(())?;
+        let is_cut =
+            |&row: &Row| row.width() > width && has_halves(rows, row, separator, opens_quote);
+        return rows.iter().find(is_cut).map(|row| (row.line, CUT));
     }
     let mut wide = rows.iter().filter(|&row| rows.has_data_past(row, width));
     // Logs quote phrases that hold spaces and colons, and are cut at those all the same.
@@ -42,8 +48,7 @@ pub(super) fn check(block: &mut Block, input: &Input) -> Option<Misfit> {
             |it: &[u8]| if has_quoting { it.ends_with(b"\\") } else { opens_quote(it) };
         let cure = if has_quoting { BACKSLASH_CURE } else { QUOTING_CURE };
         for row in wide.clone() {
-            let mut fields = rows.line(row).bytes().split_str("\t");
-            if fields.any(is_first_half) && fields.any(closes_quote) {
+            if has_halves(rows, row, b'\t', is_first_half) {
                 let problem = format!("a quoted field is cut at a separator ({cure})");
                 faults.add(row, None, Problem::Other(problem));
             }
@@ -53,6 +58,12 @@ pub(super) fn check(block: &mut Block, input: &Input) -> Option<Misfit> {
     (schema.names.is_some() && shape.quoted().is_none())
         .then(|| wide.next())?
         .map(|row| (row.line, WIDE))
+}
+
+/// Whether a quoted field was cut in two.
+fn has_halves(rows: &Rows, row: Row, separator: u8, is_first_half: impl Fn(&[u8]) -> bool) -> bool {
+    let mut fields = rows.line(row).bytes().split(|&byte| byte == separator);
+    fields.any(is_first_half) && fields.any(closes_quote)
 }
 
 fn misfit_between_blanks(rows: &Rows, width: usize) -> Option<Misfit> {

@@ -152,6 +152,9 @@ impl Schema {
         let Some(names) = &self.names else {
             return "if the first line names the fields, add -H".into();
         };
+        if name.contains(',') && name.split(',').all(|part| self.has_name(part)) {
+            return "this takes one field, so repeat the option for each".into();
+        }
         let holds_name =
             |line: &[u8], separator: &str| holds_name(line, separator, name.as_bytes());
         let Context { header_line, later, uncounted, .. } = &self.context;

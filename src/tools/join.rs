@@ -128,6 +128,10 @@ impl Join {
         if named.is_none() {
             require_same_reading("the input", main, other, other_key[0])?;
         }
+        if matches!(self.kind, Kind::Left | Kind::Full) && other.width == 0 && !other.is_void {
+            let other = self.other.display();
+            notices::add(format!("{other} is empty, so no empty fields were added for it"));
+        }
         let is_nameless = |side: &Schema| side.width > 1 && side.name(0).is_empty();
         if is_defaulted && is_nameless(other) {
             let other = self.other.display();

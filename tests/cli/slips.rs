@@ -96,3 +96,23 @@ fn no_cure_is_offered_that_would_misread_the_other_lines() {
     assert!(message.ends_with(b"\"thank you\"\n"), "{message}");
     refuses("mr-reduce --min 2", "q\t-inf\nq\t2\n", 1, "--skip-bad");
 }
+
+#[test]
+fn slips_between_the_stages_of_a_pipeline_are_named() {
+    let table = "u\tms\na\t9\nb\t100\n";
+    for (script, status, message) in [
+        ("mr-sort -H -k ms:n -r", 0, "put them all on it"),
+        ("mr-sort -H -k u,ms", 2, "repeat the option for each"),
+        ("mr-join --left --with /dev/null", 0, "is empty, so no empty fields"),
+        ("mr-join --with /dev/null -o 1.1,2.2", 2, "-o names a file"),
+        ("mr-map -H -e 'min($ms, 9.0)' | mr-reduce -H", 0, "their decimals differ"),
+    ] {
+        refuses(script, table, status, message);
+    }
+    refuses("mr-sort -t, -k3,3n", "1,a,5\n2,\"b,c\",4\n", 0, "line 2 is cut within quotes");
+    assert_eq!(
+        filter("mr-map -H -e 'round($ms,1)' | mr-sort -H 2>&1", table),
+        "round($ms,1)\n100\n9\n"
+    );
+    assert_eq!(filter("mr-reduce 2>&1", "1.1\n1.10\n10\n1\n"), "1.1\t1\n1.10\t1\n10\t1\n1\t1\n");
+}

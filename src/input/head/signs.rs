@@ -111,7 +111,7 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
         None
     } else if first.contains(&1) {
         Some("each line is one field; if Ctrl-A separates them, as in Hive, add -d '\\001'".into())
-    } else if schema.names.is_some() && is_csv_row(first) {
+    } else if schema.names.is_some() && is_csv_row(first) && !first.contains_str("($") {
         let header = excerpt(first);
         Some(format!("{header} was taken for one name; if the input is CSV, add --csv"))
     } else {

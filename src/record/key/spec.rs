@@ -125,6 +125,11 @@ impl FromStr for KeyDef {
 }
 
 impl KeyDef {
+    /// Whether it is in our own syntax, and has letters that leave it deaf to the options.
+    pub fn ignores_options(&self) -> bool {
+        matches!(self.extent, Extent::Field(_)) && self.flags != KeyFlags::default()
+    }
+
     /// A key with no letters of its own takes the `global` ones.
     pub fn resolve(&self, schema: &Schema, global: KeyFlags) -> Result<Key> {
         let flags = if self.flags == KeyFlags::default() { global } else { self.flags };

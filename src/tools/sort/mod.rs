@@ -17,7 +17,7 @@ use crate::engine::sort::{Enough, Frames, Order, Packed, Packer, Record, Sorter,
 use crate::input::{Block, Input, InputOptions, Reading};
 use crate::output::{Output, OutputOptions};
 use crate::record::key::{KeyDef, KeyEncoder, KeyFlags};
-use crate::record::{Buffer, Rows};
+use crate::record::{Buffer, Rows, notices};
 use crate::runtime::{Resources, driver};
 use copies::{Copies, Counter};
 
@@ -170,6 +170,10 @@ impl Sort {
             .collect::<Result<_>>()?;
         if keys.is_empty() {
             keys.extend(self.flags.whole_line());
+        } else if self.flags != KeyFlags::default() && self.keys.iter().all(KeyDef::ignores_options)
+        {
+            let why = "options such as -r and -n skip a key that has letters: put them all on it, as in FIELD:nr";
+            notices::add(why.into());
         }
         let order = Order {
             compares_values: keys.is_empty() || !(self.is_stable || self.is_unique),
