@@ -66,6 +66,15 @@ impl Binary {
         matches!(self, Binary::Operator(Operator::Divide) | Binary::Power)
     }
 
+    /// For a product or a power that is exact.
+    pub fn exact_product(self, a: &Number, b: &Number) -> Option<Outcome> {
+        match self {
+            Binary::Power => exact_power(a, b),
+            Binary::Operator(Operator::Multiply) => Some(multiply(a, b)),
+            _ => None,
+        }
+    }
+
     #[inline(never)]
     pub fn apply(self, a: &Number, b: &Number) -> Outcome {
         match self {
@@ -234,11 +243,22 @@ fn power(base: &Number, exponent: &Number) -> Outcome {
         (..0.0, exponent) if exponent.fract() != 0.0 => {
             Err("a fractional power of a negative number")
         }
-        (base, exponent) => from_double(base.powf(exponent)),
+        (double, exponent) => from_double(inexact_power(double, || base.wide(), exponent)),
     }
 }
 
-pub fn exact_power(base: &Number, exponent: &Number) -> Option<Outcome> {
+/// Of the `decimal` itself where that is easy, so that `pow(1.1, 2)` is 1.21.
+#[inline(always)]
+pub fn inexact_power(base: f64, decimal: impl FnOnce() -> Option<Wide>, exponent: f64) -> f64 {
+    let nearest = || {
+        let count = Some(exponent as u8).filter(|&it| f64::from(it) == exponent)?;
+        let Wide { units, scale } = decimal()?.trimmed();
+        Wide::new(units.checked_pow(count.into())?, scale * i32::from(count))?.to_f64()
+    };
+    nearest().unwrap_or_else(|| base.powf(exponent))
+}
+
+fn exact_power(base: &Number, exponent: &Number) -> Option<Outcome> {
     Some(whole_power(base.to_integer()?.into(), exponent.to_integer()?.try_into().ok()?))
 }
 

@@ -1,5 +1,6 @@
 //! Gives every part of an expression its type, and every name its meaning.
 
+use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::arithmetic::Binary;
@@ -10,7 +11,11 @@ use super::syntax::{Form, Function, Infix, Mistake, Operator, Relation, Syntax, 
 use super::texts::{TextNode, TextOp};
 use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope, fractions};
+use crate::format::text::STAND_INS;
 use crate::record::{Number, excerpt, is_meant_as_number, notices, starts_with_date};
+
+/// The height of `24 * 60 * 60`. Such a step is bound a second time, to see whether it is constant.
+const PLAIN_STEP: usize = 3;
 
 pub enum Typed {
     Truth(TruthNode),
@@ -66,6 +71,14 @@ impl Binder<'_> {
                 &syntax.place,
                 r#"expected a number; for a date's seconds, write time("2024-06-30", "%F")"#,
             )),
+            Typed::Text(ref text)
+                if let (Some(value), Form::Variable(name)) = (text.constant(), &syntax.form) =>
+            {
+                Err(mistake(
+                    &syntax.place,
+                    format!("expected a number, but {name} is {}", excerpt(value)),
+                ))
+            }
             Typed::Text(text) if text.constant().is_some() => Err(mistake(
                 &syntax.place,
                 "expected a number, but this is text; to join texts, write concat(a, b)",
@@ -163,11 +176,12 @@ impl Binder<'_> {
 
     fn arithmetic(&mut self, operator: Operator, parts: &[Syntax]) -> Result<NumberNode, Mistake> {
         let result = fractions::operate(self.number(&parts[0])?, operator, self.number(&parts[1])?);
+        let bare = |it: &Syntax| self.source[it.place.clone()].trim_matches(['(', ' ', ')']);
         // `x - x % 60` names a bin, which must be spelled alike whatever decimals `x` has.
         if let (Operator::Subtract, [value, step]) = (operator, &parts[1].parts[..])
             && matches!(parts[1].form, Form::Infix(Infix::Arithmetic(Operator::Remainder)))
-            && matches!(step.form, Form::Number(_) | Form::Variable(_))
-            && self.spelling(value) == self.spelling(&parts[0])
+            && step.height <= PLAIN_STEP
+            && bare(value) == bare(&parts[0])
             && let Some((_, scale)) =
                 self.number(step)?.constant().and_then(|it| it.wide()?.as_small())
         {
@@ -365,13 +379,22 @@ fn is_digest(syntax: &Syntax) -> bool {
 fn require_plain_bound(value: &Typed, bound: &Typed, syntax: &Syntax) -> Result<(), Mistake> {
     if let (Typed::Either(_), Typed::Text(text), Form::Variable(name)) =
         (value, bound, &syntax.form)
-        && let Some(text) = text.constant().filter(|text| is_meant_as_number(text))
+        && let Some(text) = text.constant().filter(|text| is_meant_as_number(last_field(text)))
     {
         let text = excerpt(text);
         let why = format!("{text} is not a number: write it plainly, or compare with text({name})");
         return Err(mistake(&syntax.place, why));
     }
     Ok(())
+}
+
+/// Of what a summary printed, perhaps below its header.
+fn last_field(value: &[u8]) -> &[u8] {
+    // In a literal, a line break is its picture.
+    let separators = ["\t", STAND_INS[1].1];
+    separators
+        .iter()
+        .fold(value, |rest, it| rest.rsplit_once_str(it).map_or(rest, |(_, last)| last))
 }
 
 fn compare_numbers(

@@ -7,7 +7,7 @@ use super::bind::{Binder, Typed};
 use super::choice::{Choice, Fork};
 use super::numbers::{NumberNode, NumberOp};
 use super::strings::{Cutter, Replacer};
-use super::syntax::{Form, Function, Mistake, Syntax, mistake};
+use super::syntax::{Form, Function, Infix, Mistake, Operator, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
 use super::{FieldSet, calendar, slips};
@@ -19,6 +19,15 @@ fn number(op: NumberOp) -> Result<Typed, Mistake> {
 
 fn text(op: TextOp) -> Result<Typed, Mistake> {
     Ok(Typed::Text(op.into()))
+}
+
+fn starts_with_length(sum: &Syntax) -> bool {
+    match sum.form {
+        Form::Infix(Infix::Arithmetic(Operator::Add | Operator::Subtract)) => {
+            starts_with_length(&sum.parts[0])
+        }
+        _ => matches!(sum.form, Form::Call(Function::Len)),
+    }
 }
 
 impl Binder<'_> {
@@ -36,7 +45,7 @@ impl Binder<'_> {
             Function::Len => number(NumberOp::Length(self.text(&parts[0])?)),
             Function::Substr => text(TextOp::Substring {
                 text: self.text(&parts[0])?,
-                start: self.position(&parts[1])?,
+                start: self.start(&parts[1])?,
                 length: self.optional(parts.get(2), i64::MAX)?,
             }),
             Function::Replace => self.replacement(parts),
@@ -111,6 +120,15 @@ impl Binder<'_> {
             return Err(mistake(&syntax.place, "positions count from 1"));
         }
         Ok(position)
+    }
+
+    /// In a short text, `len(s) - 3` must not come to count from the end.
+    fn start(&mut self, syntax: &Syntax) -> Result<NumberNode, Mistake> {
+        let position = self.position(syntax)?;
+        Ok(match starts_with_length(syntax) {
+            true => position.binary(Binary::Max, NumberOp::Constant(1.into()).into()),
+            false => position,
+        })
     }
 
     fn optional(&mut self, syntax: Option<&Syntax>, default: i64) -> Result<NumberNode, Mistake> {

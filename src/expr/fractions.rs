@@ -1,51 +1,96 @@
-//! Arithmetic on a quotient, rearranged to divide last. The result is then rounded once, so that
+//! Arithmetic on quotients, rearranged to divide last. The result is then rounded once, so that
 //! `8 / 24 * 3` is 1.
 
 use super::arithmetic::Binary;
 use super::numbers::{NumberNode, NumberOp};
-use super::syntax::Operator::{self, Add, Divide, Multiply, Subtract};
+use super::syntax::Operator::{self, Divide, Multiply};
 use crate::record::Number;
 
 pub fn operate(mut left: NumberNode, operator: Operator, mut right: NumberNode) -> NumberNode {
-    rearranged(&mut left, operator, &mut right).unwrap_or_else(|| apply(left, operator, right))
+    if !gains(&mut left, operator, &mut right) {
+        return apply(left, operator, right);
+    }
+    let ([a, b], [c, d]) = (into_fraction(left), into_fraction(right));
+    let (dividend, divisor) = match operator {
+        Multiply => (times(a, c), times(b, d)),
+        Divide => (times(a, d), times(b, c)),
+        _ => (apply(times(a, d.clone()), operator, times(c, b.clone())), times(b, d)),
+    };
+    apply(dividend, Divide, divisor)
+}
+
+/// What an operand is divided by, from the least costly to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Divisor {
+    None,
+    /// It divides a power of ten, as 4 and 100 do.
+    Decimal,
+    /// It is not zero.
+    Constant,
+    Field,
+    Other,
+}
+
+impl Divisor {
+    /// `None` unless the operand is exact, or a quotient of two that are.
+    fn of(operand: &mut NumberNode) -> Option<Self> {
+        if !operand.is_real() {
+            return Some(Divisor::None);
+        }
+        let [_, divisor] = operand.exact_quotient()?;
+        Some(match divisor.constant().and_then(Number::wide).map(|it| it.units) {
+            Some(0) => Divisor::Other,
+            Some(units) if 10i128.pow(38) % units == 0 => Divisor::Decimal,
+            Some(_) => Divisor::Constant,
+            None if matches!(*divisor.op, NumberOp::Field(..)) => Divisor::Field,
+            None => Divisor::Other,
+        })
+    }
+}
+
+/// Whether rearranging spares a rounding, and makes no long product of many fields.
+fn gains(left: &mut NumberNode, operator: Operator, right: &mut NumberNode) -> bool {
+    let (Some(first), Some(second)) = (Divisor::of(left), Divisor::of(right)) else { return false };
+    let (least, most) = (first.min(second), first.max(second));
+    let has_constant = left.constant().or(right.constant()).is_some();
+    if !has_constant && (has_product(left) || has_product(right)) {
+        return false;
+    }
+    match operator {
+        // A divisor that became a factor could be zero unnoticed.
+        Divide => most > Divisor::None && second <= Divisor::Constant,
+        // `$price * ($percent / 100)` has more digits as it stands than a double would keep.
+        Multiply => most > Divisor::Decimal && least <= Divisor::Constant,
+        _ => most == Divisor::Constant || (most == Divisor::Field && has_constant),
+    }
+}
+
+/// Whether it is a quotient with two fields above or below the line. Three doubles outgrow 128 bits.
+fn has_product(operand: &mut NumberNode) -> bool {
+    operand.exact_quotient().into_iter().flatten().any(|part| match &*part.op {
+        NumberOp::Binary(Binary::Operator(Multiply), a, b) => {
+            a.constant().or(b.constant()).is_none()
+        }
+        _ => false,
+    })
+}
+
+fn into_fraction(mut operand: NumberNode) -> [NumberNode; 2] {
+    match operand.exact_quotient() {
+        Some(parts) => parts.map(NumberNode::take),
+        None => [operand, NumberOp::Constant(1.into()).into()],
+    }
 }
 
 fn apply(left: NumberNode, operator: Operator, right: NumberNode) -> NumberNode {
     left.binary(Binary::Operator(operator), right)
 }
 
-/// For a quotient of exact numbers and another exact one. Unless it gives `None`, it takes both.
-fn rearranged(
-    left: &mut NumberNode,
-    operator: Operator,
-    right: &mut NumberNode,
-) -> Option<NumberNode> {
-    let is_first = left.is_real();
-    let (quotient, other) = if is_first { (left, right) } else { (right, left) };
-    let [dividend, divisor] = quotient.exact_quotient().filter(|_| !other.is_real())?;
-    // A copy of any other divisor would be computed again.
-    let is_plain = matches!(*divisor.op, NumberOp::Constant(_) | NumberOp::Field(..));
-    let dividend = match operator {
-        Divide if is_first => {
-            let divisor = apply(divisor.take(), Multiply, other.take());
-            return Some(apply(dividend.take(), Divide, divisor));
-        }
-        // `$price * ($percent / 100)` is exact as it stands, to more digits than a double has.
-        _ if divisor.constant().is_some_and(leaves_few_decimals) => return None,
-        Multiply => apply(dividend.take(), Multiply, other.take()),
-        Add | Subtract if is_plain && other.constant().is_some() => {
-            let expanded = apply(other.take(), Multiply, divisor.clone());
-            match is_first {
-                true => apply(dividend.take(), operator, expanded),
-                false => apply(expanded, operator, dividend.take()),
-            }
-        }
-        _ => return None,
-    };
-    Some(apply(dividend, Divide, divisor.take()))
-}
-
-/// As 4 and 100 do, since they divide a power of ten.
-fn leaves_few_decimals(divisor: &Number) -> bool {
-    divisor.wide().is_some_and(|it| 10i128.pow(38).checked_rem(it.units) == Some(0))
+fn times(a: NumberNode, b: NumberNode) -> NumberNode {
+    let one = Number::from(1);
+    match (a.constant(), b.constant()) {
+        (Some(x), _) if *x == one => b,
+        (_, Some(y)) if *y == one => a,
+        _ => apply(a, Multiply, b),
+    }
 }

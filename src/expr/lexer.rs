@@ -35,6 +35,16 @@ const OPERATORS: [(&str, Infix); 15] = [
     ("%", Infix::Arithmetic(Operator::Remainder)),
 ];
 
+/// Those of other languages, with the cure.
+const FOREIGN: [(&str, &str); 5] = [
+    ("<>", "write !="),
+    ("=~", "to match a pattern, write ~"),
+    ("^", POWER),
+    ("**", POWER),
+    ("?", "to choose, write if(test, a, b)"),
+];
+const POWER: &str = "for a power, write pow(x, y)";
+
 fn leading_word(text: &str) -> &str {
     let end = text.find(|c: char| !c.is_alphanumeric() && c != '_');
     &text[..end.unwrap_or(text.len())]
@@ -68,8 +78,8 @@ fn token(text: &str, first: char, follows_value: bool) -> Lexed {
     if first == '/' && !follows_value {
         return pattern(text);
     }
-    if text.starts_with("<>") {
-        return Err("write !=".into());
+    if let Some((_, cure)) = FOREIGN.iter().find(|(symbol, _)| text.starts_with(symbol)) {
+        return Err((*cure).into());
     }
     if let Some((symbol, infix)) = OPERATORS.iter().find(|(sign, _)| text.starts_with(sign)) {
         return Ok((Token::Infix(*infix), symbol.len()));
@@ -86,10 +96,7 @@ fn token(text: &str, first: char, follows_value: bool) -> Lexed {
                 .into())
         }
         '0'..='9' | '.' => number(text),
-        '=' if text.starts_with("=~") => Err("to match a pattern, write ~".into()),
         '=' | '&' | '|' => Err(format!("write {first}{first}")),
-        '^' => Err("for a power, write pow(x, y)".into()),
-        '?' => Err("to choose, write if(test, a, b)".into()),
         '\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}' => Err("use straight quotes".into()),
         _ => match leading_word(text) {
             "" => Err(format!("{first:?} has no meaning here")),

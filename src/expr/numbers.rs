@@ -120,12 +120,11 @@ impl NumberNode {
     }
 
     pub fn binary(self, function: Binary, right: Self) -> Self {
-        // As a constant, `pow(2, 22)` is known to be exact.
-        if let (Binary::Power, Some(base), Some(exponent)) =
-            (function, self.constant(), right.constant())
-            && let Some(Ok(power)) = arithmetic::exact_power(base, exponent)
+        // As a constant, `pow(2, 22)` is known to be exact, and `60 * 60` to be no zero.
+        if let (Some(a), Some(b)) = (self.constant(), right.constant())
+            && let Some(Ok(result)) = function.exact_product(a, b)
         {
-            return NumberOp::Constant(power).into();
+            return NumberOp::Constant(result).into();
         } else if function.makes_doubles() || self.is_real() || right.is_real() {
             let op = RealOp::Binary(function, self.into_real(), right.into_real());
             return NumberOp::Real(op.into()).into();

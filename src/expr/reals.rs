@@ -112,6 +112,12 @@ impl Real {
         Some(Wide { units, scale })
     }
 
+    /// Like `wide`, and for a double too.
+    #[inline(always)]
+    fn decimal(&self) -> Option<Wide> {
+        self.wide().or_else(|| self.to_number().wide())
+    }
+
     pub fn compare(&self, other: &Real) -> Ordering {
         match self.double().zip(other.double()) {
             Some((a, b)) if a != b => a.total_cmp(&b),
@@ -127,7 +133,7 @@ impl Real {
         {
             return Some(Wide { units: units.into(), scale });
         }
-        arithmetic::rescaled_wide(self.wide().or_else(|| self.to_number().wide())?, places, mode)
+        arithmetic::rescaled_wide(self.decimal()?, places, mode)
     }
 
     #[inline(always)]
@@ -213,10 +219,10 @@ fn power(base: &Real, exponent: &Real) -> Option<Quick> {
     if let (Some(base), Some(exponent @ 0..)) = (base.integer(), exponent.integer()) {
         return Some(Quick::Wide(base.checked_pow(exponent.try_into().ok()?)?.into(), 0));
     }
-    let (base, exponent) = (base.double()?, exponent.double()?);
+    let (double, exponent) = (base.double()?, exponent.double()?);
     let has_fraction = |x: f64| x.abs() < EXACT as f64 && x as i64 as f64 != x;
-    let is_inexact = has_fraction(base) || has_fraction(exponent) || exponent < 0.0;
-    Quick::of_double(is_inexact.then(|| base.powf(exponent))?)
+    (has_fraction(double) || has_fraction(exponent) || exponent < 0.0).then_some(())?;
+    Quick::of_double(arithmetic::inexact_power(double, || base.decimal(), exponent))
 }
 
 #[derive(Clone)]

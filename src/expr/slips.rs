@@ -46,6 +46,7 @@ pub fn in_format_for_reading(format: &[u8]) -> Option<&'static str> {
         (count(b"MTR") > 1, MONTH),
         (count(b"s") > 0 && count(b"HIM") > 0, "%s counts from 1970; a minute's seconds are %S"),
         (count(b"Gg") > 0 && count(b"VYyF") == 0, WEEKS_YEAR),
+        (count(b"Z") > 0, "a zone's letters are ambiguous: write them as they stand, as in UTC"),
         (count(b"Il") > 0 && count(b"pP") == 0, "%I needs %p, for AM or PM; 24 hours are %H"),
     ];
     in_format(format).or(slips.into_iter().find_map(|(is_made, why)| is_made.then_some(why)))

@@ -96,6 +96,14 @@ fn arithmetic() {
         time($1, "%G-W%V") # 2025-W01 # 1735516800
         date($1, "%G-%m-%d") # 0 # usage: bad format: %G goes with...
         $ms_q0.99 #  # usage: for a name with a point...
+        concat(floor($1 / ($2 / 60)), " ", floor($1 / 60 % 1 * 60), " ", $1 / 60 + 55 / 60) # 5;25 # 12 5 1
+        concat($1 / 60 % -2, " ", -7 % ($2 / 3), " ", $1 / 3 - $2) # -150;6 # -0.5 -1 -56
+        $1 / ($2 / 0) # 5;25 # bad: division by zero
+        concat(pow($1, 2), " ", fixed(1000 * pow($2, 2), 2)) # 1.1;1.035 # 1.21 1071.23
+        concat(substr($1, len($1) - 3), " ", substr($2, len($2) - 4 + 1)) # ab;abcdef # ab cdef
+        time($1, "%T %Z") #  # usage: bad format: a zone's letters...
+        2 ** 3 #  # usage: for a power...
+        concat($1 - $1 % (5 * 60), " ", $1 + 30 - ($1 + 30) % 60) # 62.25 # 0 60
         floor($1 / pow(10, 9)) # 1700000000999999999 # 1700000000
         concat(ceil($1 / 2), " ", ceil($2 / 2), " ", ceil($1 / -2)) # 1;-1 # 1 0 0
         floor(1 / $1) # 0 # bad: division by zero

@@ -153,7 +153,7 @@ impl Schema {
             return "if the first line names the fields, add -H".into();
         };
         if name.contains(',') && name.split(',').all(|part| self.has_name(part)) {
-            return "this takes one field, so repeat the option for each".into();
+            return "one field goes here, not a list (-k repeats)".into();
         }
         let holds_name =
             |line: &[u8], separator: &str| holds_name(line, separator, name.as_bytes());

@@ -102,17 +102,27 @@ fn slips_between_the_stages_of_a_pipeline_are_named() {
     let table = "u\tms\na\t9\nb\t100\n";
     for (script, status, message) in [
         ("mr-sort -H -k ms:n -r", 0, "put them all on it"),
-        ("mr-sort -H -k u,ms", 2, "repeat the option for each"),
+        ("mr-sort -H -k u,ms", 2, "not a list"),
         ("mr-join --left --with /dev/null", 0, "is empty, so no empty fields"),
         ("mr-join --with /dev/null -o 1.1,2.2", 2, "-o names a file"),
         ("mr-map -H -e 'min($ms, 9.0)' | mr-reduce -H", 0, "their decimals differ"),
     ] {
         refuses(script, table, status, message);
     }
+    assert_eq!(filter("mr-sort -k 1:nr -n 2>&1", "9\n10\n"), "10\n9\n");
+    refuses("mr-reduce -H", "Item,Price ($)\na,2\n", 0, "add --csv");
     refuses("mr-sort -t, -k3,3n", "1,a,5\n2,\"b,c\",4\n", 0, "line 2 is cut within quotes");
     assert_eq!(
         filter("mr-map -H -e 'round($ms,1)' | mr-sort -H 2>&1", table),
         "round($ms,1)\n100\n9\n"
     );
     assert_eq!(filter("mr-reduce 2>&1", "1.1\n1.10\n10\n1\n"), "1.1\t1\n1.10\t1\n10\t1\n1\t1\n");
+}
+
+#[test]
+fn a_variable_that_is_nearly_a_number_is_not_compared_as_text() {
+    for value in [r"$'mean\n12'", r"$'12\t3.5'", "'10*1024'", "-inf", "nan"] {
+        refuses(&format!("mr-map -v m={value} --where '$1 > m'"), "5\n", 2, "is not a number");
+    }
+    refuses("mr-map -v m= -e '$1 - m'", "5\n", 2, r#"but m is """#);
 }

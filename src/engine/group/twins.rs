@@ -63,5 +63,5 @@ fn fields(key: &[u8]) -> impl Iterator<Item = &[u8]> {
 fn bare(field: &[u8]) -> &[u8] {
     let field = field.trim();
     let whole = field.trim_end_with(|last| last == '0').strip_suffix(b".");
-    whole.filter(|_| field.ends_with(b"0") && is_number(field)).unwrap_or(field)
+    whole.filter(|whole| field.ends_with(b"0") && is_number(whole)).unwrap_or(field)
 }

@@ -75,6 +75,11 @@ pub fn is_csv_row(line: &[u8]) -> bool {
     seems_csv(&line.replace(", ", ""))
 }
 
+/// Such as `round($ms,1)`, by which `mr-map` names a field; unlike `Price ($)`.
+fn is_formula(name: &[u8]) -> bool {
+    name.find("($").is_some_and(|at| name.get(at + 2) != Some(&b')'))
+}
+
 /// What the first line of an input says against the options.
 pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
     let first = &schema.context.first;
@@ -111,7 +116,7 @@ pub fn doubt(schema: &Schema, options: &InputOptions) -> Option<String> {
         None
     } else if first.contains(&1) {
         Some("each line is one field; if Ctrl-A separates them, as in Hive, add -d '\\001'".into())
-    } else if schema.names.is_some() && is_csv_row(first) && !first.contains_str("($") {
+    } else if schema.names.is_some() && is_csv_row(first) && !is_formula(first) {
         let header = excerpt(first);
         Some(format!("{header} was taken for one name; if the input is CSV, add --csv"))
     } else {

@@ -125,9 +125,12 @@ impl FromStr for KeyDef {
 }
 
 impl KeyDef {
-    /// Whether it is in our own syntax, and has letters that leave it deaf to the options.
-    pub fn ignores_options(&self) -> bool {
-        matches!(self.extent, Extent::Field(_)) && self.flags != KeyFlags::default()
+    /// Whether it is in our own syntax, and has letters that keep out a `global` direction or kind.
+    pub fn ignores(&self, global: KeyFlags) -> bool {
+        let KeyFlags { is_reversed, kind, .. } = self.flags;
+        let lacks = (global.is_reversed && !is_reversed)
+            || (global.kind != Kind::Text && kind == Kind::Text);
+        lacks && matches!(self.extent, Extent::Field(_)) && self.flags != KeyFlags::default()
     }
 
     /// A key with no letters of its own takes the `global` ones.

@@ -317,7 +317,7 @@ impl Parcel for Mapped {
 }
 
 impl Mapped {
-    /// Of the output, or a part of it that is more than is ever held.
+    /// Of the output. Where that is deferred, it is at least so large.
     pub fn size(&self) -> usize {
         self.lines.len() + if self.deferred.is_some() { MAX_HELD } else { 0 }
     }

@@ -22,8 +22,10 @@ pub use exec::Exec;
 use mapper::{Mapped, Mapper};
 pub use tokens::Tokens;
 
-/// More may make the output far larger than the input, as tokens may. Blocks then start small.
+/// With more columns than these, or with tokens, the output may be many times the input.
 const FEW_COLUMNS: usize = 8;
+/// For such work, until a block has shown how many times.
+const FIRST_BLOCK: usize = 16 << 10;
 const SMALLEST_BLOCK: usize = 4 << 10;
 
 /// The steps, in the order in which they run.
@@ -63,7 +65,7 @@ impl Map {
             output.write_header(&names)?;
         }
         if self.tokens.is_some() || self.columns.len() > FEW_COLUMNS {
-            input.limit_blocks(SMALLEST_BLOCK);
+            input.limit_blocks(FIRST_BLOCK);
         }
         let (mut has_lines, most_output) = (false, 2 * resources.streamed_block());
         input.process(

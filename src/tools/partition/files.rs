@@ -152,11 +152,8 @@ impl Filler<'_> {
         let size = STEPS.iter().fold(LARGEST_CHUNK, |size, &(least, memory)| {
             size.min(least.max(memory / count_or_one))
         });
-        let size = 1
-            << size
-                .min((self.resources.memory / 2).max(LEAST_MEMORY) / count_or_one)
-                .max(1)
-                .ilog2();
+        let fitting = (self.resources.memory / 2).max(LEAST_MEMORY) / count_or_one;
+        let size = 1 << size.min(fitting).max(1).ilog2();
         if size < self.chunk_size {
             self.chunk_size = size;
             for part in 0..self.parts.len() {

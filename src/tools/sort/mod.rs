@@ -170,8 +170,7 @@ impl Sort {
             .collect::<Result<_>>()?;
         if keys.is_empty() {
             keys.extend(self.flags.whole_line());
-        } else if self.flags != KeyFlags::default() && self.keys.iter().all(KeyDef::ignores_options)
-        {
+        } else if self.keys.iter().all(|key| key.ignores(self.flags)) {
             let why = "options such as -r and -n skip a key that has letters: put them all on it, as in FIELD:nr";
             notices::add(why.into());
         }
