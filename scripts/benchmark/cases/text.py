@@ -33,5 +33,5 @@ CASES = [
     job("long-lines-count", "events.log", "mr-reduce --count", "t.group_by('line').len()", ANY_ORDER),
     job("words-unique", "words.txt", "mr-sort -u", "t.unique().sort('line')"),
     job("urls-head", "urls.txt", "mr-sort --head 500000", "t.sort('line').head(500000)"),
-    job("urls-semi-join", "urls.txt", "mr-join --semi --with $IN", "t.join(t, on='line', how='semi')", ANY_ORDER),
+    job("urls-semi-join", "urls.txt", "mr-join --semi --with $IN $IN", "t.join(t, on='line', how='semi')", ANY_ORDER),
 ]  # fmt: skip
