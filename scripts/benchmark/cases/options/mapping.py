@@ -48,6 +48,8 @@ FLOAT_FORMULAS: dict[str, tuple[str, ...]] = {
     "round": (STAFF, "round($5 / 7, 2)", "(c.salary / 7).round(2)"),
     "fixed": (STAFF, "fixed($5 / 7, 2)", "(c.salary / 7).round(2)"),
     "log": (STAFF, "log($5)", "c.salary.log()"),
+    "log2": (STAFF, "log2($5)", "c.salary.log(2)"),
+    "log10": (STAFF, "log10($5)", "c.salary.log10()"),
     "exp": (STAFF, "exp($3 / 10)", "(c.age / 10).exp()"),
     "sqrt": (STAFF, "sqrt($5)", "c.salary.sqrt()"),
     "pow": (STAFF, "pow($5, 0.3)", "c.salary.pow(0.3)"),
