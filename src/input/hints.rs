@@ -10,7 +10,7 @@ use super::{Block, Header, Input};
 use crate::format::text::Shape;
 use crate::output::TOP_LINES;
 use crate::record::{
-    Fault, Number, Problem, excerpt, is_decorated_number, is_ledger_negative, is_number,
+    Fault, Number, Problem, excerpt, is_decorated_number, is_double, is_ledger_negative, is_number,
     is_placeholder, starts_with_date,
 };
 
@@ -138,7 +138,7 @@ impl<'a> Top<'a> {
         if !text.chars().any(char::is_alphabetic)
             || is_placeholder(text)
             || (self.has_header && text.first().is_some_and(u8::is_ascii_digit))
-            || text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok())
+            || is_double(text)
             || !self.may_be_titled
             || bad.iter().any(|cell| is_number(cell))
             || above.clone().any(|(_, fields)| {

@@ -37,13 +37,17 @@ pub fn has_foreign_numeral(text: &[u8]) -> bool {
         && (text.chars().any(is_digit) || text.chars().tuple_windows().any(is_multiple))
 }
 
-/// Also one with a multiple, as in `30k`; `inf`; a formula such as `10*1024`; and the nothing that
-/// an unset shell variable leaves.
+/// Unlike our numbers, also `inf` and `nan`.
+pub fn is_double(text: &[u8]) -> bool {
+    text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok())
+}
+
+/// A decorated number; one with a multiple, as in `30k`; `inf`; a formula such as `10*1024`;
+/// and the nothing that an unset shell variable leaves.
 pub fn is_meant_as_number(text: &[u8]) -> bool {
-    let is_double = text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok());
     let is_term = |term: &[u8]| is_decorated_number(without_multiple(term).unwrap_or(term));
     text.trim_ascii().is_empty()
-        || is_double
+        || is_double(text)
         || text.split(|byte| b"*^".contains(byte)).all(is_term)
 }
 

@@ -35,7 +35,7 @@ use heads::lanes_for;
 pub use heads::{Heads, STRIDE, Spans, for_set_bits, set_bits, zero_bits};
 pub use ladder::{Ladder, Rung};
 pub use lookalikes::{
-    has_foreign_numeral, is_decorated_number, is_ledger_negative, is_meant_as_number,
+    has_foreign_numeral, is_decorated_number, is_double, is_ledger_negative, is_meant_as_number,
     is_placeholder, seems_record, without_multiple,
 };
 pub use number::{Number, aligned_big};
