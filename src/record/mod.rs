@@ -14,6 +14,7 @@ mod ladder;
 mod lookalikes;
 pub mod notices;
 mod number;
+mod number_column;
 mod number_pair;
 mod number_reader;
 mod number_text;
@@ -39,6 +40,7 @@ pub use lookalikes::{
     is_placeholder, seems_record, without_multiple,
 };
 pub use number::{Number, aligned_big};
+pub use number_column::{NumberColumn, PackedNumbers};
 pub use number_reader::NumberReader;
 pub use number_text::{NotANumber, is_number, split_digits};
 pub use rows::{Row, Rows, Strip, keep_at};

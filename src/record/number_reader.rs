@@ -8,8 +8,8 @@ use super::digits::ZEROS;
 use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
 use super::number_vector::{Digits, find_digits};
 use super::{
-    Faults, Heads, Number, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide, excerpt,
-    lanes_for, notices, number_pair, set_bits, zero_bits,
+    Faults, Heads, Number, NumberColumn, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide,
+    excerpt, lanes_for, notices, number_pair, set_bits, zero_bits,
 };
 
 /// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
@@ -86,11 +86,9 @@ fn blank_out(spellings: &[(u64, u32)], Heads { words: [words], lens }: &mut Head
 }
 
 /// Has another try at the texts whose scale `parse_batch` left as `u32::MAX`, and changes that for
-/// those it parses. True if that is all. `numbers` are small ones, to be overwritten.
+/// those it parses. True if that is all. They are the last numbers of `column`.
 #[inline(never)]
-fn parse_others(texts: Strip, scales: &mut [u32], numbers: &mut [Option<Number>]) -> bool {
-    // With nothing to drop, the parts are stored in place. A copy through the stack would stall.
-    let set = |place: &mut Option<Number>, number| std::mem::forget(place.replace(number));
+fn parse_others(texts: Strip, scales: &mut [u32], column: &mut impl NumberColumn) -> bool {
     const FOUND: u32 = 1 << 8;
     let mut found = [Digits::default(); STRIDE];
     dispatch!(Level::new(), simd => {
@@ -101,17 +99,17 @@ fn parse_others(texts: Strip, scales: &mut [u32], numbers: &mut [Option<Number>]
                 (*scale, *digits) = (FOUND, new);
             }
         }
-        for ((place, &scale), digits) in numbers.iter_mut().zip(&*scales).zip(&found) {
+        for (index, (&scale, digits)) in (column.len() - scales.len()..).zip(scales.iter().zip(&found)) {
             if scale == FOUND {
                 let Wide { units, scale } = digits.value(simd);
                 match (Wide { units, scale }).as_small() {
-                    Some((units, scale)) => set(place, Number::Small { units, scale }),
-                    None if scale >= 0 => set(place, Number::Wide(Wide { units, scale })),
-                    None => set(place, Wide { units, scale }.into()),
+                    Some((units, scale)) => column.replace(index, Some(Number::Small { units, scale })),
+                    None if scale >= 0 => column.replace(index, Some(Number::Wide(Wide { units, scale }))),
+                    None => column.replace(index, Some(Wide { units, scale }.into())),
                 }
             }
         }
-        !scales[..numbers.len()].contains(&u32::MAX)
+        !scales.contains(&u32::MAX)
     })
 }
 
@@ -181,13 +179,6 @@ impl NumberReader {
         }
     }
 
-    #[inline(never)]
-    fn drop_sentinels(&self, column: &mut [Option<Number>]) {
-        for sentinel in &self.sentinels {
-            column.iter_mut().for_each(|place| drop(place.take_if(|number| number == sentinel)));
-        }
-    }
-
     /// Sets each of `ranks` by `rank_of`, where that row's field is a plain whole number, and else
     /// to `u32::MAX`. `rank_of` runs on vectors if it has no branches.
     #[inline(always)]
@@ -215,7 +206,7 @@ impl NumberReader {
         rows: &Rows,
         list: &[Row],
         field: usize,
-        column: &mut Vec<Option<Number>>,
+        column: &mut impl NumberColumn,
         faults: &mut Faults,
     ) {
         column.clear();
@@ -223,15 +214,16 @@ impl NumberReader {
         for batch in list.chunks(STRIDE) {
             let (texts, start) = (rows.strip(batch, field, field + 1), column.len());
             let are_read = self.read_stride(texts, 0..batch.len(), &mut heads, column);
-            let (numbers, scales) = (&mut column[start..], &mut heads.lens);
-            if are_read || parse_others(texts, scales, numbers) {
+            let scales = &mut heads.lens[..batch.len()];
+            if are_read || parse_others(texts, scales, column) {
                 continue;
             }
             for step in (0..batch.len()).filter(|&step| scales[step] == u32::MAX) {
-                numbers[step] = self.read_noting(texts.get(step), batch[step], Some(field), faults);
+                let number = self.read_noting(texts.get(step), batch[step], Some(field), faults);
+                column.replace(start + step, number);
             }
         }
-        self.drop_sentinels(column);
+        self.sentinels.iter().for_each(|sentinel| column.blank_out(sentinel));
     }
 
     /// Like `read_rows`, for a text that was computed from each row.
@@ -239,7 +231,7 @@ impl NumberReader {
         &self,
         texts: impl Spans<'a>,
         list: &[Row],
-        column: &mut Vec<Option<Number>>,
+        column: &mut impl NumberColumn,
         faults: &mut Faults,
     ) {
         column.clear();
@@ -248,10 +240,11 @@ impl NumberReader {
             let indices = start..list.len().min(start + STRIDE);
             self.read_stride(texts, indices.clone(), &mut heads, column);
             for (index, _) in indices.zip(heads.lens).filter(|&(_, scale)| scale == u32::MAX) {
-                column[index] = self.read_noting(texts.get(index), list[index], None, faults);
+                column
+                    .replace(index, self.read_noting(texts.get(index), list[index], None, faults));
             }
         }
-        self.drop_sentinels(column);
+        self.sentinels.iter().for_each(|sentinel| column.blank_out(sentinel));
     }
 
     /// Adds a value for each of these texts. True if all were read; the length of any that was not
@@ -262,7 +255,7 @@ impl NumberReader {
         texts: impl Spans<'a>,
         indices: Range<usize>,
         heads: &mut Heads<1>,
-        column: &mut Vec<Option<Number>>,
+        column: &mut impl NumberColumn,
     ) -> bool {
         texts.gather(indices.clone(), heads);
         self.read_gathered(
@@ -278,7 +271,7 @@ impl NumberReader {
         count: usize,
         heads: &mut Heads<1>,
         gather_pairs: &dyn Fn(&mut Heads<2>),
-        column: &mut Vec<Option<Number>>,
+        column: &mut impl NumberColumn,
     ) -> bool {
         let length_bits = heads.lens[..count].iter().fold(0, |all, len| all | len.wrapping_sub(1));
         let (has_empty, has_long) = (length_bits == u32::MAX, length_bits >= 8);
@@ -296,12 +289,9 @@ impl NumberReader {
             parse_gathered(count, heads)
         };
         let (start, Heads { words: [words], lens }) = (column.len(), heads);
-        column.extend(words.iter().zip(&lens[..count]).map(|(&units, &scale)| {
-            Some(Number::Small { units: units as i64, scale: scale as u8 })
-        }));
+        column.extend_small(&words[..count], &lens[..count]);
         for step in set_bits(missing) {
-            // It is small, so there is nothing to drop.
-            std::mem::forget(column[start + step].take());
+            column.replace(start + step, None);
             lens[step] = 0;
         }
         are_parsed

@@ -91,12 +91,14 @@ impl Default for KeyHasher {
 }
 
 impl KeyHasher {
-    /// Libraries' mixers need 128-bit products, which vectors lack.
+    /// Libraries' mixers need 128-bit products, and AVX2 only multiplies 32-bit halves. So this sums
+    /// the products of seeded halves, as UMAC does, and then stirs the bits.
     #[inline(always)]
     pub fn mix(&self, head: Head) -> u32 {
-        let stir = |word: u64| (word ^ word >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let low = (head.0 ^ self.seeds[0]).wrapping_mul(self.seeds[1] | 1);
-        (stir(stir(low).wrapping_add(head.1)) >> 32) as u32
+        let halves = |word: u64| u64::from(word as u32) * (word >> 32);
+        let sum = halves(head.0 ^ self.seeds[0]).wrapping_add(halves(head.1 ^ self.seeds[1]));
+        let stirred = ((sum ^ sum >> 32) as u32).wrapping_mul(0x9e37_79b9);
+        stirred ^ stirred >> 16
     }
 
     /// Hashes up to `STRIDE` keys.

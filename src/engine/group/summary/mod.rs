@@ -26,7 +26,7 @@ use super::keys::Texts;
 use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan, Summary};
 use super::sheet::Sheet;
-use crate::record::{Buffer, Number, Rows, Span};
+use crate::record::{Buffer, Number, PackedNumbers, Rows, Span};
 use crate::sys::prefetch;
 use list::ListColumn;
 use pick::Rule;
@@ -130,7 +130,7 @@ pub struct Batch<'a> {
     pub rows: &'a Rows,
     pub field: usize,
     /// For a numeric state, the value in each row.
-    pub numbers: &'a [Option<Number>],
+    pub numbers: &'a PackedNumbers,
     pub groups: &'a [u32],
     positions: Positions<'a>,
     pub form: Form,
@@ -144,10 +144,13 @@ impl<'a> Batch<'a> {
         (rows, positions): (&'a Rows, Positions<'a>),
         field: usize,
         plan: &Plan,
-        numbers: &'a [Vec<Option<Number>>],
+        numbers: &'a [PackedNumbers],
         groups: &'a [u32],
     ) -> Self {
-        let numbers = plan.numeric_fields.binary_search(&field).map_or(&[][..], |at| &numbers[at]);
+        let numbers = plan
+            .numeric_fields
+            .binary_search(&field)
+            .map_or(PackedNumbers::EMPTY, |at| &numbers[at]);
         let (form, columns) = (plan.request.reads, plan.states.len());
         Batch { rows, field, numbers, groups, positions, form, columns }
     }
@@ -193,13 +196,6 @@ impl<'a> Batch<'a> {
     /// Like `texts`, for the rows whose state is not empty.
     fn states(&self) -> impl Iterator<Item = (usize, u64, Span<'a>)> {
         self.texts().filter(|(.., state)| state.bytes() != EMPTY_STATE)
-    }
-
-    /// The group, index and number of each row that has one.
-    #[inline(always)]
-    fn numbers(&self) -> impl DoubleEndedIterator<Item = (usize, usize, &'a Number)> {
-        let all = self.groups.iter().zip(self.numbers).enumerate();
-        all.filter_map(|(index, (&group, number))| Some((group as usize, index, number.as_ref()?)))
     }
 }
 

@@ -222,14 +222,18 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     fn update(&mut self, batch: &Batch) {
         batch.prefetch(&self.totals);
         let (all, overflows) = (&mut self.totals[..], &mut self.overflows);
-        for (group, _, number) in batch.numbers() {
-            let totals = &mut all[group];
-            totals.count += 1;
-            totals.sums[0].add(number, overflows);
-            if let Some(squares) = totals.sums.get_mut(1) {
-                add_square(squares, number, overflows);
-            }
-        }
+        batch.numbers.zip_each(
+            batch.groups.iter(),
+            #[inline(always)]
+            |&group, number| {
+                let totals = &mut all[group as usize];
+                totals.count += 1;
+                totals.sums[0].add(number, overflows);
+                if let Some(squares) = totals.sums.get_mut(1) {
+                    add_square(squares, number, overflows);
+                }
+            },
+        );
     }
 
     #[inline(always)]

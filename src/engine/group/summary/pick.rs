@@ -130,14 +130,16 @@ impl Picks {
         batch.prefetch(&self.bars);
         indices.resize(batch.groups.len(), 0);
         let (bars, slots, mut count) = (&self.bars[..], &mut indices[..], 0);
-        for (index, (&group, number)) in batch.groups.iter().zip(batch.numbers).enumerate() {
-            if let Some(number) = number
-                && !bars[group as usize].stops(self.score(number))
-            {
-                slots[count] = index as u32;
-                count += 1;
-            }
-        }
+        batch.numbers.zip_each(
+            batch.groups.iter().enumerate(),
+            #[inline(always)]
+            |(index, &group), number| {
+                if !bars[group as usize].stops(self.score(number)) {
+                    slots[count] = index as u32;
+                    count += 1;
+                }
+            },
+        );
         indices.truncate(count);
     }
 
@@ -198,7 +200,14 @@ impl Column for Picks {
                 &indices,
                 #[inline(always)]
                 |picks, group, position, index| {
-                    let score = picks.score(batch.numbers[index].as_ref().expect("it was sifted"));
+                    let score = batch
+                        .numbers
+                        .with(
+                            index,
+                            #[inline(always)]
+                            |it| picks.score(it),
+                        )
+                        .expect("it was sifted");
                     if !picks.bars[group].stops(score) {
                         let text = if picks.ranking.is_some() {
                             batch.record(index)

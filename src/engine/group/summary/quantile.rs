@@ -209,11 +209,14 @@ impl Digest for Quantiles {
 
     #[inline(always)]
     fn put_row(&mut self, batch: &Batch, index: usize, out: &mut Buffer) {
-        match &batch.numbers[index] {
-            None => {}
-            Some(_) if self.keeps_spellings => put_entry(0, 1, batch.text(index), out),
-            Some(number) => put_number(number, || batch.text(index), out),
-        }
+        batch.numbers.with(
+            index,
+            #[inline(always)]
+            |number| match self.keeps_spellings {
+                true => put_entry(0, 1, batch.text(index), out),
+                false => put_number(number, || batch.text(index), out),
+            },
+        );
     }
 
     fn clear(&mut self) {

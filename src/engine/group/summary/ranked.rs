@@ -54,16 +54,20 @@ impl Digest for Ranked {
         self.contest.resize(lists.len());
         batch.prefetch(&self.contest.standings);
         // Where the numbers get ever better, as times do, going backwards admits fewer.
-        let ends = batch.numbers().next().zip(batch.numbers().next_back());
-        let better = if self.contest.is_descending { Ordering::Greater } else { Ordering::Less };
-        let is_improving = ends.is_some_and(|((.., first), (.., last))| last.cmp(first) == better);
         let count = batch.groups.len();
+        let numbers = || (0..count).filter_map(|index| batch.numbers.with(index, Number::clone));
+        let ends = numbers().next().zip(numbers().next_back());
+        let better = if self.contest.is_descending { Ordering::Greater } else { Ordering::Less };
+        let is_improving = ends.is_some_and(|(first, last)| last.cmp(&first) == better);
         for step in 0..count {
             let index = if is_improving { count - 1 - step } else { step };
-            let Some(number) = &batch.numbers[index] else { continue };
             let (group, position) = (batch.groups[index] as usize, batch.position(index));
             let write = |out: &mut Buffer| put_row(batch, index, &mut self.value, out);
-            self.contest.offer(group, number, position, write);
+            batch.numbers.with(
+                index,
+                #[inline(always)]
+                |number| self.contest.offer(group, number, position, write),
+            );
         }
     }
 

@@ -14,7 +14,7 @@ use super::summary::{Batch, Column, Positions};
 use super::wire::{put_word, take_text, take_word};
 use crate::engine::sort::Frames;
 use crate::input::Block;
-use crate::record::{Faults, Number, NumberReader, Rows, Span};
+use crate::record::{Faults, NumberReader, PackedNumbers, Rows, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Scatter, Scattered, read_extents};
 
@@ -42,7 +42,7 @@ pub struct Table<'a> {
     /// The position of the furthest block so far.
     furthest: u64,
     groups: Vec<u32>,
-    numbers: Vec<Vec<Option<Number>>>,
+    numbers: Vec<PackedNumbers>,
     joined_keys: RowKeys,
     /// For each column, some of its states on their way into records.
     saved: Vec<Texts>,
@@ -60,7 +60,7 @@ impl<'a> Table<'a> {
                 .collect(),
             furthest: 0,
             groups: Vec::new(),
-            numbers: vec![Vec::new(); plan.numeric_fields.len()],
+            numbers: vec![PackedNumbers::default(); plan.numeric_fields.len()],
             joined_keys: RowKeys::default(),
             saved: plan.states.iter().map(|_| Texts::default()).collect(),
             sheet: Sheet::default(),
