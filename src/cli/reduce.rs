@@ -1,7 +1,9 @@
 //! `mr-reduce`.
 
+use std::path::Path;
+
 use anyhow::Result;
-use clap::{Arg, ArgAction, ArgMatches, Parser};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use super::Tool;
 use super::options::{InputArgs, OutputArgs, ResourceArgs};
@@ -105,7 +107,7 @@ fn quantile(text: &str) -> Option<(Summary, String)> {
     (Number::ZERO..=Number::from(1)).contains(&share).then_some((Summary::Quantile(share), word))
 }
 
-fn parse_asked(name: &str, takes: &Takes, value: &str) -> Result<Asked> {
+fn parse_asked(name: &'static str, takes: &Takes, value: &str) -> Result<Asked> {
     let (before, after) = value.rsplit_once(':').unwrap_or((value, ""));
     let (fields, summaries) = match takes {
         Takes::Nothing => (None, vec![(Summary::Count, name.into())]),
@@ -123,7 +125,7 @@ fn parse_asked(name: &str, takes: &Takes, value: &str) -> Result<Asked> {
             ),
         },
     };
-    Ok(Asked { fields: fields.map(str::parse).transpose()?, summaries })
+    Ok(Asked { option: name, fields: fields.map(str::parse).transpose()?, summaries })
 }
 
 /// The summary options, in the order given.
@@ -145,10 +147,15 @@ fn asked(matches: &ArgMatches) -> Result<Vec<Asked>> {
     given.into_iter().map(|(_, name, takes, value)| parse_asked(name, takes, value)).collect()
 }
 
-impl Tool for ReduceArgs {
-    const NAME: &'static str = "mr-reduce";
+impl ReduceArgs {
+    /// What a command asks for, if it is `mr-reduce` with sound options.
+    pub fn of_command(words: &[String]) -> Option<Reduce> {
+        Path::new(words.first()?).ends_with(Self::NAME).then_some(())?;
+        let matches = Self::command().try_get_matches_from(words).ok()?;
+        Self::from_arg_matches(&matches).ok()?.reduce(&matches).ok()
+    }
 
-    fn run(self, matches: &ArgMatches) -> Result<()> {
+    fn reduce(&self, matches: &ArgMatches) -> Result<Reduce> {
         if self.values_delimiter.contains(['\t', '\n', '\r']) {
             usage!(
                 "--values-delimiter stands within a field, so it cannot hold a TAB or a line ending"
@@ -157,7 +164,7 @@ impl Tool for ReduceArgs {
         let form = |has_states| {
             if has_states { Form::States } else { Form::Plain }
         };
-        let reduce = Reduce {
+        Ok(Reduce {
             key: match FieldList::joined(&self.group) {
                 _ if self.all => Key::None,
                 list => list.map_or(Key::Default, Key::Fields),
@@ -166,9 +173,16 @@ impl Tool for ReduceArgs {
             is_adjacent: self.adjacent,
             reads: form(self.merge),
             writes: form(self.partial),
-            values_delimiter: self.values_delimiter.into_bytes(),
-        };
-        reduce.run(
+            values_delimiter: self.values_delimiter.clone().into_bytes(),
+        })
+    }
+}
+
+impl Tool for ReduceArgs {
+    const NAME: &'static str = "mr-reduce";
+
+    fn run(self, matches: &ArgMatches) -> Result<()> {
+        self.reduce(matches)?.run(
             self.input.options()?,
             &self.output.options()?,
             &self.resources.start(Self::NAME),

@@ -6,9 +6,11 @@ use anyhow::{Error, Result};
 use clap::{ArgMatches, CommandFactory, Parser};
 
 use super::options::ResourceArgs;
+use super::reduce::ReduceArgs;
 use super::{Tool, say};
 use crate::job::{self, Engine, Job, cluster, local};
 use crate::runtime::progress;
+use crate::tools::reduce::Pairing;
 
 /// Run a Hadoop Streaming job, here with no JVM or on a cluster. Each long option takes one dash
 /// or two.
@@ -27,6 +29,25 @@ pub struct RunArgs {
     resources: ResourceArgs,
 }
 
+/// Where both the combiner and the reducer are `mr-reduce`.
+fn check_combiner(args: &job::Args) -> Result<()> {
+    let [combining, reducing] = [&args.combiner, &args.reducer].map(job::commands);
+    let mut combiners =
+        combining.iter().rev().map(|words| ReduceArgs::of_command(words)).enumerate();
+    let combiner = combiners.find_map(|(later, combiner)| Some((later, combiner?)));
+    let Some(((later, combiner), reducer)) =
+        combiner.zip(reducing.first().and_then(|words| ReduceArgs::of_command(words)))
+    else {
+        return Ok(());
+    };
+    let pairing = match later {
+        1.. => Pairing::Indirect,
+        0 if combining[..] == reducing[..1] => Pairing::Same,
+        0 => Pairing::Direct,
+    };
+    reducer.check_behind(&combiner, pairing)
+}
+
 impl Tool for RunArgs {
     const NAME: &'static str = "mr-run";
 
@@ -36,6 +57,7 @@ impl Tool for RunArgs {
             return cluster::run_in_task(duty, &self.job, &self.resources.start(Self::NAME));
         }
         job::check_steps(&self.job)?;
+        check_combiner(&self.job)?;
         if self.job.dry_run {
             return cluster::print_command(&self.job);
         } else if self.job.engine == Engine::Hadoop {

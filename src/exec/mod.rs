@@ -3,6 +3,7 @@
 mod crew;
 mod ending;
 mod header;
+mod our_tools;
 mod pace;
 mod plain;
 mod shell;
@@ -10,5 +11,6 @@ mod shell;
 pub use crew::{Child, Crew, Feed};
 pub use ending::Ending;
 pub use header::require_repeated_header;
+pub use our_tools::{OUR_TOOLS, our_arguments, written_files};
 pub use pace::Paced;
 pub use shell::Shell;

@@ -10,11 +10,13 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use signal_hook::consts::SIGPIPE;
 
+use super::our_tools::{pipeline, written_files};
 use super::plain::Plain;
 use super::{Child, Crew, Feed};
 use crate::record::NumberReader;
 use crate::runtime::{Resources, threads};
 use crate::sys::pipe;
+use crate::usage;
 
 /// Beside a command that takes longer, the cost of threads does not count.
 const BRIEF: Duration = Duration::from_millis(3);
@@ -29,6 +31,18 @@ pub struct Shell {
 impl Shell {
     pub fn new(script: String, ok_statuses: Vec<u8>) -> Self {
         Shell { plain: Plain::of(&script), script, ok_statuses }
+    }
+
+    /// For a script that is to run several times. `variable` would tell the runs apart.
+    pub fn refuse_shared_file(&self, variable: &str) -> Result<()> {
+        let commands = pipeline(&self.script).unwrap_or_default();
+        let mut files = commands.iter().flat_map(|words| written_files(words));
+        if let Some((option, path)) = files.find(|(_, path)| !path.contains(['$', '`'])) {
+            usage!(
+                "each run of the command would replace the file of {option} {path}: put {variable} in its name"
+            );
+        }
+        Ok(())
     }
 
     /// One run of the script, within `share`. Its standard error is ours.

@@ -5,7 +5,7 @@ use std::fs::{File, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
@@ -30,6 +30,13 @@ pub struct Source {
 }
 
 impl Source {
+    /// Its path. In a map task, standard input stands for the task's file.
+    pub fn origin(&self) -> &Path {
+        static TASK_FILE: LazyLock<Option<PathBuf>> =
+            LazyLock::new(|| std::env::var_os("mapreduce_map_input_file").map(PathBuf::from));
+        TASK_FILE.as_deref().filter(|_| self.path == Path::new("-")).unwrap_or(&self.path)
+    }
+
     /// For messages.
     pub fn name(&self) -> String {
         if let Some(member) = &self.member {

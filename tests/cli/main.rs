@@ -2,6 +2,7 @@
 
 mod bad_records;
 mod comments;
+mod composed;
 mod docs;
 mod dumps;
 mod examples;

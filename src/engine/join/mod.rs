@@ -14,7 +14,7 @@ mod table;
 
 use anyhow::Result;
 
-pub use sides::{Side, Sides};
+pub use sides::{LostKey, Side, Sides};
 
 use super::group::keys::Keys;
 use super::group::repeats::Repeats;

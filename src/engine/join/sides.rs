@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
 use super::Kind;
 use crate::engine::group::keys::{ABSENT, Keys, RowKeys, Texts};
 use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
 use crate::record::{
-    Buffer, Names, NumberReader, Row, Rows, Schema, Selection, Span, Spans, Strip,
+    Buffer, Names, NumberReader, Problem, Row, Rows, Schema, Selection, Span, Spans, Strip,
 };
 use crate::runtime::heap_sorted;
 
@@ -66,6 +68,30 @@ impl Side {
             rows.refuse_surplus(self.width, "the header", "", faults);
         }
     }
+
+    /// Drops, as bad, the records with one of these keys.
+    #[inline(never)]
+    fn refuse_keys(&self, Block { rows, faults, .. }: &mut Block, keys: &[LostKey]) {
+        // A name seldom occurs in a block at all, and one search says so.
+        for key in keys.iter().filter(|key| rows.text.contains_str(&key.fields[0])) {
+            let is_like = |row: Row, &(field, part): &(usize, usize)| {
+                rows.field(row, field).bytes() == key.fields[part]
+            };
+            for row in
+                rows.iter().filter(|&row| self.key_parts.iter().all(|part| is_like(row, part)))
+            {
+                faults.add(row, None, Problem::Other(key.why.clone()));
+            }
+        }
+        rows.drop_faulty(faults);
+    }
+}
+
+/// A key that the other side may have lost with its first lines. It matters only if the main side
+/// has it too.
+pub struct LostKey {
+    pub fields: Vec<Vec<u8>>,
+    pub why: String,
 }
 
 pub struct Sides {
@@ -74,6 +100,7 @@ pub struct Sides {
     other: Side,
     /// Stands for the fields of the other side where it has no record.
     filler: Vec<u8>,
+    lost_keys: Vec<LostKey>,
     numbers: NumberReader,
 }
 
@@ -87,10 +114,16 @@ pub struct Scratch {
 }
 
 impl Sides {
-    pub fn new(kind: Kind, main: Side, other: Side, numbers: NumberReader) -> Self {
+    pub fn new(
+        kind: Kind,
+        main: Side,
+        other: Side,
+        lost_keys: Vec<LostKey>,
+        numbers: NumberReader,
+    ) -> Self {
         let added = other.other_fields(other.width).filter(|_| kind.adds_fields());
         let filler = vec![b'\t'; added.count()];
-        Sides { kind, main, other, filler, numbers }
+        Sides { kind, main, other, filler, lost_keys, numbers }
     }
 
     pub fn names(&self, main: &Schema, other: &Schema) -> Names {
@@ -183,6 +216,7 @@ impl Sides {
         scratch: &'a mut Scratch,
     ) -> (usize, Strip<'a>, impl Fn(usize) -> Span<'a> + use<'a>) {
         self.main.check(block, self.kind);
+        self.main.refuse_keys(block, &self.lost_keys);
         let (rows, width): (&Rows, _) = (&block.rows, self.main.width);
         let is_ragged = self.main.has_header
             && self.kind.adds_fields()

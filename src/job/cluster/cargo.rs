@@ -12,8 +12,8 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
+use crate::exec::OUR_TOOLS;
 use crate::job::listing::local_path;
-use crate::job::task::OUR_TOOLS;
 use crate::job::{Args, Properties, Shipped};
 
 /// A larger file is not taken for a script.

@@ -16,4 +16,4 @@ pub use apply::Role;
 pub use attempt::Attempt;
 pub use collector::Shuffling;
 pub use counters::{Counter, Counters};
-pub use programs::{OUR_TOOLS, make_executable};
+pub use programs::make_executable;

@@ -8,10 +8,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 
 use super::Attempt;
-
-/// The programs that are installed beside `mr-run`.
-pub const OUR_TOOLS: [&str; 6] =
-    ["mr-join", "mr-map", "mr-partition", "mr-reduce", "mr-seq", "mr-sort"];
+use crate::exec::OUR_TOOLS;
 
 /// One of [`OUR_TOOLS`], from the same build as this program.
 fn our_program(name: &str) -> Option<PathBuf> {

@@ -5,6 +5,7 @@
 mod numeric;
 mod spec;
 mod stride;
+mod units;
 mod version;
 
 pub use numeric::{encode_number, encode_numeric};
@@ -181,6 +182,7 @@ pub struct KeyEncoder {
     codes: Vec<stride::Codes>,
     numbers: Vec<Option<Number>>,
     has_met_placeholder: bool,
+    units: units::UnitWatch,
     /// A strict key has lately met something other than a plain number.
     may_have_misread: bool,
 }
@@ -190,8 +192,8 @@ impl KeyEncoder {
         let missing = (!reader.spellings().is_empty()).then_some(u8::MAX);
         let coding =
             Coding { folded: Buffer::default(), reader: reader.clone(), missing, separator };
-        let (codes, numbers, has_met_placeholder, may_have_misread) = Default::default();
-        KeyEncoder { keys, coding, codes, numbers, has_met_placeholder, may_have_misread }
+        let (codes, numbers, has_met_placeholder, units, may_have_misread) = Default::default();
+        KeyEncoder { keys, coding, codes, numbers, has_met_placeholder, units, may_have_misread }
     }
 
     /// The same keys, each in the opposite direction.
@@ -212,6 +214,9 @@ impl KeyEncoder {
             return false;
         }
         for key in self.keys.iter().filter(|key| key.is_strict_number()) {
+            if key.kind != Kind::Human {
+                self.units.see(key.start.field, rows.iter().map(|row| key.text(rows, row).bytes()));
+            }
             for row in rows.iter() {
                 let text = key.text(rows, row).bytes();
                 if self.coding.reader.is_missing(text) {
@@ -231,6 +236,11 @@ impl KeyEncoder {
             }
         }
         rows.drop_faulty(faults)
+    }
+
+    /// Fails if `refuse_misread`, here or in a clone, has met unlike units in one key.
+    pub fn require_like_units(&self) -> anyhow::Result<()> {
+        self.units.verdict()
     }
 
     #[inline(always)]

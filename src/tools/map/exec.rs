@@ -36,6 +36,9 @@ impl Exec {
         let mut output = Output::create(output, resources)?;
         let input = Input::open(options, resources)?;
         let sources = input.sources().len();
+        if sources > 1 || self.split.is_some() {
+            self.shell.refuse_shared_file("$$")?;
+        }
         // Skipped records are reported in input order, which takes one reader for all the sources.
         let size =
             (self.split).or((input.options().skips_bad && sources > 1).then_some(usize::MAX));

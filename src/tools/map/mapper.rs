@@ -127,7 +127,7 @@ impl Mapper {
             self.offsets.extend(block.line_offsets());
         }
         let origin = Origin {
-            file: source.path.as_os_str().as_bytes(),
+            file: source.origin().as_os_str().as_bytes(),
             first_line: if self.needs.line { block.first_line() } else { 0 },
             offsets: &self.offsets,
             tokens: &[],

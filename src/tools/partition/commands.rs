@@ -138,6 +138,9 @@ impl Commands<'_> {
         let sensible = MOST_AT_ONCE
             .min(resources.memory / (LEAST_MEMORY + drain_memory))
             .max(resources.threads);
+        if self.dealer.layout.count() != Some(1) {
+            self.shell.refuse_shared_file("$MR_PARTITION")?;
+        }
         let crew = Crew::reading(self.dealer.input);
         crew.outcome(match self.dealer.layout.count() {
             Some(count) if count <= possible.min(sensible) => self.run_at_once(&crew, count, drain),

@@ -1,5 +1,6 @@
 //! `mr-reduce`: summarise each key.
 
+mod combined;
 mod signature;
 
 use anyhow::{Result, bail};
@@ -11,6 +12,7 @@ use crate::output::{Output, OutputOptions};
 use crate::record::{FieldList, Names, Schema, Selection};
 use crate::runtime::Resources;
 use crate::usage;
+pub use combined::Pairing;
 use signature::Signature;
 
 /// The name of the field that holds the signature of states.
@@ -29,6 +31,8 @@ pub enum Key {
 
 /// One summary option.
 pub struct Asked {
+    /// Without its dashes.
+    pub option: &'static str,
     /// `None` for a count of records.
     pub fields: Option<FieldList>,
     /// To be taken of each field; each with the word that names it.

@@ -79,6 +79,7 @@ impl FieldWatch {
     }
 
     fn verdict(&self, comparison: &Comparison, input: &Input) -> Result<()> {
+        comparison.encoder.require_like_units()?;
         let field =
             comparison.encoder.keys().iter().map(|key| key.first_field()).max().unwrap_or(0);
         let (widest, schema) = (self.widest.load(Ordering::Relaxed), input.schema());

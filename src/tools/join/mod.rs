@@ -1,18 +1,18 @@
 //! `mr-join`: look each record's key up in another table.
 
+mod doubts;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use bstr::ByteSlice;
+use anyhow::{Context, Result};
 
 use crate::engine::join::{Kind, Side, Sides, join};
 use crate::input::{Input, InputOptions};
 use crate::output::{Output, OutputOptions};
-use crate::record::{FieldList, Names, Schema, excerpt, holds_name, notices};
+use crate::record::{FieldList, Names, Schema, notices};
 use crate::runtime::Resources;
 use crate::usage;
-
-const NAMELESS: &str = "field 1, which has no name, like the row numbers that pandas writes";
+use doubts::{Keyed, lost_keys, notice_unlike_keys, require_same_reading};
 
 pub struct Join {
     pub kind: Kind,
@@ -27,41 +27,6 @@ fn resolve(list: Option<&FieldList>, schema: &Schema) -> Result<Option<Vec<usize
         return Ok(None);
     };
     Ok(Some(list.resolve(schema)?.positions(schema.width).collect()))
-}
-
-/// As `Customer ID` is like `customer_id`.
-fn is_spelled_like(name: &[u8], other: &str) -> bool {
-    let bare = |name: &str| name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
-    bare(&name.to_str_lossy()) == bare(other)
-}
-
-/// Both sides are read with the same options, and the keys of one that they do not suit would match
-/// nothing. `key` is a field of its `partner`.
-fn require_same_reading(name: &str, side: &Schema, partner: &Schema, key: usize) -> Result<()> {
-    const CURE: &str = "the input options apply to both sides, so pass one through mr-map first";
-    const SEPARATORS: [&str; 4] = [",", ";", "|", "\u{2409}"];
-    let (first, key_name) = (&side.context.first, partner.name(key));
-    let mut separators =
-        SEPARATORS.into_iter().filter(|it| side.width == 1 && first.contains_str(it));
-    let one_field = || format!("{name} is read as one field, {}: {CURE}", excerpt(first));
-    if partner.names.is_none() {
-        let sample = partner.context.first.split_str("\t").nth(key).unwrap_or_default();
-        // A list of keys may have punctuation, as in `Smith, J`.
-        let is_prose = first.contains_str(", ") || first.len() < 3;
-        if partner.width > 1
-            && !is_prose
-            && separators.any(|separator| !sample.contains_str(separator))
-        {
-            notices::add(one_field());
-        }
-    } else if side.has_name(&key_name.to_str_lossy()) || key_name.is_empty() {
-        return Ok(());
-    } else if separators.any(|separator| holds_name(first, separator, &key_name)) {
-        bail!(one_field());
-    } else if side.context.skipped.iter().any(|line| holds_name(line, "\t", &key_name)) {
-        bail!("--skip drops the line of {name} that has the name {}: {CURE}", excerpt(&key_name));
-    }
-    Ok(())
 }
 
 impl Join {
@@ -132,42 +97,21 @@ impl Join {
             let other = self.other.display();
             notices::add(format!("{other} is empty, so no empty fields were added for it"));
         }
-        let is_nameless = |side: &Schema| side.width > 1 && side.name(0).is_empty();
-        if is_defaulted && is_nameless(other) {
-            let other = self.other.display();
-            notices::add(format!("the key in {other} is {NAMELESS}: --with-fields chooses"));
-        } else if is_defaulted
-            && main.names.is_some()
-            && let name = main.name(main_key[0]).to_str_lossy().into_owned()
-            && let Some(field @ 1..) =
-                other.names.iter().flatten().position(|it| is_spelled_like(it, &name))
-        {
-            let used = other.name(0);
-            notices::add(format!(
-                "{name} was looked up in {}, field 1 of {}, not in its {}: --with-fields chooses",
-                used.as_bstr(),
-                self.other.display(),
-                other.name(field).as_bstr()
-            ));
-        }
-        if self.fields.is_none() && is_nameless(main) {
-            notices::add(format!("the input's key is {NAMELESS}: -f chooses"));
-        } else if self.fields.is_none()
-            && other.names.is_some()
-            && let name = other.name(other_key[0]).to_str_lossy().into_owned()
-            && main.find_name(&name).is_ok_and(|field| field > 0)
-        {
-            notices::add(format!(
-                "the input's {}, its field 1, was looked up in {name} of {}: -f chooses the input's \
-                 own {name}",
-                main.name(0).as_bstr(),
-                self.other.display()
-            ));
-        }
+        let (main_side, other_side) =
+            (Keyed { schema: main, key: &main_key }, Keyed { schema: other, key: &other_key });
+        self.notice_default_keys(main_side, other_side, is_defaulted);
+        notice_unlike_keys(main_side, other_side);
+        let is_named = self.other_fields.as_ref().is_some_and(FieldList::has_names);
+        let lost_keys = lost_keys(main_side, other_side, is_named, &self.other);
         let key_alone = Schema::named(other_key.iter().map(|&field| other.name(field)).collect());
         let main = if main.is_void { &key_alone } else { main };
-        let sides =
-            Sides::new(self.kind, Side::new(main_key, main), Side::new(other_key, other), numbers);
+        let sides = Sides::new(
+            self.kind,
+            Side::new(main_key, main),
+            Side::new(other_key, other),
+            lost_keys,
+            numbers,
+        );
         let names = sides.names(main, other);
         Ok((sides, names))
     }

@@ -1,0 +1,131 @@
+//! Slips that show only where tools meet: in a job's steps, in parallel commands, and in a join.
+
+use crate::sandbox::{Sandbox, filter, refuses};
+
+fn job(steps: &str) -> String {
+    format!("rm -rf out; mr-run -q -input in -output out {steps}; cat out/part*")
+}
+
+#[test]
+fn a_reducer_must_complete_what_the_combiner_began() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "a\t1\t10\na\t2\t20\n");
+    let combined = |combiner: &str, reducer: &str| {
+        job(&format!("-mapper cat -combiner 'mr-reduce {combiner}' -reducer 'mr-reduce {reducer}'"))
+    };
+    let slips = [
+        ("--min 2 --max 2", "--min 2 --max 2", "would take --max"),
+        ("--sum 2 --max 2", "--sum 2 --max 2", "would take --max"),
+        ("--mean 2", "--sum 2", "would take --sum"),
+        ("-g 1,2", "--sum 2", "would take --sum"),
+        ("--sum 2", "--top 2:1", "would take --top"),
+        ("--sum 2 | cat", "--median 2", "would take --median"),
+        ("--sum 3,2", "--sum 3,2", "another field as field 3"),
+        ("--max 2,3", "-g 1,2 --max 3", "another field as field 2"),
+    ];
+    for (combiner, reducer, why) in slips {
+        sandbox.fails(&combined(combiner, reducer), 1, why);
+    }
+    let sound = [
+        ("--min 2 --max 2", "--min 2 --max 3", "a\t1\t2\n"),
+        ("--sum 2,3", "--sum 2,3", "a\t3\t30\n"),
+        ("--sum 2-", "--sum 2-", "a\t3\t30\n"),
+        ("-g 1,2", "--count-distinct 2 --sum 3", "a\t2\t2\n"),
+        ("--top 2:1", "--top 2:1", "a\t2\t20\n"),
+        ("--min 2 --max 3 | mr-map -f 1,3", "--max 2", "a\t20\n"),
+    ];
+    for (combiner, reducer, result) in sound {
+        assert_eq!(sandbox.output(&combined(combiner, reducer)), result, "{combiner}");
+    }
+}
+
+#[test]
+fn a_header_is_not_shuffled() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "k\tv\na\t1\n");
+    for mapper in ["mr-map -H", "mr-map -H | mr-sort", "cat | mr-reduce -H --sum v"] {
+        sandbox.fails(&job(&format!("-mapper '{mapper}' -reducer cat")), 1, "--drop-header");
+    }
+    for later in ["mr-map --drop-header", "tail -n +2", "mr-map --skip 1"] {
+        let steps = format!("-mapper 'mr-map -H | {later}' -reducer cat");
+        assert_eq!(sandbox.output(&job(&steps)), "a\t1\n");
+    }
+    assert_eq!(sandbox.output(&job("-mapper 'mr-map -H' -reducer NONE")), "k\tv\na\t1\n");
+}
+
+#[test]
+fn a_task_knows_its_file_and_its_lines() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "a\nb\nc\n");
+    let steps = "-D fs.local.block.size=2 -mapper 'mr-map -e line() -e file()' -reducer NONE";
+    let printed = sandbox.output(&format!("{} | sed \"s|$(pwd -P)||\"", job(steps)));
+    assert_eq!(printed, "1\tfile:/in\n2\tfile:/in\n3\tfile:/in\n");
+    assert_eq!(sandbox.output("mr-map --exec \"mr-map -e 'file()' | uniq\" in"), "in\n");
+}
+
+#[test]
+fn commands_do_not_replace_each_others_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "a\tx\nb\ty\n");
+    let sum = "mr-reduce --sum 2 --rejects";
+    sandbox.fails(&format!("mr-partition -n 2 --exec 'cat|{sum} bad' in"), 2, "$MR_PARTITION");
+    sandbox.fails("mr-map --exec 'mr-sort --output=all' in in", 2, "--output all: put $$");
+    for steps in [format!("-mapper '{sum} /bad'"), "-mapper cat -reducer 'mr-sort -o all'".into()] {
+        sandbox.fails(&job(&steps), 1, "would be thrown away");
+    }
+    let kept = [
+        format!("mr-partition -n 2 --exec '{sum} bad$MR_PARTITION' in"),
+        format!("mr-partition -n 1 --exec '{sum} bad' in"),
+        format!("mr-map --exec '{sum} bad$$' --split 1 in"),
+        job(&format!("-mapper cat -reducer \"{sum} $PWD/bad\"")),
+    ];
+    for script in kept {
+        let printed = sandbox.output(&format!("({script}) >/dev/null 2>&1; sort bad*; rm bad*"));
+        assert_eq!(printed, "a\tx\nb\ty\n", "{script}");
+    }
+    assert_eq!(sandbox.output("mr-partition -n 2 --exec 'mr-sort|grep -o . ' in | wc -l"), "6\n");
+}
+
+#[test]
+fn a_join_refuses_a_key_that_was_lost_with_the_top_of_the_other_side() {
+    let sandbox = Sandbox::new();
+    sandbox.write("table", "fold\tgene\n2\tKRAS\n3\tEGFR\n4\tMYC\n");
+    sandbox.write("list", "EGFR\nKRAS\n");
+    sandbox.write("named", "symbol\nKRAS\n");
+    for kind in ["", "--semi", "--anti", "--full"] {
+        let why = r#"line 3: "EGFR" is a key here, but in list it was taken for the header"#;
+        sandbox.fails(&format!("mr-join -H -f gene {kind} --with list table"), 1, why);
+        let skipping = format!("mr-join --skip 1 -f 2 {kind} --with list table");
+        sandbox.fails(&skipping, 1, "dropped by --skip");
+    }
+    let joined = |options: &str| sandbox.output(&format!("mr-join {options} --semi table 2>&1"));
+    assert_eq!(joined("-H -f gene --with named"), "fold\tgene\n2\tKRAS\n");
+    assert_eq!(joined("-H -f gene --with list --with-fields EGFR"), "fold\tgene\n2\tKRAS\n");
+    assert_eq!(joined("--skip 1 -f 2 --with named"), "2\tKRAS\n");
+}
+
+#[test]
+fn a_join_points_out_keys_that_are_written_differently() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "id\n1\n");
+    for (other, cure) in [("id\n1.0\n", "round()"), ("id\n 1\n", "trim()")] {
+        sandbox.write("other", other);
+        sandbox.fails("mr-join -H --with other in", 0, cure);
+        sandbox.fails("mr-join --skip 1 --with in other", 0, cure);
+        assert_eq!(sandbox.output("mr-join -H --with other other 2>&1"), other);
+    }
+}
+
+#[test]
+fn a_named_numeric_key_must_keep_to_one_unit() {
+    for (less, more) in [("900ms", "1.2s"), ("900 mg", "1.2 g"), ("45m", "2h"), ("9cm", "1m")] {
+        let lines = format!("{less}\n").repeat(200) + more;
+        for sort in ["-k 1:n", "-k 1:gr --head 1", "-k 1:n --block-size 64 -j 3"] {
+            refuses(&format!("mr-sort {sort}"), &lines, 1, "convert them to one unit");
+        }
+        assert!(filter("mr-sort -k 1,1n", &lines).starts_with(more.as_bytes()));
+    }
+    for sorted in ["9ms\n10 ms\n", "1 day\n2 days\n", "9b\n12a\n12g\n"] {
+        assert_eq!(filter("tac | mr-sort -k 1:n", sorted), sorted);
+    }
+}
