@@ -14,9 +14,6 @@ use super::{FieldSet, Needs, Pattern, Scope, fractions};
 use crate::format::text::STAND_INS;
 use crate::record::{Number, excerpt, is_meant_as_number, notices, starts_with_date};
 
-/// The height of `24 * 60 * 60`. Such a step is bound a second time, to see whether it is constant.
-const PLAIN_STEP: usize = 3;
-
 pub enum Typed {
     Truth(TruthNode),
     Number(NumberNode),
@@ -175,21 +172,14 @@ impl Binder<'_> {
     }
 
     fn arithmetic(&mut self, operator: Operator, parts: &[Syntax]) -> Result<NumberNode, Mistake> {
-        let result = fractions::operate(self.number(&parts[0])?, operator, self.number(&parts[1])?);
-        let bare = |it: &Syntax| self.source[it.place.clone()].trim_matches(['(', ' ', ')']);
-        // `x - x % 60` names a bin, which must be spelled alike whatever decimals `x` has.
+        let left = self.number(&parts[0])?;
         if let (Operator::Subtract, [value, step]) = (operator, &parts[1].parts[..])
             && matches!(parts[1].form, Form::Infix(Infix::Arithmetic(Operator::Remainder)))
-            && step.height <= PLAIN_STEP
-            && bare(value) == bare(&parts[0])
-            && let Some((_, scale)) =
-                self.number(step)?.constant().and_then(|it| it.wide()?.as_small())
+            && value.repeats(&parts[0])
         {
-            return Ok(
-                result.binary(Binary::Fixed, NumberOp::Constant(i64::from(scale).into()).into())
-            );
+            return Ok(left.binary(Binary::Bin, self.number(step)?));
         }
-        Ok(result)
+        Ok(fractions::operate(left, operator, self.number(&parts[1])?))
     }
 
     fn pattern(&mut self, syntax: &Syntax) -> Result<Pattern, Mistake> {

@@ -10,7 +10,7 @@ use super::strings::{Cutter, Replacer};
 use super::syntax::{Form, Function, Infix, Mistake, Operator, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
-use super::{FieldSet, calendar, slips};
+use super::{FieldSet, calendar, fractions, slips};
 use crate::record::{Number, is_number};
 
 fn number(op: NumberOp) -> Result<Typed, Mistake> {
@@ -68,9 +68,11 @@ impl Binder<'_> {
             Function::Log10 => self.unary(Unary::Log10, parts),
             Function::Exp => self.unary(Unary::Exp, parts),
             Function::Sqrt => self.unary(Unary::Sqrt, parts),
-            Function::Round => self.binary(Binary::Round, parts),
-            Function::Fixed => self.binary(Binary::Fixed, parts),
-            Function::Pow => self.binary(Binary::Power, parts),
+            Function::Round => self.rounding(Binary::Round, parts),
+            Function::Fixed => self.rounding(Binary::Fixed, parts),
+            Function::Pow => Ok(Typed::Number(
+                self.number(&parts[0])?.binary(Binary::Power, self.number(&parts[1])?),
+            )),
             Function::Min => self.extreme(Binary::Min, parts).map(Typed::Number),
             Function::Max => self.extreme(Binary::Max, parts).map(Typed::Number),
             Function::Time => number(NumberOp::Time {
@@ -79,7 +81,7 @@ impl Binder<'_> {
                 reader: self.scope.reader.clone(),
             }),
             Function::Date => text(TextOp::Date {
-                seconds: self.number(&parts[0])?,
+                seconds: fractions::without_double(self.number(&parts[0])?),
                 format: calendar::Writer::new(self.format(&parts[1], calendar::check_for_writing)?),
             }),
             Function::File => {
@@ -140,12 +142,12 @@ impl Binder<'_> {
         Ok(Typed::Number(self.number(&parts[0])?.unary(function)))
     }
 
-    fn binary(&mut self, function: Binary, parts: &[Syntax]) -> Result<Typed, Mistake> {
+    fn rounding(&mut self, function: Binary, parts: &[Syntax]) -> Result<Typed, Mistake> {
         let (left, right) = (self.number(&parts[0])?, self.optional(parts.get(1), 0)?);
-        if let (Binary::Round | Binary::Fixed, Some(places)) = (function, right.constant()) {
+        if let Some(places) = right.constant() {
             arithmetic::places(places).map_err(|why| mistake(&parts[1].place, why))?;
         }
-        Ok(Typed::Number(left.binary(function, right)))
+        Ok(Typed::Number(fractions::without_double(left).binary(function, right)))
     }
 
     /// A balanced tree, which stays low however many arguments there are.

@@ -4,7 +4,7 @@
 use super::arithmetic::Binary;
 use super::numbers::{NumberNode, NumberOp};
 use super::syntax::Operator::{self, Divide, Multiply};
-use crate::record::Number;
+use crate::record::{Number, POWERS_OF_TEN, Wide};
 
 pub fn operate(mut left: NumberNode, operator: Operator, mut right: NumberNode) -> NumberNode {
     if !gains(&mut left, operator, &mut right) {
@@ -17,6 +17,25 @@ pub fn operate(mut left: NumberNode, operator: Operator, mut right: NumberNode) 
         _ => (apply(times(a, d.clone()), operator, times(c, b.clone())), times(b, d)),
     };
     apply(dividend, Divide, divisor)
+}
+
+/// For a value that is about to be cut to its last digits: a quotient such as `$1 / 1e9` then
+/// keeps them all, which a double would not.
+pub fn without_double(mut value: NumberNode) -> NumberNode {
+    if let Some([dividend, divisor]) = value.exact_quotient()
+        && let Some(factor) = divisor.constant().and_then(reciprocal)
+    {
+        return times(dividend.take(), NumberOp::Constant(factor).into());
+    }
+    value
+}
+
+/// Where its decimals end.
+fn reciprocal(divisor: &Number) -> Option<Number> {
+    const DIGITS: usize = 38;
+    let (Wide { units, scale }, one) = (divisor.wide()?, POWERS_OF_TEN[DIGITS]);
+    (one.checked_rem(units)? == 0).then_some(())?;
+    Some(Wide::new(one / units, DIGITS as i32 - scale)?.trimmed().into())
 }
 
 /// What an operand is divided by, from the least costly to the most.
@@ -38,9 +57,9 @@ impl Divisor {
             return Some(Divisor::None);
         }
         let [_, divisor] = operand.exact_quotient()?;
-        Some(match divisor.constant().and_then(Number::wide).map(|it| it.units) {
-            Some(0) => Divisor::Other,
-            Some(units) if 10i128.pow(38) % units == 0 => Divisor::Decimal,
+        Some(match divisor.constant().filter(|it| it.wide().is_some()) {
+            Some(constant) if constant.is_zero() => Divisor::Other,
+            Some(constant) if reciprocal(constant).is_some() => Divisor::Decimal,
             Some(_) => Divisor::Constant,
             None if matches!(*divisor.op, NumberOp::Field(..)) => Divisor::Field,
             None => Divisor::Other,

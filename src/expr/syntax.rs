@@ -23,6 +23,24 @@ impl Syntax {
     pub fn any(&self, test: &dyn Fn(&Syntax) -> bool) -> bool {
         test(self) || self.parts.iter().any(|part| part.any(test))
     }
+
+    /// Whether it says what `other` says, spaces and brackets aside.
+    pub fn repeats(&self, other: &Syntax) -> bool {
+        let is_alike = match (&self.form, &other.form) {
+            (Form::Field(a), Form::Field(b))
+            | (Form::Variable(a), Form::Variable(b))
+            | (Form::Text(a), Form::Text(b)) => a == b,
+            (Form::Number(a), Form::Number(b)) => a == b,
+            (Form::Infix(a), Form::Infix(b)) => a == b,
+            (Form::Call(a), Form::Call(b)) => a == b,
+            (Form::Not, Form::Not) | (Form::Negate, Form::Negate) => true,
+            (Form::Pattern(a), Form::Pattern(b)) => a.source() == b.source(),
+            _ => false,
+        };
+        is_alike
+            && self.parts.len() == other.parts.len()
+            && self.parts.iter().zip(&other.parts).all(|(a, b)| a.repeats(b))
+    }
 }
 
 #[derive(Clone, Debug)]

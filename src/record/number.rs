@@ -7,7 +7,8 @@ use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
 use super::digits::{put_digits, shortest_decimal, with_digits};
-use super::{Buffer, Long, OVERRUN, POWERS_OF_TEN, Scaled, Span, Wide};
+use super::estimate::Estimate;
+use super::{Buffer, Long, OVERRUN, POWERS_OF_TEN, Scaled, Span, Units, Wide};
 
 /// A number and its scale: `1.50` equals `1.5`, but prints with two decimals.
 #[derive(Clone, Debug)]
@@ -53,13 +54,16 @@ impl Number {
     /// The nearest double.
     #[inline]
     pub fn to_f64(&self) -> f64 {
-        self.wide().and_then(Wide::to_f64).unwrap_or_else(|| {
-            let text = match *self {
-                Number::Wide(Wide { units, scale }) => format!("{units}e{}", -scale),
-                _ => self.to_string(),
-            };
-            fast_float2::parse(text).expect("our own digits are a number")
-        })
+        self.wide()
+            .and_then(Wide::to_f64)
+            .or_else(|| self.estimate_ratio_to(&1.into()))
+            .unwrap_or_else(|| {
+                let text = match *self {
+                    Number::Wide(Wide { units, scale }) => format!("{units}e{}", -scale),
+                    _ => self.to_string(),
+                };
+                fast_float2::parse(text).expect("our own digits are a number")
+            })
     }
 
     pub fn to_big(&self) -> BigDecimal {
@@ -91,6 +95,33 @@ impl Number {
         (units, Number::Small { units, scale }.cmp(self))
     }
 
+    /// How many it prints.
+    pub fn decimals(&self) -> i64 {
+        self.wide()
+            .map_or_else(|| self.to_big().fractional_digit_count(), |it| it.scale.max(0).into())
+    }
+
+    /// Its size in units, unless that is zero; its scale; and whether it is negative.
+    fn estimate(&self) -> Option<(Estimate, i32, bool)> {
+        let Number::Big(big) = self else {
+            let Wide { units, scale } = self.wide()?;
+            return Some((units.estimate()?, scale, units < 0));
+        };
+        let (units, scale) = big.as_bigint_and_scale();
+        let dropped = units.bits().saturating_sub(u128::BITS.into());
+        let size =
+            Estimate::new((units.magnitude() >> dropped).to_u128()?, dropped.try_into().ok()?)?;
+        Some((size, scale.try_into().ok()?, units.sign() == Sign::Minus))
+    }
+
+    /// Like `ratio_to`, without long division. Rarely `None` where that is not.
+    #[inline(never)]
+    fn estimate_ratio_to(&self, divisor: &Number) -> Option<f64> {
+        let ((a, a_scale, is_a_negative), (b, b_scale, is_b_negative)) =
+            (self.estimate()?, divisor.estimate()?);
+        a.times_ten_to(b_scale - a_scale)?.nearest_over(b, is_a_negative != is_b_negative)
+    }
+
     /// Without the zeros that end its fraction.
     pub fn trimmed(self) -> Self {
         self.wide().map_or_else(|| self.to_big().normalized().into(), |wide| wide.trimmed().into())
@@ -112,11 +143,14 @@ impl Number {
     /// The double nearest to the exact quotient, unless that is zero or beyond the normal ones.
     #[inline]
     pub fn ratio_to(&self, divisor: &Number) -> Option<f64> {
-        self.with(divisor, Wide::ratio_to).or_else(|| {
-            let has_zero = self.is_zero() || divisor.is_zero();
-            let nearest = (!has_zero).then(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
-            nearest.filter(|nearest| nearest.is_normal())
-        })
+        self.with(divisor, Wide::ratio_to).or_else(|| self.estimate_ratio_to(divisor)).or_else(
+            || {
+                let has_zero = self.is_zero() || divisor.is_zero();
+                let nearest =
+                    (!has_zero).then(|| nearest_quotient(&self.to_big(), &divisor.to_big()));
+                nearest.filter(|nearest| nearest.is_normal())
+            },
+        )
     }
 
     /// Like `ratio_to`, for any quotient; `None` for a zero divisor.
@@ -173,6 +207,12 @@ impl Number {
         let mut text = zmij::Buffer::new();
         let text = text.format_finite(value);
         out.append(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+    }
+
+    /// For a result that outgrows 128 bits.
+    #[inline(never)]
+    fn by_long(&self, other: &Number, operation: fn(Long, Long) -> Option<Long>) -> Option<Number> {
+        operation(self.wide()?.into(), other.wide()?.into()).map(Number::from)
     }
 
     #[cold]
@@ -265,7 +305,9 @@ impl Add for &Number {
     type Output = Number;
 
     fn add(self, other: &Number) -> Number {
-        self.with(other, Wide::plus).map_or_else(|| self.by_big(other, |a, b| a + b), Number::from)
+        (self.with(other, Wide::plus).map(Number::from))
+            .or_else(|| self.by_long(other, Long::plus))
+            .unwrap_or_else(|| self.by_big(other, |a, b| a + b))
     }
 }
 
@@ -273,7 +315,9 @@ impl Sub for &Number {
     type Output = Number;
 
     fn sub(self, other: &Number) -> Number {
-        self.with(other, Wide::minus).map_or_else(|| self.by_big(other, |a, b| a - b), Number::from)
+        (self.with(other, Wide::minus).map(Number::from))
+            .or_else(|| self.by_long(other, Long::minus))
+            .unwrap_or_else(|| self.by_big(other, |a, b| a - b))
     }
 }
 
@@ -284,8 +328,8 @@ impl Mul for &Number {
         if let Some(product) = self.with(other, Wide::times) {
             return product.into();
         }
-        if let Some(product) = self.with(other, |a, b| Long::from(a).times(b.into())) {
-            return product.into();
+        if let Some(product) = self.by_long(other, Long::times) {
+            return product;
         }
         // By hand, because the library's product drops the scale of a factor that equals one.
         let [(a, a_scale), (b, b_scale)] =
@@ -381,6 +425,14 @@ mod tests {
             assert_eq!(a.to_string(), a.to_big().to_plain_string());
             assert_eq!(a.to_f64(), a.to_string().parse::<f64>().unwrap(), "{a}");
             assert_eq!((a.cmp(&b), a.ratio_to(&b)), (x.cmp(&y), x.ratio_to(&y)), "{a} {b}");
+            if let Some(ratio) = a.ratio_to(&b) {
+                assert_eq!(ratio, nearest_quotient(&a.to_big(), &b.to_big()), "{a} {b}");
+            }
+            let (sum, product) = (&a + &b, &a * &b);
+            assert_eq!(sum.to_f64(), sum.to_string().parse::<f64>().unwrap(), "{sum}");
+            if let Some(ratio) = sum.ratio_to(&product) {
+                assert_eq!(ratio, nearest_quotient(&sum.to_big(), &product.to_big()), "{a} {b}");
+            }
             let all = |a: &Number, b: &Number| [a + b, a - b, a * b, -a].map(|it| it.to_string());
             assert_eq!(all(&a, &b), all(&x, &y));
         }

@@ -118,6 +118,11 @@ impl FromStr for Pattern {
 }
 
 impl Pattern {
+    /// As the library was given it.
+    pub fn source(&self) -> &str {
+        self.by_characters.regex.as_str()
+    }
+
     /// One for each group, starting with the whole match.
     pub fn group_names(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
         self.by_characters.regex.capture_names()
