@@ -1,13 +1,12 @@
 //! `mr-reduce`.
 
-use std::path::Path;
-
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use super::Tool;
 use super::options::{InputArgs, OutputArgs, ResourceArgs};
 use crate::engine::group::{Form, Summary};
+use crate::exec::OurCommand;
 use crate::record::{FieldList, Number};
 use crate::tools::reduce::{Asked, Key, Reduce};
 use crate::usage;
@@ -150,7 +149,7 @@ fn asked(matches: &ArgMatches) -> Result<Vec<Asked>> {
 impl ReduceArgs {
     /// What a command asks for, if it is `mr-reduce` with sound options.
     pub fn of_command(words: &[String]) -> Option<Reduce> {
-        Path::new(words.first()?).ends_with(Self::NAME).then_some(())?;
+        OurCommand::of(words).filter(|command| command.tool == Self::NAME)?;
         let matches = Self::command().try_get_matches_from(words).ok()?;
         Self::from_arg_matches(&matches).ok()?.reduce(&matches).ok()
     }

@@ -11,6 +11,6 @@ mod shell;
 pub use crew::{Child, Crew, Feed};
 pub use ending::Ending;
 pub use header::require_repeated_header;
-pub use our_tools::{OUR_TOOLS, our_arguments, written_files};
+pub use our_tools::{OUR_TOOLS, OurCommand};
 pub use pace::Paced;
 pub use shell::Shell;

@@ -6,36 +6,77 @@ use std::path::Path;
 pub const OUR_TOOLS: [&str; 6] =
     ["mr-join", "mr-map", "mr-partition", "mr-reduce", "mr-seq", "mr-sort"];
 
-const FILE_OPTIONS: [&str; 4] = ["-o", "--output", "--rejects", "--save-plan"];
+const FILE_OPTIONS: [&str; 3] = ["--output", "--rejects", "--save-plan"];
+/// Short options that take no value, and so may stand before another in one word.
+const FLAGS: [char; 13] = ['H', 'V', 'b', 'f', 'g', 'h', 'm', 'n', 'q', 'r', 's', 'u', 'w'];
 
-/// The arguments of a command, if its program is one of ours.
-pub fn our_arguments(words: &[String]) -> Option<&[String]> {
-    let (program, arguments) = words.split_first()?;
-    OUR_TOOLS.iter().any(|tool| Path::new(program).ends_with(tool)).then_some(arguments)
+/// A command that runs one of our tools.
+#[derive(Clone, Copy)]
+pub struct OurCommand<'a> {
+    pub tool: &'static str,
+    pub arguments: &'a [String],
 }
 
-/// Each option with which one of our tools writes a file, and its path. Devices are left out.
-pub fn written_files(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
-    let arguments = our_arguments(words).unwrap_or_default();
-    let pairs = arguments.iter().enumerate().filter_map(|(index, word)| {
-        word.split_once('=').or_else(|| Some((&word[..], &arguments.get(index + 1)?[..])))
-    });
-    pairs.filter(|(option, path)| {
-        FILE_OPTIONS.contains(option) && *path != "-" && !path.starts_with("/dev/")
-    })
+impl<'a> OurCommand<'a> {
+    pub fn of(words: &'a [String]) -> Option<Self> {
+        let (program, arguments) = words.split_first()?;
+        let tool = OUR_TOOLS.into_iter().find(|tool| Path::new(program).ends_with(tool))?;
+        Some(OurCommand { tool, arguments })
+    }
+
+    /// Each word, with what would be its value if it were an option.
+    fn options(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.arguments.iter().enumerate().map(move |(index, word)| {
+            let next = self.arguments.get(index + 1).map_or("", String::as_str);
+            word.split_once('=').unwrap_or((word, next))
+        })
+    }
+
+    pub fn has(self, wanted: &str) -> bool {
+        self.options().any(|(option, _)| option == wanted)
+    }
+
+    pub fn skips_lines(self) -> bool {
+        self.options().any(|(option, count)| option == "--skip" && count != "0")
+    }
+
+    /// Whether it takes its first line for a header. `MR_HEADER` may make that the default.
+    pub fn reads_header(self, is_default: bool) -> bool {
+        let is_header = |option: &str| {
+            let flags = option.strip_prefix('-').unwrap_or_default().trim_start_matches(['q', 'w']);
+            flags.starts_with('H') || ["--header", "--drop-header"].contains(&option)
+        };
+        (is_default || self.options().any(|(option, _)| is_header(option)))
+            && !self.has("--no-header")
+    }
+
+    pub fn prints_binary(self) -> bool {
+        self.options().any(|(option, value)| {
+            option == "--compress" || option == "--to" && value.eq_ignore_ascii_case("seq")
+        })
+    }
+
+    /// The paths that it writes, devices aside.
+    pub fn written_files(self) -> impl Iterator<Item = &'a str> {
+        let is_output =
+            |it: &str| it.strip_prefix('-').is_some_and(|it| it.trim_start_matches(FLAGS) == "o");
+        self.options()
+            .filter(move |(option, _)| FILE_OPTIONS.contains(option) || is_output(option))
+            .map(|(_, path)| path)
+            .filter(|path| *path != "-" && !path.starts_with("/dev/"))
+    }
 }
 
-/// The words of each command, where a script is one pipeline and so runs them all, in one folder.
-pub(super) fn pipeline(script: &str) -> Option<Vec<Vec<String>>> {
-    let (mut quote, mut is_pipeline) = (None, true);
-    let commands = script.trim().split(|c| {
-        match quote {
-            None if c == '\'' || c == '"' => quote = Some(c),
-            None => is_pipeline &= !";&(`\n".contains(c),
-            Some(_) => quote = quote.filter(|&opening| opening != c),
-        }
-        quote.is_none() && c == '|'
+/// Roughly, the words of each command of a script, from its program on.
+pub(super) fn commands(script: &str) -> Vec<Vec<String>> {
+    let mut quote = None;
+    let commands = script.split(|c| {
+        quote = match quote {
+            None => Some(c).filter(|c| "'\"".contains(*c)),
+            Some(opening) => (opening != c).then_some(opening),
+        };
+        quote.is_none() && "|;&\n".contains(c)
     });
-    let words = commands.map(|text| shell_words::split(text).ok().filter(|it| !it.is_empty()));
-    words.collect::<Option<_>>().filter(|_| is_pipeline)
+    let words = |text| shell_words::split(text).unwrap_or_default().into_iter();
+    commands.map(|text| words(text).skip_while(|word| word.contains('=')).collect()).collect()
 }

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use signal_hook::consts::SIGPIPE;
 
-use super::our_tools::{pipeline, written_files};
+use super::our_tools::{OurCommand, commands};
 use super::plain::Plain;
 use super::{Child, Crew, Feed};
 use crate::record::NumberReader;
@@ -33,13 +33,27 @@ impl Shell {
         Shell { plain: Plain::of(&script), script, ok_statuses }
     }
 
-    /// For a script that is to run several times. `variable` would tell the runs apart.
+    /// For a script that is to run several times, where a `variable` of that name differs from run to run.
     pub fn refuse_shared_file(&self, variable: &str) -> Result<()> {
-        let commands = pipeline(&self.script).unwrap_or_default();
-        let mut files = commands.iter().flat_map(|words| written_files(words));
-        if let Some((option, path)) = files.find(|(_, path)| !path.contains(['$', '`'])) {
+        let ways = [variable, "$$", "$(", "`", "BASHPID", "RANDOM", "read "];
+        let commands = commands(&self.script);
+        let ours = commands.iter().filter_map(|words| OurCommand::of(words));
+        if let Some(path) = ours.flat_map(OurCommand::written_files).next()
+            && !ways.iter().any(|way| self.script.contains(way))
+        {
+            usage!("each run of the command would replace {path}: put $$ in its name");
+        }
+        Ok(())
+    }
+
+    /// For a script whose runs get records from anywhere in the input, and no header.
+    pub fn refuse_taking_top(&self) -> Result<()> {
+        let commands = commands(&self.script);
+        let first = commands.first().and_then(|words| OurCommand::of(words));
+        if first.is_some_and(|it| it.skips_lines() || it.reads_header(false)) {
             usage!(
-                "each run of the command would replace the file of {option} {path}: put {variable} in its name"
+                "each run of the command would take a record for a header or a title: give -H, \
+                 --drop-header or --skip before --exec, and not inside it"
             );
         }
         Ok(())

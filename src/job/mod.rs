@@ -30,7 +30,7 @@ pub use field_selection::FieldSelection;
 pub use format::{InputFormat, OutputFormat, Protocol, Wire};
 pub use properties::Properties;
 pub use shipping::Shipped;
-pub use slips::{WHOLE_FILES, check_steps, commands};
+pub use slips::{WHOLE_FILES, adopt_variables, check_steps, commands};
 pub use splits::{Split, splits};
 pub use status::{Failed, LaunchError, exit_status};
 pub use steps::{Order, Partitioner, Phase, Step};

@@ -210,7 +210,7 @@ impl Number {
     }
 
     /// For a result that outgrows 128 bits.
-    #[inline(never)]
+    #[inline(always)]
     fn by_long(&self, other: &Number, operation: fn(Long, Long) -> Option<Long>) -> Option<Number> {
         operation(self.wide()?.into(), other.wide()?.into()).map(Number::from)
     }

@@ -20,13 +20,24 @@ fn a_reducer_must_complete_what_the_combiner_began() {
         ("-g 1,2", "--sum 2", "would take --sum"),
         ("--sum 2", "--top 2:1", "would take --top"),
         ("--sum 2 | cat", "--median 2", "would take --median"),
-        ("--sum 3,2", "--sum 3,2", "another field as field 3"),
-        ("--max 2,3", "-g 1,2 --max 3", "another field as field 2"),
+        ("--sum 3,2", "--sum 3,2", "field 3 is not what"),
+        ("--all --sum 2", "--all --sum 2", "field 2 is not what"),
+        ("--top 2:1", "--sum 2", "would take --sum"),
+        ("--top 2:1", "--top 2:2", "would take --top"),
+        ("--top 2:1", "--max 3", "would take --max"),
+        ("--sum 3-", "--max 2", "would take --max"),
+        ("--mean 2 --partial", "--count", "prints states"),
+        ("--max 2,3", "-g 1,2 --max 3", "field 2 is not what"),
     ];
     for (combiner, reducer, why) in slips {
         sandbox.fails(&combined(combiner, reducer), 1, why);
     }
+    let sorting =
+        "-mapper cat -combiner 'mr-reduce --sum 2' -reducer 'mr-sort | mr-reduce --max 2'";
+    sandbox.fails(&job(sorting), 1, "would take --max");
     let sound = [
+        ("--top 2:2", "--max 2", "a\t2\n"),
+        ("--mean 2 --partial", "--mean 2 --merge", "a\t1.5\n"),
         ("--min 2 --max 2", "--min 2 --max 3", "a\t1\t2\n"),
         ("--sum 2,3", "--sum 2,3", "a\t3\t30\n"),
         ("--sum 2-", "--sum 2-", "a\t3\t30\n"),
@@ -43,7 +54,12 @@ fn a_reducer_must_complete_what_the_combiner_began() {
 fn a_header_is_not_shuffled() {
     let sandbox = Sandbox::new();
     sandbox.write("in", "k\tv\na\t1\n");
-    for mapper in ["mr-map -H", "mr-map -H | mr-sort", "cat | mr-reduce -H --sum v"] {
+    for mapper in [
+        "mr-map -H",
+        "mr-map -H | mr-sort | cut -f1",
+        "mr-map --add-header",
+        "cat | mr-reduce -H --sum v",
+    ] {
         sandbox.fails(&job(&format!("-mapper '{mapper}' -reducer cat")), 1, "--drop-header");
     }
     for later in ["mr-map --drop-header", "tail -n +2", "mr-map --skip 1"] {
@@ -51,6 +67,35 @@ fn a_header_is_not_shuffled() {
         assert_eq!(sandbox.output(&job(&steps)), "a\t1\n");
     }
     assert_eq!(sandbox.output(&job("-mapper 'mr-map -H' -reducer NONE")), "k\tv\na\t1\n");
+}
+
+#[test]
+fn only_the_top_of_the_input_is_taken_for_a_header() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "k\tv\na\t1\nb\t2\n");
+    for outer in ["mr-map --split 4", "mr-partition -n 2"] {
+        for inner in ["mr-map --drop-header", "mr-sort --skip 1 | cat"] {
+            sandbox.fails(&format!("{outer} --exec '{inner}' in"), 2, "before --exec");
+        }
+        let kept = sandbox.output(&format!("{outer} -H --exec 'mr-map -H -f k' in | sort"));
+        assert_eq!(kept, "a\nb\nk\n");
+    }
+    assert_eq!(sandbox.output("mr-map --exec 'mr-map --skip 2' in in"), "b\t2\nb\t2\n");
+    sandbox.fails(&job("-mapper cat -reducer 'mr-reduce --skip 1'"), 1, "no header reaches");
+    sandbox.fails(
+        &format!("export MR_HEADER=1; {}", job("-mapper cat")),
+        0,
+        "does not reach a job",
+    );
+}
+
+#[test]
+fn a_job_knows_what_is_missing_and_gets_only_lines() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "a\t10\na\t-999\na\tNA\na\t20\n");
+    let mean = job("-mapper cat -reducer 'mr-reduce --mean 2'");
+    assert_eq!(sandbox.output(&format!("export MR_MISSING=$'NA\\n-999'; {mean}")), "a\t15\n");
+    sandbox.fails(&job("-mapper 'mr-map --compress gzip'"), 1, "must print lines");
 }
 
 #[test]
@@ -68,8 +113,13 @@ fn commands_do_not_replace_each_others_files() {
     let sandbox = Sandbox::new();
     sandbox.write("in", "a\tx\nb\ty\n");
     let sum = "mr-reduce --sum 2 --rejects";
-    sandbox.fails(&format!("mr-partition -n 2 --exec 'cat|{sum} bad' in"), 2, "$MR_PARTITION");
-    sandbox.fails("mr-map --exec 'mr-sort --output=all' in in", 2, "--output all: put $$");
+    sandbox.fails(
+        &format!("mr-partition -n 2 --exec 'cat|{sum} bad' in"),
+        2,
+        "replace bad: put $$",
+    );
+    sandbox.fails("mr-partition -n 2 --exec 'A=1 mr-sort -uo $PWD/all && true' in", 2, "put $$");
+    sandbox.fails("mr-map --exec 'mr-sort --output=all' in in", 2, "replace all");
     for steps in [format!("-mapper '{sum} /bad'"), "-mapper cat -reducer 'mr-sort -o all'".into()] {
         sandbox.fails(&job(&steps), 1, "would be thrown away");
     }
@@ -118,7 +168,13 @@ fn a_join_points_out_keys_that_are_written_differently() {
 
 #[test]
 fn a_named_numeric_key_must_keep_to_one_unit() {
-    for (less, more) in [("900ms", "1.2s"), ("900 mg", "1.2 g"), ("45m", "2h"), ("9cm", "1m")] {
+    for (less, more) in [
+        ("900ms", "1.2s"),
+        ("900 mg", "1.2 g"),
+        ("45m", "2h"),
+        ("5 Days ago", "3 weeks ago"),
+        ("9cm", "1m"),
+    ] {
         let lines = format!("{less}\n").repeat(200) + more;
         for sort in ["-k 1:n", "-k 1:gr --head 1", "-k 1:n --block-size 64 -j 3"] {
             refuses(&format!("mr-sort {sort}"), &lines, 1, "convert them to one unit");

@@ -31,16 +31,25 @@ const MEASURES: [&[&[&str]]; 4] = [
         &["lb", "lbs"],
     ],
     &[&["nm"], &["um", "\u{b5}m", "\u{3bc}m"], &["mm"], &["cm"], &["m"], &["km"], &["ft"], &["mi"]],
-    &[&["ml", "mL"], &["cl"], &["dl", "dL"], &["l", "L"]],
+    &[&["ml"], &["cl"], &["dl"], &["l", "L"]],
 ];
 
 /// Of those spellings.
 const LONGEST: usize = 7;
 
-/// What follows the number that starts `text`.
+/// The word after the number that starts `text`.
 fn suffix(text: &[u8]) -> Option<&[u8]> {
     let numeral = Numeral::starting(text.trim_ascii());
-    (numeral.digit_count() > 0).then(|| numeral.rest.trim_ascii_start())
+    numeral
+        .rest
+        .split(|&byte| byte == b' ')
+        .find(|word| !word.is_empty())
+        .filter(|_| numeral.digit_count() > 0)
+}
+
+/// A lone capital is rather a label, as in `12D`.
+fn is_spelled(word: &[u8], spelling: &str) -> bool {
+    word == spelling.as_bytes() || word.len() > 1 && word.eq_ignore_ascii_case(spelling.as_bytes())
 }
 
 /// A unit that was met in the key at `field`.
@@ -67,7 +76,7 @@ impl UnitWatch {
             }
             for (measure, units) in MEASURES.iter().enumerate() {
                 for (unit, spellings) in units.iter().enumerate() {
-                    if let Some(spelling) = spellings.iter().find(|it| it.as_bytes() == suffix) {
+                    if let Some(spelling) = spellings.iter().find(|it| is_spelled(suffix, it)) {
                         self.note(Met { field, measure, unit, spelling });
                         known.push(suffix);
                     }

@@ -91,7 +91,7 @@ pub fn lost_keys(main: Keyed, other: Keyed, is_named: bool, path: &Path) -> Vec<
     };
     // Above a header, lines are surely titles.
     if let Some(header) = other.header() {
-        let cure = "give that a header; or, if it has one, name its key with --with-fields";
+        let cure = "give that a header; or, if it has one, give that name to --with-fields";
         return Vec::from_iter(lost(header, "taken for the header", cure).filter(|_| !is_named));
     }
     let skipped = other.schema.context.skipped.iter();

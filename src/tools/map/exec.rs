@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::pieces::{Lines, Piece, Pieces, Task};
 use super::relay::Relay;
 use crate::exec::{Crew, Feed, Shell};
-use crate::input::{BadRecords, Input, InputOptions, Stretch};
+use crate::input::{BadRecords, Header, Input, InputOptions, Stretch};
 use crate::output::{Output, OutputOptions, header_line};
 use crate::runtime::Resources;
 use crate::runtime::driver::{self, POISON};
@@ -37,7 +37,14 @@ impl Exec {
         let input = Input::open(options, resources)?;
         let sources = input.sources().len();
         if sources > 1 || self.split.is_some() {
-            self.shell.refuse_shared_file("$$")?;
+            self.shell.refuse_shared_file(if self.split.is_some() {
+                "$$"
+            } else {
+                "input_file"
+            })?;
+        }
+        if self.split.is_some() && input.options().header != Header::Kept {
+            self.shell.refuse_taking_top()?;
         }
         // Skipped records are reported in input order, which takes one reader for all the sources.
         let size =

@@ -1,6 +1,6 @@
 //! Whether a reducer's summaries still come out right behind a combiner that prints plain results.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::{Layout, Reduce};
 use crate::engine::group::{Form, Summary};
@@ -19,29 +19,44 @@ pub enum Pairing {
     Indirect,
 }
 
-/// A field that the combiner prints: the records' field, and its summary unless it is of the key.
-type Printed = (usize, Option<Summary>);
-
-/// `None` where only the records can tell.
-fn printed_fields(combiner: &Reduce, layout: &Layout) -> Option<Vec<Printed>> {
-    let is_open = layout.assumed_width.is_some() || layout.key.is_open();
-    let key = layout.key.positions(0).map(|field| (field, None));
-    let results = layout.summaries.iter().map(|(summary, field)| (*field, Some(summary.clone())));
-    (!is_open && !combiner.prints_records()).then(|| key.chain(results).collect())
-}
-
-/// Whether a summary of each task's `result` depends on no more than the records.
-fn completes(summary: &Summary, result: Option<&Summary>) -> bool {
-    use Summary::*;
-    match (summary, result) {
-        (Count | Mean | Variance | Deviation | Quantile(_) | Mode, _) => false,
-        (Sum | Collect, None) | (CountDistinct | Unique, Some(_)) => false,
-        (_, None) | (Sum, Some(Count)) | (Top(_), Some(Max)) | (Bottom(_), Some(Min)) => true,
-        (_, Some(result)) => summary == result,
-    }
+/// What a field of the combiner's output holds.
+#[derive(Clone, Copy)]
+enum Holds<'a> {
+    /// Each value of a field of the key, once for each task.
+    Key,
+    Result(&'a Summary),
+    /// A field of the records that `--top` or `--bottom` kept, but not the one that ranks them.
+    Bystander,
+    Nothing,
+    /// Only the records can tell.
+    Unknown,
 }
 
 impl Reduce {
+    /// Also gives the field of the records that it comes from.
+    fn printed<'a>(&self, layout: &'a Layout, field: usize) -> (Holds<'a>, usize) {
+        let key = Vec::from_iter(layout.key.positions(0));
+        if layout.key.is_open() || layout.assumed_width.is_some() && layout.summaries.len() > 1 {
+            return (Holds::Unknown, field);
+        }
+        match (&layout.summaries[0], field.checked_sub(key.len())) {
+            ((summary, its), _) if self.prints_records() && *its == field => {
+                (Holds::Result(summary), field)
+            }
+            _ if self.prints_records() => {
+                (if key.contains(&field) { Holds::Key } else { Holds::Bystander }, field)
+            }
+            (_, None) => (Holds::Key, key[field]),
+            ((summary, first), Some(index)) if layout.assumed_width.is_some() => {
+                (Holds::Result(summary), first + index)
+            }
+            (_, Some(index)) => match layout.summaries.get(index) {
+                Some((summary, source)) => (Holds::Result(summary), *source),
+                None => (Holds::Nothing, field),
+            },
+        }
+    }
+
     /// The option that asks for this summary.
     fn option_for(&self, summary: &Summary) -> &'static str {
         let asked = self.asked.iter().find(|it| it.summaries.iter().any(|(its, _)| its == summary));
@@ -50,40 +65,66 @@ impl Reduce {
 
     /// Options that cannot be resolved are left for the tasks to report.
     pub fn check_behind(&self, combiner: &Reduce, pairing: Pairing) -> Result<()> {
-        let layout = |it: &Reduce| {
-            let is_plain = it.reads == Form::Plain && it.writes == Form::Plain;
-            it.layout(&Schema::default()).ok().filter(|_| is_plain)
+        let [Ok(first), Ok(last)] = [combiner, self].map(|it| it.layout(&Schema::default())) else {
+            return Ok(());
         };
-        let (Some(first), Some(last)) = (layout(combiner), layout(self)) else { return Ok(()) };
-        let printed = printed_fields(combiner, &first).filter(|_| pairing != Pairing::Indirect);
-        let printed = printed.unwrap_or_default();
-        let has_wide_key = first.key.positions(0).count() > 1;
+        if self.reads == Form::States {
+            return Ok(());
+        }
+        ensure!(
+            combiner.writes == Form::Plain,
+            "the combiner prints states: give the reducer --merge, and the same summaries"
+        );
+        let printed = |field| match pairing {
+            Pairing::Indirect => (Holds::Unknown, field),
+            _ => combiner.printed(&first, field),
+        };
         for (summary, field) in &last.summaries {
-            let option = self.option_for(summary);
-            let is_sound = match printed.get(*field) {
-                Some((_, result)) => completes(summary, result.as_ref()),
-                // The field is unknown, so it gets the benefit of the doubt.
-                None => {
-                    completes(summary, Some(summary)) || has_wide_key && completes(summary, None)
-                }
-            };
-            if !is_sound {
-                bail!(
-                    "the reducer would take --{option} of the combiner's results, not of the records: {CURE}"
-                );
-            }
+            ensure!(
+                completes(summary, printed(*field).0),
+                "the reducer would take --{} of the combiner's results, not of the records: {CURE}",
+                self.option_for(summary)
+            );
         }
         let key = last.key.positions(0).map(|field| (field, true));
         for (field, is_of_key) in key.chain(last.summaries.iter().map(|(_, it)| (*it, false))) {
-            if let Some((source, result)) = printed.get(field)
-                && (is_of_key && result.is_some() || pairing == Pairing::Same && *source != field)
-            {
-                bail!(
-                    "the combiner prints another field as field {}, which the reducer reads: {CURE}",
-                    field + 1
-                );
-            }
+            let is_meant = match printed(field) {
+                (Holds::Nothing, _) => false,
+                (Holds::Result(_) | Holds::Bystander, _) if is_of_key => false,
+                (_, source) => source == field || pairing != Pairing::Same,
+            };
+            ensure!(
+                is_meant,
+                "the combiner moves the fields, so field {} is not what the reducer expects: {CURE}",
+                field + 1
+            );
         }
         Ok(())
+    }
+}
+
+/// Whether that summary of what each task printed may depend on no more than the records.
+fn completes(summary: &Summary, field: Holds) -> bool {
+    use Summary::*;
+    match (summary, field) {
+        (Count | Mean | Variance | Deviation | Quantile(_) | Mode, _) => false,
+        (_, Holds::Unknown | Holds::Nothing) => true,
+        (_, Holds::Bystander) | (CountDistinct | Unique, Holds::Result(_)) => false,
+        (_, Holds::Key) => !matches!(summary, Sum | Collect),
+        (Top(wanted), Holds::Result(Top(kept))) | (Bottom(wanted), Holds::Result(Bottom(kept))) => {
+            wanted <= kept
+        }
+        (_, Holds::Result(result)) => {
+            let pair = (summary, result);
+            summary == result
+                || matches!(
+                    pair,
+                    (Sum, Count)
+                        | (Max, Top(_))
+                        | (Top(1), Max)
+                        | (Min, Bottom(_))
+                        | (Bottom(1), Min)
+                )
+        }
     }
 }
