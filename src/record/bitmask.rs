@@ -25,7 +25,7 @@ pub(super) fn write_offsets<S: Simd>(simd: S, mut bits: u64, base: u32, slots: &
     }
     if count <= FEW_BITS {
         for slot in &mut slots[..FEW_BITS] {
-            *slot = base + bits.trailing_zeros();
+            *slot = base.wrapping_add(bits.trailing_zeros());
             bits &= bits.wrapping_sub(1);
         }
         return;

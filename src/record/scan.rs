@@ -42,33 +42,38 @@ fn scan<S: Simd>(simd: S, text: &Buffer, separator: u8, starts: &mut [u32]) -> F
     let (chunks, tail) = text.as_chunks::<64>();
     let mut last = [if separator == 0 { 1 } else { 0 }; 64];
     last[..tail.len()].copy_from_slice(tail);
-    for (index, chunk) in chunks.iter().enumerate() {
+    // A chunk's offsets are written once the next is loaded, so that they never wait for a mask.
+    let (mut stops, mut base) = (0, 1u32.wrapping_sub(64));
+    for chunk in chunks {
         let bytes = u8x64::from_slice(simd, chunk);
         (returns, highest) = (returns.min(bytes ^ b'\r'), highest.max(bytes));
-        scan_chunk(simd, chunk, index, separator, starts, &mut found);
+        let earlier = std::mem::replace(&mut stops, find_stops(simd, chunk, separator, &mut found));
+        add_starts(simd, earlier, &mut base, starts, &mut found);
     }
-    scan_chunk(simd, &last, chunks.len(), separator, starts, &mut found);
+    for stops in [stops, find_stops(simd, &last, separator, &mut found)] {
+        add_starts(simd, stops, &mut base, starts, &mut found);
+    }
     found.has_carriage_return = returns.simd_eq(0).any_true() || tail.contains(&b'\r');
     let highest: [u8; 64] = highest.max(u8x64::from_slice(simd, &last)).into();
     Found { highest_byte: highest.into_iter().fold(0, u8::max), ..found }
 }
 
+/// Counts the chunk's lines, and gives a bit for each byte that ends a field.
 #[inline(always)]
-fn scan_chunk<S: Simd>(
-    simd: S,
-    chunk: &[u8; 64],
-    index: usize,
-    separator: u8,
-    starts: &mut [u32],
-    found: &mut Found,
-) {
+fn find_stops<S: Simd>(simd: S, chunk: &[u8; 64], separator: u8, found: &mut Found) -> u64 {
     let bytes = u8x64::from_slice(simd, chunk);
     let endings = bytes.simd_eq(b'\n').to_bitmask();
-    let stops = endings | bytes.simd_eq(separator).to_bitmask();
-    let slots = starts[found.fields + 1..].first_chunk_mut().expect("room for a whole chunk");
-    write_offsets(simd, stops, index as u32 * 64 + 1, slots);
-    found.fields += stops.count_ones() as usize;
     found.lines += endings.count_ones() as usize;
+    endings | bytes.simd_eq(separator).to_bitmask()
+}
+
+/// `base` is the offset of the chunk's second byte, and moves on to the next chunk's.
+#[inline(always)]
+fn add_starts<S: Simd>(simd: S, stops: u64, base: &mut u32, starts: &mut [u32], found: &mut Found) {
+    let slots = starts[found.fields + 1..].first_chunk_mut().expect("room for a whole chunk");
+    write_offsets(simd, stops, *base, slots);
+    found.fields += stops.count_ones() as usize;
+    *base = base.wrapping_add(64);
 }
 
 #[cfg(test)]
