@@ -8,8 +8,8 @@ use super::digits::ZEROS;
 use super::number_text::{aligned, non_digits, parse_any, parse_word, value_of};
 use super::number_vector::{Digits, find_digits};
 use super::{
-    Faults, Heads, Number, NumberColumn, Problem, Row, Rows, STRIDE, Span, Spans, Strip, Wide,
-    excerpt, lanes_for, notices, number_pair, set_bits, zero_bits,
+    Faults, Heads, Number, NumberColumn, Problem, Row, Rows, STRIDE, Span, Spans, Strip, excerpt,
+    for_set_bits, lanes_for, notices, number_pair, set_bits, zero_bits,
 };
 
 /// Parses in place: each word becomes the units, and its length the scale, or else `u32::MAX`.
@@ -85,31 +85,34 @@ fn blank_out(spellings: &[(u64, u32)], Heads { words: [words], lens }: &mut Head
     })
 }
 
-/// Has another try at the texts whose scale `parse_batch` left as `u32::MAX`, and changes that for
-/// those it parses. True if that is all. They are the last numbers of `column`.
+/// Has another try at those of the last `count` numbers of `column` whose scale `parse_batch` left as
+/// `u32::MAX`. Gives the steps, as bits, of those that are still unread.
 #[inline(never)]
-fn parse_others(texts: Strip, scales: &mut [u32], column: &mut impl NumberColumn) -> bool {
-    const FOUND: u32 = 1 << 8;
+fn parse_others(
+    texts: Strip,
+    count: usize,
+    scales: &[u32; STRIDE],
+    column: &mut impl NumberColumn,
+) -> u128 {
+    let (start, text_at) = (column.len() - count, texts.by_index());
     let mut found = [Digits::default(); STRIDE];
     dispatch!(Level::new(), simd => {
-        for ((text, scale), digits) in texts.iter().zip(&mut *scales).zip(&mut found) {
-            if *scale == u32::MAX
-                && let Some(new) = find_digits(simd, text)
-            {
-                (*scale, *digits) = (FOUND, new);
+        // Long numbers come too irregularly to branch on.
+        let others = zero_bits(simd, &scales.map(|scale| u8::from(scale != u32::MAX))) & u128::MAX >> (STRIDE - count);
+        let mut unread = 0;
+        for_set_bits(others, #[inline(always)] |step| match find_digits(simd, text_at(step)) {
+            Some(digits) => found[step] = digits,
+            None => unread |= 1 << step,
+        });
+        for_set_bits(others & !unread, #[inline(always)] |step| {
+            let (index, wide) = (start + step, found[step].value(simd));
+            match wide.as_small() {
+                Some(small) => column.replace(index, Some(small.into())),
+                None if wide.scale >= 0 => column.replace(index, Some(Number::Wide(wide))),
+                None => column.replace(index, Some(wide.into())),
             }
-        }
-        for (index, (&scale, digits)) in (column.len() - scales.len()..).zip(scales.iter().zip(&found)) {
-            if scale == FOUND {
-                let Wide { units, scale } = digits.value(simd);
-                match (Wide { units, scale }).as_small() {
-                    Some((units, scale)) => column.replace(index, Some(Number::Small { units, scale })),
-                    None if scale >= 0 => column.replace(index, Some(Number::Wide(Wide { units, scale }))),
-                    None => column.replace(index, Some(Wide { units, scale }.into())),
-                }
-            }
-        }
-        !scales.contains(&u32::MAX)
+        });
+        unread
     })
 }
 
@@ -214,11 +217,9 @@ impl NumberReader {
         for batch in list.chunks(STRIDE) {
             let (texts, start) = (rows.strip(batch, field, field + 1), column.len());
             let are_read = self.read_stride(texts, 0..batch.len(), &mut heads, column);
-            let scales = &mut heads.lens[..batch.len()];
-            if are_read || parse_others(texts, scales, column) {
-                continue;
-            }
-            for step in (0..batch.len()).filter(|&step| scales[step] == u32::MAX) {
+            let unread =
+                if are_read { 0 } else { parse_others(texts, batch.len(), &heads.lens, column) };
+            for step in set_bits(unread) {
                 let number = self.read_noting(texts.get(step), batch[step], Some(field), faults);
                 column.replace(start + step, number);
             }

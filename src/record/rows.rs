@@ -49,12 +49,24 @@ impl<'a> Spans<'a> for Strip<'a> {
 impl<'a> Strip<'a> {
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = Span<'a>> {
+        self.list.iter().map(self.finder())
+    }
+
+    /// Like `get`, for inner loops.
+    #[inline(always)]
+    pub(super) fn by_index(self) -> impl Fn(usize) -> Span<'a> {
+        let find = self.finder();
+        move |index| find(&self.list[index])
+    }
+
+    #[inline(always)]
+    fn finder(self) -> impl Fn(&Row) -> Span<'a> {
         let (text, (starts, ends)) =
             (self.rows.padded(), self.rows.bounds(self.first, self.end, self.end));
-        self.list.iter().map(move |row| {
+        move |row| {
             let (start, end) = (starts[row.first as usize], ends[row.first as usize]);
             Span::between(text, start, end.wrapping_sub(1))
-        })
+        }
     }
 }
 
