@@ -8,7 +8,6 @@ use clap::{ArgMatches, CommandFactory, Parser};
 use super::options::ResourceArgs;
 use super::reduce::ReduceArgs;
 use super::{Tool, say};
-use crate::exec::OurCommand;
 use crate::job::{self, Engine, Job, cluster, local};
 use crate::runtime::progress;
 use crate::tools::reduce::Pairing;
@@ -32,25 +31,22 @@ pub struct RunArgs {
 
 /// Where both the combiner and the reducer are `mr-reduce`.
 fn check_combiner(args: &job::Args) -> Result<()> {
-    let [combining, reducing] = [&args.combiner, &args.reducer].map(job::commands);
-    let combiner = combining.iter().rposition(|words| is_among(words, &["mr-reduce"]));
-    // These leave the combiner's results as partial as they were.
-    let reducer = reducing.iter().position(|words| !is_among(words, &["mr-map", "mr-sort"]));
-    let Some((first, last)) = combiner.zip(reducer) else { return Ok(()) };
-    let mut between = combining[first + 1..].iter().chain(&reducing[..last]);
-    let pairing = match between.all(|words| is_among(words, &["mr-sort"])) {
-        false => Pairing::Indirect,
-        true if combining[..=first] == reducing[last..=last] => Pairing::Same,
-        true => Pairing::Direct,
-    };
-    match [&combining[first], &reducing[last]].map(|words| ReduceArgs::of_command(words)) {
-        [Some(combiner), Some(reducer)] => reducer.check_behind(&combiner, pairing),
-        _ => Ok(()),
+    let [mut combining, mut reducing] = [&args.combiner, &args.reducer].map(job::commands);
+    // A plain sort changes no result.
+    for chain in [&mut combining, &mut reducing] {
+        chain.retain(|words| *words != ["mr-sort"]);
     }
-}
-
-fn is_among(words: &[String], tools: &[&str]) -> bool {
-    OurCommand::of(words).is_some_and(|command| tools.contains(&command.tool))
+    let mut combiners =
+        combining.iter().rev().map(|words| ReduceArgs::of_command(words)).enumerate();
+    let combiner = combiners.find_map(|(later, combiner)| Some((later, combiner?)));
+    let reducer = reducing.first().and_then(|words| ReduceArgs::of_command(words));
+    let Some(((later, combiner), reducer)) = combiner.zip(reducer) else { return Ok(()) };
+    let pairing = match later {
+        1.. => Pairing::Indirect,
+        0 if combining[..] == reducing[..1] => Pairing::Same,
+        0 => Pairing::Direct,
+    };
+    reducer.check_behind(&combiner, pairing)
 }
 
 impl Tool for RunArgs {

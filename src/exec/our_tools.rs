@@ -50,6 +50,12 @@ impl<'a> OurCommand<'a> {
             && !self.has("--no-header")
     }
 
+    /// Whether it seems to read a file, in place of standard input.
+    pub fn names_input(self) -> bool {
+        let is_other = |word: &String| self.options().any(|it| it == ("--with", word));
+        self.arguments.iter().any(|word| Path::new(word).is_file() && !is_other(word))
+    }
+
     pub fn prints_binary(self) -> bool {
         self.options().any(|(option, value)| {
             option == "--compress" || option == "--to" && value.eq_ignore_ascii_case("seq")
@@ -63,7 +69,7 @@ impl<'a> OurCommand<'a> {
         self.options()
             .filter(move |(option, _)| FILE_OPTIONS.contains(option) || is_output(option))
             .map(|(_, path)| path)
-            .filter(|path| *path != "-" && !path.starts_with("/dev/"))
+            .filter(|path| *path != "-" && *path != ">" && !path.starts_with("/dev/"))
     }
 }
 
@@ -75,7 +81,7 @@ pub(super) fn commands(script: &str) -> Vec<Vec<String>> {
             None => Some(c).filter(|c| "'\"".contains(*c)),
             Some(opening) => (opening != c).then_some(opening),
         };
-        quote.is_none() && "|;&\n".contains(c)
+        quote.is_none() && "|;&(\n".contains(c)
     });
     let words = |text| shell_words::split(text).unwrap_or_default().into_iter();
     commands.map(|text| words(text).skip_while(|word| word.contains('=')).collect()).collect()

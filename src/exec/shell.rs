@@ -33,13 +33,13 @@ impl Shell {
         Shell { plain: Plain::of(&script), script, ok_statuses }
     }
 
-    /// For a script that is to run several times, where a `variable` of that name differs from run to run.
-    pub fn refuse_shared_file(&self, variable: &str) -> Result<()> {
-        let ways = [variable, "$$", "$(", "`", "BASHPID", "RANDOM", "read "];
+    /// For a script that is to run several times, where `variable` may tell the runs apart.
+    pub fn refuse_shared_file(&self, variable: Option<&str>) -> Result<()> {
+        let ways = ["$$", "$(", "`", "BASHPID", "RANDOM", "read "];
         let commands = commands(&self.script);
         let ours = commands.iter().filter_map(|words| OurCommand::of(words));
         if let Some(path) = ours.flat_map(OurCommand::written_files).next()
-            && !ways.iter().any(|way| self.script.contains(way))
+            && !ways.into_iter().chain(variable).any(|way| self.script.contains(way))
         {
             usage!("each run of the command would replace {path}: put $$ in its name");
         }
@@ -50,7 +50,10 @@ impl Shell {
     pub fn refuse_taking_top(&self) -> Result<()> {
         let commands = commands(&self.script);
         let first = commands.first().and_then(|words| OurCommand::of(words));
-        if first.is_some_and(|it| it.skips_lines() || it.reads_header(false)) {
+        if first
+            .filter(|it| !it.names_input())
+            .is_some_and(|it| it.skips_lines() || it.reads_header(false))
+        {
             usage!(
                 "each run of the command would take a record for a header or a title: give -H, \
                  --drop-header or --skip before --exec, and not inside it"

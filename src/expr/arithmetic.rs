@@ -54,8 +54,8 @@ pub enum Binary {
     Operator(Operator),
     /// `floor(a / b)`, with no double in between.
     Band,
-    /// `a - a % b`. It names a bin, so it has the decimals of `b`, whatever `a` has.
-    Bin,
+    /// The same, rounded towards zero.
+    Steps,
     Round,
     Fixed,
     Power,
@@ -86,9 +86,7 @@ impl Binary {
             Binary::Operator(Operator::Divide) => divide(a, b),
             Binary::Operator(Operator::Remainder) => remainder(a, b),
             Binary::Band => band(a, b),
-            Binary::Bin => {
-                Ok(rescaled(&(a - &remainder(a, b)?), b.decimals(), RoundingMode::Floor))
-            }
+            Binary::Steps => band(&(a - &remainder(a, b)?), b),
             Binary::Round => round(a, b),
             Binary::Fixed => fixed(a, b),
             Binary::Power => power(a, b),

@@ -3,7 +3,6 @@
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::arithmetic::Binary;
 use super::cases::Cases;
 use super::numbers::{NumberNode, NumberOp};
 use super::slips::{self, OrderWatch};
@@ -13,6 +12,9 @@ use super::truths::{TruthNode, TruthOp};
 use super::{FieldSet, Needs, Pattern, Scope, fractions};
 use crate::format::text::STAND_INS;
 use crate::record::{Number, excerpt, is_meant_as_number, notices, starts_with_date};
+
+/// The height of `24 * 60 * 60`. A bin holds its step twice, so bins must not nest deeply.
+const PLAIN_STEP: usize = 3;
 
 pub enum Typed {
     Truth(TruthNode),
@@ -175,9 +177,10 @@ impl Binder<'_> {
         let left = self.number(&parts[0])?;
         if let (Operator::Subtract, [value, step]) = (operator, &parts[1].parts[..])
             && matches!(parts[1].form, Form::Infix(Infix::Arithmetic(Operator::Remainder)))
+            && step.height <= PLAIN_STEP
             && value.repeats(&parts[0])
         {
-            return Ok(left.binary(Binary::Bin, self.number(step)?));
+            return Ok(fractions::bin(left, self.number(step)?));
         }
         Ok(fractions::operate(left, operator, self.number(&parts[1])?))
     }

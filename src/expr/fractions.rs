@@ -19,6 +19,12 @@ pub fn operate(mut left: NumberNode, operator: Operator, mut right: NumberNode) 
     apply(dividend, Divide, divisor)
 }
 
+/// `value - value % step`. It names a bin, so it has the decimals of `step`, whatever `value` has.
+pub fn bin(value: NumberNode, step: NumberNode) -> NumberNode {
+    let ([a, b], [c, d]) = (into_fraction(value), into_fraction(step.clone()));
+    operate(times(a, d).binary(Binary::Steps, times(b, c)), Multiply, step)
+}
+
 /// For a value that is about to be cut to its last digits: a quotient such as `$1 / 1e9` then
 /// keeps them all, which a double would not.
 pub fn without_double(mut value: NumberNode) -> NumberNode {
@@ -30,7 +36,7 @@ pub fn without_double(mut value: NumberNode) -> NumberNode {
     value
 }
 
-/// Where its decimals end.
+/// `1 / divisor`, if that has at most 38 decimal digits.
 fn reciprocal(divisor: &Number) -> Option<Number> {
     const DIGITS: usize = 38;
     let (Wide { units, scale }, one) = (divisor.wide()?, POWERS_OF_TEN[DIGITS]);

@@ -328,10 +328,7 @@ impl Pairs<'_> {
             Binary::Min => self.each(|a, b| better(a, b, i64::lt)),
             Binary::Max => self.each(|a, b| better(a, b, i64::gt)),
             Binary::Band => self.each(band),
-            Binary::Bin => self.each(|a, step| {
-                let (a, b, _) = aligned(a, step)?;
-                Some((a.checked_div(b)?.checked_mul(step.0)?, step.1))
-            }),
+            Binary::Steps => self.each(|a, b| Some((combined(a, b, i64::checked_div)?.0, 0))),
             function @ (Binary::Round | Binary::Fixed) => self.each(|x, (places, scale)| {
                 let fixed = rescaled(x, (scale == 0).then_some(places)?, RoundingMode::HalfUp)?;
                 match function {

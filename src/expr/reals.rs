@@ -191,11 +191,10 @@ impl Binary {
         let Binary::Operator(operator) = self else {
             return match self {
                 Binary::Band => arithmetic::wide_band(a.wide()?, b.wide()?).map(Quick::from),
-                Binary::Bin => {
-                    let (a, step) = (a.decimal()?, b.decimal()?);
-                    let steps = a.aligned(step, i128::checked_div)?.units;
-                    Wide::whole(steps).times(step).map(Quick::from)
-                }
+                Binary::Steps => Some(Quick::Wide(
+                    a.decimal()?.aligned(b.decimal()?, i128::checked_div)?.units,
+                    0,
+                )),
                 Binary::Round | Binary::Fixed => {
                     let fixed = a.rescaled(b.integer()?, RoundingMode::HalfUp)?;
                     let is_trimmed = matches!(self, Binary::Round);
@@ -375,7 +374,7 @@ mod tests {
             assert_eq!(a.compare(&b), x.cmp(&y), "{x} {y}");
             let unary = [Negate, Abs, Floor, Ceil, Log, Log2, Log10, Exp, Sqrt];
             let unary = unary.map(|f| f.quickly(&a).map(|quick| (quick, f.apply(&x))));
-            let binary = operators.iter().chain(&[Band, Bin, Round, Fixed, Power, Min, Max]);
+            let binary = operators.iter().chain(&[Band, Steps, Round, Fixed, Power, Min, Max]);
             let binary = binary.map(|f| f.quickly(&a, &b).map(|quick| (quick, f.apply(&x, &y))));
             for (index, pair) in unary.into_iter().chain(binary).enumerate() {
                 if let Some((quick, exact)) = pair {

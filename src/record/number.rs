@@ -95,12 +95,6 @@ impl Number {
         (units, Number::Small { units, scale }.cmp(self))
     }
 
-    /// How many it prints.
-    pub fn decimals(&self) -> i64 {
-        self.wide()
-            .map_or_else(|| self.to_big().fractional_digit_count(), |it| it.scale.max(0).into())
-    }
-
     /// Its size in units, unless that is zero; its scale; and whether it is negative.
     fn estimate(&self) -> Option<(Estimate, i32, bool)> {
         let Number::Big(big) = self else {

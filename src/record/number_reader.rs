@@ -98,7 +98,8 @@ fn parse_others(
     let mut found = [Digits::default(); STRIDE];
     dispatch!(Level::new(), simd => {
         // Long numbers come too irregularly to branch on.
-        let others = zero_bits(simd, &scales.map(|scale| u8::from(scale != u32::MAX))) & u128::MAX >> (STRIDE - count);
+        let are_read = scales.map(|scale| u8::from(scale != u32::MAX));
+        let others = zero_bits(simd, &are_read) & (u128::MAX >> (STRIDE - count));
         let mut unread = 0;
         for_set_bits(others, #[inline(always)] |step| match find_digits(simd, text_at(step)) {
             Some(digits) => found[step] = digits,

@@ -80,6 +80,11 @@ fn only_the_top_of_the_input_is_taken_for_a_header() {
         let kept = sandbox.output(&format!("{outer} -H --exec 'mr-map -H -f k' in | sort"));
         assert_eq!(kept, "a\nb\nk\n");
     }
+    for keys in
+        ["mr-join --semi --with <(mr-map --skip 2 in)", "mr-map --skip 2 in >$$; grep -Ff $$ || :"]
+    {
+        assert_eq!(sandbox.output(&format!("mr-partition -n 2 --exec '{keys}' in")), "b\t2\n");
+    }
     assert_eq!(sandbox.output("mr-map --exec 'mr-map --skip 2' in in"), "b\t2\nb\t2\n");
     sandbox.fails(&job("-mapper cat -reducer 'mr-reduce --skip 1'"), 1, "no header reaches");
     sandbox.fails(
@@ -143,11 +148,18 @@ fn a_join_refuses_a_key_that_was_lost_with_the_top_of_the_other_side() {
     sandbox.write("list", "EGFR\nKRAS\n");
     sandbox.write("named", "symbol\nKRAS\n");
     for kind in ["", "--semi", "--anti", "--full"] {
-        let why = r#"line 3: "EGFR" is a key here, but in list it was taken for the header"#;
+        let why =
+            r#"line 3: "EGFR" is a key of the input, but in list it was taken for the header"#;
         sandbox.fails(&format!("mr-join -H -f gene {kind} --with list table"), 1, why);
         let skipping = format!("mr-join --skip 1 -f 2 {kind} --with list table");
         sandbox.fails(&skipping, 1, "dropped by --skip");
     }
+    let kept = "mr-join -H -f gene --anti --skip-bad --with list table";
+    assert_eq!(sandbox.output(kept), "fold\tgene\n3\tEGFR\n4\tMYC\n");
+    sandbox.fails(kept, 0, "taken for the header");
+    sandbox.write("stop", "word\nthe\n");
+    let words = "printf 'w\\nthe\\nword\\n' | mr-join -H --anti --with stop 2>&1";
+    assert_eq!(sandbox.output(words), "w\nword\n");
     let joined = |options: &str| sandbox.output(&format!("mr-join {options} --semi table 2>&1"));
     assert_eq!(joined("-H -f gene --with named"), "fold\tgene\n2\tKRAS\n");
     assert_eq!(joined("-H -f gene --with list --with-fields EGFR"), "fold\tgene\n2\tKRAS\n");
@@ -181,7 +193,9 @@ fn a_named_numeric_key_must_keep_to_one_unit() {
         }
         assert!(filter("mr-sort -k 1,1n", &lines).starts_with(more.as_bytes()));
     }
-    for sorted in ["9ms\n10 ms\n", "1 day\n2 days\n", "9b\n12a\n12g\n"] {
+    for sorted in
+        ["9ms\n10 ms\n", "1 day\n2 days\n", "9b\n12a\n12g\n", "3 Second St\n10 US Route\n"]
+    {
         assert_eq!(filter("tac | mr-sort -k 1:n", sorted), sorted);
     }
 }

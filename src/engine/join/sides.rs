@@ -10,7 +10,7 @@ use crate::engine::group::wire::put_word;
 use crate::engine::sort::Frames;
 use crate::input::Block;
 use crate::record::{
-    Buffer, Names, NumberReader, Problem, Row, Rows, Schema, Selection, Span, Spans, Strip,
+    Buffer, Names, NumberReader, Problem, Row, Rows, Schema, Selection, Span, Spans, Strip, notices,
 };
 use crate::runtime::heap_sorted;
 
@@ -80,6 +80,10 @@ impl Side {
             for row in
                 rows.iter().filter(|&row| self.key_parts.iter().all(|part| is_like(row, part)))
             {
+                if key.gets_notice {
+                    notices::add(key.why.clone());
+                    break;
+                }
                 faults.add(row, None, Problem::Other(key.why.clone()));
             }
         }
@@ -92,6 +96,8 @@ impl Side {
 pub struct LostKey {
     pub fields: Vec<Vec<u8>>,
     pub why: String,
+    /// Its records may well be good, so they are not to be skipped as bad ones.
+    pub gets_notice: bool,
 }
 
 pub struct Sides {

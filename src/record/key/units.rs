@@ -34,17 +34,14 @@ const MEASURES: [&[&[&str]]; 4] = [
     &[&["ml"], &["cl"], &["dl"], &["l", "L"]],
 ];
 
-/// Of those spellings.
+/// The length of the longest spelling.
 const LONGEST: usize = 7;
 
-/// The word after the number that starts `text`.
+/// What follows the number that starts `text`, as in `5 days` or `5 days ago`.
 fn suffix(text: &[u8]) -> Option<&[u8]> {
     let numeral = Numeral::starting(text.trim_ascii());
-    numeral
-        .rest
-        .split(|&byte| byte == b' ')
-        .find(|word| !word.is_empty())
-        .filter(|_| numeral.digit_count() > 0)
+    let rest = numeral.rest.strip_suffix(b" ago").unwrap_or(numeral.rest);
+    (numeral.digit_count() > 0).then(|| rest.trim_ascii_start())
 }
 
 /// A lone capital is rather a label, as in `12D`.
@@ -98,7 +95,7 @@ impl UnitWatch {
         match pairs.find(|(a, b)| (a.field, a.measure) == (b.field, b.measure) && a.unit < b.unit) {
             Some((a, b)) => bail!(
                 "field {0} has numbers in {1} and in {2}: convert them to one unit, or write \
-                 -k {0},{0}n to compare the numbers alone",
+                 {0},{0} for {0}: in -k to compare the numbers alone",
                 a.field + 1,
                 a.spelling,
                 b.spelling

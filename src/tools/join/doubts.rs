@@ -13,6 +13,10 @@ const NAMELESS: &str = "field 1, which has no name, like the row numbers that pa
 const SAME_OPTIONS: &str =
     "the input options apply to both sides, so pass one through mr-map first";
 
+/// Names that are keys in other tables, as `word` is in a text and `ID` among the states.
+const USUAL_NAMES: [&str; 12] =
+    ["code", "id", "item", "key", "label", "name", "tag", "term", "token", "type", "user", "word"];
+
 /// One side, with the fields of its key.
 #[derive(Clone, Copy)]
 pub struct Keyed<'a> {
@@ -75,19 +79,30 @@ pub fn require_same_reading(name: &str, side: &Schema, partner: &Schema, key: us
 
 /// The keys in those lines of the other side that `-H` or `--skip` took, and that may have been
 /// records. `is_named` says that the user knows of its header.
-pub fn lost_keys(main: Keyed, other: Keyed, is_named: bool, path: &Path) -> Vec<LostKey> {
+pub fn lost_keys(
+    main: Keyed,
+    other: Keyed,
+    is_named: bool,
+    path: &Path,
+    skips_bad: bool,
+) -> Vec<LostKey> {
     let main_top = main.schema.context.skipped.iter().chain(main.header());
     let main_names = Vec::from_iter(main_top.filter_map(|line| main.key_in(line)));
     let is_name = |key: &[&[u8]]| {
         let is_alike = |(a, b): (&&[u8], &&[u8])| is_spelled_like(a, &b.to_str_lossy());
         main_names.iter().any(|names| names.iter().zip(key).all(is_alike))
+            || USUAL_NAMES.iter().any(|name| is_spelled_like(key[0], name))
     };
     let lost = |line: &Vec<u8>, what: &str, cure: &str| {
         let key = other.key_in(line).filter(|key| !is_name(key) && !key[0].is_empty())?;
         let (shown, path) = (excerpt(&key.join(&b'\t')), path.display());
-        let why = format!("{shown} is a key here, but in {path} it was {what}: {cure}");
+        let why = format!("{shown} is a key of the input, but in {path} it was {what}: {cure}");
         let fields = key.into_iter().map(<[u8]>::to_vec).collect();
-        (line.split_str("\t").count() == other.schema.width).then_some(LostKey { fields, why })
+        (line.split_str("\t").count() == other.schema.width).then_some(LostKey {
+            fields,
+            why,
+            gets_notice: skips_bad,
+        })
     };
     // Above a header, lines are surely titles.
     if let Some(header) = other.header() {

@@ -69,7 +69,7 @@ impl Join {
 
     /// Also gives the names of the output's fields.
     fn sides(&self, main: &Input, other: &Schema) -> Result<(Sides, Names)> {
-        let (main, numbers) = (main.schema(), main.options().numbers.clone());
+        let (main, options) = (main.schema(), main.options());
         let main_key = resolve(self.fields.as_ref(), main)?;
         let other_key = resolve(self.other_fields.as_ref(), other)
             .map_err(|error| error.context("--with-fields"))?;
@@ -102,7 +102,7 @@ impl Join {
         self.notice_default_keys(main_side, other_side, is_defaulted);
         notice_unlike_keys(main_side, other_side);
         let is_named = self.other_fields.as_ref().is_some_and(FieldList::has_names);
-        let lost_keys = lost_keys(main_side, other_side, is_named, &self.other);
+        let lost_keys = lost_keys(main_side, other_side, is_named, &self.other, options.skips_bad);
         let key_alone = Schema::named(other_key.iter().map(|&field| other.name(field)).collect());
         let main = if main.is_void { &key_alone } else { main };
         let sides = Sides::new(
@@ -110,7 +110,7 @@ impl Join {
             Side::new(main_key, main),
             Side::new(other_key, other),
             lost_keys,
-            numbers,
+            options.numbers.clone(),
         );
         let names = sides.names(main, other);
         Ok((sides, names))

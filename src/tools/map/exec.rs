@@ -37,11 +37,7 @@ impl Exec {
         let input = Input::open(options, resources)?;
         let sources = input.sources().len();
         if sources > 1 || self.split.is_some() {
-            self.shell.refuse_shared_file(if self.split.is_some() {
-                "$$"
-            } else {
-                "input_file"
-            })?;
+            self.shell.refuse_shared_file(self.split.is_none().then_some("input_file"))?;
         }
         if self.split.is_some() && input.options().header != Header::Kept {
             self.shell.refuse_taking_top()?;

@@ -139,7 +139,7 @@ impl Commands<'_> {
             .min(resources.memory / (LEAST_MEMORY + drain_memory))
             .max(resources.threads);
         if self.dealer.layout.count() != Some(1) {
-            self.shell.refuse_shared_file("MR_PARTITION")?;
+            self.shell.refuse_shared_file(Some("MR_PARTITION"))?;
             if !self.has_header() {
                 self.shell.refuse_taking_top()?;
             }
