@@ -46,7 +46,7 @@ pub use number_text::{NotANumber, is_number, split_digits};
 pub use rows::{Row, Rows, Strip, keep_at};
 pub use scaled::{Long, POWERS_OF_TEN, Scaled, Units, Wide};
 pub use scan::find_field_starts;
-pub use schema::{Context, MAX_FIELD, Names, Schema, holds_name};
+pub use schema::{Context, MAX_FIELD, Names, Schema, holds_name, loosely};
 pub use sum::{Overflows, Sum};
 
 /// A mistake in the command line, as opposed to a failure while working.

@@ -1,5 +1,8 @@
 //! The names of fields, and finding a field by its name or number.
 
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -21,6 +24,15 @@ pub struct Schema {
     /// A header was expected, but the input is empty. Any name will then do: no record has it.
     pub is_void: bool,
     pub context: Context,
+    pub index: NameIndex,
+}
+
+/// What the first search has learnt of the names, since a list may ask for thousands.
+#[derive(Clone, Default)]
+pub struct NameIndex {
+    /// By their loosely written names.
+    fields: OnceLock<HashMap<Vec<u8>, Vec<usize>>>,
+    has_number: OnceLock<bool>,
 }
 
 /// The lines around the header or the first record, for hints.
@@ -55,8 +67,9 @@ impl Context {
     }
 }
 
-fn loosely(name: &[u8]) -> Vec<u8> {
-    name.trim().to_lowercase()
+/// Without its letter case and outer spaces.
+pub fn loosely(name: &[u8]) -> Vec<u8> {
+    name.trim_with(char::is_whitespace).to_lowercase()
 }
 
 /// Whether one of the parts of `line` is that name.
@@ -68,6 +81,14 @@ pub fn holds_name(line: &[u8], separator: &str, name: &[u8]) -> bool {
 impl Schema {
     pub fn named(names: Names) -> Self {
         Schema { width: names.len(), names: Some(names), ..Schema::default() }
+    }
+
+    /// Puts these names in place of the field's, if it has one.
+    pub fn rename(&mut self, field: usize, new: impl Iterator<Item = Vec<u8>>) {
+        if let Some(names) = self.names.as_mut().filter(|names| field < names.len()) {
+            names.splice(field..=field, new);
+            self.index = NameIndex::default();
+        }
     }
 
     /// The header's name for a field; failing that, `f` and its number.
@@ -88,9 +109,7 @@ impl Schema {
             // The key, by convention and by default.
             Ok(1) => Ok(0),
             Ok(number) => {
-                // Digits have no letter case, which `matches` would fold in every name.
-                let digits = field.trim().as_bytes();
-                if self.names.iter().flatten().any(|name| name.trim() == digits)
+                if self.has_number_for_name()
                     && let [named] = self.matches(field)[..]
                     && named != number - 1
                 {
@@ -138,14 +157,22 @@ impl Schema {
         !self.matches(name).is_empty()
     }
 
+    fn has_number_for_name(&self) -> bool {
+        let is_number =
+            |name: &Vec<u8>| name.chars().all(|c| c.is_ascii_digit() || c.is_whitespace());
+        *self.index.has_number.get_or_init(|| self.names.iter().flatten().any(is_number))
+    }
+
     fn matches(&self, name: &str) -> Vec<usize> {
-        let names = || self.names.iter().flatten();
-        let exact = names().positions(|other| other == name.as_bytes()).collect_vec();
-        if !exact.is_empty() {
-            return exact;
-        }
-        let wanted = loosely(name.as_bytes());
-        names().positions(|other| loosely(other) == wanted).collect()
+        let Some(names) = &self.names else { return Vec::new() };
+        let index = self
+            .index
+            .fields
+            .get_or_init(|| names.iter().map(|it| loosely(it)).zip(0..).into_group_map());
+        let alike = index.get(&loosely(name.as_bytes())).cloned().unwrap_or_default();
+        let exact =
+            alike.iter().copied().filter(|&field| names[field] == name.as_bytes()).collect_vec();
+        if exact.is_empty() { alike } else { exact }
     }
 
     fn why_unknown(&self, name: &str) -> String {

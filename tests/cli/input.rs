@@ -285,3 +285,17 @@ fn a_title_is_judged_however_the_reads_are_cut() {
 fn utf16_that_ends_in_half_a_unit_is_cut_short() {
     refuses("mr-map", b"\xff\xfea\0\n\0b", 1, "cut short");
 }
+
+#[test]
+fn skipping_many_lines_agrees_with_tail() {
+    let sandbox = Sandbox::new();
+    sandbox.output("seq 300000 | head -c -1 >in");
+    for count in [7, 8, 9, 10, 1000, 123_456, 299_999, 300_000, 400_000] {
+        let expected = sandbox
+            .output(&format!("tail -n +{} in | awk '{{print $1 \"\\t\" $1}}' | cksum", count + 1));
+        for source in ["<in", "in --block-size 64"] {
+            let skipped = format!("mr-map --skip {count} -f 1 -e 'line()' {source} | cksum");
+            assert_eq!(sandbox.output(&skipped), expected, "{count}");
+        }
+    }
+}

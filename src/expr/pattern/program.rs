@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use regex_syntax::hir::{self, Hir, HirKind, Look, Repetition};
 
 use super::class::{ByteSet, Characters, Class};
@@ -213,7 +214,17 @@ impl Compiler {
                 self.add(&group.sub, is_optional)?;
                 self.0.push(save(2 * group.index as usize + 1));
             }
-            HirKind::Concat(parts) => parts.iter().try_for_each(|x| self.add(x, is_optional))?,
+            HirKind::Concat(parts) => {
+                // `...` is one run, as `.{3}` is.
+                for (count, part) in parts.iter().dedup_with_count() {
+                    match part.kind() {
+                        HirKind::Class(class) => {
+                            self.run(class, count as u32, Some(count as u32), true)
+                        }
+                        _ => (0..count).try_for_each(|_| self.add(part, is_optional))?,
+                    }
+                }
+            }
             HirKind::Alternation(choices) => self.alternation(choices)?,
         }
         Some(())

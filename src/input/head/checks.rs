@@ -198,7 +198,7 @@ impl HeadReader<'_> {
 }
 
 fn is_filled(field: &[u8]) -> bool {
-    !field.trim().is_empty()
+    !field.chars().all(char::is_whitespace)
 }
 
 /// Whether a source that is read as TSV seems to be CSV: from its `first` line on, or below a title.

@@ -13,7 +13,7 @@ use super::{From, Header, InputOptions, Source, Stream};
 use crate::format::has_extension;
 use crate::format::text::Shape;
 use crate::format::text::csv::Dialect;
-use crate::record::{Buffer, Context, MAX_FIELD, Schema, excerpt};
+use crate::record::{Buffer, Context, MAX_FIELD, Schema, excerpt, loosely};
 
 /// How many lines after a header are kept for hints.
 const CONTEXT_LINES: usize = 8;
@@ -55,14 +55,7 @@ pub fn read(stream: &mut Stream, source: &Source, options: &InputOptions) -> Res
         (reader.is_separator_sure, reader.context.uncounted) = (true, 1);
         reader.take(len);
     }
-    for left in (0..options.skip).rev() {
-        let Some(len) = reader.peek(0)? else { break };
-        if reader.context.skipped.len() < CONTEXT_LINES || left == 0 {
-            let (line, _) = converted(&reader.stream.ahead()[..len], shape);
-            reader.context.skipped.push(line[..line.len().min(CONTEXT_LEN)].to_vec());
-        }
-        reader.take(len);
-    }
+    reader.skip(shape)?;
     (reader.shape, reader.context.is_converted) = (shape, shape != Shape::Tsv);
     reader.context.quoting_options = match shape {
         Shape::Tsv => Some("--csv -d '\\t'"),
@@ -120,6 +113,30 @@ impl HeadReader<'_> {
     fn take(&mut self, len: usize) {
         self.lines += self.stream.ahead()[..len].lines().count() as u64;
         self.stream.consume(len);
+    }
+
+    /// Takes the lines of `--skip`, and keeps the first few and the last for hints.
+    fn skip(&mut self, shape: Shape) -> Result<()> {
+        let (end, mut is_near_end) = (self.lines.saturating_add(self.options.skip), false);
+        while self.lines < end
+            && let Some(len) = self.peek(0)?
+        {
+            let ahead = self.stream.ahead();
+            if self.context.skipped.len() < CONTEXT_LINES || self.lines + 1 == end {
+                let (line, _) = converted(&ahead[..len], shape);
+                self.context.skipped.push(line[..line.len().min(CONTEXT_LEN)].to_vec());
+            } else if !is_near_end && let Some(whole) = self.shape.last_record_end(ahead) {
+                let lines = self.lines + memchr::memchr_iter(b'\n', ahead).count() as u64;
+                is_near_end = lines >= end;
+                if !is_near_end {
+                    self.stream.consume(whole);
+                    self.lines = lines;
+                    continue;
+                }
+            }
+            self.take(len);
+        }
+        Ok(())
     }
 
     fn fields<'a>(&self, line: &'a [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
@@ -189,7 +206,7 @@ pub fn require_same_header(found: &Schema, expected: &Schema, first: &Source) ->
         return Ok(());
     };
     let differs = |pair: &itertools::EitherOrBoth<&Vec<u8>, &Vec<u8>>| {
-        (*pair).both().is_none_or(|(a, b)| a.trim().to_lowercase() != b.trim().to_lowercase())
+        (*pair).both().is_none_or(|(a, b)| a != b && loosely(a) != loosely(b))
     };
     if let Some((field, pair)) = names.iter().zip_longest(expected).find_position(differs) {
         let (here, there) = pair

@@ -90,9 +90,7 @@ impl Tokenizer {
         };
         let mut schema = input.clone();
         schema.width = input.width.max(field + 1) + self.ngram - 1;
-        if let Some(names) = schema.names.as_mut().filter(|names| field < names.len()) {
-            names.splice(field..=field, names_from(input.name(field)));
-        }
+        schema.rename(field, names_from(input.name(field)));
         schema
     }
 
