@@ -37,7 +37,13 @@ pub fn give_up(why: std::fmt::Arguments) -> ! {
 /// Asks the processor to start loading `value`, which will be needed soon.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
-    let first = std::ptr::from_ref(value).cast::<u8>();
+    prefetch_address(value);
+}
+
+/// Like `prefetch`, for a value that is borrowed elsewhere. Any address is harmless.
+#[inline(always)]
+pub fn prefetch_address<T>(value: *const T) {
+    let first = value.cast::<u8>();
     prefetch_line(first);
     // It may lie across two cache lines.
     if size_of::<T>() > align_of::<T>() {

@@ -62,7 +62,8 @@ impl<'a> Gatherer<'a> {
         resources: &Resources,
     ) -> Self {
         let (most_groups, paying_rows) = match plan.growing_lists() {
-            0 => (MOST_GROUPS, 2),
+            // Saving a group costs more with each state, while dealing a row hardly does.
+            0 => (MOST_GROUPS, 2 * plan.states.len().clamp(2, 9) - 2),
             lists => (MOST_LISTS.div_ceil(lists), 4),
         };
         Gatherer {

@@ -86,13 +86,18 @@ impl Cells {
         size_of_val(&self.cells[..]) + 2 * self.long_texts.len()
     }
 
-    /// Starts loading these groups' cells.
     #[inline(always)]
-    pub fn prefetch(&self, groups: impl Iterator<Item = usize> + Clone) {
-        let cells = groups.map(|group| &self.cells[group]);
-        cells.clone().for_each(prefetch);
-        if !self.long_texts.is_empty() {
-            cells.filter_map(Cell::apart).for_each(|[start, ..]| prefetch(&self.long_texts[start]));
+    pub fn prefetch(&self, group: usize) {
+        prefetch(&self.cells[group]);
+    }
+
+    /// For a group whose cell has been loaded.
+    #[inline(always)]
+    pub fn prefetch_long_text(&self, group: usize) {
+        if !self.long_texts.is_empty()
+            && let Some([start, ..]) = self.cells[group].apart()
+        {
+            prefetch(&self.long_texts[start]);
         }
     }
 

@@ -28,10 +28,9 @@ impl Column for Counts {
     }
 
     fn update(&mut self, batch: &Batch) {
-        batch.prefetch(&self.0);
         match &mut self.0[..] {
             [lone] => *lone += batch.groups.len() as u64,
-            counts => batch.groups.iter().for_each(|&group| counts[group as usize] += 1),
+            counts => batch.groups_among(counts).for_each(|group| counts[group] += 1),
         }
     }
 

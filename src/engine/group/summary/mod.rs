@@ -27,10 +27,13 @@ use super::line::{EMPTY_STATE, Line};
 use super::plan::{Form, Plan, Summary};
 use super::sheet::Sheet;
 use crate::record::{Buffer, Number, PackedNumbers, Rows, Span};
-use crate::sys::prefetch;
+use crate::sys::prefetch_address;
 use list::ListColumn;
 use pick::Rule;
 use tally::Tallied;
+
+/// In rows: about as long as memory takes to answer.
+const AHEAD: usize = 24;
 
 /// What is kept for a summary. Summaries of one field that need the same state share it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -173,12 +176,21 @@ impl<'a> Batch<'a> {
         self.rows.line(self.rows.list()[index])
     }
 
-    /// Starts loading the rows' states, if those are too many for the cache.
+    /// Each row's group. Where the `states` are too many for the cache, it starts loading each a few
+    /// rows early. Asked for all at once, the processor would drop most of them.
     #[inline(always)]
-    fn prefetch<T>(&self, states: &[T]) {
-        if self.outgrows_cache(size_of_val(states)) {
-            self.groups.iter().for_each(|&group| prefetch(&states[group as usize]));
-        }
+    fn groups_among<T>(&self, states: &[T]) -> impl Iterator<Item = usize> + use<'a, T> {
+        let loaded = if self.outgrows_cache(size_of_val(states)) { self.groups } else { &[] };
+        let ((first, later), states) = (loaded.split_at(loaded.len().min(AHEAD)), states.as_ptr());
+        let load = move |&group: &u32| prefetch_address(states.wrapping_add(group as usize));
+        first.iter().for_each(load);
+        self.groups.iter().enumerate().map(
+            #[inline(always)]
+            move |(index, &group)| {
+                later.get(index).into_iter().for_each(load);
+                group as usize
+            },
+        )
     }
 
     #[inline(always)]

@@ -220,13 +220,12 @@ impl<const POWERS: usize> Column for Moments<POWERS> {
     }
 
     fn update(&mut self, batch: &Batch) {
-        batch.prefetch(&self.totals);
         let (all, overflows) = (&mut self.totals[..], &mut self.overflows);
         batch.numbers.zip_each(
-            batch.groups.iter(),
+            batch.groups_among(all),
             #[inline(always)]
-            |&group, number| {
-                let totals = &mut all[group as usize];
+            |group, number| {
+                let totals = &mut all[group];
                 totals.count += 1;
                 totals.sums[0].add(number, overflows);
                 if let Some(squares) = totals.sums.get_mut(1) {

@@ -8,12 +8,12 @@ use anyhow::Result;
 
 use super::cells::{Cells, NOWHERE};
 use super::score::{Bar, Score};
-use super::{ACCEPTED, Batch, Column, known_number};
+use super::{ACCEPTED, AHEAD, Batch, Column, known_number};
 use crate::engine::group::line::{EMPTY_STATE, Line, VALUES_MARK, unescape};
 use crate::engine::group::plan::Summary;
 use crate::engine::group::sheet::Sheet;
 use crate::engine::group::wire::{put_text, put_word, take_text, take_word};
-use crate::record::{Buffer, Number, STRIDE, Span, split_digits};
+use crate::record::{Buffer, Number, Span, split_digits};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -127,14 +127,13 @@ impl Picks {
 
     /// Fills `indices` with the rows whose numbers may beat what their groups had before the block.
     fn sift(&self, batch: &Batch, indices: &mut Vec<u32>) {
-        batch.prefetch(&self.bars);
         indices.resize(batch.groups.len(), 0);
         let (bars, slots, mut count) = (&self.bars[..], &mut indices[..], 0);
         batch.numbers.zip_each(
-            batch.groups.iter().enumerate(),
+            batch.groups_among(bars).enumerate(),
             #[inline(always)]
-            |(index, &group), number| {
-                if !bars[group as usize].stops(self.score(number)) {
+            |(index, group), number| {
+                if !bars[group].stops(self.score(number)) {
                     slots[count] = index as u32;
                     count += 1;
                 }
@@ -152,13 +151,14 @@ impl Picks {
         offer: impl Fn(&mut Self, usize, u64, usize),
     ) {
         let group = |&index: &u32| batch.groups[index as usize] as usize;
-        for stride in indices.chunks(STRIDE) {
-            if batch.outgrows_cache(self.cells.memory()) {
-                self.cells.prefetch(stride.iter().map(group));
+        let loaded = if batch.outgrows_cache(self.cells.memory()) { indices } else { &[] };
+        loaded.iter().take(AHEAD).for_each(|index| self.cells.prefetch(group(index)));
+        for (step, index) in indices.iter().enumerate() {
+            if let Some(later) = loaded.get(step + AHEAD) {
+                self.cells.prefetch(group(later));
+                self.cells.prefetch_long_text(group(&loaded[step + AHEAD / 2]));
             }
-            for index in stride {
-                offer(self, group(index), batch.position(*index as usize), *index as usize);
-            }
+            offer(self, group(index), batch.position(*index as usize), *index as usize);
         }
     }
 }

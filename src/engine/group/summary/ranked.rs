@@ -9,11 +9,12 @@ use super::contest::{Contest, parts, split};
 use super::entry::{Entries, Entry, put_entry};
 use super::list::{Digest, Sorting, Values, by_position};
 use super::lists::Lists;
-use super::{Batch, known_number};
+use super::{AHEAD, Batch, known_number};
 use crate::engine::group::line::Line;
 use crate::engine::group::plan::Summary;
 use crate::record::key::encode_number;
 use crate::record::{Buffer, Number, Span};
+use crate::sys::prefetch;
 
 pub struct Ranked {
     contest: Contest,
@@ -52,15 +53,20 @@ impl Digest for Ranked {
 
     fn update(&mut self, lists: &mut Lists, batch: &Batch) {
         self.contest.resize(lists.len());
-        batch.prefetch(&self.contest.standings);
         // Where the numbers get ever better, as times do, going backwards admits fewer.
         let count = batch.groups.len();
         let numbers = || (0..count).filter_map(|index| batch.numbers.with(index, Number::clone));
         let ends = numbers().next().zip(numbers().next_back());
         let better = if self.contest.is_descending { Ordering::Greater } else { Ordering::Less };
         let is_improving = ends.is_some_and(|(first, last)| last.cmp(&first) == better);
+        let index_at = |step: usize| if is_improving { count - 1 - step } else { step };
+        let loaded =
+            if batch.outgrows_cache(size_of_val(&self.contest.standings[..])) { count } else { 0 };
         for step in 0..count {
-            let index = if is_improving { count - 1 - step } else { step };
+            if step + AHEAD < loaded {
+                prefetch(&self.contest.standings[batch.groups[index_at(step + AHEAD)] as usize]);
+            }
+            let index = index_at(step);
             let (group, position) = (batch.groups[index] as usize, batch.position(index));
             let write = |out: &mut Buffer| put_row(batch, index, &mut self.value, out);
             batch.numbers.with(
