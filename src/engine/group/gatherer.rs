@@ -62,8 +62,7 @@ impl<'a> Gatherer<'a> {
         resources: &Resources,
     ) -> Self {
         let (most_groups, paying_rows) = match plan.growing_lists() {
-            // Saving a group costs more with each state, while dealing a row hardly does.
-            0 => (MOST_GROUPS, 2 * plan.states.len().clamp(2, 9) - 2),
+            0 => (MOST_GROUPS, 2 * weight(plan)),
             lists => (MOST_LISTS.div_ceil(lists), 4),
         };
         Gatherer {
@@ -140,7 +139,7 @@ impl<'a> Gatherer<'a> {
         // A pipe is expected to bring as much again as it has.
         let rows = block.rows.len();
         let expected = self.all_rows.max(self.share / block.rows.text.len().max(1) * rows);
-        let affordable = expected / ROWS_FOR_LARGE_TABLE / plan.values_kept();
+        let affordable = expected / ROWS_FOR_LARGE_TABLE / plan.values_kept() / weight(plan);
         if known > self.most_groups {
             // Heavy keys hide a long tail, which shows as a table that outgrows its estimate.
             return groups <= (self.estimate + self.estimate / 4).max(affordable / TRIFLING_SHARE);
@@ -156,6 +155,11 @@ impl<'a> Gatherer<'a> {
         self.table.clear();
         (self.rows, self.omens) = (0, None);
     }
+}
+
+/// A large table misses the cache once for each state, while dealing a row costs much the same.
+fn weight(plan: &Plan) -> usize {
+    plan.states.len().clamp(2, 9) - 1
 }
 
 /// Keys that come at random repeat as often as the `known` ones are a share of them all.
