@@ -91,6 +91,13 @@ fn quotes_spaces_and_dollars_stay_text() {
 }
 
 #[test]
+fn our_own_variables_reach_our_tools() {
+    let sandbox = with_hadoop("");
+    let words = submitted(&sandbox, "-cmdenv MR_MISSING=-999 -mapper 'cat | mr-reduce --mean 2'");
+    assert_eq!(run_steps(&sandbox, &words, "a\t4\na\t-999\n", &["-mapper"]), "a\t4\n");
+}
+
+#[test]
 fn combiners_and_reducers_never_see_tags() {
     let sandbox = with_hadoop("");
     let words = submitted(

@@ -66,6 +66,11 @@ impl Named {
     }
 }
 
+/// Hadoop cuts its variables at spaces, and the shipped `mr-run` passes on none of ours unless told.
+fn needs_help(setting: &str) -> bool {
+    setting.contains(' ') || setting.starts_with("MR_")
+}
+
 struct Builder<'a> {
     args: &'a Args,
     properties: Properties,
@@ -200,9 +205,9 @@ impl Builder<'_> {
             .collect()
     }
 
-    /// What every command needs and Hadoop would spoil: file names, and variables with spaces.
+    /// What every command needs and would not get from Hadoop: file names, and some variables.
     fn help_for_all(&self) -> Vec<String> {
-        let variables = self.args.cmdenv.iter().filter(|setting| setting.contains(' '));
+        let variables = self.args.cmdenv.iter().filter(|setting| needs_help(setting));
         let renames = self.cargo.renames.iter().map(|rename| format!("--rename={rename}"));
         variables.map(|setting| format!("-cmdenv={setting}")).chain(renames).collect()
     }
@@ -254,7 +259,7 @@ impl Builder<'_> {
             repeated("-outputformat", args.output_format.as_deref().map(full_name)),
             repeated("-inputreader", &args.input_reader),
             self.steps.into_iter().flat_map(|(option, value)| [option.into(), value]).collect(),
-            repeated("-cmdenv", args.cmdenv.iter().filter(|setting| !setting.contains(' '))),
+            repeated("-cmdenv", args.cmdenv.iter().filter(|setting| !needs_help(setting))),
             repeated("-file", &self.cargo.java),
             repeated("-cacheFile", &args.cache_files),
             repeated("-cacheArchive", &args.cache_archives),
