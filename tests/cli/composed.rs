@@ -19,6 +19,7 @@ fn a_reducer_must_complete_what_the_combiner_began() {
         ("--mean 2", "--sum 2", "would take --sum"),
         ("-g 1,2", "--sum 2", "would take --sum"),
         ("--sum 2", "--top 2:1", "would take --top"),
+        ("--unique 2 | cat", "--count-distinct 2", "would take --count-distinct"),
         ("--sum 2 | cat", "--median 2", "would take --median"),
         ("--sum 3,2", "--sum 3,2", "field 3 is not what"),
         ("--all --sum 2", "--all --sum 2", "field 2 is not what"),
@@ -36,6 +37,7 @@ fn a_reducer_must_complete_what_the_combiner_began() {
         "-mapper cat -combiner 'mr-reduce --sum 2' -reducer 'mr-sort | mr-reduce --max 2'";
     sandbox.fails(&job(sorting), 1, "would take --max");
     let sound = [
+        ("-g 1,2 | cat", "--count-distinct 2", "a\t2\n"),
         ("--top 2:2", "--max 2", "a\t2\n"),
         ("--mean 2 --partial", "--mean 2 --merge", "a\t1.5\n"),
         ("--min 2 --max 2", "--min 2 --max 3", "a\t1\t2\n"),

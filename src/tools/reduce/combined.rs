@@ -79,9 +79,12 @@ impl Reduce {
             Pairing::Indirect => (Holds::Unknown, field),
             _ => combiner.printed(&first, field),
         };
+        // With `-g 1,2`, each different value of field 2 still reaches the reducer.
+        let keeps_values = first.key.positions(0).count() > 1
+            && !first.summaries.iter().any(|(summary, _)| needs_every_value(summary));
         for (summary, field) in &last.summaries {
             ensure!(
-                completes(summary, printed(*field).0),
+                completes(summary, printed(*field).0, keeps_values),
                 "the reducer would take --{} of the combiner's results, not of the records: {CURE}",
                 self.option_for(summary)
             );
@@ -103,12 +106,17 @@ impl Reduce {
     }
 }
 
+fn needs_every_value(summary: &Summary) -> bool {
+    matches!(summary, Summary::CountDistinct | Summary::Unique)
+}
+
 /// Whether that summary of what each task printed may depend on no more than the records.
-fn completes(summary: &Summary, field: Holds) -> bool {
+fn completes(summary: &Summary, field: Holds, keeps_values: bool) -> bool {
     use Summary::*;
     match (summary, field) {
         (Count | Mean | Variance | Deviation | Quantile(_) | Mode, _) => false,
-        (_, Holds::Unknown | Holds::Nothing) => true,
+        (_, Holds::Unknown) => keeps_values || !needs_every_value(summary),
+        (_, Holds::Nothing) => true,
         (_, Holds::Bystander) | (CountDistinct | Unique, Holds::Result(_)) => false,
         (_, Holds::Key) => !matches!(summary, Sum | Collect),
         (Top(wanted), Holds::Result(Top(kept))) | (Bottom(wanted), Holds::Result(Bottom(kept))) => {
