@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::block::Origin;
 use crate::format::text::{BYTE_ORDER_MARK, Shape};
 use crate::record::{Row, Rows, Span, is_number, split_digits};
+use crate::runtime::heap_sorted;
 
 /// What comments start with.
 #[derive(Clone, Default)]
@@ -39,23 +40,27 @@ pub(super) fn drop_from(
     origin: Origin,
 ) -> (Option<&'static str>, Option<u32>) {
     let rule = (origin.is_first && drop_rule(rows, names)).then_some("the rule below the header");
-    let first = [&names[0][..], b"\t"].concat();
-    let mask = u128::MAX >> (128 - 8 * first.len().min(16));
+    let (first, header) = ([&names[0][..], b"\t"].concat(), names.join(&b'\t'));
+    // Without the bit that tells small letters from capitals.
+    let mask = u128::from_le_bytes([!0x20; 16]) >> (128 - 8 * first.len().min(16));
     let start = u128::from_le_bytes(Span::from(&first[..]).head()) & mask;
+    let reordering = Reordering::of(names, header.len());
     // Where lines are indexed whole, every row has one field.
     let may_have_counts = rows.may_have_one_field() || origin.shape == Shape::Blanks;
     let is_suspect = |line: Span| {
         (u128::from_le_bytes(line.head()) & mask == start)
+            || reordering.is(line.slice(0..line.len() - 1))
             || (may_have_counts && matches!(line.bytes(), [.., b's' | b'w' | b'd', b')' | b'.', _]))
     };
     if !rows.ended_lines().any(is_suspect) {
         return (rule, None);
     }
-    let header = names.join(&b'\t');
     // In one column, the name may well be a value too.
-    let has_headers =
-        names.len() > 1 && rows.drop_where(|rows, row| rows.line(row).bytes() == header);
-    let other = other_header(rows, &first, names).map(|row| row.line);
+    let has_headers = names.len() > 1
+        && rows.drop_where(|rows, row| rows.line(row).bytes().eq_ignore_ascii_case(&header));
+    let reordered = rows.iter().find(|&row| reordering.is(rows.line(row)));
+    let other = other_header(rows, &first, names).into_iter().chain(reordered);
+    let other = other.map(|row| row.line).min();
     let has_counts = rows.drop_where(|rows, row| {
         let line = rows.line(row).bytes();
         // A column of messages, or one that may be quoted, may have such a value.
@@ -67,18 +72,62 @@ pub(super) fn drop_from(
     (has_headers.then_some("lines that repeat the header").or(counts).or(rule), other)
 }
 
+/// Names such as `0` and `A` are common values too.
+fn is_word(name: &&Vec<u8>) -> bool {
+    name.len() > 1 && !is_number(name)
+}
+
+/// Knows the lines that have just the header's names, in any order.
+struct Reordering<'a> {
+    names: &'a [Vec<u8>],
+    len: usize,
+    /// A bit for the first byte of each name, without its case.
+    initials: u128,
+}
+
+impl<'a> Reordering<'a> {
+    fn of(names: &'a [Vec<u8>], len: usize) -> Self {
+        let initials = names.iter().filter(|name| name.len() > 1).map(|name| Self::bit(name[0]));
+        Reordering { names, len, initials: initials.fold(0, |all, bit| all | bit) }
+    }
+
+    #[inline(always)]
+    fn bit(initial: u8) -> u128 {
+        1 << (initial & 0x5f)
+    }
+
+    #[inline(always)]
+    fn is(&self, line: Span) -> bool {
+        let has_initial = self.initials & Self::bit(line.head::<1>()[0]) != 0;
+        (line.len() == self.len) & has_initial && self.has_all_names(line.bytes())
+    }
+
+    #[cold]
+    fn has_all_names(&self, line: &[u8]) -> bool {
+        let (names, fields) = (self.names, || line.split_str("\t"));
+        let is_named = |field: &[u8]| names.iter().any(|name| name.eq_ignore_ascii_case(field));
+        names.len() > 1
+            && fields().take(2).all(is_named)
+            && names.iter().filter(is_word).nth(names.len() / 2).is_some()
+            && heap_sorted(fields().map(<[u8]>::to_ascii_lowercase))
+                == heap_sorted(names.iter().map(|name| name.to_ascii_lowercase()))
+    }
+}
+
 /// The first row that starts as the header does and has most of its names.
 fn other_header(rows: &Rows, start: &[u8], names: &[Vec<u8>]) -> Option<Row> {
-    // Names such as `0` and `A` are common values too.
-    let is_word = |name: &&Vec<u8>| name.len() > 1 && !is_number(name);
     let (_, names) = names.split_first().filter(|(first, _)| is_word(first))?;
-    let words =
-        LazyCell::new(|| HashSet::from_iter(names.iter().filter(is_word).map(Vec::as_slice)));
+    let words = LazyCell::new(|| {
+        HashSet::from_iter(names.iter().filter(is_word).map(|name| name.to_ascii_lowercase()))
+    });
     rows.iter().find(|&row| {
-        let Some(rest) = rows.line(row).bytes().strip_prefix(start) else { return false };
-        let named = rest.split(|&byte| byte == b'\t').filter(|field| words.contains(field));
-        // Telling repeats apart allocates, and the first name may be a common value.
-        named.clone().next().is_some() && named.unique().nth(names.len() / 2).is_some()
+        let line = rows.line(row).bytes();
+        if !line.get(..start.len()).is_some_and(|first| first.eq_ignore_ascii_case(start)) {
+            return false;
+        }
+        let rest = line[start.len()..].to_ascii_lowercase();
+        let named = rest.split_str("\t").filter(|field| words.contains(*field));
+        named.unique().nth(names.len() / 2).is_some()
     })
 }
 

@@ -31,10 +31,10 @@ pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
         }
         _ => None,
     };
-    // Beside such a date, `15-JAN-24` and `20240115` are dates too; a bare year compares rightly.
+    // Beside such a date, `15-JAN-24`, `20240115` and Excel's `45306` are dates too; a bare year compares rightly.
     let is_date = |text: &[u8], other: &[u8]| {
         let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(2).is_some();
-        starts_with_date(text) || (mark(other).is_some() && has_digits && text.len() > 5)
+        starts_with_date(text) || (mark(other).is_some() && has_digits && text.len() > 4)
     };
     let (what, model) = if (mark(a).is_none() || mark(a) != mark(b))
         && (is_date(a, b) && starts_with_date(b) || is_date(b, a) && starts_with_date(a))
@@ -47,6 +47,8 @@ pub fn notice_unlike_dates(a: &[u8], b: &[u8]) -> bool {
         .is_some_and(|(x, y)| x != y || a.ends_with(b"M") && b.ends_with(b"M"))
     {
         ("times", "alike, with leading zeros and 24 hours")
+    } else if zone(a).zip(zone(b)).is_some_and(|(x, y)| x != y) {
+        ("times", "for one zone")
     } else {
         return false;
     };
@@ -77,4 +79,15 @@ fn clock(text: &[u8]) -> Option<(Option<u8>, usize)> {
     let (hour, rest) = split_digits(time);
     let has_minutes = rest.strip_prefix(b":").is_some_and(|rest| split_digits(rest).0.len() == 2);
     (has_minutes && matches!(hour.len(), 1 | 2)).then_some((mark, hour.len()))
+}
+
+/// The offset that ends an ISO date and time: its sign, hours and minutes.
+fn zone(text: &[u8]) -> Option<[u8; 5]> {
+    let time = text.get(11..).filter(|_| clock(text).is_some_and(|(mark, _)| mark.is_some()))?;
+    match time[time.iter().position(|byte| b"Z+-".contains(byte))?..] {
+        [b'Z'] => Some(*b"+0000"),
+        [sign, a, b] => Some([sign, a, b, b'0', b'0']),
+        [sign, a, b, c, d] | [sign, a, b, b':', c, d] => Some([sign, a, b, c, d]),
+        _ => None,
+    }
 }

@@ -14,6 +14,7 @@ const MARK: Mode = Mode::XUSR;
 /// Stays, where another writer would clear the mark.
 const FAILED: Mode = Mode::XOTH;
 const PICKED: Mode = Mode::XGRP;
+const HEADLESS: Mode = Mode::SVTX;
 /// The most that Linux grants an unprivileged user by default.
 pub const ROOMY: usize = 1 << 20;
 
@@ -60,6 +61,19 @@ pub fn note_picking(pipe: impl AsFd) {
 
 pub fn has_picked_fields(pipe: impl AsFd) -> bool {
     pipe_mode(pipe).is_some_and(|mode| mode.contains(PICKED))
+}
+
+/// Tells the reader that the first line is no header, unless another writer's lines come first.
+pub fn note_dropped_header(pipe: impl AsFd) {
+    if rustix::io::ioctl_fionread(&pipe) == Ok(0) {
+        add_bit(pipe, HEADLESS);
+    }
+}
+
+/// Waits for the first line, before which the writer says so.
+pub fn has_dropped_header(pipe: impl AsFd) -> bool {
+    while is_anonymous(&pipe) && !is_readable(&pipe, Duration::from_secs(60)) {}
+    pipe_mode(pipe).is_some_and(|mode| mode.contains(HEADLESS))
 }
 
 /// Asks for a larger pipe. Other files, and users past their quota, keep what they have.

@@ -452,3 +452,59 @@ fn a_byte_order_mark_may_stand_before_a_quote_in_mid_file() {
     let fields = filter(&format!("mr-map --csv -f 2 {TINY}"), joined);
     assert_eq!(fields, "y\n1\n2\n".repeat(40));
 }
+
+#[test]
+fn a_dropped_header_is_not_sought_further_down_the_pipeline() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p", "name\tcity\nAl\tOslo\nBo\tOslo\nCy\tRome\n");
+    let steps = "(sleep 0.1; mr-map --drop-header -f city) | mr-sort | mr-reduce";
+    for job in
+        [format!("mr-map -H --exec '{steps}' p"), format!("export MR_HEADER=1; <p cat | {steps}")]
+    {
+        assert_eq!(sandbox.output(&job), "Oslo\t2\nRome\t1\n");
+    }
+    let count = |first: &str| {
+        let rest = "mr-map --drop-header p";
+        sandbox.output(&format!(
+            "export MR_HEADER=1; {{ {first}; {rest}; }} | (sleep 0.1; mr-reduce --all)"
+        ))
+    };
+    assert_eq!(count("mr-map p"), "count\n6\n");
+    assert_eq!(count("mr-map --drop-header -o copy p; head -n 1 p"), "count\n3\n");
+}
+
+#[test]
+fn a_later_header_in_other_letters_or_another_order_is_no_record() {
+    let count = "mr-reduce --csv --drop-header --all";
+    let below = |header: &str| format!("Date,Desc,Amount\nmon,a,5\n{header}\ntue,b,6\n");
+    assert_eq!(filter(count, below("DATE,DESC,AMOUNT")), "2\n");
+    assert_eq!(filter(count, below("desc,date,sum456")), "3\n");
+    for header in ["Amount,Date,Desc", "desc,date,amount", "DATE,AMOUNT,DESC"] {
+        refuses(&format!("{count} --skip-bad"), below(header), 1, "line 3: a different header");
+    }
+    assert_eq!(filter(count, "a,b\nb,a\n"), "1\n");
+}
+
+#[test]
+fn a_title_of_several_cells_gets_a_notice() {
+    let report = "Report for:,ACME,\n,,\nname,city,pay\nAl,Oslo,5\n";
+    refuses("mr-reduce --csv -H --all", report, 0, "if line 3 is the header, add --skip 2");
+    assert_eq!(filter("mr-reduce --csv --drop-header --all --skip 2 2>&1", report), "1\n");
+    assert_eq!(filter("mr-reduce --csv --drop-header --all 2>&1", "k,v,\na,1,x\nb,2,y\n"), "2\n");
+}
+
+#[test]
+fn sizes_rates_and_zones_are_not_misordered_in_silence() {
+    for pair in ["900Mi\n2Gi\n", "900kb\n2Mb\n", "900MB/s\n2GB/s\n", "5 ng/ml\n2 ug/ml\n"] {
+        refuses("mr-sort -k 1:n", pair, 1, "convert them to one unit");
+    }
+    assert_eq!(filter("mr-sort -k 1:n", "900Mi\n20Mi\n"), "20Mi\n900Mi\n");
+    let ranges = "mr-partition --total-order -n 2 -k 1:n --tag";
+    refuses(ranges, "900\n1,500\n", 1, "line 2, field 1");
+    refuses(ranges, "900ms\n1.5s\n", 1, "convert them to one unit");
+    let since = "mr-map --where '$1 >= \"2024-06-30T07:30:00Z\"'";
+    refuses(since, "2024-06-30T09:00:00+02:00\n", 0, "for one zone");
+    refuses(since, "45473\n", 0, "dates were compared as text");
+    assert_eq!(filter(&format!("{since} 2>&1"), "2024-06-30T07:00:00+00:00\n"), "");
+    refuses("mr-join --with <(echo 00501)", "501\n", 0, "round() in mr-map mends that");
+}

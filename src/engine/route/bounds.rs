@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::engine::sort::{Frames, Order, Splitters};
-use crate::record::{Buffer, Row, Rows, Span};
+use crate::record::{Buffer, Span};
 use crate::runtime::heap_sorted;
 
 /// The keys at which ranges begin.
@@ -13,7 +13,7 @@ pub(super) struct Thresholds {
     splitters: Arc<Splitters>,
     /// For each bucket of the splitters, how many thresholds its keys have reached.
     ranks: Arc<[u32]>,
-    keys: Frames,
+    keys: Keys,
     buckets: Vec<u32>,
 }
 
@@ -29,7 +29,7 @@ impl Thresholds {
         // The empty key is the least of all, and makes sure that there is a splitter.
         let distinct = [&[][..]].into_iter().chain(keys.iter().map(Vec::as_slice)).dedup();
         let mut thresholds = Thresholds::of(Splitters::exactly(distinct).into(), Arc::default());
-        thresholds.classify(keys.iter(), |key, out| out.append(key));
+        thresholds.classify(|all| all.extend(keys.iter(), |key, out| out.append(key)));
         let own = &thresholds.buckets;
         let buckets = 0..thresholds.splitters.bucket_count() as u32;
         let ranks = buckets.map(|bucket| own.partition_point(|&other| other <= bucket) as u32);
@@ -37,25 +37,45 @@ impl Thresholds {
     }
 
     fn of(splitters: Arc<Splitters>, ranks: Arc<[u32]>) -> Self {
-        Thresholds { splitters, ranks, keys: Frames::new(Order::default()), buckets: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn classify<T>(&mut self, items: impl Iterator<Item = T>, mut key: impl FnMut(T, &mut Buffer)) {
-        self.keys.clear();
-        for item in items {
-            self.keys.push(|out| key(item, out), Span::default());
+        Thresholds {
+            splitters,
+            ranks,
+            keys: Keys(Frames::new(Order::default())),
+            buckets: Vec::new(),
         }
-        self.buckets.clear();
-        self.splitters.classify(&self.keys, &mut self.buckets);
     }
 
-    /// Sets one of `ranks` for each row: how many thresholds the key that `key` writes has reached.
+    /// Finds the bucket of each key that `push_keys` adds.
     #[inline(always)]
-    pub fn rank(&mut self, rows: &Rows, key: impl FnMut(Row, &mut Buffer), ranks: &mut [u32]) {
-        self.classify(rows.iter(), key);
+    fn classify(&mut self, push_keys: impl FnOnce(&mut Keys)) {
+        self.keys.0.clear();
+        push_keys(&mut self.keys);
+        self.buckets.clear();
+        self.splitters.classify(&self.keys.0, &mut self.buckets);
+    }
+
+    /// Sets one of `ranks` for each key that `push_keys` adds: how many thresholds it has reached.
+    #[inline(always)]
+    pub fn rank(&mut self, push_keys: impl FnOnce(&mut Keys), ranks: &mut [u32]) {
+        self.classify(push_keys);
         for (rank, &bucket) in ranks.iter_mut().zip(&self.buckets) {
             *rank = self.ranks[bucket as usize];
+        }
+    }
+}
+
+pub(super) struct Keys(Frames);
+
+impl Keys {
+    /// Adds the key that `write` makes of each item.
+    #[inline(always)]
+    pub fn extend<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        mut write: impl FnMut(T, &mut Buffer),
+    ) {
+        for item in items {
+            self.0.push(|out| write(item, out), Span::default());
         }
     }
 }
@@ -77,15 +97,9 @@ mod tests {
             };
             let keys = (0..round % 7).map(|_| key()).collect_vec();
             let probes = (0..30).map(|_| key()).chain(keys.clone()).collect_vec();
-            let mut rows = Rows::default();
-            probes.iter().for_each(|probe| rows.text.put_then(probe[..].into(), b'\n'));
-            rows.index(b'\n');
             let mut ranks = vec![0; probes.len()];
-            Thresholds::new(keys.iter().cloned()).rank(
-                &rows,
-                |row, out| out.put(rows.line(row)),
-                &mut ranks,
-            );
+            Thresholds::new(keys.iter().cloned())
+                .rank(|all| all.extend(probes.iter(), |key, out| out.append(key)), &mut ranks);
             let reached = |probe| keys.iter().filter(|&key| key <= probe).count() as u32;
             assert_eq!(ranks, probes.iter().map(reached).collect_vec());
         }

@@ -5,13 +5,13 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::arithmetic::{least, running_sums};
-use super::bounds::Thresholds;
+use super::bounds::{Keys, Thresholds};
 use super::sample::{LONGEST_KEY, Sample, pieces_per_part};
 use super::{Route, Routing, needing_width};
 use crate::expr::Needs;
 use crate::input::Input;
 use crate::record::key::{Key, KeyEncoder};
-use crate::record::{Buffer, NumberReader, Row, Rows};
+use crate::record::{Buffer, NumberReader, Row, Rows, STRIDE};
 use crate::runtime::Resources;
 
 /// The text of each sort key of one record.
@@ -124,9 +124,17 @@ impl Route for Ordered {
         needing_width(needed_width(self.encoder.keys()))
     }
 
-    fn route(&mut self, Routing { rows, .. }: Routing, parts: &mut [u32]) -> Result<()> {
-        let encode = |row, out: &mut Buffer| self.encoder.encode(rows, row, out);
-        self.thresholds.rank(rows, encode, parts);
+    fn route(&mut self, Routing { rows, faults, .. }: Routing, parts: &mut [u32]) -> Result<()> {
+        let push_keys = |keys: &mut Keys| {
+            for list in rows.list().chunks(STRIDE) {
+                let mut stride = self.encoder.stride(rows, list);
+                keys.extend(0..list.len(), |step, out| stride.encode(step, out));
+            }
+        };
+        self.thresholds.rank(push_keys, parts);
+        if self.encoder.find_misread(rows, faults) {
+            self.encoder.require_like_units()?;
+        }
         Ok(())
     }
 

@@ -123,7 +123,7 @@ impl Route for Ranges {
                     notice_unlike_dates(bound.as_bytes(), rows.field(row, field).bytes());
                 }
                 let key = |row, out: &mut Buffer| write_key(&self.key, rows, row, out);
-                thresholds.rank(rows, key, parts);
+                thresholds.rank(|keys| keys.extend(rows.iter(), key), parts);
             }
             Search::Numbers(ranges) => {
                 ranges.rank(rows, self.key.needed_width() - 1, faults, parts)

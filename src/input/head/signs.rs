@@ -130,11 +130,28 @@ pub fn header_doubt(schema: &Schema) -> Option<String> {
         let above = (line - 1).saturating_sub(schema.context.uncounted);
         let cure = format!("give --skip {above} in place of --comment");
         return Some(format!("line {line} was taken for a comment; if it is the header, {cure}"));
+    } else if let Some(line) = header_below_title(schema) {
+        let (title, above) = (excerpt(&schema.context.first), line - 1 - schema.context.uncounted);
+        let cure = format!("if line {line} is the header, add --skip {above}");
+        return Some(format!("{title} was taken for a header, but may be a title: {cure}"));
     }
     (schema.names.as_deref().is_some_and(seems_record) || has_key_for_name(schema)).then(|| {
         let line = excerpt(&schema.context.first);
         format!("{line} was taken for a header; if it is a record, add --no-header")
     })
+}
+
+/// Below a header with gaps, the first full line, if it has only words and the next has a number.
+fn header_below_title(schema: &Schema) -> Option<u64> {
+    let Context { later, header_line, .. } = &schema.context;
+    // pandas and R leave the first name out.
+    schema.names.as_ref()?[1..].iter().find(|name| name.is_empty())?;
+    let is_full =
+        |line: &Vec<u8>| line.split_str("\t").filter(|it| !it.is_empty()).count() == schema.width;
+    let has_number = |line: &Vec<u8>| line.split_str("\t").any(is_number);
+    let at = later.iter().position(is_full)?;
+    let is_header = !later[..=at].iter().any(has_number) && has_number(later.get(at + 1)?);
+    is_header.then_some(header_line + at as u64 + 1)
 }
 
 /// Whether the first name is of a kind with the value below it, as `u1` is with `u27`.

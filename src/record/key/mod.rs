@@ -210,6 +210,11 @@ impl KeyEncoder {
     /// To follow the strides of `rows`. Drops, as bad records, those in which a strict key reads
     /// `50,000` as 50, `$30` as 0, or `2 GB` as 2. True if there were any.
     pub fn refuse_misread(&mut self, rows: &mut Rows, faults: &mut Faults) -> bool {
+        self.find_misread(rows, faults) && rows.drop_faulty(faults)
+    }
+
+    /// Like `refuse_misread`, and only notes them. False if there surely are none.
+    pub fn find_misread(&mut self, rows: &Rows, faults: &mut Faults) -> bool {
         if !std::mem::take(&mut self.may_have_misread) {
             return false;
         }
@@ -235,7 +240,7 @@ impl KeyEncoder {
                 }
             }
         }
-        rows.drop_faulty(faults)
+        true
     }
 
     /// Fails if `refuse_misread`, here or in a clone, has met unlike units in one key.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::record::number_text::Numeral;
 
 /// The units of each measure, each with its spellings.
-const MEASURES: [&[&[&str]]; 4] = [
+const MEASURES: [&[&[&str]]; 7] = [
     &[
         &["ns"],
         &["us", "\u{b5}s", "\u{3bc}s"],
@@ -32,16 +32,19 @@ const MEASURES: [&[&[&str]]; 4] = [
     ],
     &[&["nm"], &["um", "\u{b5}m", "\u{3bc}m"], &["mm"], &["cm"], &["m"], &["km"], &["ft"], &["mi"]],
     &[&["ml"], &["cl"], &["dl"], &["l", "L"]],
+    &[&["b", "byte", "bytes", "bp"], &["kb", "Ki"], &["Mb", "Mi"], &["Gb", "Gi"], &["Tb", "Ti"]],
+    &[&["bps", "bit"], &["kbps", "kbit"], &["Mbps", "Mbit"], &["Gbps", "Gbit"]],
+    &[&["Hz"], &["kHz"], &["MHz"], &["GHz"]],
 ];
 
 /// The length of the longest spelling.
 const LONGEST: usize = 7;
 
-/// What follows the number that starts `text`, as in `5 days` or `5 days ago`.
+/// What follows the number that starts `text`, as in `5 days`, `5 days ago` or `5 mg/l`.
 fn suffix(text: &[u8]) -> Option<&[u8]> {
     let numeral = Numeral::starting(text.trim_ascii());
     let rest = numeral.rest.strip_suffix(b" ago").unwrap_or(numeral.rest);
-    (numeral.digit_count() > 0).then(|| rest.trim_ascii_start())
+    rest.trim_ascii_start().split(|&byte| byte == b'/').next().filter(|_| numeral.digit_count() > 0)
 }
 
 /// A lone capital is rather a label, as in `12D`.

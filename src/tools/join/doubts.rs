@@ -120,9 +120,14 @@ pub fn notice_unlike_keys(main: Keyed, other: Keyed) {
     let is_whole =
         |key: &[u8], ending: &[u8]| matches!(split_digits(key), ([_, ..], rest) if rest == ending);
     let is_unlike = |a: &[u8], b: &[u8]| is_whole(a, b".0") && is_whole(b, b"");
+    let has_lost_zeros = |a: &[u8], b: &[u8]| {
+        let are_whole = is_whole(a, b"") && is_whole(b, b"");
+        are_whole && a[0] == b'0' && b[0] != b'0' && b.len() < a.len()
+    };
     for (a, b) in ours.into_iter().zip(theirs) {
         let cure = match is_padded(a) != is_padded(b) {
             true => "trim()",
+            false if has_lost_zeros(a, b) || has_lost_zeros(b, a) => "round()",
             false if is_unlike(a, b) || is_unlike(b, a) => "round()",
             false => continue,
         };
