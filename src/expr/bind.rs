@@ -43,6 +43,8 @@ pub struct Binder<'a> {
     pub whole: &'a Syntax,
     pub scope: Scope<'a>,
     pub needs: &'a mut Needs,
+    /// Fields are read from the rows that tokens were cut from.
+    pub is_per_line: bool,
 }
 
 impl Binder<'_> {
@@ -98,6 +100,9 @@ impl Binder<'_> {
     }
 
     pub fn bind(&mut self, syntax: &Syntax) -> Result<Typed, Mistake> {
+        if let Some(bound) = self.bind_per_line(syntax) {
+            return bound;
+        }
         let fail = |message: String| mistake(&syntax.place, message);
         match &syntax.form {
             Form::Field(_)
@@ -130,9 +135,13 @@ impl Binder<'_> {
             self.needs.fields = FieldSet::ALL;
             return Ok(Typed::Either(TextOp::Record.into()));
         }
-        let field = self.scope.schema.find(name)?;
+        let mut field = self.scope.schema.find(name)?;
         self.needs.width = self.needs.width.max(field + 1);
-        self.needs.fields.insert(field);
+        match self.scope.token_fields.filter(|_| self.is_per_line) {
+            Some(tokens) if field >= tokens.end => field -= tokens.len() - 1,
+            Some(_) => {}
+            None => self.needs.fields.insert(field),
+        }
         Ok(Typed::Either(TextOp::Field(field).into()))
     }
 

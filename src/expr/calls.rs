@@ -10,7 +10,7 @@ use super::strings::{Cutter, Replacer};
 use super::syntax::{Form, Function, Infix, Mistake, Operator, Syntax, mistake};
 use super::texts::TextOp;
 use super::truths::TruthOp;
-use super::{FieldSet, calendar, fractions, slips};
+use super::{calendar, fractions, slips};
 use crate::record::{Number, is_number};
 
 fn number(op: NumberOp) -> Result<Typed, Mistake> {
@@ -96,7 +96,7 @@ impl Binder<'_> {
                 self.needs.offset = true;
                 number(NumberOp::Offset)
             }
-            Function::Position | Function::Tokens if !self.scope.has_tokens => {
+            Function::Position | Function::Tokens if self.scope.token_fields.is_none() => {
                 Err(mistake(&syntax.place, "this is for the tokens of mr-map --words or --explode"))
             }
             Function::Position | Function::Tokens => {
@@ -191,8 +191,6 @@ impl Binder<'_> {
     }
 
     fn replacement(&mut self, parts: &[Syntax]) -> Result<Typed, Mistake> {
-        // The limit on its result goes by the length of the whole record.
-        self.needs.fields = FieldSet::ALL;
         let subject = self.text(&parts[0])?;
         let Form::Pattern(pattern) = &parts[1].form else {
             let (old, new) = (self.text(&parts[1])?, self.text(&parts[2])?);

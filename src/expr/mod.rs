@@ -17,6 +17,7 @@ mod numbers;
 mod parsed;
 mod parser;
 mod pattern;
+mod per_line;
 mod reals;
 mod slips;
 mod stencil;
@@ -28,6 +29,7 @@ mod tests;
 mod texts;
 mod truths;
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -40,6 +42,7 @@ pub use choice::Choice;
 use numbers::NumberNode;
 pub use parsed::Parsed;
 pub use pattern::{Characters, Class, Pattern};
+pub use per_line::Exploded;
 pub use subject::{Subject, Subjects};
 use syntax::{Form, Mistake, Syntax};
 use texts::TextNode;
@@ -94,8 +97,8 @@ pub struct Scope<'a> {
     pub schema: &'a Schema,
     pub variables: &'a [Variable],
     pub reader: &'a NumberReader,
-    /// The records are tokens, so `position()` and `tokens()` have a meaning.
-    pub has_tokens: bool,
+    /// Where the records are tokens, the fields that took the place of the exploded one.
+    pub token_fields: Option<&'a Range<usize>>,
 }
 
 /// What bound expressions require of the records and of their [`Origin`].
@@ -143,6 +146,8 @@ pub struct Origin<'a> {
     pub offsets: &'a [u64],
     /// One for each row of the block, in order.
     pub tokens: &'a [TokenPlace],
+    /// Where tokens come with the other fields of their rows.
+    pub exploded: Option<Exploded<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -174,6 +179,13 @@ impl<'a> Batch<'a> {
 
     pub fn with(self, list: &'a [Row]) -> Self {
         Batch { list, parsed: None, ..self }
+    }
+
+    /// That of its line, or of the line that a token came with.
+    #[inline(always)]
+    fn record_length(self, row: Row) -> usize {
+        let source = self.origin.exploded.map(|it| it.rows.line(it.by_line[row.line as usize]));
+        source.unwrap_or_else(|| self.rows.line(row)).len()
     }
 
     /// In pieces of at most [`BATCH`] rows. Each must be done with before the next is taken.
@@ -234,7 +246,13 @@ impl Expression {
             note_encoding(|| "the expression".into(), true);
         }
         convert(
-            &mut Binder { source: &self.source, whole: &self.syntax, scope, needs },
+            &mut Binder {
+                source: &self.source,
+                whole: &self.syntax,
+                scope,
+                needs,
+                is_per_line: false,
+            },
             &self.syntax,
         )
         .map_err(|mistake| mistake.shown_in(&self.source).into())
@@ -249,20 +267,29 @@ pub struct Condition {
 }
 
 impl Condition {
-    /// One answer for each row, of any number. That of a bad record is arbitrary.
-    fn test(&mut self, batch: Batch, faults: &mut Faults) -> &[bool] {
-        self.results.clear();
-        for piece in batch.pieces(&Parsed::default()) {
-            self.results.extend(self.root.evaluate(piece, faults));
-        }
-        &self.results
-    }
-
     /// Keeps the rows for which it holds. Bad records are left to [`Rows::drop_faulty`].
     pub fn retain(&mut self, rows: &mut Rows, origin: &Origin, faults: &mut Faults) {
-        let mut results = self.test(Batch::new(rows, origin), faults).iter();
-        rows.retain(|_, _| results.next() == Some(&true));
+        self.root.test_all(Batch::new(rows, origin), faults, &mut self.results);
+        keep_where(&self.results, rows);
     }
+
+    /// Where it starts with a test that all the tokens of a row share, drops the rows that fail
+    /// that, before they are cut up. True if the tokens that are left need no test.
+    pub fn sift_lines(&mut self, rows: &mut Rows, origin: &Origin) -> bool {
+        let Some((test, is_all)) = self.root.leading_line_test() else { return false };
+        // A row is bad only if it has tokens, which will show.
+        let mut faults = Faults::default();
+        test.test_all(Batch::new(rows, origin), &mut faults, &mut self.results);
+        if faults.is_empty() {
+            keep_where(&self.results, rows);
+        }
+        is_all && faults.is_empty()
+    }
+}
+
+fn keep_where(results: &[bool], rows: &mut Rows) {
+    let mut results = results.iter();
+    rows.retain(|_, _| results.next() == Some(&true));
 }
 
 /// An expression read as a number.

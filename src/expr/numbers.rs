@@ -4,6 +4,7 @@ use bigdecimal::RoundingMode;
 
 use super::arithmetic::{self, Binary, Outcome, Unary};
 use super::choice::Fork;
+use super::per_line::PerLine;
 use super::reals::{EXACT, Real, RealNode, RealOp, whole_part};
 use super::syntax::Operator;
 use super::texts::TextNode;
@@ -33,6 +34,7 @@ pub enum NumberOp {
     Token {
         is_count: bool,
     },
+    PerLine(Box<PerLine<NumberNode, Option<Number>>>),
 }
 
 pub type Column = Vec<Option<Number>>;
@@ -235,6 +237,11 @@ impl NumberNode {
                 values.extend(rows.map(|row| whole(batch.origin.offsets[row.line as usize])));
             }
             NumberOp::Token { is_count } => token_places(batch, *is_count, values),
+            NumberOp::PerLine(number) => {
+                values.extend(number.evaluate(batch, |node, lines, all| {
+                    all.extend_from_slice(node.evaluate(lines, faults));
+                }))
+            }
         }
         &self.values[..batch.list.len()]
     }

@@ -10,7 +10,7 @@ fn value(source: &str, record: impl AsRef<[u8]>) -> String {
         schema: &Schema::named(vec![b"a".to_vec(), b"long name".to_vec()]),
         variables: &variables,
         reader: &NumberReader::new(&["NA".into(), "1900-01-01".into()]),
-        has_tokens: false,
+        token_fields: None,
     };
     let bind = || (source.parse::<Expression>()?).formula(scope, &mut Needs::default());
     let mut formula = match bind() {

@@ -7,6 +7,7 @@ use md5::{Digest, Md5};
 
 use super::choice::Fork;
 use super::numbers::{NumberNode, NumberOp};
+use super::per_line::PerLine;
 use super::reals::{Real, RealNode};
 use super::strings::{self, Cutter, Replacer};
 use super::{Batch, Subject, Subjects, calendar};
@@ -82,6 +83,7 @@ pub enum TextOp {
     Md5(TextNode),
     Date { seconds: NumberNode, format: calendar::Writer },
     OneField(TextNode),
+    PerLine(Box<PerLine<TextNode, Range<usize>>>),
 }
 
 #[derive(Clone)]
@@ -169,6 +171,7 @@ impl TextNode {
             TextOp::ReplaceMatches(text, replacer) => {
                 text.is_one_field() && !replacer.writes_separators()
             }
+            TextOp::PerLine(text) => text.node.is_one_field(),
             TextOp::Concat(parts) => parts.iter().all(Self::is_one_field),
             TextOp::Case { text, .. }
             | TextOp::Trim(text)
@@ -284,6 +287,19 @@ impl TextNode {
                 .write(text.evaluate(batch, faults).iter(), |text, out| {
                     put_field(text.bytes(), out)
                 }),
+            TextOp::PerLine(text) => {
+                let Store { text: copies, ranges, .. } = store;
+                ranges.clear();
+                ranges.extend(text.evaluate(batch, |node, lines, all| {
+                    write_each(
+                        node.evaluate(lines, faults).iter(),
+                        |it, out| out.put(it),
+                        copies,
+                        all,
+                    );
+                }));
+                Texts::new(copies.with_slack(), ranges)
+            }
         }
     }
 }
@@ -315,7 +331,7 @@ fn within_limit(
 ) {
     const TOO_LONG: &str = "replace makes a text of over 4 KiB and 100 times its record's length";
     let start = out.len();
-    let limit = start + (100 * batch.rows.line(row).len()).max(4096);
+    let limit = start + (100 * batch.record_length(row)).max(4096);
     write(out, limit);
     if out.len() > limit {
         out.truncate(start);
@@ -388,15 +404,26 @@ impl Store {
     fn write<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,
-        mut write: impl FnMut(T, &mut Buffer),
+        write: impl FnMut(T, &mut Buffer),
     ) -> Texts<'_> {
-        self.text.clear();
-        self.ranges.clear();
-        self.ranges.extend(items.into_iter().map(|item| {
-            let start = self.text.len();
-            write(item, &mut self.text);
-            start..self.text.len()
-        }));
+        write_each(items, write, &mut self.text, &mut self.ranges);
         Texts::new(self.text.with_slack(), &self.ranges)
     }
+}
+
+/// Replaces `text` with what `write` makes of the items, and `ranges` with where each lies.
+#[inline(always)]
+fn write_each<T>(
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(T, &mut Buffer),
+    text: &mut Buffer,
+    ranges: &mut Vec<Range<usize>>,
+) {
+    text.clear();
+    ranges.clear();
+    ranges.extend(items.into_iter().map(|item| {
+        let start = text.len();
+        write(item, text);
+        start..text.len()
+    }));
 }

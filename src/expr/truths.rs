@@ -7,11 +7,12 @@ use fearless_simd::{Level, dispatch};
 use super::cases::Cases;
 use super::choice::Fork;
 use super::numbers::NumberNode;
+use super::per_line::PerLine;
 use super::reals::{Real, RealNode};
 use super::slips::OrderWatch;
 use super::syntax::Relation;
 use super::texts::TextNode;
-use super::{Batch, Pattern};
+use super::{Batch, Parsed, Pattern};
 use crate::record::{Faults, Number, Row, STRIDE, for_set_bits, zero_bits};
 
 #[derive(Clone)]
@@ -35,6 +36,7 @@ pub enum TruthOp {
         pattern: Box<Pattern>,
         wanted: bool,
     },
+    PerLine(Box<PerLine<TruthNode, bool>>),
 }
 
 #[derive(Clone)]
@@ -114,6 +116,25 @@ impl TruthNode {
         ours.absorb(its, join)
     }
 
+    /// The test of a token's line that must hold first of all, and whether there is no more to it.
+    pub fn leading_line_test(&mut self) -> Option<(&mut Self, bool)> {
+        match &mut *self.op {
+            TruthOp::PerLine(test) => Some((&mut test.node, true)),
+            TruthOp::Logic { undecided: true, left, .. } => {
+                left.leading_line_test().map(|(test, _)| (test, false))
+            }
+            _ => None,
+        }
+    }
+
+    /// One answer for each row, of any number. That of a bad record is arbitrary.
+    pub fn test_all(&mut self, batch: Batch, faults: &mut Faults, answers: &mut Vec<bool>) {
+        answers.clear();
+        for piece in batch.pieces(&Parsed::default()) {
+            answers.extend(self.evaluate(piece, faults));
+        }
+    }
+
     /// Like `evaluate`, as the outcomes of [`Cases`].
     pub fn outcomes(&mut self, batch: Batch, faults: &mut Faults) -> &[u32] {
         if let TruthOp::Cases(cases) = &mut *self.op {
@@ -166,6 +187,12 @@ impl TruthNode {
             }
             TruthOp::Matches { text, pattern, wanted } => {
                 pattern.flag_matches(text.evaluate(batch, faults), *wanted, flags);
+            }
+            TruthOp::PerLine(test) => {
+                fill(
+                    flags,
+                    test.evaluate(batch, |node, lines, all| node.test_all(lines, faults, all)),
+                );
             }
         }
         &self.flags

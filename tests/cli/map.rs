@@ -66,6 +66,46 @@ fn a_bad_token_rejects_its_whole_line() {
 }
 
 #[test]
+fn expressions_give_on_tokens_what_they_give_on_the_exploded_lines() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(11));
+    let mut words = |most: usize| {
+        let count = random.usize(..most);
+        Vec::from_iter((0..count).map(|_| ["a", "Bé", "c d", "7", "12.5"][random.usize(..5)]))
+            .join(" ")
+    };
+    let line = |n: usize| {
+        format!("{n}\t{}\t{}\t{}\n", words(150), words(if n % 50 == 7 { 900 } else { 6 }), words(4))
+    };
+    sandbox.write("in", (0..200).map(line).collect::<String>());
+    for options in [
+        "--where '$1 % 3 == 0'",
+        "--where 'lower($2) ~ /bé a$/' --where '$1 > 9' -f 1,3",
+        "--where '$1 < 150 && $3 != \"a\" && len($2) > 99' -f 3 -e 'md5($2)' -e 'len($-)'",
+        "--where '$3 == \"7\" || $1 in (3, 57)' -e 'concat($3, upper($-))' -e '$1 / 3 * len($3)'",
+        "-e 'if($3 == \"7\", len($2) / 7, trim($-))' -e 'substr(lower($2), len($3), 2) ~ /a /'",
+        "-e 'replace($3, \"a\", part($2, \" \", 2))' -e 'concat($1, \"\\t\")'",
+    ] {
+        for (ngram, last) in [(1, "$4"), (2, "$5")] {
+            let (explode, options) =
+                (format!("--explode 3 --ngram {ngram}"), options.replace("$-", last));
+            let expected = sandbox.output(&format!("mr-map {explode} in | mr-map {options}"));
+            assert!(expected.len() > 50);
+            for resources in ["", TINY] {
+                let found = sandbox.output(&format!("mr-map {resources} {explode} {options} in"));
+                assert!(found == expected, "{explode} {options} {resources}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_line_without_tokens_is_not_made_bad_by_a_test() {
+    let script = "mr-map --explode 2 --where '$1 > 1'";
+    assert_eq!(filter(script, "x\t\n1\ta\n2\tb c\n"), "2\tb\n2\tc\n");
+    refuses(script, "2\tb\nx\ta\n", 1, "line 2, field 1");
+}
+
+#[test]
 fn output_far_larger_than_its_block_is_complete() {
     let long = "k".repeat(3000);
     let numbers: Vec<String> = (0..3000).map(|n| n.to_string()).collect();

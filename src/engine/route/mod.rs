@@ -97,7 +97,7 @@ impl Router {
             file: self.file_names.get(block.source()).map_or(&[], |name| name),
             first_line: if self.needs.line { block.first_line() } else { 0 },
             offsets: &self.offsets,
-            tokens: &[],
+            ..Origin::default()
         };
         let source = block.source();
         let Block { rows, faults, .. } = block;

@@ -67,11 +67,12 @@ impl Mapper {
         let tokenizer = map.tokens.as_ref().map(|x| Tokenizer::new(x, schema));
         let mut tokenizer = tokenizer.transpose()?;
         let exploded = tokenizer.as_ref().map(|tokenizer| tokenizer.schema(schema));
+        let token_fields = tokenizer.as_ref().map(Tokenizer::token_fields);
         let scope = Scope {
             schema: exploded.as_ref().unwrap_or(schema),
             variables: &map.variables,
             reader,
-            has_tokens: tokenizer.is_some(),
+            token_fields: token_fields.as_ref(),
         };
         let mut needs = Needs::default();
         let conditions = map.conditions.iter().map(|x| x.condition(scope, &mut needs));
@@ -130,7 +131,7 @@ impl Mapper {
             file: source.origin().as_os_str().as_bytes(),
             first_line: if self.needs.line { block.first_line() } else { 0 },
             offsets: &self.offsets,
-            tokens: &[],
+            ..Origin::default()
         };
         let Block { rows, faults, has_asides, .. } = block;
         if self.drops_blank_rows && (self.input_width > 0 || self.extractor.is_some()) {
@@ -231,7 +232,7 @@ impl Steps {
         }
         words.index(b'\n');
         let (mut faults, give_up) = (Faults::default(), &mut |_: &mut Buffer| bail!("too much"));
-        let result = self.selector.run(words, origin, &mut faults, out, give_up);
+        let result = self.selector.run(0, words, origin, &mut faults, out, give_up);
         result.is_ok() && faults.is_empty()
     }
 
@@ -244,16 +245,17 @@ impl Steps {
         overflow: Overflow,
     ) -> Result<()> {
         let Some(tokenizer) = &mut self.tokenizer else {
-            return self.selector.run(rows, origin, faults, out, overflow);
+            return self.selector.run(0, rows, origin, faults, out, overflow);
         };
-        tokenizer.explode(rows, |portion| {
-            if self.selector.is_idle() {
+        let conditions = self.selector.conditions.iter_mut();
+        let passed = conditions.map(|it| it.sift_lines(rows, &origin)).take_while(|&it| it).count();
+        tokenizer.explode(rows, |portion, exploded| {
+            if passed == self.selector.conditions.len() && self.selector.columns.is_empty() {
                 out.append(&portion.rows.text);
             } else {
                 portion.index();
-                let tokens = &portion.places;
-                let origin = Origin { tokens, ..origin };
-                (self.selector).run(&mut portion.rows, origin, faults, out, overflow)?;
+                let origin = Origin { tokens: &portion.places, exploded, ..origin };
+                (self.selector).run(passed, &mut portion.rows, origin, faults, out, overflow)?;
             }
             drain_if_full(out, overflow)
         })
@@ -269,15 +271,17 @@ impl Selector {
         self.conditions.is_empty() && self.columns.is_empty()
     }
 
+    /// The rows have `passed` so many of the conditions already.
     fn run(
         &mut self,
+        passed: usize,
         rows: &mut Rows,
         origin: Origin,
         faults: &mut Faults,
         out: &mut Buffer,
         overflow: Overflow,
     ) -> Result<()> {
-        for condition in &mut self.conditions {
+        for condition in &mut self.conditions[passed..] {
             condition.retain(rows, &origin, faults);
         }
         if self.columns.is_empty() {
@@ -329,7 +333,7 @@ impl Mapped {
                 file: &deferred.file,
                 first_line: deferred.first_line,
                 offsets: &deferred.offsets,
-                tokens: &[],
+                ..Origin::default()
             };
             let mut write = |out: &mut Buffer| output.write(out).map(|()| out.clear());
             let (rows, faults) = (&mut deferred.rows, &mut Faults::default());

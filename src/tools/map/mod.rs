@@ -98,7 +98,7 @@ impl Map {
             schema: &Schema { is_void: true, ..Schema::default() },
             variables: &self.variables,
             reader: &input.numbers,
-            has_tokens: self.tokens.is_some(),
+            token_fields: self.tokens.as_ref().map(|_| &(0..usize::MAX)),
         };
         let needs = &mut Default::default();
         for condition in &self.conditions {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::extract::{index_derived, put_piece};
 use super::words::Words;
-use crate::expr::{FieldSet, Pattern, TokenPlace};
+use crate::expr::{Exploded, FieldSet, Pattern, TokenPlace};
 use crate::record::{Buffer, Row, Rows, Schema, Span};
 
 /// Token records are passed on in portions of about this many bytes, as one line can make many.
@@ -37,6 +37,8 @@ pub struct Tokenizer {
     blanked: Buffer,
     found: Vec<Range<u32>>,
     portion: Portion,
+    by_line: Vec<Row>,
+    round: u64,
 }
 
 /// Token records, and where they came from.
@@ -74,7 +76,13 @@ impl Tokenizer {
             blanked: Buffer::default(),
             found: Vec::new(),
             portion: Portion::default(),
+            by_line: Vec::new(),
+            round: 0,
         })
+    }
+
+    pub fn token_fields(&self) -> Range<usize> {
+        self.field.map_or(0..usize::MAX, |field| field..field + self.ngram)
     }
 
     /// That of the token records.
@@ -111,8 +119,14 @@ impl Tokenizer {
     pub fn explode(
         &mut self,
         rows: &Rows,
-        mut pass_on: impl FnMut(&mut Portion) -> Result<()>,
+        mut pass_on: impl FnMut(&mut Portion, Option<Exploded>) -> Result<()>,
     ) -> Result<()> {
+        self.round += 1;
+        self.by_line
+            .resize(rows.list().last().map_or(0, |row| row.line as usize + 1), Row::default());
+        rows.iter().for_each(|row| self.by_line[row.line as usize] = row);
+        let exploded =
+            self.field.map(|_| Exploded { rows, by_line: &self.by_line, round: self.round });
         let words = self.words.as_ref();
         let searchable = words.and_then(|words| words.searchable(&rows.text, &mut self.blanked));
         let searched = searchable.unwrap_or(&rows.text);
@@ -162,13 +176,13 @@ impl Tokenizer {
                 }
                 out.end_line();
                 if out.len() >= PORTION {
-                    pass_on(portion)?;
+                    pass_on(portion, exploded)?;
                     portion.clear();
                 }
             }
         }
         found.clear();
-        pass_on(portion)
+        pass_on(portion, exploded)
     }
 }
 

@@ -53,7 +53,7 @@ impl Scheme {
         if self.hash == Hash::Int && key.single().is_none() {
             usage!("--hash int takes one field");
         }
-        let scope = Scope { schema, variables: &self.variables, reader, has_tokens: false };
+        let scope = Scope { schema, variables: &self.variables, reader, token_fields: None };
         let hashed = |count| Hashed { key: key.clone(), hash: self.hash, count };
         let route: Box<dyn Route> = match &self.strategy {
             Strategy::Hash => Box::new(hashed(self.count)),
