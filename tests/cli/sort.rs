@@ -142,6 +142,14 @@ fn merges_checks_and_takes_heads_as_gnu_tools_do() {
             "{options}"
         );
 
+        // GNU sort merges unsorted inputs too, and in one way only.
+        let unsorted = "-m <(head -n 99 in) merged <(tac merged)";
+        let expected = sandbox.output(&format!("{gnu} {unsorted}"));
+        for limits in ["", "--block-size 64"] {
+            let found = sandbox.output(&format!("mr-sort {options} {limits} {unsorted}"));
+            assert_eq!(found, expected, "{options}");
+        }
+
         sandbox.output(&format!("mr-sort {options} {TINY} -c merged"));
         let verdict = |sort: &str| {
             sandbox.output(&format!("{{ {sort} -c merged.bad 2>&1; echo $?; }} | cut -d: -f2-3"))

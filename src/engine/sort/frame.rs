@@ -35,7 +35,7 @@ impl Order {
     }
 
     /// Words rise in this order once they are XORed with it.
-    pub(super) fn flip(self) -> u64 {
+    pub fn flip(self) -> u64 {
         if self.is_descending { u64::MAX } else { 0 }
     }
 
@@ -53,18 +53,18 @@ pub struct Record<'a> {
 }
 
 /// The bytes of a key that one word holds.
-pub(super) const WORD_BYTES: usize = 7;
+pub const WORD_BYTES: usize = 7;
 
 /// The first bytes of `key`, and in the lowest byte how many there are, or 8 if more follow.
 /// Words compare as their keys do, even where keys hold NULs.
 #[inline(always)]
-pub(super) fn word(key: Span) -> u64 {
+pub fn word(key: Span) -> u64 {
     key.word().swap_bytes() & !0xff | key.len().min(8) as u64
 }
 
 /// Whether keys that share this word are equal.
 #[inline(always)]
-pub(super) fn is_final(word: u64) -> bool {
+pub fn is_final(word: u64) -> bool {
     word as u8 != 8
 }
 

@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock};
 use anyhow::Result;
 
 pub use finish::sort_bucket;
-pub use frame::{Frames, Order, Record};
+pub use frame::{Frames, Order, Record, WORD_BYTES, is_final, word};
 pub use packer::{Packed, Packer, Packers};
 pub use splitters::Splitters;
 pub use storage::Storage;

@@ -75,14 +75,18 @@ pub(super) fn merge(
         supplies = merger.merge_in_groups(supplies, fan_in, resources)?;
     }
     let mut lines = Buffer::default();
-    merger.merge(supplies, |frames, index| {
-        lines.put_then(frames.record(index).value, b'\n');
-        if lines.len() >= resources.block_size {
-            write(&lines)?;
-            lines.clear();
-        }
-        Ok(())
-    })?;
+    merger.merge(
+        supplies,
+        #[inline(always)]
+        |frames, index| {
+            lines.put_then(frames.record(index).value, b'\n');
+            if lines.len() >= resources.block_size {
+                write(&lines)?;
+                lines.clear();
+            }
+            Ok(())
+        },
+    )?;
     merger.watch.verdict(comparison, input)?;
     write(&lines)?;
     merger.bad_records.finish()
@@ -160,34 +164,43 @@ impl Merger<'_> {
                 runs.push(run);
             }
         }
-        let compare = |runs: &[Run], a: usize, b: usize| {
-            order.compare(runs[a].head().bytes(), runs[b].head().bytes())
-        };
-        let entrants =
-            runs.iter().enumerate().map(|(at, run)| Entrant::new(at, Some(run.head()), order));
-        let mut tournament =
-            Tournament::new(&Vec::from_iter(entrants), |a, b| compare(&runs, a, b));
-
-        let mut previous: Option<Buffer> = None;
+        let mut tournament = Tournament::new(runs.len(), order, |at| runs[at].head());
+        // The winner's record, once its block is gone; and the last that a unique order let out.
+        let (mut kept, mut previous) = (Buffer::default(), None::<Buffer>);
         while let Some(least) = tournament.winner() {
             let run = &mut runs[least];
-            if previous.as_deref() != Some(run.head().bytes()) {
-                emit(&run.frames, run.next)?;
-                if order.is_unique {
-                    let previous = previous.get_or_insert_default();
-                    previous.clear();
-                    previous.put(run.head());
+            let mut won = Some(run.next);
+            // As in GNU sort, records that are out of order follow at once: they are the least.
+            let entrant = loop {
+                if previous.as_deref() != Some(run.head().bytes()) {
+                    emit(&run.frames, run.next)?;
+                    if order.is_unique {
+                        copy(run.head(), previous.get_or_insert_default());
+                    }
                 }
-            }
-            run.next += 1;
-            // The processor cannot follow so many runs by itself.
-            if run.next + AHEAD < run.frames.len() {
-                run.frames.compared(run.next + AHEAD).bytes().first().inspect(|x| prefetch(*x));
-            }
-            let has_more = run.next < run.frames.len() || self.fill(run)?;
-            let entrant = Entrant::new(least, has_more.then(|| run.head()), order);
-            tournament.replay(entrant, |a, b| compare(&runs, a, b));
+                run.next += 1;
+                // The processor cannot follow so many runs by itself.
+                if run.next + AHEAD < run.frames.len() {
+                    run.frames.compared(run.next + AHEAD).bytes().first().inspect(|x| prefetch(*x));
+                } else if run.next == run.frames.len() {
+                    won.take().inspect(|&index| copy(run.frames.compared(index), &mut kept));
+                    if !self.fill(run)? {
+                        break Entrant::ended(least);
+                    }
+                }
+                let winner = won.map_or(kept.whole(), |index| run.frames.compared(index));
+                if let Some(entrant) = Entrant::after(winner, least, run.head(), order) {
+                    break entrant;
+                }
+            };
+            tournament.replay(entrant, |at| runs[at].head());
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn copy(bytes: Span, out: &mut Buffer) {
+    out.clear();
+    out.put(bytes);
 }
