@@ -234,6 +234,8 @@ enum Piece {
 pub struct Replacer {
     pattern: Pattern,
     template: Vec<Piece>,
+    /// What each byte of ASCII becomes, where one byte replaces another.
+    translation: Option<Box<[u8; 256]>>,
 }
 
 impl Replacer {
@@ -260,7 +262,14 @@ impl Replacer {
             source = rest;
         }
         template.push(Piece::Text(source.into()));
-        Ok(Replacer { pattern, template })
+        let translation = match (pattern.single_bytes(), &template[..]) {
+            (Some(class), [Piece::Text(new)]) if let [new] = new[..] => {
+                let translated = |byte: u8| if class.contains(byte) { new } else { byte };
+                Some(Box::new(std::array::from_fn(|byte| translated(byte as u8))))
+            }
+            _ => None,
+        };
+        Ok(Replacer { pattern, template, translation })
     }
 
     /// Whether it takes a TAB from between two fields.
@@ -279,6 +288,11 @@ impl Replacer {
     }
 
     pub fn replace(&mut self, text: Span, out: &mut Buffer, limit: usize) {
+        if let Some(table) = &self.translation
+            && draft_changed(text, out, |byte| table[usize::from(byte)])
+        {
+            return out.advance(text.len());
+        }
         let mut copied = 0;
         self.pattern.each_match(text, |found| {
             out.put(text.slice(copied..found.group(0).start));

@@ -181,6 +181,9 @@ fn texts() {
         replace($1, ".", "") # 1.2.3 # 123
         replace($1, ".", ",") # 1.2.3é and more than 16. # 1,2,3é and more than 16,
         replace($1, /(\d+)-(?<b>\d+)/, "${b}x$1$$") # 1-2,3-4 # 2x1$,4x3$
+        replace($1, /\d/, "x") # a1 23, and 456 past sixteen # ax xx, and xxx past sixteen
+        replace($1, /[^a-c]/i, "_") # aBd é # aB___
+        replace($1, /\d+/, "x") # a12 # ax
         replace($1, /x*/, "-") # é # -é-
         replace($1, "\n", " ") # a␊b # a b
         concat($1, "\t", $2) # a;b # a␉b

@@ -20,7 +20,7 @@ use crate::sys::file::{exchange, is_writable, sync_file_system};
 
 const SUCCESS: &str = "_SUCCESS";
 /// Past this many files, one sync of the file system is quicker than one for each.
-const FEW_FILES: usize = 64;
+pub const FEW_FILES: usize = 64;
 
 pub struct PendingFolder {
     name: PathBuf,

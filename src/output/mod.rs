@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 pub use aligned::AlignedFile;
 pub use csv::{SEEMS_CSV, TOP_LINES, seems_csv};
 pub use file::{PendingFile, follow_links, own_descriptor};
-pub use folder::PendingFolder;
+pub use folder::{FEW_FILES, PendingFolder};
 pub use format::{Format, SeqLayout, Sink, To};
 pub use tree::PendingTree;
 pub use writeback::Writeback;

@@ -264,11 +264,13 @@ impl Buffer {
             && fields.iter().all(|field| field.len() < SIZE && field.onward.len() >= SIZE)
         {
             claim_ahead(rest);
+            let (line, mut len) = (&mut rest[..N * SIZE], 0);
             for (index, field) in fields.into_iter().enumerate() {
-                rest[..SIZE].copy_from_slice(&field.onward[..SIZE]);
-                rest[field.len()] = if index + 1 == N { b'\n' } else { b'\t' };
-                rest = &mut rest[field.len() + 1..];
+                line[len..len + SIZE].copy_from_slice(&field.onward[..SIZE]);
+                len += field.len().min(SIZE - 1) + 1;
+                line[len - 1] = if index + 1 == N { b'\n' } else { b'\t' };
             }
+            rest = &mut rest[len..];
             count += 1;
         }
         let written = capacity - rest.len();

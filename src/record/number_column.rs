@@ -97,8 +97,13 @@ impl PackedNumbers {
                     std::mem::ManuallyDrop::new(Number::Small { units: units as i64, scale });
                 Some(visit(&small))
             }
-            Err(_) if scale == LARGE => Some(visit(&self.large[units as usize])),
-            Err(_) => None,
+            Err(_) => {
+                std::hint::cold_path();
+                (scale == LARGE).then(
+                    #[inline(always)]
+                    || visit(&self.large[units as usize]),
+                )
+            }
         }
     }
 }

@@ -1,9 +1,13 @@
 //! A list that lies in a bucket, and the ways in which threads go through it.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::shuffle::{Reorder, Writer};
-use super::summary::{Entries, Entry};
+use super::summary::{Entries, Entry, rising_runs};
 use crate::record::{Buffer, Span};
 use crate::runtime::Resources;
 use crate::runtime::buckets::{Bucket, Buckets, Extent, Scatter, Scattered, read_extents};
@@ -16,6 +20,16 @@ pub struct LongList<'a> {
     pub resources: &'a Resources,
 }
 
+/// What [`rising_runs`] found in a piece.
+#[derive(Default)]
+struct Runs(Vec<(u64, Range<usize>)>);
+
+impl Parcel for Runs {
+    fn weight(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+}
+
 impl LongList<'_> {
     /// The whole list, if it fits along with `workspace` bytes for each of its own.
     pub fn load(self, workspace: usize) -> Result<Option<Buffer>> {
@@ -25,6 +39,10 @@ impl LongList<'_> {
         let mut list = Buffer::default();
         read_extents(&self.bucket.extents, &mut list)?;
         Ok(Some(list))
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &[Extent]> + Send {
+        self.bucket.batches(self.resources.block_size / 2)
     }
 
     /// Gives each piece of the list to one of some workers, and those back.
@@ -39,9 +57,8 @@ impl LongList<'_> {
             work(worker, piece.whole(), out)
         };
         let limits = self.resources.for_tasks_of([self.bucket.largest_extent()]).streaming();
-        let batches = self.bucket.batches(self.resources.block_size / 2);
         let new_worker = || (new_worker(), Buffer::default());
-        let workers = driver::each(batches, limits, new_worker, work, commit)?;
+        let workers = driver::each(self.pieces(), limits, new_worker, work, commit)?;
         Ok(workers.into_iter().map(|(worker, _)| worker))
     }
 
@@ -59,6 +76,46 @@ impl LongList<'_> {
         let new_worker = || (W::default(), Scatter::new(self.resources));
         self.scan(new_worker, work, |out| buckets.add(out))?.for_each(drop);
         Ok(buckets.finish(1))
+    }
+
+    /// Visits the entries by position. Only those pieces are in memory whose runs are under way.
+    pub fn visit_in_order(self, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+        let (mut runs, mut unfinished) = (BinaryHeap::new(), Vec::new());
+        let find_runs = |(): &mut (), piece: Span, Runs(found): &mut Runs| {
+            found.extend(rising_runs(piece));
+            Ok(())
+        };
+        let note = |Runs(found): &mut Runs| {
+            let (piece, count) = (unfinished.len(), found.len());
+            runs.extend(
+                found.drain(..).map(|(first, it)| Reverse((first, piece, it.start, it.end))),
+            );
+            unfinished.push((count, Buffer::default()));
+            Ok(())
+        };
+        self.scan(|| (), find_runs, note)?.for_each(drop);
+
+        let pieces = Vec::from_iter(self.pieces());
+        while let Some(Reverse((_, piece, mut start, end))) = runs.pop() {
+            let (count, bytes) = &mut unfinished[piece];
+            if bytes.is_empty() {
+                read_extents(pieces[piece], bytes)?;
+            }
+            let next = runs.peek().map_or(u64::MAX, |Reverse((position, ..))| *position);
+            for entry in Entries(bytes.span(start..end)) {
+                if entry.position > next {
+                    runs.push(Reverse((entry.position, piece, start, end)));
+                    break;
+                }
+                visit(entry)?;
+                start += entry.stored.len();
+            }
+            *count -= usize::from(start == end);
+            if *count == 0 {
+                *bytes = Buffer::default();
+            }
+        }
+        Ok(())
     }
 
     /// Visits the entries in the order of the keys that `write_key` makes. Entries with equal keys

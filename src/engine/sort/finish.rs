@@ -145,8 +145,7 @@ impl<'a> Finisher<'a> {
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
         let may_cut = self.storage.may_cut_stems && self.stem.span().is_empty();
-        let splitters =
-            Splitters::sample(&bucket, &self.storage, count, usize::MAX, may_cut, resources)?;
+        let splitters = Splitters::dividing(&bucket, &self.storage, count, may_cut, resources)?;
         let mut buckets = Buckets::new(bucket_memory(resources), resources);
         distribute(bucket, &splitters, &self.storage, &mut buckets, resources)?;
         // Splitters may hold long keys, which must not pile up level by level.

@@ -135,6 +135,12 @@ impl Pattern {
         (run.min <= 1 && run.max == usize::MAX).then(|| (run.class, run.characters.map(|it| *it)))
     }
 
+    /// The set of which each match in ASCII is one byte, if the pattern is that plain.
+    pub(super) fn single_bytes(&self) -> Option<&Class> {
+        let run = self.backtrackers[0].as_ref()?.sole_run()?;
+        (run.min == 1 && run.max == 1).then_some(&run.class)
+    }
+
     /// Where a group of the latest match is; empty if it took no part.
     #[inline(always)]
     pub fn group(&self, group: usize) -> Range<usize> {

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Layout;
-use crate::output::{AlignedFile, Format, PendingFolder, Sink, Writeback};
+use crate::output::{AlignedFile, FEW_FILES, Format, PendingFolder, Sink, Writeback};
 use crate::runtime::driver::{self, Parcel};
 use crate::runtime::{Resources, counters};
 use crate::sys::file::start_writeback;
+
+const SMALL_FILE: u64 = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {
@@ -93,9 +95,13 @@ impl<'a> PartFile<'a> {
         }
         self.close()?;
         self.attempt(|file| {
-            let finished = File::open(file.path.as_ref().expect("it was written to"))?;
-            start_writeback(&finished);
-            Ok(finished.metadata()?.len())
+            let path = file.path.as_ref().expect("it was written to");
+            let size = path.metadata()?.len();
+            // Many small files are written faster by the one sync at the end.
+            if size >= SMALL_FILE || (file.part as usize) < FEW_FILES {
+                start_writeback(&File::open(path)?);
+            }
+            Ok(size)
         })
     }
 

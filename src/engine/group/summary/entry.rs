@@ -1,6 +1,8 @@
 //! A value as it lies in a list. A short entry starts with its size, so that finding the next takes
 //! one load; then come a byte for its count and the length of its position, the position, and the value.
 
+use std::ops::Range;
+
 use crate::engine::group::wire::{put_text, put_word, take_small, take_text, take_word};
 use crate::record::{Buffer, OVERRUN, Span};
 
@@ -80,6 +82,19 @@ impl<'a> Iterator for Entries<'a> {
             stored: whole.slice(0..size),
         })
     }
+}
+
+/// The stretches of a list in which positions rise, each with its first. There are few: a block's
+/// entries stay in order.
+pub fn rising_runs(list: Span<'_>) -> impl Iterator<Item = (u64, Range<usize>)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let (start, first) = (end, Entries(list.skip(end)).next()?.position);
+        let mut last = first;
+        let rises = |entry: &Entry| std::mem::replace(&mut last, entry.position) <= entry.position;
+        end += Entries(list.skip(start)).take_while(rises).map(|it| it.stored.len()).sum::<usize>();
+        Some((first, start..end))
+    })
 }
 
 /// For each second byte: the count, and the position's length and its bits.

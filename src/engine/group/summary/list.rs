@@ -5,7 +5,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::entry::{Entries, Entry, put_entry};
+use super::entry::{Entries, Entry, put_entry, rising_runs};
 use super::lists::Lists;
 use super::{ACCEPTED, Batch, Column};
 use crate::engine::group::giant::Giant;
@@ -222,18 +222,6 @@ pub fn print_joined(
 /// Every value, in order of arrival.
 pub struct Collected;
 
-/// The stretches of a list in which positions rise. There are few: a block's entries stay in order.
-fn rising_runs(mut list: Span<'_>) -> impl Iterator<Item = Entries<'_>> {
-    std::iter::from_fn(move || {
-        let mut last = 0;
-        let rises = |entry: &Entry| std::mem::replace(&mut last, entry.position) <= entry.position;
-        let len = Entries(list).take_while(rises).map(|entry| entry.stored.len()).sum();
-        let run = list.slice(0..len);
-        list = list.skip(len);
-        (len > 0).then_some(Entries(run))
-    })
-}
-
 impl Digest for Collected {
     const WORKSPACE: usize = 2;
     const KEEPS_ALL: bool = true;
@@ -245,19 +233,16 @@ impl Digest for Collected {
     fn arrange(
         &mut self,
         values: Values,
-        sorting: &mut Sorting,
+        _: &mut Sorting,
         visit: impl FnMut(Entry) -> Result<()> + Send,
     ) -> Result<()> {
-        let loaded;
-        let list = match values {
-            Values::Held(list) => list,
-            Values::Long(list) => {
-                loaded = list.load(0)?;
-                let Some(list) = &loaded else { return sorting.visit(values, by_position, visit) };
-                list.whole()
+        match values {
+            Values::Held(list) => {
+                let runs = rising_runs(list).map(|(_, run)| Entries(list.slice(run)));
+                runs.kmerge_by(|a, b| a.position < b.position).try_for_each(visit)
             }
-        };
-        rising_runs(list).kmerge_by(|a, b| a.position < b.position).try_for_each(visit)
+            Values::Long(list) => list.visit_in_order(visit),
+        }
     }
 
     fn print(

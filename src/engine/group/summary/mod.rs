@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-pub use entry::{Entries, Entry};
+pub use entry::{Entries, Entry, rising_runs};
 
 use super::keys::Texts;
 use super::line::{EMPTY_STATE, Line};
@@ -187,7 +187,11 @@ impl<'a> Batch<'a> {
         self.groups.iter().enumerate().map(
             #[inline(always)]
             move |(index, &group)| {
-                later.get(index).into_iter().for_each(load);
+                if let Some(later) = later.get(index) {
+                    // Beside a miss of the cache, a jump costs nothing.
+                    std::hint::cold_path();
+                    load(later);
+                }
                 group as usize
             },
         )

@@ -36,6 +36,8 @@ const SHORT_NUMBER: usize = 8;
 
 pub struct Picks {
     rule: Rule,
+    /// See [`Score::of`].
+    sign: f64,
     /// Where whole records are kept: the field that ranks them.
     ranking: Option<usize>,
     cells: Cells,
@@ -49,7 +51,8 @@ pub struct Picks {
 impl Picks {
     pub fn new(rule: Rule, ranking: Option<usize>) -> Self {
         let (cells, bars, indices, scratch) = Default::default();
-        Picks { rule, ranking, cells, bars, indices, scratch }
+        let sign = if rule == Rule::Min { -1.0 } else { 1.0 };
+        Picks { rule, sign, ranking, cells, bars, indices, scratch }
     }
 
     /// The number's part of what a cell holds.
@@ -63,7 +66,7 @@ impl Picks {
 
     #[inline(always)]
     fn score(&self, number: &Number) -> Score {
-        Score::of(number, if self.rule == Rule::Min { -1.0 } else { 1.0 })
+        Score::of(number, self.sign)
     }
 
     /// For a rule that is not numeric.
