@@ -82,6 +82,8 @@ INPUTS = {
     "prose.txt": Input(tables.prose, 4_100_000),
     "access.log": Input(tables.access_log, 2 * MILLION),
     "events.log": Input(tables.json_log, 300_000),
+    "posts.tsv": Input(tables.posts, 40_000),
+    "documents.tsv": Input(tables.documents, 600),
     "cyrillic.txt": Input(tables.cyrillic_prose, 200_000),
     "wide.tsv": Input(tables.wide, 190_000),
     "readings.tsv": Input(tables.readings, 150_000),

@@ -163,6 +163,22 @@ def prose(rng: Generator, rows: int) -> pl.DataFrame:
     return pl.select(line=pl.concat_str(columns, separator=" "))
 
 
+def posts(rng: Generator, rows: int) -> pl.DataFrame:
+    """A text of 400 words, and 40 tags."""
+    known = vocabulary(rng, 50_000)
+    body, tags = ([zipf(rng, rows, known) for _ in range(count)] for count in (400, 40))
+    return pl.select(
+        id=pl.Series(np.arange(rows)),
+        body=pl.concat_str(body, separator=" "),
+        tags=pl.concat_str(tags, separator=","),
+    )
+
+
+def documents(rng: Generator, rows: int) -> pl.DataFrame:
+    """Lines of 250 KB."""
+    return pl.DataFrame({"id": np.arange(rows), "text": letters(rng, rows, 250_000)})
+
+
 def access_log(rng: Generator, rows: int) -> pl.DataFrame:
     moment = pl.from_epoch(pl.Series(1_700_000_000 + np.arange(rows) // 20))
     line = pl.format(

@@ -187,6 +187,8 @@ pub struct Writer {
     format: Vec<u8>,
     /// The seconds for which its text stays the same.
     grain: i64,
+    /// The seconds after which it comes again, if it has no date.
+    period: Option<i64>,
     /// No fraction of a second changes the text.
     is_whole: bool,
     stencil: Option<Stencil>,
@@ -201,12 +203,19 @@ impl Writer {
             b'M' | b'R' => 60,
             _ => 1,
         });
+        let period = codes(&format).try_fold(1, |period: i64, code| match code {
+            _ if b"Aauw".contains(&code) => Some(period.max(7 * 24 * 3600)),
+            _ if b"HIklPpRT".contains(&code) => Some(period.max(24 * 3600)),
+            b'M' => Some(period.max(3600)),
+            b'S' => Some(period.max(60)),
+            _ => None,
+        });
         // The library leaves zero minutes out of this offset.
         let stencil = Stencil::new(&format, 0).filter(|_| !format.contains_str("%:::z"));
         let memo = Memo::new(stencil.is_some());
         let grain = grains.min().unwrap_or(1);
         let is_whole = grain > 1 || (stencil.is_some() && !has_fraction(&format));
-        Writer { grain, is_whole, stencil, format, memo }
+        Writer { grain, period, is_whole, stencil, format, memo }
     }
 
     pub fn writes_separators(&self) -> bool {
@@ -225,10 +234,10 @@ impl Writer {
         };
         // Near the ends of time, one day has moments both in range and out of it.
         let range = Timestamp::MIN.as_second()..Timestamp::MAX.as_second();
-        let Some(key) = whole.filter(|it| range.contains(it)).map(|it| it.div_euclid(self.grain))
-        else {
+        let Some(whole) = whole.filter(|it| range.contains(it)) else {
             return write(seconds, &self.format, out);
         };
+        let key = self.period.map_or(whole, |it| whole.rem_euclid(it)).div_euclid(self.grain);
         if let Some(text) = self.memo.get(&key) {
             text.write(out);
             return Ok(());

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{LazyLock, Once};
 
 use bstr::ByteSlice;
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 use itertools::Itertools;
 use memchr::memmem::Finder;
 
@@ -161,11 +162,13 @@ fn size_of_first(mut count: usize, text: &[u8]) -> usize {
 pub struct Cutter {
     /// Made ahead, where the separator of every call will be the same.
     finder: Option<Box<Finder<'static>>>,
+    level: Level,
 }
 
 impl Cutter {
     pub fn new(constant: Option<&[u8]>) -> Self {
-        Cutter { finder: constant.map(|separator| Finder::new(separator).into_owned().into()) }
+        let finder = constant.map(|separator| Finder::new(separator).into_owned().into());
+        Cutter { finder, level: Level::new() }
     }
 
     #[inline(always)]
@@ -192,8 +195,12 @@ impl Cutter {
 
     /// `index` counts from 1, or back from the end if it is negative.
     #[inline]
-    pub fn part(&self, text: &[u8], separator: &[u8], index: i64) -> Option<Range<usize>> {
+    pub fn part(&self, span: Span, separator: &[u8], index: i64) -> Option<Range<usize>> {
+        let text = span.bytes();
         let skipped = match (index, separator) {
+            (1.., &[byte]) => {
+                return dispatch!(self.level, simd => piece_after(simd, span, byte, index as u64 - 1));
+            }
             (0.., _) => index - 1,
             // A longer one may overlap itself, and so cut elsewhere when sought from the end.
             (_, &[byte]) => {
@@ -221,6 +228,36 @@ impl Cutter {
             out.put(text.slice(piece));
         }
     }
+}
+
+/// The piece that follows so many `separators`. They are counted a vector at a time.
+#[inline(always)]
+fn piece_after<S: Simd>(
+    simd: S,
+    text: Span,
+    byte: u8,
+    mut separators: u64,
+) -> Option<Range<usize>> {
+    let mut start = (separators == 0).then_some(0);
+    for at in (0..text.len()).step_by(64) {
+        let rest = text.skip(at);
+        let within = !u64::MAX.unbounded_shl(rest.len().min(64) as u32);
+        let mut found =
+            u8x64::from_slice(simd, &rest.head::<64>()).simd_eq(byte).to_bitmask() & within;
+        if start.is_none() {
+            if u64::from(found.count_ones()) < separators {
+                separators -= u64::from(found.count_ones());
+                continue;
+            }
+            (1..separators).for_each(|_| found &= found - 1);
+            start = Some(at + found.trailing_zeros() as usize + 1);
+            found &= found - 1;
+        }
+        if found != 0 {
+            return Some(start?..at + found.trailing_zeros() as usize);
+        }
+    }
+    Some(start?..text.len())
 }
 
 #[derive(Clone)]
@@ -312,6 +349,20 @@ impl Replacer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn parts_are_those_that_splitting_gives() {
+        let (mut random, cutter) = (fastrand::Rng::with_seed(4), Cutter::new(None));
+        for len in 0..300 {
+            let rarity = random.u8(1..40);
+            let text = Vec::from_iter((0..len + 70).map(|_| b';' + random.u8(..rarity)));
+            let pieces = text[..len].split_str(";").collect_vec();
+            for index in 1..pieces.len() + 3 {
+                let found = cutter.part(Span::within(&text, 0..len), b";", index as i64);
+                assert_eq!(found.map(|range| &text[range]), pieces.get(index - 1).copied());
+            }
+        }
+    }
 
     #[test]
     fn every_character_changes_case_as_unicode_says() {

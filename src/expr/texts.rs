@@ -240,7 +240,7 @@ impl TextNode {
                 let texts = text.evaluate(batch, faults);
                 let separators = separator.evaluate(batch, faults);
                 let indices = index.evaluate(batch, faults);
-                let parts = texts.iter().map(Span::bytes).enumerate().map(|(at, text)| {
+                let parts = texts.iter().enumerate().map(|(at, text)| {
                     integer(&indices[at], batch.list[at], faults)
                         .and_then(|index| cutter.part(text, separators.get(at).bytes(), index))
                         .unwrap_or(0..0)

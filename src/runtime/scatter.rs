@@ -1,7 +1,6 @@
 //! Groups one block's records by bucket: one pass to measure them, and one to copy them.
 
 use bytes::{Bytes, BytesMut};
-use itertools::Itertools;
 
 use super::Resources;
 use super::driver::Parcel;
@@ -262,11 +261,8 @@ impl Grouper {
 /// Moves what is left in the tallies to `runs`, and orders those by bucket.
 fn complete(tallies: &mut [Run], buckets: &[u32], runs: &mut Vec<Run>) {
     let is_sparse = tallies.len() > 16 * buckets.len();
-    let candidates = if is_sparse {
-        buckets.iter().copied().sorted().collect()
-    } else {
-        Vec::from_iter(0..tallies.len() as u32)
-    };
+    let candidates =
+        if is_sparse { buckets.to_vec() } else { Vec::from_iter(0..tallies.len() as u32) };
     for bucket in candidates {
         if tallies[bucket as usize].records > 0 {
             runs.push(Run { bucket, ..std::mem::take(&mut tallies[bucket as usize]) });

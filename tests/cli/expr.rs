@@ -109,6 +109,11 @@ fn repeated_dates_agree_with_gnu_date() {
         "%F %R",
         "%%H %j",
         "%F %T",
+        "%-H",
+        "%-M:%S",
+        "%S",
+        "%a %R",
+        "%u %l%P",
         "%A %d %B %Y, week %U, day %j",
     ] {
         sandbox.output(&format!(

@@ -35,6 +35,8 @@ CASES = [
     job("ten-digits", "orders.tsv", "mr-reduce --all --min 5 --max 5", "t.select(c.epoch.min(), last=c.epoch.max())"),
     job("latest-of-each", "employees.tsv", "mr-reduce -g 2 --top 1:1", "t.group_by('name').agg(pl.all().get(c.id.arg_max())).select(t.collect_schema().names())", ANY_ORDER),
     job("best-of-each", "employees.tsv", "mr-reduce -g 2 --top 5:1", "t.group_by('name').agg(pl.all().get(c.salary.arg_max())).select(t.collect_schema().names())", SALARIES),
+    job("latest-few-of-each", "employees.tsv", "mr-reduce -g 2 --top 1:20", "t.filter(c.id.rank(descending=True).over('name') <= 20)", ANY_ORDER),
+    job("collect-spilled", "employees.tsv", "mr-reduce -S 64M -g 4 --collect 2 --values-delimiter ';'", "t.group_by('gender').agg(c.name.str.join(';'))", ANY_ORDER),
     job("latest-by-reduce", "employees.tsv", "mr-reduce --all --top 1:100000", "t.top_k(100000, by='id')", ANY_ORDER),
     job("latest-by-sort", "employees.tsv", "mr-sort -k1,1nr --head 10000", "t.sort('id', descending=True).head(10000)"),
     job("frequent-keys", "visits.tsv", "mr-reduce --count --max 2", "t.group_by('user').agg(pl.len(), c.seconds.max())", ANY_ORDER),

@@ -12,10 +12,14 @@ use crate::runtime::buckets::Scattered;
 
 /// Past this, a worker's table misses the cache.
 const MOST_GROUPS: usize = 256 << 10;
-/// Such a table still beats dealing the rows out, if the worker has so many for each value kept.
+/// Such a table still beats dealing the rows out, if the worker has so many for each group, or
+/// for each of several records that a group keeps.
 const ROWS_FOR_LARGE_TABLE: usize = 10;
+const ROWS_FOR_WINNER: usize = 6;
 /// So small a share of what it can afford costs a worker little, even if the keys never repeat.
 const TRIFLING_SHARE: usize = 10;
+/// The best few records of each group soon fill this. Only many more rows repay holding them.
+const UNPROVEN_WINNERS: usize = 8 << 20;
 /// Each list is appended to in a place of its own, and more than these miss the cache.
 const MOST_LISTS: usize = 16 << 10;
 /// Where looking keys up did not pay, this many times as many rows go by before the next try.
@@ -65,6 +69,8 @@ impl<'a> Gatherer<'a> {
             0 => (MOST_GROUPS, 2 * weight(plan)),
             lists => (MOST_LISTS.div_ceil(lists), 4),
         };
+        let is_unproven = plan.values_kept() > 1 && input.size().is_some();
+        let limit = Table::limit(plan, resources);
         Gatherer {
             input,
             deal,
@@ -72,7 +78,7 @@ impl<'a> Gatherer<'a> {
             dealer: Dealer::new(resources),
             loose: layout.map(Loose::new),
             most_groups,
-            limit: Table::limit(plan, resources),
+            limit: if is_unproven { limit.min(UNPROVEN_WINNERS) } else { limit },
             utmost_limit: Table::utmost_limit(resources),
             share: input.size().unwrap_or(0) as usize / resources.threads,
             all_rows: 0,
@@ -139,7 +145,8 @@ impl<'a> Gatherer<'a> {
         // A pipe is expected to bring as much again as it has.
         let rows = block.rows.len();
         let expected = self.all_rows.max(self.share / block.rows.text.len().max(1) * rows);
-        let affordable = expected / ROWS_FOR_LARGE_TABLE / plan.values_kept() / weight(plan);
+        let paying = ROWS_FOR_LARGE_TABLE.max(ROWS_FOR_WINNER.saturating_mul(plan.values_kept()));
+        let affordable = expected / paying / weight(plan);
         if known > self.most_groups {
             // Heavy keys hide a long tail, which shows as a table that outgrows its estimate.
             return groups <= (self.estimate + self.estimate / 4).max(affordable / TRIFLING_SHARE);

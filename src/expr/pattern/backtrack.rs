@@ -2,6 +2,8 @@
 //! byte: this takes a whole run such as `[^ ]+` in one vector step. Backtracking can take
 //! exponential time, so it gives up after a linear amount of work and the library takes over.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x32};
 use memchr::memmem::Finder;
 use regex_syntax::ParserBuilder;
@@ -305,7 +307,7 @@ impl Backtracker {
             };
             step += 1;
             if !has_passed {
-                let Some(next) = back_up(steps, choices, bytes, slots, &mut spent) else {
+                let Some(next) = back_up(simd, steps, choices, text, slots, &mut spent) else {
                     return Some(false);
                 };
                 (step, at) = next;
@@ -319,10 +321,11 @@ impl Backtracker {
 
 /// The step and position of the next choice, if any is left.
 #[inline(always)]
-fn back_up(
+fn back_up<S: Simd>(
+    simd: S,
     steps: &[Step],
     choices: &mut Vec<Choice>,
-    bytes: &[u8],
+    text: Span,
     slots: &mut [usize],
     spent: &mut usize,
 ) -> Option<(usize, usize)> {
@@ -339,7 +342,7 @@ fn back_up(
                 let Step::Run(run) = &steps[step] else {
                     unreachable!("only a run is resized");
                 };
-                let Some(end) = next_end(run, bytes, low, high) else {
+                let Some(end) = next_end(simd, run, text, low, high) else {
                     continue;
                 };
                 if run.is_greedy && low < end {
@@ -356,7 +359,8 @@ fn back_up(
 }
 
 #[inline(always)]
-fn next_end(run: &Run, bytes: &[u8], low: usize, high: usize) -> Option<usize> {
+fn next_end<S: Simd>(simd: S, run: &Run, text: Span, low: usize, high: usize) -> Option<usize> {
+    let bytes = text.bytes();
     let window = &bytes[low..bytes.len().min(high + 1)];
     let may_end = |&at: &usize| match (bytes.get(at), &run.follower) {
         (None, _) => true,
@@ -366,9 +370,40 @@ fn next_end(run: &Run, bytes: &[u8], low: usize, high: usize) -> Option<usize> {
     match (&run.follower, run.is_greedy) {
         (&Follower::Byte(byte), true) => Some(low + memchr::memrchr(byte, window)?),
         (&Follower::Byte(byte), false) => Some(low + memchr::memchr(byte, window)?),
+        (Follower::Text(next), is_greedy) => {
+            let end = (high + 1).min((text.len() + 1).saturating_sub(next.len()));
+            find_text(simd, text, low..end, next, is_greedy)
+        }
         (_, true) => (low..high + 1).rfind(may_end),
         (_, false) => (low..high + 1).find(may_end),
     }
+}
+
+/// The first of the `places`, or the last, at which the first bytes of `wanted` stand.
+#[inline(always)]
+fn find_text<S: Simd>(
+    simd: S,
+    text: Span,
+    mut places: Range<usize>,
+    wanted: &[u8],
+    is_last: bool,
+) -> Option<usize> {
+    while !places.is_empty() {
+        let count = places.len().min(32);
+        let start = if is_last { places.end - count } else { places.start };
+        let mut found = u32::MAX >> (32 - count);
+        for (offset, &byte) in wanted.iter().enumerate().take(8) {
+            let bytes = u8x32::from_slice(simd, &text.skip(start + offset).head::<32>());
+            found &= bytes.simd_eq(byte).to_bitmask() as u32;
+        }
+        match (found, is_last) {
+            (0, true) => places.end = start,
+            (0, false) => places.start += count,
+            (_, true) => return Some(start + found.ilog2() as usize),
+            (_, false) => return Some(start + found.trailing_zeros() as usize),
+        }
+    }
+    None
 }
 
 fn is_word(byte: Option<&u8>) -> bool {

@@ -28,6 +28,8 @@ pub struct Run {
 pub enum Follower {
     Anything,
     Byte(u8),
+    /// Several bytes.
+    Text(Vec<u8>),
     /// One of these, or the end of the text.
     Among(Box<ByteSet>),
 }
@@ -85,8 +87,9 @@ pub fn compile(hir: &Hir) -> Option<Vec<Step>> {
     for at in 0..steps.len() {
         let Step::Run(_) = steps[at] else { continue };
         let next = next_bytes(&steps, at + 1, true);
-        let follower = match (first_test(&steps[at + 1..]), next) {
-            (Some(&Step::Byte(byte)), _) => Follower::Byte(byte),
+        let follower = match (&prefix(&steps[at + 1..])[..], next) {
+            (&[byte], _) => Follower::Byte(byte),
+            (text @ [_, ..], _) => Follower::Text(text.into()),
             (_, next) => next.map_or(Follower::Anything, |next| Follower::Among(next.into())),
         };
         if let Step::Run(run) = &mut steps[at] {

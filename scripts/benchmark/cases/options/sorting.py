@@ -53,6 +53,7 @@ CASES = [
     on_runs("merge-2", "-m", "", 2),
     on_runs("merge-16", "-m", "-k5,5n", 16),
     on_runs("merge-1000", "-m", "-k2,2", 1000),
+    on_runs("merge-alike", "-m", "-k4,4 -k6,6 -k2,2", 64),
     on_runs("merge-unique", "-m -u", "-k7,7", 4),
     on_runs("check-lines", "-c", "", 1),
     on_runs("check-numbers", "-C", "-k5,5n", 1),

@@ -5,6 +5,7 @@ use super::bits::bits_at;
 use super::huffman::GROUP_SIZE;
 use super::scan::Segment;
 use super::{CRC_BITS, MAGIC_BITS, crc, find_run};
+use crate::runtime::heap_sorted;
 
 const MAX_TEXT: usize = 900_000;
 /// Longer blocks are mostly runs, which the library unpacks quickly and in little memory.
@@ -65,9 +66,8 @@ impl Code {
             (1..=MAX_CODE_BITS).contains(&length).then_some(())?;
             lengths.push((length as u8, symbol));
         }
-        lengths.sort_unstable();
         let (mut quick, mut all, mut next) = ([(0, 0); 1 << QUICK_BITS], Vec::new(), 0);
-        for (length, symbol) in lengths {
+        for (length, symbol) in heap_sorted(lengths) {
             let start = next;
             next += 1 << (MAX_CODE_BITS - usize::from(length));
             all.push((start, (symbol, length)));

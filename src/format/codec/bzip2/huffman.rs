@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use itertools::Itertools;
 
 use super::bits::BitWriter;
+use crate::runtime::heap_sorted_by;
 
 pub const GROUP_SIZE: usize = 50;
 const MAX_CODE_LENGTH: u8 = 17;
@@ -131,7 +132,7 @@ fn write_lengths(lengths: &Lengths, bits: &mut BitWriter) {
 fn code_words(lengths: &Lengths) -> Vec<u64> {
     let mut words = vec![0; lengths.len()];
     let (mut word, mut current) = (0, 0);
-    for symbol in (0..lengths.len()).sorted_by_key(|&symbol| lengths[symbol]) {
+    for symbol in heap_sorted_by(0..lengths.len(), |&symbol| lengths[symbol]) {
         word <<= lengths[symbol] - current;
         current = lengths[symbol];
         words[symbol] = word;

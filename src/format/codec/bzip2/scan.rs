@@ -9,6 +9,7 @@ use memchr::memmem::Finder;
 use super::bits::bits_at;
 use super::{BLOCK_MAGIC, END_MAGIC, MAGIC_BITS};
 use crate::format::read::corrupt;
+use crate::runtime::heap_sorted;
 
 /// More than 900,000 symbols of 20 bits and their tables take.
 const MAX_BLOCK_BYTES: usize = 3 << 20;
@@ -103,7 +104,7 @@ impl Scanner {
                     .filter(|&at| bits_at(&self.buffer, at, MAGIC_BITS) == needle.magic),
             );
         }
-        self.cuts.make_contiguous().sort_unstable();
+        self.cuts = heap_sorted(self.cuts.drain(..)).into();
         self.scanned += fresh.len() - (WINDOW - 1);
     }
 
