@@ -86,10 +86,6 @@ impl Tool for JoinArgs {
             fields: FieldList::joined(&self.fields),
             other_fields: FieldList::joined(&self.with_fields),
         };
-        join.run(
-            self.input.options(&self.output)?,
-            &self.output.options()?,
-            &self.resources.start(Self::NAME),
-        )
+        join.run(self.input.options()?, &self.output.options()?, &self.resources.start(Self::NAME))
     }
 }

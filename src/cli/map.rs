@@ -94,7 +94,7 @@ impl Tool for MapArgs {
     fn run(self, matches: &ArgMatches) -> Result<()> {
         let map = self.steps(matches)?;
         let resources = self.resources.start(Self::NAME);
-        let input = self.input.options(&self.output)?;
+        let input = self.input.options()?;
         let Some(shell) = self.exec.shell() else {
             return map.run(input, &self.output.options()?, &resources);
         };

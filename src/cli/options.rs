@@ -1,6 +1,5 @@
 //! The options that the filters share.
 
-use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
@@ -20,7 +19,6 @@ use crate::job::WHOLE_FILES;
 use crate::output::{Format, OutputOptions, To};
 use crate::record::{NumberReader, is_number, notices};
 use crate::runtime::{Resources, counters, progress};
-use crate::sys::pipe;
 use crate::sys::{file, memory};
 use crate::usage;
 
@@ -77,7 +75,7 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    pub fn options(mut self, output: &OutputArgs) -> Result<InputOptions> {
+    pub fn options(mut self) -> Result<InputOptions> {
         if self.max_line > LONGEST_LINE {
             usage!("--max-line is at most 1G");
         } else if self.from == Some(From::Blanks) && self.delimiter.is_some() {
@@ -99,7 +97,6 @@ impl InputArgs {
                  -D {WHOLE_FILES} to the job, or give - as FILE if a command adds one"
             );
         }
-        let header = self.header(is_inherited, output);
         Ok(InputOptions {
             paths: self.files,
             from: self
@@ -114,29 +111,17 @@ impl InputArgs {
             skip: self.skip,
             comments: Comments(self.comment),
             looks_below_title: false,
-            header,
+            header: match (self.drop_header, self.header || is_inherited) {
+                (true, _) => Header::Dropped,
+                (false, true) => Header::Kept,
+                (false, false) => Header::Absent,
+            },
+            is_header_inherited: is_inherited && !(self.header || self.drop_header),
             max_line: self.max_line,
             skips_bad: self.skip_bad || self.rejects.is_some(),
             rejects: self.rejects,
             numbers: NumberReader::new(&self.missing),
         })
-    }
-
-    /// `MR_HEADER` does not hold behind a tool of the same pipeline that dropped the header.
-    fn header(&self, is_inherited: bool, output: &OutputArgs) -> Header {
-        let is_standard = |path: &PathBuf| path == Path::new("-");
-        let is_headless = is_inherited
-            && !(self.header || self.drop_header)
-            && self.files.iter().all(is_standard)
-            && pipe::has_dropped_header(io::stdin());
-        if (self.drop_header || is_headless) && output.output.iter().all(is_standard) {
-            pipe::note_dropped_header(io::stdout());
-        }
-        match (self.drop_header, self.header || is_inherited && !is_headless) {
-            (true, _) => Header::Dropped,
-            (false, true) => Header::Kept,
-            (false, false) => Header::Absent,
-        }
     }
 }
 
@@ -166,7 +151,7 @@ pub struct OutputArgs {
 
 impl OutputArgs {
     /// For one file of records.
-    pub fn options(&self) -> Result<OutputOptions> {
+    pub fn options(self) -> Result<OutputOptions> {
         if let (None, Some(kind)) = (self.to, self.output.as_deref().and_then(foreign_suffix)) {
             usage!(".{kind} files cannot be written: name it .csv or .tsv, or add --to tsv");
         } else if let Some(path) = self.output.as_deref().filter(|it| !it.starts_with("/dev")) {
@@ -176,7 +161,7 @@ impl OutputArgs {
     }
 
     /// For a folder, or for what a command prints, which may be in any format.
-    pub fn options_for_any_name(&self, command: Option<&str>) -> Result<OutputOptions> {
+    pub fn options_for_any_name(self, command: Option<&str>) -> Result<OutputOptions> {
         let mut format = Format::of(self.output.as_deref(), self.to, self.compress);
         format.is_for_command = command.is_some();
         if self.to == Some(To::Csv) && command.is_some_and(|it| it.trim_end().ends_with("--to csv"))
@@ -192,7 +177,7 @@ impl OutputArgs {
         if let Some(types) = self.seq_types {
             (format.seq.key, format.seq.value) = types;
         }
-        Ok(OutputOptions { format, path: self.output.clone() })
+        Ok(OutputOptions { format, path: self.output })
     }
 }
 

@@ -243,6 +243,6 @@ impl Tool for PartitionArgs {
             reports: self.report,
             plan_path,
         };
-        partition.run(self.input.options(&self.output)?, &output, &self.resources.start(Self::NAME))
+        partition.run(self.input.options()?, &output, &self.resources.start(Self::NAME))
     }
 }

@@ -182,7 +182,7 @@ impl Tool for ReduceArgs {
 
     fn run(self, matches: &ArgMatches) -> Result<()> {
         self.reduce(matches)?.run(
-            self.input.options(&self.output)?,
+            self.input.options()?,
             &self.output.options()?,
             &self.resources.start(Self::NAME),
         )

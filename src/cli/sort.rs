@@ -132,7 +132,7 @@ impl Tool for SortArgs {
             (false, true) => Mode::Merge,
             (false, false) => Mode::Sort,
         };
-        let mut input = self.input.options(&self.output)?;
+        let mut input = self.input.options()?;
         input.verbatim_separator = self.field_separator;
         // Lines that were not converted on the way in must not be converted on the way out.
         let is_verbatim = self.field_separator.is_some_and(|separator| separator != b'\t');

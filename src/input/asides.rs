@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::block::Origin;
 use crate::format::text::{BYTE_ORDER_MARK, Shape};
-use crate::record::{Row, Rows, Span, is_number, split_digits};
+use crate::record::{Row, Rows, Span, is_number, notices, split_digits};
 use crate::runtime::heap_sorted;
 
 /// What comments start with.
@@ -41,26 +41,33 @@ pub(super) fn drop_from(
 ) -> (Option<&'static str>, Option<u32>) {
     let rule = (origin.is_first && drop_rule(rows, names)).then_some("the rule below the header");
     let (first, header) = ([&names[0][..], b"\t"].concat(), names.join(&b'\t'));
-    // Without the bit that tells small letters from capitals.
-    let mask = u128::from_le_bytes([!0x20; 16]) >> (128 - 8 * first.len().min(16));
+    let echoes = Echoes::of(names, header.len());
+    let mask = u128::MAX >> (128 - 8 * first.len().min(16));
     let start = u128::from_le_bytes(Span::from(&first[..]).head()) & mask;
-    let reordering = Reordering::of(names, header.len());
     // Where lines are indexed whole, every row has one field.
     let may_have_counts = rows.may_have_one_field() || origin.shape == Shape::Blanks;
     let is_suspect = |line: Span| {
         (u128::from_le_bytes(line.head()) & mask == start)
-            || reordering.is(line.slice(0..line.len() - 1))
+            || echoes.include(line.slice(0..line.len() - 1))
             || (may_have_counts && matches!(line.bytes(), [.., b's' | b'w' | b'd', b')' | b'.', _]))
     };
     if !rows.ended_lines().any(is_suspect) {
         return (rule, None);
     }
+    // Two words in other letters, or the other way round, may well be a record.
+    let is_sure = names.iter().filter(is_word).count() > 2;
+    let repeats = |line: &[u8]| line == header || is_sure && line.eq_ignore_ascii_case(&header);
     // In one column, the name may well be a value too.
-    let has_headers = names.len() > 1
-        && rows.drop_where(|rows, row| rows.line(row).bytes().eq_ignore_ascii_case(&header));
-    let reordered = rows.iter().find(|&row| reordering.is(rows.line(row)));
-    let other = other_header(rows, &first, names).into_iter().chain(reordered);
-    let other = other.map(|row| row.line).min();
+    let has_headers =
+        names.len() > 1 && rows.drop_where(|rows, row| repeats(rows.line(row).bytes()));
+    let echo = rows.iter().find(|&row| echoes.include(rows.line(row)));
+    if echo.is_some() && !is_sure {
+        const WHY: &str = "a line with the header's names, in other letters or another order, was \
+                           taken for a record";
+        notices::add(WHY.into());
+    }
+    let others = other_header(rows, &first, names).into_iter().chain(echo.filter(|_| is_sure));
+    let other = others.map(|row| row.line).min();
     let has_counts = rows.drop_where(|rows, row| {
         let line = rows.line(row).bytes();
         // A column of messages, or one that may be quoted, may have such a value.
@@ -77,27 +84,30 @@ fn is_word(name: &&Vec<u8>) -> bool {
     name.len() > 1 && !is_number(name)
 }
 
-/// Knows the lines that have just the header's names, in any order.
-struct Reordering<'a> {
+/// The lines that have just the header's names, in any order and any letters.
+struct Echoes<'a> {
     names: &'a [Vec<u8>],
     len: usize,
-    /// A bit for the first byte of each name, without its case.
+    /// A bit for the first byte of each name that is a word, if several are.
     initials: u128,
 }
 
-impl<'a> Reordering<'a> {
+impl<'a> Echoes<'a> {
     fn of(names: &'a [Vec<u8>], len: usize) -> Self {
-        let initials = names.iter().filter(|name| name.len() > 1).map(|name| Self::bit(name[0]));
-        Reordering { names, len, initials: initials.fold(0, |all, bit| all | bit) }
+        // This is made for each block, so a wide header's first names must do.
+        let words = names.iter().take(256).filter(is_word);
+        let initials = words.clone().fold(0, |all, name| all | Self::bit(name[0]));
+        Echoes { names, len, initials: if words.count() > 1 { initials } else { 0 } }
     }
 
+    /// Small letters have that of their capitals.
     #[inline(always)]
     fn bit(initial: u8) -> u128 {
         1 << (initial & 0x5f)
     }
 
     #[inline(always)]
-    fn is(&self, line: Span) -> bool {
+    fn include(&self, line: Span) -> bool {
         let has_initial = self.initials & Self::bit(line.head::<1>()[0]) != 0;
         (line.len() == self.len) & has_initial && self.has_all_names(line.bytes())
     }
@@ -106,9 +116,7 @@ impl<'a> Reordering<'a> {
     fn has_all_names(&self, line: &[u8]) -> bool {
         let (names, fields) = (self.names, || line.split_str("\t"));
         let is_named = |field: &[u8]| names.iter().any(|name| name.eq_ignore_ascii_case(field));
-        names.len() > 1
-            && fields().take(2).all(is_named)
-            && names.iter().filter(is_word).nth(names.len() / 2).is_some()
+        fields().take(2).all(is_named)
             && heap_sorted(fields().map(<[u8]>::to_ascii_lowercase))
                 == heap_sorted(names.iter().map(|name| name.to_ascii_lowercase()))
     }
@@ -117,17 +125,13 @@ impl<'a> Reordering<'a> {
 /// The first row that starts as the header does and has most of its names.
 fn other_header(rows: &Rows, start: &[u8], names: &[Vec<u8>]) -> Option<Row> {
     let (_, names) = names.split_first().filter(|(first, _)| is_word(first))?;
-    let words = LazyCell::new(|| {
-        HashSet::from_iter(names.iter().filter(is_word).map(|name| name.to_ascii_lowercase()))
-    });
+    let words =
+        LazyCell::new(|| HashSet::from_iter(names.iter().filter(is_word).map(Vec::as_slice)));
     rows.iter().find(|&row| {
-        let line = rows.line(row).bytes();
-        if !line.get(..start.len()).is_some_and(|first| first.eq_ignore_ascii_case(start)) {
-            return false;
-        }
-        let rest = line[start.len()..].to_ascii_lowercase();
-        let named = rest.split_str("\t").filter(|field| words.contains(*field));
-        named.unique().nth(names.len() / 2).is_some()
+        let Some(rest) = rows.line(row).bytes().strip_prefix(start) else { return false };
+        let named = rest.split(|&byte| byte == b'\t').filter(|field| words.contains(field));
+        // Telling repeats apart allocates, and the first name may be a common value.
+        named.clone().next().is_some() && named.unique().nth(names.len() / 2).is_some()
     })
 }
 

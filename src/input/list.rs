@@ -27,6 +27,8 @@ pub struct Source {
     pub file: Option<Arc<File>>,
     /// Read in place of `path`, which is then only a name; `size` is then a rough one.
     pub member: Option<Arc<Member>>,
+    /// It is a copy of a pipe whose writer dropped the header.
+    pub is_headless: bool,
 }
 
 impl Source {
@@ -64,6 +66,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
     let mut sources: Vec<Source> = Vec::new();
     let mut add = |path: PathBuf, metadata: Metadata, file: Option<File>| {
         let source = Source {
+            is_headless: false,
             path,
             size: metadata.is_file().then_some(metadata.len()),
             file: file.map(Arc::new),

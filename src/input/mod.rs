@@ -74,6 +74,8 @@ pub struct InputOptions {
     pub skip: u64,
     pub comments: Comments,
     pub header: Header,
+    /// No option asked for that header, so a pipe may say that it has none.
+    pub is_header_inherited: bool,
     /// Without a header, a first line of one field may be a title: the width is sought below it.
     pub looks_below_title: bool,
     pub max_line: usize,
@@ -111,6 +113,8 @@ pub struct Input {
     is_at_hand: bool,
     /// See [`pipe::note_picking`].
     pub has_picked_fields: bool,
+    /// Its header is dropped, here or by an earlier tool of the pipeline.
+    pub is_headless: bool,
     schema: Schema,
     /// The source that gave the schema.
     schema_source: usize,
@@ -140,6 +144,7 @@ impl Input {
             schema: Schema { is_void: options.header != Header::Absent, ..Schema::default() },
             schema_source: 0,
             has_picked_fields: false,
+            is_headless: options.header == Header::Dropped,
             options,
             resources: resources.clone(),
             is_at_hand: sources.iter().all(|source| source.size.is_some()),
@@ -153,6 +158,12 @@ impl Input {
         let mut opened = Vec::new();
         for (index, source) in input.sources.iter().enumerate() {
             let mut reader = Reader::open(&input, index).with_context(|| source.name())?;
+            if reader.stream.is_headless && input.sources.len() == 1 {
+                if input.options.is_header_inherited {
+                    (input.options.header, input.schema.is_void) = (Header::Absent, false);
+                }
+                input.is_headless = input.options.header != Header::Kept;
+            }
             let schema = reader.read_head(&input).with_context(|| source.name())?;
             opened.push(Some(reader));
             if let Some(mut schema) = schema {

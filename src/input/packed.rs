@@ -86,6 +86,7 @@ fn add_members(
             continue;
         }
         let mut source = Source {
+            is_headless: false,
             path: member.path.clone(),
             size: Some(member.rough_size()),
             file: None,

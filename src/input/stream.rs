@@ -51,15 +51,20 @@ impl Watched {
             is_abandoned,
         })
     }
-}
 
-impl Read for Watched {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+    fn wait(&self) -> io::Result<()> {
         while self.expected.is_none() && !pipe::is_readable(&self.file, Duration::from_millis(50)) {
             if self.is_abandoned.load(Ordering::Relaxed) {
                 return Err(io::Error::other("reading was stopped"));
             }
         }
+        Ok(())
+    }
+}
+
+impl Read for Watched {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.wait()?;
         let count = (&*self.file).read(out)?;
         counters::INPUT_BYTES.add(count);
         let is_at_end = count == 0 && !out.is_empty();
@@ -113,6 +118,8 @@ pub struct Stream {
     pub(super) has_records: bool,
     /// See [`pipe::note_picking`].
     pub(super) has_picked_fields: bool,
+    /// See [`pipe::note_dropped_header`].
+    pub is_headless: bool,
     /// Read, and from `taken` on not yet handed out.
     ahead: Vec<u8>,
     taken: usize,
@@ -150,11 +157,14 @@ impl Stream {
         resources: &Resources,
         is_abandoned: Arc<AtomicBool>,
     ) -> Result<Self> {
+        let mut is_headless = source.is_headless;
         let (bytes, plain): (Box<dyn Read + Send>, _) = match &source.member {
             Some(member) => (Box::new(Counted(member.open(resources.threads)?)), None),
             None => {
                 let watched = Watched::open(source, is_abandoned)?;
                 let file = watched.file.clone();
+                watched.wait()?;
+                is_headless |= source.size.is_none() && pipe::has_dropped_header(&file);
                 (Box::new(watched), Some(file))
             }
         };
@@ -164,6 +174,7 @@ impl Stream {
             is_regular: source.size.is_some(),
             has_records: false,
             has_picked_fields: false,
+            is_headless,
             ahead: Vec::new(),
             taken: 0,
             has_ended: false,

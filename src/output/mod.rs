@@ -49,6 +49,10 @@ pub struct Output {
     is_watched: bool,
     is_delayed: bool,
     deferred: Option<Names>,
+    /// A pipe, until its first line.
+    fresh_pipe: Option<File>,
+    /// The input's header is dropped, and the output has none of its own.
+    pub is_headless: bool,
 }
 
 impl Output {
@@ -62,6 +66,7 @@ impl Output {
         };
         let (file, pending) = open().with_context(|| format!("cannot write {name}"))?;
         let marked = (path.is_some() && pipe::mark(&file)).then(|| file.try_clone());
+        let fresh_pipe = pipe::is_anonymous(&file).then(|| file.try_clone()).transpose()?;
         pipe::enlarge(&file, pipe::ROOMY);
         let is_terminal = file.is_terminal();
         let is_regular = file.metadata()?.is_file();
@@ -80,6 +85,8 @@ impl Output {
             is_watched,
             is_delayed: false,
             deferred: None,
+            fresh_pipe,
+            is_headless: false,
         })
     }
 
@@ -89,6 +96,7 @@ impl Output {
     }
 
     pub fn write_header(&mut self, names: &Names) -> Result<()> {
+        self.is_headless = false;
         self.write_uncounted(&header_line(names))
     }
 
@@ -107,6 +115,9 @@ impl Output {
     pub fn write_uncounted(&mut self, lines: &[u8]) -> Result<()> {
         if let Some(names) = self.deferred.take() {
             self.write_header(&names)?;
+        }
+        if let Some(pipe) = self.fresh_pipe.take_if(|_| self.is_headless && !lines.is_empty()) {
+            pipe::note_dropped_header(pipe);
         }
         if self.is_terminal && !lines.is_empty() {
             progress::stop();

@@ -14,10 +14,15 @@ pub fn is_decorated_number(text: &[u8]) -> bool {
 
 /// What programs and statistics offices write where there is no value.
 pub fn is_placeholder(text: &[u8]) -> bool {
-    const WORDS: &str =
-        "na n/a #n/a nan null none nil \\n (x) #div/0! #value! #ref! #name? #num! #null!";
+    const WORDS: [&str; 15] = [
+        "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "(x)", "#div/0!", "#value!",
+        "#ref!", "#name?", "#num!", "#null!",
+    ];
+    if text.first().is_some_and(u8::is_ascii_digit) {
+        return false;
+    }
     let text = text.trim();
-    WORDS.split(' ').any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+    WORDS.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
         || (!text.is_empty() && text.find_not_byteset("-.:?*").is_none())
 }
 

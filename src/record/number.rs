@@ -78,6 +78,11 @@ impl Number {
     pub fn to_integer(&self) -> Option<i64> {
         #[inline(never)]
         fn other(number: &Number) -> Option<i64> {
+            if let Some(Wide { units, scale }) =
+                number.wide().filter(|it| it.scale >= 0).map(Wide::trimmed)
+            {
+                return units.try_into().ok().filter(|_| scale == 0);
+            }
             Some(number.to_big()).filter(BigDecimal::is_integer)?.to_i64()
         }
         match *self {

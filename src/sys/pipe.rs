@@ -70,9 +70,8 @@ pub fn note_dropped_header(pipe: impl AsFd) {
     }
 }
 
-/// Waits for the first line, before which the writer says so.
+/// To be asked once there is something to read, and before it is read.
 pub fn has_dropped_header(pipe: impl AsFd) -> bool {
-    while is_anonymous(&pipe) && !is_readable(&pipe, Duration::from_secs(60)) {}
     pipe_mode(pipe).is_some_and(|mode| mode.contains(HEADLESS))
 }
 

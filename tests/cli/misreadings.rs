@@ -471,6 +471,17 @@ fn a_dropped_header_is_not_sought_further_down_the_pipeline() {
     };
     assert_eq!(count("mr-map p"), "count\n6\n");
     assert_eq!(count("mr-map --drop-header -o copy p; head -n 1 p"), "count\n3\n");
+    assert_eq!(count("mr-map --drop-header --where '$1 == $2' p; head -n 1 p"), "count\n3\n");
+    sandbox.write("lands", "city\tland\nOslo\tNO\n");
+    for (rest, expected) in [
+        ("mr-sort --no-header | mr-sort -r /dev/stdin", "Rome\nOslo\nOslo\n"),
+        ("mr-map --add-header -e 'where=$1' | mr-sort -u", "where\nOslo\nRome\n"),
+        ("mr-partition --total-order -n 1 --tag | mr-reduce", "0\t3\n"),
+        ("mr-join --with lands --with-fields city | mr-reduce -g 2", "NO\t2\n"),
+    ] {
+        let job = format!("export MR_HEADER=1; mr-map --drop-header -f city p | {rest}");
+        assert_eq!(sandbox.output(&job), expected);
+    }
 }
 
 #[test]
@@ -482,7 +493,9 @@ fn a_later_header_in_other_letters_or_another_order_is_no_record() {
     for header in ["Amount,Date,Desc", "desc,date,amount", "DATE,AMOUNT,DESC"] {
         refuses(&format!("{count} --skip-bad"), below(header), 1, "line 3: a different header");
     }
-    assert_eq!(filter(count, "a,b\nb,a\n"), "1\n");
+    assert_eq!(filter(&format!("{count} 2>&1"), "a,b\nb,a\nA,B\n"), "2\n");
+    assert_eq!(filter(count, "word,lemma\nWord,lemma\nlemma,word\n"), "2\n");
+    refuses(count, "debit,credit\n5,0\ncredit,debit\n", 0, "was taken for a record");
 }
 
 #[test]

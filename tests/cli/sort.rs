@@ -118,6 +118,14 @@ fn sorts_as_gnu_sort_does() {
 }
 
 #[test]
+fn long_lines_that_start_alike_are_divided_all_the_same() {
+    let sandbox = Sandbox::new();
+    let line = |n: usize| format!("{}{}\n", ["a", "b"][n / 11].repeat(100_000), 7 * n % 12);
+    sandbox.write("in", (0..12).map(line).collect::<String>());
+    sandbox.output("sort in >expected && timeout 20 mr-sort -S 8M -j 2 in | cmp - expected");
+}
+
+#[test]
 fn every_short_version_sorts_as_in_gnu_sort() {
     let sandbox = Sandbox::new();
     sandbox.output("printf '%s\\n' {,a,0,1,.,\\~}{,a,0,1,.,\\~}{,a,0,.,-}{,a,0,1,.}{,a,b,0,.} >in");

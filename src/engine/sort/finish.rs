@@ -138,6 +138,16 @@ impl<'a> Finisher<'a> {
     }
 
     pub fn sort_bucket(&mut self, bucket: Bucket, resources: &Resources) -> Result<()> {
+        self.sort_part(bucket, true, resources)
+    }
+
+    /// Only whole keys are sure to divide a bucket.
+    fn sort_part(
+        &mut self,
+        bucket: Bucket,
+        may_cut_keys: bool,
+        resources: &Resources,
+    ) -> Result<()> {
         let block = resources.block_size as u64;
         let cost = leaf_cost(&bucket, &self.stem, &self.storage);
         if bucket.records <= 1 || cost <= SMALL_LEAF as u64 * block {
@@ -145,7 +155,11 @@ impl<'a> Finisher<'a> {
         }
         let count = ((cost / (2 * block)) as usize).min(fan_out(resources));
         let may_cut = self.storage.may_cut_stems && self.stem.span().is_empty();
-        let splitters = Splitters::dividing(&bucket, &self.storage, count, may_cut, resources)?;
+        // The starts of very long keys mostly tell them apart, and many more fit in the sample.
+        let is_long = bucket.bytes / bucket.records > block / 16;
+        let longest = if is_long && may_cut_keys { resources.block_size / 64 } else { usize::MAX };
+        let splitters =
+            Splitters::sample(&bucket, &self.storage, count, longest, may_cut, resources)?;
         let mut buckets = Buckets::new(bucket_memory(resources), resources);
         distribute(bucket, &splitters, &self.storage, &mut buckets, resources)?;
         // Splitters may hold long keys, which must not pile up level by level.
@@ -170,6 +184,7 @@ impl<'a> Finisher<'a> {
         let stem_of = |index: usize| stems.get(index).copied().unwrap_or(outer);
         let mut held = buckets.held();
         let mut list = buckets.finish(likenesses.len());
+        let records: u64 = list.iter().map(|bucket| bucket.records).sum();
         let cost = |(index, bucket): (usize, &Bucket)| leaf_cost(bucket, &stem_of(index), storage);
         // A bucket that is much of the whole would leave the other threads idle.
         let fair = list.iter().enumerate().map(cost).sum::<u64>() / resources.threads.min(4) as u64;
@@ -201,7 +216,12 @@ impl<'a> Finisher<'a> {
             if is_large((index, &bucket), held) {
                 self.run(std::mem::take(&mut tasks), resources)?;
                 self.stem = stem;
-                self.sort_bucket(bucket, &resources.with_memory(resources.memory - held))?;
+                let has_shrunk = bucket.records < records - records / 8;
+                self.sort_part(
+                    bucket,
+                    has_shrunk,
+                    &resources.with_memory(resources.memory - held),
+                )?;
             } else if let Likeness::Prefix(shared) = likenesses[index] {
                 let cut = stems.get(index).map_or(0, |stem| stem.span().len());
                 tasks.push(Task::sorting(bucket, shared - cut, stem, storage));

@@ -122,27 +122,6 @@ impl Splitters {
         Ok(splitters)
     }
 
-    /// Like `sample`, and sure to give smaller buckets. Starts of very long keys mostly tell them
-    /// apart, and the sample has room for many more of those.
-    pub fn dividing(
-        bucket: &Bucket,
-        storage: &Storage,
-        count: usize,
-        may_cut_stems: bool,
-        resources: &Resources,
-    ) -> Result<Self> {
-        let sample =
-            |longest| Splitters::sample(bucket, storage, count, longest, may_cut_stems, resources);
-        let longest = resources.block_size / 64;
-        if bucket.bytes / bucket.records > 4 * longest as u64
-            && let splitters = sample(longest)?
-            && splitters.nodes[0].words.len() > 2
-        {
-            return Ok(splitters);
-        }
-        sample(usize::MAX)
-    }
-
     /// Gives each of `keys` a bucket of its own. They must rise, and there must be one.
     pub fn exactly<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Self {
         let is_common = true;

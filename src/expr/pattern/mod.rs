@@ -12,6 +12,7 @@ mod trie;
 use std::ops::Range;
 use std::str::FromStr;
 
+use bstr::ByteSlice;
 use fearless_simd::Level;
 use itertools::Itertools;
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
@@ -39,6 +40,8 @@ pub struct Pattern {
     by_bytes: Option<Engine>,
     /// It could tell a stray byte from the control character that would stand for it.
     seeks_codes: bool,
+    /// It has word bounds, and matches nothing beyond ASCII but letters, digits and spaces.
+    ignores_marks: bool,
     /// The pattern without its `\b`s, for which the library has only its slowest engine beyond ASCII.
     /// Made for the first wide subject.
     unbounded: Option<Regex>,
@@ -83,6 +86,32 @@ fn without_needless_bounds(source: &str) -> &str {
     }
 }
 
+fn ignores_marks(source: &str) -> bool {
+    let sets_unicode = |group: &str| {
+        group.chars().take_while(|&c| c.is_ascii_alphabetic() || c == '-').contains(&'u')
+    };
+    let mut parser = regex_syntax::ParserBuilder::new().unicode(false).build();
+    // The parser refuses what could match a byte beyond ASCII.
+    source.is_ascii()
+        && !source.split("(?").skip(1).any(sets_unicode)
+        && parser.parse(source).is_ok_and(|hir| {
+            hir.properties().look_set().contains_word() && hir.properties().minimum_len() > Some(0)
+        })
+}
+
+/// Whether all that it has beyond ASCII is marks, such as curly quotes, dashes and emoji.
+fn has_only_marks(mut text: &str) -> bool {
+    while let Some(at) = text.as_bytes().find_non_ascii_byte() {
+        let c = text[at..].chars().next().expect("a character starts there");
+        // Patterns take the pictures of TAB, LF and CR for spaces.
+        if regex_syntax::is_word_character(c) || c.is_whitespace() || ('␉'..='␍').contains(&c) {
+            return false;
+        }
+        text = &text[at + c.len_utf8()..];
+    }
+    true
+}
+
 impl FromStr for Pattern {
     type Err = String;
 
@@ -103,6 +132,7 @@ impl FromStr for Pattern {
         let by_bytes = compile(source, false).ok();
         Ok(Pattern {
             seeks_codes: [r"\x", "ascii:]", "cntrl:]"].iter().any(|code| source.contains(code)),
+            ignores_marks: by_bytes.is_some() && ignores_marks(source),
             unbounded: None,
             slots: vec![0; 2 * by_characters.captures_len()],
             by_characters: by_characters.into(),
@@ -161,7 +191,10 @@ impl Pattern {
     /// What to search in place of `subject`, whose places are the same. `copy` may come to hold it.
     #[inline(always)]
     fn readable<'a>(&self, subject: Subject<'a>, copy: &'a mut Option<Vec<u8>>) -> Subject<'a> {
-        if subject.is_ascii || subject.wide.is_some() || self.seeks_codes {
+        if self.ignores_marks && subject.wide.is_some_and(has_only_marks) {
+            // Bytes give the same matches, and far sooner.
+            return Subject { wide: None, ..subject };
+        } else if subject.is_ascii || subject.wide.is_some() || self.seeks_codes {
             return subject;
         }
         *copy = repaired(subject.text.bytes());

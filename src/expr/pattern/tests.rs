@@ -115,6 +115,36 @@ fn words_are_bounded_by_characters() {
 }
 
 #[test]
+fn marks_bound_words_as_they_do_for_the_library() {
+    let mut random = fastrand::Rng::with_seed(10);
+    let letters = ['a', 'k', '1', ' ', '\u{2019}', '\u{2014}', '\u{1f600}', '\u{a0}', '\u{212a}'];
+    let bodies = [
+        r"\w{1,2}",
+        "(?i)k+",
+        r"a\s",
+        "a.",
+        r"a\S",
+        "[^a]",
+        "a*",
+        r"(?u:.)a",
+        r"\u{2019}",
+        r"\d|a",
+    ];
+    for (body, (start, end)) in
+        bodies.into_iter().cartesian_product([(r"\b", r"\b"), (r"\B", ""), (r"\<", r"\>")])
+    {
+        let source = format!("{start}({body}){end}");
+        let (mut ours, theirs) =
+            (Pattern::from_str(&source).unwrap(), regex::Regex::new(&source).unwrap());
+        for len in 0..60 {
+            let letters = &letters[..7 + len % 3];
+            let text: String = (0..len).map(|_| *random.choice(letters).unwrap()).collect();
+            check_by_characters(&mut ours, &theirs, &text);
+        }
+    }
+}
+
+#[test]
 fn patterns_that_need_unicode_match_ascii_alike() {
     let mut random = fastrand::Rng::with_seed(9);
     for round in 0..150 {

@@ -213,17 +213,20 @@ impl KeyEncoder {
         self.find_misread(rows, faults) && rows.drop_faulty(faults)
     }
 
-    /// Like `refuse_misread`, and only notes them. False if there surely are none.
+    /// Like `refuse_misread`, and only notes them. False if it had no cause to look.
     pub fn find_misread(&mut self, rows: &Rows, faults: &mut Faults) -> bool {
         if !std::mem::take(&mut self.may_have_misread) {
             return false;
         }
         for key in self.keys.iter().filter(|key| key.is_strict_number()) {
+            let texts = rows.iter().map(|row| (row, key.text(rows, row)));
+            // One odd value brings the whole block here.
+            let is_plain = |text: Span| key.kind != Kind::Human && Number::parse(text).is_ok();
+            let odd = Vec::from_iter(texts.filter(|&(_, text)| !is_plain(text)));
             if key.kind != Kind::Human {
-                self.units.see(key.start.field, rows.iter().map(|row| key.text(rows, row).bytes()));
+                self.units.see(key.start.field, odd.iter().map(|(_, text)| text.bytes()));
             }
-            for row in rows.iter() {
-                let text = key.text(rows, row).bytes();
+            for (row, text) in odd.into_iter().map(|(row, text)| (row, text.bytes())) {
                 if self.coding.reader.is_missing(text) {
                     continue;
                 } else if let Some(problem) = key.misreading(text) {

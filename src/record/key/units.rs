@@ -39,6 +39,8 @@ const MEASURES: [&[&[&str]]; 7] = [
 
 /// The length of the longest spelling.
 const LONGEST: usize = 7;
+/// Of the suffixes that were looked up. A longer list would be slower than looking again.
+const MOST_KNOWN: usize = 64;
 
 /// What follows the number that starts `text`, as in `5 days`, `5 days ago` or `5 mg/l`.
 fn suffix(text: &[u8]) -> Option<&[u8]> {
@@ -78,10 +80,10 @@ impl UnitWatch {
                 for (unit, spellings) in units.iter().enumerate() {
                     if let Some(spelling) = spellings.iter().find(|it| is_spelled(suffix, it)) {
                         self.note(Met { field, measure, unit, spelling });
-                        known.push(suffix);
                     }
                 }
             }
+            known.extend((known.len() < MOST_KNOWN).then_some(suffix));
         }
     }
 

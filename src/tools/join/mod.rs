@@ -53,6 +53,7 @@ impl Join {
         let other = Input::open(other, resources)?;
         let main = InputOptions { looks_below_title: self.kind == Kind::Full, ..input };
         let main = Input::open(main, resources)?;
+        output.is_headless = main.is_headless;
         let (sides, names) = self.sides(&main, other.schema())?;
         // --full prints the other side's records even if the main one lacks so much as a header.
         let has_names =

@@ -56,6 +56,7 @@ impl Map {
         }
         let (format, mut output) = (output.format, Output::create(output, resources)?);
         let input = Input::open(input, resources)?;
+        output.is_headless = input.is_headless;
         if self.regex.is_none() && self.tokens.is_none() && self.columns.is_empty() {
             input.refuse_requoting(format)?;
         }

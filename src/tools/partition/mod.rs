@@ -125,6 +125,7 @@ impl Partition {
         let commands = self.shell.as_ref().map(|shell| Commands { shell, dealer, header });
         let print = |write: &dyn Fn(&mut Output) -> Result<()>| {
             let mut out = Output::create(output, dealer.resources)?;
+            out.is_headless = dealer.input.is_headless && self.shell.is_none();
             write(&mut out)?;
             out.finish()
         };

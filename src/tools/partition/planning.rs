@@ -115,11 +115,11 @@ fn repeatable(source: Source, resources: &Resources) -> Result<Source> {
         let size = spool.stream_position()?;
         counters::SPILLED_BYTES.add(size as usize);
         spool.rewind()?;
-        anyhow::Ok(size)
+        anyhow::Ok((size, stream.is_headless))
     };
-    let size = copy().with_context(|| {
+    let (size, is_headless) = copy().with_context(|| {
         let folder = resources.temp_dir.display();
         format!("{}, on its way to {folder} to be sampled", source.name())
     })?;
-    Ok(Source { size: Some(size), file: Some(Arc::new(spool)), ..source })
+    Ok(Source { size: Some(size), file: Some(Arc::new(spool)), is_headless, ..source })
 }

@@ -73,6 +73,7 @@ impl Reduce {
         };
         let mut output = Output::create(output, resources)?;
         let input = Input::open(input, resources)?;
+        output.is_headless = input.is_headless;
         if self.reads == Form::Plain
             && signature.as_ref().is_some_and(|it| it.is_at_top_of(input.schema()))
         {

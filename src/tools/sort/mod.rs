@@ -132,6 +132,7 @@ impl Sort {
         output.expect_more(true);
         let open = if self.mode == Mode::Merge { merge::open } else { Input::open };
         let input = open(input, resources)?;
+        output.is_headless = input.is_headless;
         input.refuse_requoting(format)?;
         let comparison = self.comparison(&input)?;
         if self.mode == Mode::Check {
