@@ -187,11 +187,7 @@ impl<'a> Batch<'a> {
         self.groups.iter().enumerate().map(
             #[inline(always)]
             move |(index, &group)| {
-                if let Some(later) = later.get(index) {
-                    // Beside a miss of the cache, a jump costs nothing.
-                    std::hint::cold_path();
-                    load(later);
-                }
+                later.get(index).into_iter().for_each(load);
                 group as usize
             },
         )
