@@ -9,6 +9,7 @@ mod examples;
 mod exports;
 mod expr;
 mod faults;
+mod headers;
 mod input;
 mod join;
 mod limits;
