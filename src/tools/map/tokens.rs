@@ -121,12 +121,13 @@ impl Tokenizer {
         rows: &Rows,
         mut pass_on: impl FnMut(&mut Portion, Option<Exploded>) -> Result<()>,
     ) -> Result<()> {
-        self.round += 1;
-        self.by_line
-            .resize(rows.list().last().map_or(0, |row| row.line as usize + 1), Row::default());
-        rows.iter().for_each(|row| self.by_line[row.line as usize] = row);
-        let exploded =
-            self.field.map(|_| Exploded { rows, by_line: &self.by_line, round: self.round });
+        let exploded = self.field.map(|_| {
+            let lines = rows.list().last().map_or(0, |row| row.line as usize + 1);
+            self.by_line.resize(lines, Row::default());
+            rows.iter().for_each(|row| self.by_line[row.line as usize] = row);
+            self.round += 1;
+            Exploded { rows, by_line: &self.by_line, round: self.round }
+        });
         let words = self.words.as_ref();
         let searchable = words.and_then(|words| words.searchable(&rows.text, &mut self.blanked));
         let searched = searchable.unwrap_or(&rows.text);
